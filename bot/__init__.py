@@ -1,0 +1,1 @@
+"""Stopbox. Only `bot.api` is public; every other module is internal."""

@@ -1,0 +1,1 @@
+"""What every layer needs: errors, identifiers, and reading text and YAML."""

@@ -1,0 +1,1 @@
+"""One small Protocol, with GitHub and GitLab behind it."""

@@ -1,0 +1,117 @@
+"""All that the workflows ask of a forge. A method is one call, paging aside, unless it says otherwise."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import Protocol
+
+from bot.basics.refs import Account, Repo
+from bot.forges.model import Branch, Comment, Diagnosis, Diff, Permission, Pull, Status
+from bot.migration.evidence import Push
+from bot.migration.state import Check
+from bot.policy.model import BlockWith
+from bot.terraform.tree import Tree
+
+Edits = Mapping[str, bytes | None]
+"""New contents by path. None deletes the file."""
+
+
+class Repository(Protocol):
+    """One repository, for one job in one thread. No write is ever retried here."""
+
+    @property
+    def repo(self) -> Repo: ...
+
+    def pull(self, number: int) -> Pull: ...
+
+    def open_pulls(self) -> list[Pull]: ...
+
+    def merged_pulls(self, since: datetime) -> list[Pull]: ...
+
+    def pulls_from(self, branch: str) -> list[Pull]:
+        """Pull requests in any state whose head is this repository's `branch`, newest first."""
+
+    def pull_of_pipeline(self, pipeline: int) -> int | None:
+        """The number of the pull request that a CI pipeline ran for."""
+
+    def diff(self, pull: Pull) -> Diff:
+        """Raises `UnavailableError` while the forge has not yet worked it out for `pull.head`."""
+
+    def pushes(self, pull: Pull) -> list[Push]:
+        """When the head and the base branch changed, oldest first, as far as the forge can tell. Up to three calls."""
+
+    def comments(self, number: int) -> list[Comment]:
+        """Oldest first, without the forge's own system notes."""
+
+    def editors(self, number: int, comments: Sequence[Comment]) -> Mapping[int, tuple[Account, ...]]:
+        """Who has edited each comment, by its id. A comment is left out when the forge will not say."""
+
+    def statuses(self, commit: str) -> list[Status]: ...
+
+    def permission(self, account: Account) -> Permission: ...
+
+    def tree(self, commit: str) -> Tree:
+        """Cached by commit, and its files by hash, across jobs. Its `prefetch` is one call."""
+
+    def file(self, commit: str, path: str) -> bytes | None:
+        """One file, without listing the tree. Cached by commit, as is its absence."""
+
+    def tip(self, branch: str) -> str | None: ...
+
+    def branches(self) -> list[Branch]: ...
+
+    def parents(self, commit: str) -> tuple[str, ...]: ...
+
+    def contains(self, commit: str, ancestor: str) -> bool:
+        """Whether `ancestor` is `commit` or in its history. Cached. False if either is unknown to the forge."""
+
+    def write_check(self, pull: Pull, check: Check, *, via: BlockWith, check_id: int | None) -> int | None:
+        """Set the check on `pull.head`. Takes and returns the forge's id for it, where it has one."""
+
+    def write_queue_check(self, commit: str, check: Check) -> None: ...
+
+    def post_comment(self, number: int, body: str) -> Comment: ...
+
+    def edit_comment(self, number: int, comment_id: int, body: str) -> None: ...
+
+    def commit(self, branch: str, expected_head: str, edits: Edits, message: str) -> str:
+        """Add one commit. Raises `ConflictError`, and changes nothing, unless the branch is at `expected_head`."""
+
+    def start_branch(self, branch: str, parent: str, edits: Edits, message: str) -> str:
+        """Make `branch` one commit on top of `parent`, replacing it if it exists. Only for Stopbox's own branches."""
+
+    def open_pull(
+        self, branch: str, base_branch: str, title: str, body: str, *, draft: bool = False, labels: Sequence[str] = ()
+    ) -> Pull:
+        """Raises `ConflictError` if one is open from that branch already."""
+
+    def edit_pull(self, number: int, body: str) -> None: ...
+
+    def request_review(self, number: int, reviewers: Sequence[str]) -> None:
+        """Reviewers are logins, or `org/team`. One that the forge refuses is passed over."""
+
+    def diagnose(self) -> list[Diagnosis]:
+        """Whether Stopbox has the rights that it needs, and whether a failed check really blocks a merge."""
+
+
+class Forge(Protocol):
+    """One GitHub or GitLab host. Safe to share between threads; making one makes no call."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def host(self) -> str: ...
+
+    def open(self, repo: Repo) -> Repository:
+        """Makes no call."""
+
+    def find(self, path: str) -> Repo: ...
+
+    def repos(self, organisation: str | None = None) -> Iterator[Repo]:
+        """The unarchived repositories of an organisation or group; with none, all that Stopbox is installed on."""
+
+    def quota_left(self) -> float | None:
+        """The share of the rate limit that was left at the last reply, from 0 to 1. Makes no call."""
+
+    def diagnose(self) -> list[Diagnosis]:
+        """Whether the credentials work."""

@@ -1,0 +1,66 @@
+"""Findings, and the verdict that they add up to."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Struct
+
+Verdict = Literal["stop", "incomplete", "unexpected", "pass"]
+Kind = Literal["stop", "incomplete", "unexpected"]
+
+_WORST_FIRST: tuple[Kind, ...] = ("stop", "incomplete", "unexpected")
+
+
+class Finding(Struct, frozen=True, omit_defaults=True):
+    """Texts are plain sentences with code between backticks. They hold names and never values."""
+
+    kind: Kind
+    message: str
+    address: str | None = None
+    action: str = ""
+    """What happens to the address, such as `replace`; or, with no action in a plan, what is wrong: `lost-input`."""
+    attributes: tuple[str, ...] = ()
+    cause: str = ""
+    cost: str = ""
+    moved_block: str = ""
+    """HCL to paste, when the finding looks like a rename."""
+    fixable: bool = False
+    """Whether translating the old call again would mend it."""
+
+    @property
+    def identity(self) -> str:
+        """What an override covers. It leaves the wording out, so it survives a rebase and a release."""
+        return "\x1f".join((self.kind, self.address or "", self.action, *sorted(self.attributes)))
+
+
+class ExpectedRow(Struct, frozen=True):
+    """One line of the recipe's expected plan, beside what the plan really does."""
+
+    address: str
+    expected: str
+    why: str
+    actual: str | None = None
+
+
+Trace = Literal["carries", "settled", "undoes", "none"]
+"""What a plan shows of the migration: it does all or the rest of it; the state has been through it and nothing of it
+is left to do, moves included; it goes back to the old module; or none of these can be told."""
+
+
+class Judgement(Struct, frozen=True, omit_defaults=True):
+    """What one plan of one workspace gets, before overrides."""
+
+    findings: tuple[Finding, ...] = ()
+    trace: Trace = "none"
+    rows: tuple[ExpectedRow, ...] = ()
+    notes: tuple[str, ...] = ()
+    """Worth knowing, but no finding: an exception that applied, the cost of an expected action."""
+
+    @property
+    def verdict(self) -> Verdict:
+        return verdict_of(self.findings)
+
+
+def verdict_of(findings: Iterable[Finding]) -> Verdict:
+    kinds = {finding.kind for finding in findings}
+    return next((kind for kind in _WORST_FIRST if kind in kinds), "pass")

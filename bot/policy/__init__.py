@@ -1,0 +1,1 @@
+"""What the operator and each repository ask of Stopbox."""

@@ -1,0 +1,1 @@
+"""What Atlantis, tfcmt and the others post, read as plans and apply results."""

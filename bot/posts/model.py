@@ -1,0 +1,34 @@
+"""What one comment, log or plan file reports."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from bot.terraform.plans.model import Plan
+from bot.workspaces.model import Target
+
+
+class PostedPlan(Struct, frozen=True):
+    plan: Plan
+    target: Target = Target()
+    commit: str | None = None
+    """The commit that the poster says it planned."""
+
+
+class PostedApply(Struct, frozen=True):
+    ok: bool
+    target: Target = Target()
+    commit: str | None = None
+    full: bool = True
+    """False for a targeted, refresh-only or destroy apply."""
+
+
+class Post(Struct, frozen=True):
+    poster: str
+    """Such as `atlantis` or `tfcmt`; `terraform` for bare or pasted output."""
+    plans: tuple[PostedPlan, ...] = ()
+    applies: tuple[PostedApply, ...] = ()
+    edits: Literal["keep", "replace", "append"] = "keep"
+    """What it means when the poster edits this comment: the same run, a new run in its place, or one more run."""
+    superseded: bool = False
+    """The poster has marked it as outdated."""

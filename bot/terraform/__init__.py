@@ -1,0 +1,1 @@
+"""HCL, addresses, module sources and plans. Knows nothing of migrations."""

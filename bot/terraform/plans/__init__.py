@@ -1,0 +1,1 @@
+"""Terraform's plan and apply output, in every format."""

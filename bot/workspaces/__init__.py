@@ -1,0 +1,1 @@
+"""Which workspaces a module call reaches."""
