@@ -31,7 +31,17 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     ok: bool = True
     full: bool = True
     detail: str = ""
+    origin: str = ""
+    """Which run in which comment this is. A later look may record the same origin again, bound or counted anew."""
     not_counted: str | None = None
+    trusted: bool = True
+    """False when anybody could have posted it. It then cannot displace an older plan either."""
+    withdrawn: bool = False
+    """Its comment has since been deleted or rewritten. Worked out at each look, and never stored."""
+
+    @property
+    def counted(self) -> bool:
+        return self.not_counted is None
 
 
 class Override(Struct, frozen=True, omit_defaults=True):

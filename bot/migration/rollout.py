@@ -3,10 +3,14 @@
 from datetime import datetime
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from bot.basics.refs import PullRef
 from bot.workspaces.model import Workspace
+
+Side = Literal["old", "migrated", "bare", "unknown"]
+"""What a commit holds for a workspace: the old module; the new one with its `moved` blocks; the new one without
+them; or neither, as far as can be told."""
 
 
 class CallRef(Struct, frozen=True):
@@ -39,4 +43,8 @@ class Rollout(Struct, frozen=True, omit_defaults=True):
     """The ids of the workspaces that had applied at the last look."""
     cleanup: int | None = None
     """The number of the clean-up pull request."""
-    ended: Literal["cleaned up", "reverted"] | None = None
+    merged_past: str | None = None
+    """What the check said, if it was not green at the merge."""
+    sides: dict[str, dict[str, Side]] = field(default_factory=dict)
+    """What each commit that evidence names holds, by commit and directory. Saves fetching its tree again."""
+    ended: Literal["cleaned up", "reverted", "blocks kept"] | None = None

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from bot.basics.refs import PullRef
+from bot.workspaces.model import Workspace
 
 CHECK_NAME = "stopbox/plan"
 
@@ -19,26 +20,44 @@ class Check(Struct, frozen=True, omit_defaults=True):
     url: str | None = None
 
 
+class Verified(Struct, frozen=True):
+    workspace: Workspace
+    fingerprint: str
+
+
+class Reply(Struct, frozen=True):
+    """The answer to one comment command."""
+
+    comment: int
+    author: str
+    command: str
+    text: str
+    refused: bool = False
+
+
 class PullState(Struct, frozen=True, omit_defaults=True):
     ref: PullRef
     open: bool = True
     head: str = ""
     base_branch: str = ""
+    base_tip: str = ""
     updated_at: datetime | None = None
     """The forge's own time of the last change, as of the last look."""
+    policy_digest: str = ""
     check: Check | None = None
     """The decision for `head`, whatever the mode. The gate reads it."""
     enforced: bool = True
     check_written: str = ""
     """A digest of the check on the forge and of where it went; empty while a write is in doubt."""
     check_id: int | None = None
-    comment_id: int | None = None
+    last_comment: int | None = None
+    """The newest comment at the last look at `head`. A later one was surely posted after the push."""
+    touches_terraform: bool = False
     watched: bool = False
-    """Whether a change to the base branch or to a rollout can change the decision."""
-    fingerprints: dict[str, str] = field(default_factory=dict)
-    """Each judged workspace's files at `head`, by directory, for the merge queue."""
-    shown: dict[str, dict[str, datetime]] = field(default_factory=dict)
-    """When each finding was first shown, by workspace and identity."""
-    answered: dict[int, str] = field(default_factory=dict)
-    """The reply to each comment command, by the comment's id."""
+    """Whether some workspace is being judged, so that a change to the base branch can change the decision."""
+    verified: tuple[Verified, ...] = ()
+    """Each judged workspace's files at `head`, for the merge queue."""
+    shown: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The identities of the findings in the comment, by workspace."""
+    replies: tuple[Reply, ...] = ()
     fix_commit: str | None = None
