@@ -1,0 +1,112 @@
+"""An upload is checked field by field before anything is stored."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from bot.basics.errors import InputError
+from bot.migration.upload import Upload
+from bot.terraform.address import parse_address
+from bot.terraform.plans.model import Plan
+from bot.workspaces.model import Target
+
+MAX_UPLOAD_BYTES = 16 * 1024 * 1024
+MAX_TEXT = 2000
+MAX_NAME = 255
+MAX_PULL = 2**31 - 1
+
+_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_URL = re.compile(r"https?://[^\s<>\"`@/]+(/[^\s<>\"`]*)?")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+
+
+def read_upload(body: bytes) -> Upload:
+    try:
+        sent = msgspec.json.decode(body)
+        upload = msgspec.convert(sent, Upload)
+    except msgspec.ValidationError as error:
+        raise InputError(f"this is not an upload of version 1: {str(error)[:200]}") from None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        raise InputError("the body is not JSON") from None
+    _check_fields(sent, upload, "$")
+    check_upload(upload)
+    return upload
+
+
+def check_upload(upload: Upload) -> None:
+    check_commit(upload.commit)
+    if upload.pull is not None:
+        check_pull(upload.pull)
+    if upload.url is not None and not _URL.fullmatch(upload.url):
+        raise InputError("the url must be an http or https address, without credentials")
+    if (upload.kind == "plan") != (upload.plan is not None):
+        raise InputError("an upload of kind plan must have a plan, and no other kind may")
+    _check_target(upload.target)
+    if upload.plan is not None:
+        _check_addresses(upload.plan)
+
+
+def check_commit(commit: str) -> None:
+    if not _COMMIT.fullmatch(commit):
+        raise InputError("the commit must be a full hash, in lower case")
+
+
+def check_pull(number: int) -> None:
+    if not 1 <= number <= MAX_PULL:
+        raise InputError(f"the pull request's number must be from 1 to {MAX_PULL}")
+
+
+def _check_fields(sent: Any, read: object, place: str) -> None:
+    """Unknown fields are refused and not dropped: a misspelt `actions` would turn a destroy into nothing."""
+    if isinstance(read, str):
+        if len(read) > MAX_TEXT or _CONTROL.search(read):
+            raise InputError(f"{place} must be at most {MAX_TEXT} characters, with no control characters")
+    elif isinstance(read, Struct):
+        for name, value in sent.items():
+            if name not in read.__struct_fields__:
+                raise InputError(f"{place} has the unknown field {name[:60]!r}; is the client newer than the server?")
+            _check_fields(value, getattr(read, name), f"{place}.{name}")
+    elif isinstance(read, tuple):
+        for index, item in enumerate(read):
+            _check_fields(sent[index], item, f"{place}[{index}]")
+    elif isinstance(read, dict):
+        for key, item in read.items():
+            _check_fields(key, key, f"a key of {place}")
+            _check_fields(sent[key], item, f"a value of {place}")
+
+
+def _check_target(target: Target) -> None:
+    names = (target.name, target.project, target.label)
+    if any(name is not None and not (0 < len(name) <= MAX_NAME and name.isprintable()) for name in names):
+        raise InputError(f"a workspace's name, project and label must each be one line of 1 to {MAX_NAME} characters")
+    if target.directory is not None and not _is_inside_repository(target.directory):
+        raise InputError("the directory must be a plain path from the top of the repository, such as envs/prod or .")
+
+
+def _is_inside_repository(directory: str) -> bool:
+    plain = directory.isprintable() and len(directory) <= MAX_TEXT and directory == posixpath.normpath(directory)
+    return plain and directory.split("/")[0] not in ("", "..")
+
+
+def _check_addresses(plan: Plan) -> None:
+    for place, address in _addresses(plan):
+        try:
+            is_resource = bool(parse_address(address).type)
+        except InputError:
+            is_resource = False
+        if not is_resource:
+            raise InputError(f"$.plan.{place} is not the address of a resource")
+
+
+def _addresses(plan: Plan) -> Iterator[tuple[str, str]]:
+    for index, change in enumerate(plan.changes):
+        yield f"changes[{index}].address", change.address
+        if change.previous_address is not None:
+            yield f"changes[{index}].previous_address", change.previous_address
+    for name, addresses in (("drift", plan.drift), ("unchanged", plan.unchanged), ("unplanned", plan.unplanned)):
+        for index, address in enumerate(addresses):
+            yield f"{name}[{index}]", address

@@ -1,0 +1,1 @@
+"""HCP Terraform and Terraform Enterprise: run tasks, runs and workspaces."""

@@ -1,0 +1,30 @@
+"""HCP Terraform's names for repositories and workspaces, in Stopbox's terms."""
+
+import posixpath
+from urllib.parse import urlsplit
+
+from msgspec import Struct
+
+from bot.workspaces.model import Target
+
+POSTER = "hcp-terraform"
+
+
+class Origin(Struct, frozen=True):
+    """The repository that a workspace is connected to."""
+
+    host: str
+    path: str
+
+
+def origin_of(repository_url: str) -> Origin:
+    parts = urlsplit(repository_url)
+    return Origin(parts.netloc.rpartition("@")[2].lower(), parts.path.strip("/").removesuffix(".git"))
+
+
+def directory_of(working_directory: str | None) -> str:
+    return posixpath.normpath((working_directory or "").strip("/"))
+
+
+def target_of(name: str, working_directory: str | None) -> Target:
+    return Target(directory=directory_of(working_directory), name=name, label=name)

@@ -1,0 +1,17 @@
+"""One HCP Terraform or Terraform Enterprise host, as the server and its workers are set up for it."""
+
+from msgspec import Struct
+
+from bot.basics.secret import AcceptedSecrets, Secret
+from bot.hcp.api import Api
+
+DEFAULT_URL = "https://app.terraform.io"
+
+
+class Hcp(Struct, frozen=True):
+    api: Api
+    hmac_keys: AcceptedSecrets
+    """Sign run tasks and notifications alike."""
+    token: Secret | None = None
+    """For reading runs and listing workspaces. A run task brings its own."""
+    organisations: tuple[str, ...] = ()

@@ -1,0 +1,1 @@
+"""The checks after an apply, run in the team's CI with the team's credentials."""

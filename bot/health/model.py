@@ -1,0 +1,40 @@
+"""What is checked, and what a check finds."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Kind = Literal["ecs-services", "autoscaling-groups", "eks-cluster"]
+
+_NOUNS: dict[Kind, str] = {
+    "ecs-services": "ECS service",
+    "autoscaling-groups": "Auto Scaling group",
+    "eks-cluster": "EKS cluster",
+}
+
+
+class Subject(Struct, frozen=True):
+    kind: Kind
+    name: str
+    cluster: str | None = None
+    """The cluster of an ECS service."""
+    region: str | None = None
+
+    def __str__(self) -> str:
+        return f"{_NOUNS[self.kind]} {self.cluster}/{self.name}" if self.cluster else f"{_NOUNS[self.kind]} {self.name}"
+
+
+class Reading(Struct, frozen=True):
+    subject: Subject
+    healthy: bool
+    status: str
+    """Such as "1 of 2 tasks running"."""
+    reasons: tuple[str, ...] = ()
+    """In Stopbox's own words, so that they may be uploaded."""
+    quotes: tuple[str, ...] = ()
+    """In AWS's words, which can hold the names of secrets and images. They stay in the CI log."""
+    final: bool = False
+    """Waiting cannot make it healthy."""
+
+    def __str__(self) -> str:
+        return "; ".join((f"{self.subject}: {self.status}", *self.reasons))
