@@ -55,6 +55,8 @@ class Judgement(Struct, frozen=True, omit_defaults=True):
     rows: tuple[ExpectedRow, ...] = ()
     notes: tuple[str, ...] = ()
     """Worth knowing, but no finding: an exception that applied, the cost of an expected action."""
+    moved_blocks: tuple[str, ...] = ()
+    """HCL to paste, for likely renames that are no finding because the recipe allows any action."""
 
     @property
     def verdict(self) -> Verdict:
