@@ -1,0 +1,1 @@
+"""What Stopbox remembers, in SQLite or PostgreSQL."""

@@ -1,0 +1,168 @@
+"""Transactions and the clock, alike on SQLite and PostgreSQL."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    Double,
+    Engine,
+    Executable,
+    Table,
+    bindparam,
+    cast,
+    create_engine,
+    event,
+    exc,
+    extract,
+    func,
+    make_url,
+    select,
+)
+from sqlalchemy.dialects import postgresql, sqlite
+
+from bot.basics.errors import InputError, UnavailableError
+
+Clock = Callable[[], datetime]
+Value = TypeVar("Value")
+
+_WAIT_SECONDS = 8  # Under the ten seconds that a forge gives a webhook.
+_OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
+_EXAMPLES = "sqlite:///stopbox.db or postgresql://user:password@host/stopbox"
+
+
+class Database:
+    """Safe to share between threads. An outage or a full disk is `UnavailableError`."""
+
+    def __init__(self, url: str, clock: Clock | None = None) -> None:
+        self.url = parse_url(url)
+        self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        self.engine = _sqlite_engine(self.url) if self.is_sqlite else _postgres_engine(self.url)
+        # SQLite's own waiting for its one writer sleeps for far longer than a write takes.
+        self._writer: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
+        self._seconds: Callable[[], float] | None = time.time if self.is_sqlite else None
+        if clock:
+            self._seconds = lambda: clock().timestamp()
+        self.clock: ColumnElement[float] = (
+            bindparam("clock", callable_=self._seconds, type_=Double)
+            if self._seconds
+            else cast(extract("epoch", func.statement_timestamp()), Double)
+        )
+        """The time, for use inside a statement."""
+
+    def now(self) -> datetime:
+        return datetime.fromtimestamp(self._seconds() if self._seconds else self.scalar(select(self.clock)), UTC)
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except _OUTAGES as error:
+            raise UnavailableError(f"The database is unavailable: {_cause(error)}.") from None
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        with self._writer, self.reading() as connection:
+            yield connection
+            connection.commit()
+
+    def insert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
+        """An insert that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
+        return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
+
+    def put(self, table: Table, **row: object) -> None:
+        """Insert a row, or replace the one with its primary key."""
+        insert = self.insert(table).values(row)
+        self.change(insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=row))
+
+    def change(self, statement: Executable) -> int:
+        """Run one statement, and count the rows that it changed."""
+        with self.writing() as connection:
+            return connection.execute(statement, execution_options={"preserve_rowcount": True}).rowcount
+
+    def scalar(self, query: Executable) -> Any:
+        with self.reading() as connection:
+            return connection.scalar(query)
+
+    def value(self, query: Executable, kind: type[Value]) -> Value | None:
+        text = self.scalar(query)
+        return None if text is None else msgspec.json.decode(text, type=kind)
+
+    def values(self, query: Executable, kind: type[Value]) -> list[Value]:
+        with self.reading() as connection:
+            return [msgspec.json.decode(text, type=kind) for text in connection.scalars(query)]
+
+
+def encode(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def parse_url(text: str) -> URL:
+    try:
+        url = make_url(text)
+    except (exc.ArgumentError, ValueError):
+        raise InputError(f"The database URL cannot be read. Write it like {_EXAMPLES}.") from None
+    backend = url.get_backend_name()
+    if backend in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if backend != "sqlite":
+        raise InputError(f"The database must be SQLite or PostgreSQL, like {_EXAMPLES}.")
+    if not url.database or url.database == ":memory:":
+        raise InputError("An SQLite database must be a file, like sqlite:///stopbox.db.")
+    return url.set(drivername="sqlite", database=str(Path(url.database).absolute()))
+
+
+def _sqlite_engine(url: URL) -> Engine:
+    folder = Path(str(url.database)).parent
+    if not folder.is_dir():
+        raise InputError(f"The database's folder {folder} does not exist.")
+    engine = create_engine(url, hide_parameters=True, max_overflow=-1, connect_args={"timeout": _WAIT_SECONDS})
+    event.listen(engine, "connect", _make_durable)
+    return engine
+
+
+def _make_durable(connection: sqlite3.Connection, _record: object) -> None:
+    deadline = time.monotonic() + _WAIT_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            break
+        except sqlite3.OperationalError as error:
+            # Changing the journal does not wait for a replica that is doing the same.
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+    connection.execute("PRAGMA synchronous = FULL")
+
+
+def _postgres_engine(url: URL) -> Engine:
+    timeouts = {"connect_timeout": "5", "tcp_user_timeout": "15000", "keepalives_idle": "10"}
+    try:
+        return create_engine(
+            url.set(query={**timeouts, **url.query}),
+            hide_parameters=True,
+            pool_pre_ping=True,
+            pool_size=8,
+            pool_timeout=_WAIT_SECONDS,
+        )
+    except ImportError:
+        raise InputError("PostgreSQL needs its driver: install stopbox[postgres].") from None
+
+
+def _cause(error: exc.SQLAlchemyError) -> str:
+    """The driver's own words are left out, since they can quote a row or a part of the URL."""
+    driver_error = getattr(error, "orig", error)
+    if isinstance(driver_error, sqlite3.Error):
+        return getattr(driver_error, "sqlite_errorname", "SQLITE_ERROR")
+    known = ("password authentication failed", "does not exist", "Connection refused", "resolve host", "timeout")
+    return next((phrase for phrase in known if phrase in str(driver_error)), type(driver_error).__name__)

@@ -1,0 +1,173 @@
+"""A row for each job that needs a look. It holds the truth: a counter that each mark raises, and a lease."""
+
+import secrets
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any
+
+from msgspec import Struct
+from sqlalchemy import ColumnElement, Connection, Double, and_, bindparam, case, delete, func, select, update
+
+from bot.basics.refs import Job
+from bot.store.connection import Database, encode
+from bot.store.tables import jobs
+
+_RELEASED = {"holder": None, "leased_until": 0}
+
+
+class Lease(Struct, frozen=True):
+    """The sole right to run a job, until it expires."""
+
+    job: Job
+    holder: str
+    marks: int
+    failures: int
+    """Runs that have raised since the last one that finished."""
+    deaths: int
+    """Runs in a row whose worker vanished."""
+    reported: bool
+    """Whether the pull request has been told of a failure since the last mark."""
+    waited: float
+
+
+class Backlog(Struct, frozen=True):
+    due: int
+    running: int
+    failing: int
+    oldest_due_seconds: float
+
+
+class Jobs:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.on_mark: Callable[[float], None] = lambda delay: None
+        """Called with the delay once a mark is durable, to wake a worker."""
+        now = database.clock
+        self._free = and_(jobs.c.due_at <= now, jobs.c.not_before <= now, jobs.c.leased_until <= now)
+        due = now + bindparam("delay", type_=Double)
+        insert = database.insert(jobs).values(
+            marks=1, due_at=due, not_before=0, leased_until=0, failures=0, deaths=0, reported_marks=0
+        )
+        self._mark = insert.on_conflict_do_update(
+            index_elements=[jobs.c.key],
+            set_={
+                "marks": jobs.c.marks + 1,
+                "due_at": _earlier(jobs.c.due_at, insert.excluded.due_at),
+                "again_at": _earlier(jobs.c.again_at, insert.excluded.due_at),
+            },
+        )
+
+    def mark(self, job: Job, delay: float = 0) -> None:
+        """Ask for a look in `delay` seconds. Marks add up to one look, at the earliest time that any asked for."""
+        with self._database.writing() as connection:
+            self.mark_in(connection, [job], delay)
+        self.on_mark(delay)
+
+    def mark_in(self, connection: Connection, marked: Iterable[Job], delay: float = 0) -> None:
+        # In one order everywhere, so that two transactions cannot wait for each other.
+        for job in sorted(marked, key=_key):
+            connection.execute(self._mark, _row(job, delay))
+
+    def spread(self, delays: Mapping[Job, float]) -> None:
+        """Add jobs, each with its own delay. One that is already waiting keeps its time and its back-off."""
+        new = sorted(delays.keys() - set(self.waiting()), key=_key)
+        if new:
+            with self._database.writing() as connection:
+                connection.execute(self._mark, [_row(job, delays[job]) for job in new])
+
+    def claim(self, seconds: float, *, after: Job | None = None, avoid: Collection[Job] = ()) -> Lease | None:
+        """Lease a due job. Repositories take turns, from the one that follows `after`'s; `avoid`'s are left out."""
+        query = select(jobs.c.value).where(self._free).order_by(jobs.c.repo, jobs.c.due_at).limit(1)
+        if avoid:
+            query = query.where(jobs.c.repo.not_in([_repo(job) for job in avoid]))
+        while True:
+            job = self._database.value(query.where(jobs.c.repo > _repo(after)), Job) if after else None
+            job = job or self._database.value(query, Job)
+            if job is None:
+                return None
+            if lease := self._take(job, seconds):
+                return lease
+
+    def _take(self, job: Job, seconds: float) -> Lease | None:
+        now = self._database.clock
+        statement = (
+            update(jobs)
+            .where(jobs.c.key == _key(job), self._free)
+            .values(
+                holder=secrets.token_hex(16),
+                leased_until=now + seconds,
+                again_at=None,
+                deaths=jobs.c.deaths + case((jobs.c.holder.is_not(None), 1), else_=0),
+            )
+            .returning(jobs)
+        )
+        with self._database.writing() as connection:
+            row = connection.execute(statement).first()
+        if row is None:
+            return None
+        waited = row.leased_until - seconds - max(row.due_at, row.not_before)
+        return Lease(job, row.holder, row.marks, row.failures, row.deaths, row.reported_marks == row.marks, waited)
+
+    def renew(self, lease: Lease, seconds: float) -> bool:
+        """False when the job has passed to another worker."""
+        return self._update(lease, leased_until=self._database.clock + seconds)
+
+    def holds(self, lease: Lease, at_least: float) -> bool:
+        """Whether the lease has `at_least` so many seconds left."""
+        query = select(jobs.c.marks).where(_held(lease), jobs.c.leased_until > self._database.clock + at_least)
+        return self._database.scalar(query) is not None
+
+    def finish(self, lease: Lease) -> None:
+        """The job is gone, unless it was marked while it ran."""
+        if not self._database.change(delete(jobs).where(_held(lease), jobs.c.marks == lease.marks)):
+            self._update(lease, **_RELEASED, due_at=jobs.c.again_at, failures=0, deaths=0, reported_marks=0)
+
+    def fail(self, lease: Lease, *, back_off: float, at_least: float = 0) -> None:
+        """Try again after `back_off`, or when next marked; but in no case for `at_least` so many seconds."""
+        now = self._database.clock
+        due = _earlier(jobs.c.again_at, now + back_off)
+        self._update(lease, **_RELEASED, due_at=due, not_before=now + at_least, failures=jobs.c.failures + 1, deaths=0)
+
+    def hand_back(self, lease: Lease) -> None:
+        self._update(lease, **_RELEASED)
+
+    def note_reported(self, lease: Lease) -> None:
+        self._update(lease, reported_marks=lease.marks)
+
+    def waiting(self) -> list[Job]:
+        """Every job that is due, delayed or running, earliest first."""
+        return self._database.values(select(jobs.c.value).order_by(jobs.c.due_at), Job)
+
+    def backlog(self) -> Backlog:
+        now = self._database.clock
+        due_since = case((jobs.c.not_before > jobs.c.due_at, jobs.c.not_before), else_=jobs.c.due_at)
+        query = select(
+            func.count().filter(self._free),
+            func.count().filter(jobs.c.leased_until > now),
+            func.count().filter(jobs.c.failures + jobs.c.deaths > 1),
+            func.coalesce(now - func.min(due_since).filter(self._free), 0.0),
+        )
+        with self._database.reading() as connection:
+            return Backlog(*connection.execute(query).one())
+
+    def _update(self, lease: Lease, **values: object) -> bool:
+        return self._database.change(update(jobs).where(_held(lease)).values(values)) > 0
+
+
+def _key(job: Job) -> str:
+    return f"{job.kind} {_repo(job)} {job.subject}"
+
+
+def _repo(job: Job) -> str:
+    return str(job.repo or "")
+
+
+def _row(job: Job, delay: float) -> dict[str, object]:
+    return {"key": _key(job), "repo": _repo(job), "value": encode(job), "delay": delay}
+
+
+def _held(lease: Lease) -> ColumnElement[bool]:
+    return and_(jobs.c.key == _key(lease.job), jobs.c.holder == lease.holder)
+
+
+def _earlier(time_or_null: ColumnElement[Any], time: ColumnElement[Any]) -> ColumnElement[Any]:
+    return case((time_or_null < time, time_or_null), else_=time)

@@ -1,0 +1,1 @@
+"""Alembic revisions, and the code that runs them."""
