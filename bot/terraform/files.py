@@ -1,0 +1,108 @@
+"""The files of a tree that matter to Terraform: fetched once, and parsed once for each content."""
+
+import re
+from collections import OrderedDict, defaultdict
+from functools import cached_property
+from threading import Lock
+
+from bot.basics.errors import InputError
+from bot.terraform.hcl.json_syntax import configuration_as_hcl, variables_as_hcl
+from bot.terraform.hcl.parsing import parse
+from bot.terraform.hcl.syntax import Document
+from bot.terraform.paths import directory_of, is_terraform_path, join
+from bot.terraform.tree import Tree
+
+SETTINGS_FILES = (".stopbox.yml", "atlantis.yaml", "atlantis.yml", "digger.yml", "digger.yaml")
+
+_CACHED_SOURCE_BYTES = 4 * 1024 * 1024
+_LINK = re.compile(rb"[^\s={}\"#\0]{1,1024}")
+_MAX_LINKS = 8
+
+
+class _DocumentCache:
+    """Most files are the same before and after a change, and from one look at a pull request to the next."""
+
+    def __init__(self) -> None:
+        self._documents: OrderedDict[str, Document] = OrderedDict()
+        self._size = 0
+        self._lock = Lock()
+
+    def get(self, key: str) -> Document | None:
+        with self._lock:
+            if key in self._documents:
+                self._documents.move_to_end(key)
+            return self._documents.get(key)
+
+    def put(self, key: str, document: Document) -> None:
+        with self._lock:
+            if key not in self._documents:
+                self._documents[key] = document
+                self._size += len(document.source)
+            while self._size > _CACHED_SOURCE_BYTES:
+                self._size -= len(self._documents.popitem(last=False)[1].source)
+
+
+_documents = _DocumentCache()
+
+
+class Files:
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self._fetched = False
+
+    @cached_property
+    def by_directory(self) -> dict[str, list[str]]:
+        """The paths for which `is_terraform_path` holds, sorted."""
+        found = defaultdict(list)
+        for path in sorted(filter(is_terraform_path, self.tree.files)):
+            found[directory_of(path)].append(path)
+        return dict(found)
+
+    @cached_property
+    def paths(self) -> list[str]:
+        return [path for paths in self.by_directory.values() for path in paths]
+
+    def read(self, path: str) -> bytes:
+        return self.tree.read(self.resolve(path))
+
+    def resolve(self, path: str) -> str:
+        """The file that a symbolic link leads to, or else the path itself.
+
+        Git keeps a link as a file that holds a path. No valid configuration looks like that.
+        """
+        self._fetch()
+        for _ in range(_MAX_LINKS):
+            content = self.tree.read(path)
+            if not _LINK.fullmatch(content):
+                break
+            target = join(directory_of(path), content.decode(errors="replace"))
+            if target not in self.tree.files:
+                break
+            path = target
+        return path
+
+    def document(self, path: str) -> Document:
+        """A JSON file comes as the HCL that means the same."""
+        real = self.resolve(path)
+        syntax = "variables" if path.endswith(".tfvars.json") else "json" if path.endswith(".json") else "hcl"
+        key = f"{syntax}:{self.tree.files[real]}"
+        document = _documents.get(key)
+        if document is None:
+            data = self.tree.read(real)
+            document = parse(data, real) if syntax == "hcl" else _parse_json(data, real, syntax)
+            _documents.put(key, document)
+        return document
+
+    def _fetch(self) -> None:
+        if not self._fetched:
+            self.tree.prefetch([*self.paths, *(path for path in SETTINGS_FILES if path in self.tree.files)])
+            self._fetched = True
+
+
+def _parse_json(data: bytes, file: str, syntax: str) -> Document:
+    text = variables_as_hcl(data, file) if syntax == "variables" else configuration_as_hcl(data, file)
+    try:
+        return parse(text, file)
+    except InputError as error:
+        # The line would be that of the rewritten text.
+        raise InputError(error.reason.replace("valid HCL", "valid Terraform JSON"), file=file) from None

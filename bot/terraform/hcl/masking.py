@@ -1,0 +1,25 @@
+"""Rewrites the valid HCL that tree-sitter rejects into something that it accepts, keeping every byte offset."""
+
+import re
+
+_EXPONENT = re.compile(rb"(?<![\w.])\d++(?:\.\d++)?[eE][+-]?\d++")
+_SPACED_SPLAT = re.compile(rb"\[\s*+\*\s*+\]")
+_HEREDOC_MARKER = re.compile(rb"<<-?([\w\x80-\xff-]++)\r?\n")
+_NON_ASCII = re.compile(rb"[\x80-\xff]")
+_PARENTHESISED_KEY = re.compile(rb"^([ \t]*+)(\([^\n]{1,400}?\))(?=[ \t]*+(?:=(?![=>])|:))", re.MULTILINE)
+
+
+def mask(source: bytes) -> bytes:
+    masked = _EXPONENT.sub(lambda found: b"0" * len(found[0]), source)
+    masked = _SPACED_SPLAT.sub(lambda found: b"[*]".rjust(len(found[0])), masked)
+    if not all(marker.isascii() for marker in _HEREDOC_MARKER.findall(masked)):
+        masked = _NON_ASCII.sub(b"x", masked)
+    return masked
+
+
+def mask_keys(source: bytes) -> bytes:
+    """`(k) = 1` on the line after `a = b` reads as the call `b(k)`.
+
+    Apart from the other masks, because a line of a conditional, `(a) : b`, looks the same.
+    """
+    return _PARENTHESISED_KEY.sub(lambda found: found[1] + b"k" * len(found[2]), source)

@@ -1,0 +1,96 @@
+"""Whether a file is HCL, by HashiCorp's own parser, and within the limits that keep reading it quick."""
+
+import re
+
+import pygohcl
+
+from bot.basics.errors import InputError
+
+MAX_BYTES = 4 * 1024 * 1024
+MAX_NESTING = 64
+
+# After a clean parse pygohcl goes on to evaluate, which can take for ever (`1e99999999`). A planted error stops it.
+_PLANTED = b"stopbox-planted = 0\n" * 2
+_DIAGNOSTIC = re.compile(r"tmp\.hcl:(\d+),[\d,-]+: ([^;]+);")
+_CODE = re.compile(rb'(?:#|//)[^\n]*|/\*|<<-?([^\s<"]{1,200})\r?\n|["(\[{)\]}?\n,]|[!-](?=\s*+[!-])')
+_QUOTED = re.compile(rb'\\.|\$\$\{|%%\{|[$%]\{|["\n]')
+_HEREDOC = re.compile(rb"\$\$\{|%%\{|[$%]\{|^[ \t]*+[\w\x80-\xff-]++[ \t]*+\r?$", re.MULTILINE)
+
+
+def check_size(data: bytes, file: str | None) -> None:
+    if len(data) > MAX_BYTES:
+        raise InputError(f"is larger than the limit of {MAX_BYTES // 1024**2} MiB; split it", file=file)
+
+
+def validate(source: bytes, file: str | None) -> None:
+    """Raises an error that names the line and quotes nothing from it."""
+    if b"\0" in source:
+        raise InputError("holds a NUL byte, so it is not HCL", file=file, line=line_at(source, source.index(b"\0")))
+    too_deep = _Nesting(source).first_too_deep()
+    if too_deep is not None:
+        raise nested_too_deeply(file, line_at(source, too_deep))
+    try:
+        pygohcl.loadb(_PLANTED + source + b"\n")
+    except pygohcl.HCLParseError as error:
+        for line, title in _DIAGNOSTIC.findall(str(error))[1:2]:
+            last_line = line_at(source, len(source.rstrip()))
+            reason = f"is not valid HCL: {title[0].lower()}{title[1:]}"
+            raise InputError(reason, file=file, line=min(int(line) - 2, last_line)) from None
+
+
+def nested_too_deeply(file: str | None, line: int | None = None) -> InputError:
+    return InputError(f"is nested more than {MAX_NESTING} levels deep; simplify it", file=file, line=line)
+
+
+def line_at(source: bytes, offset: int) -> int:
+    return source.count(b"\n", 0, offset) + 1
+
+
+class _Nesting:
+    """Follows brackets, strings and heredocs just far enough to measure how deep they go."""
+
+    def __init__(self, source: bytes) -> None:
+        self._source = source
+        self._at = 0
+        self._open: list[bytes] = [b"{"]
+        """Brackets, a quote, `?` for an operator that recurses, or `<` and a heredoc's marker."""
+
+    def first_too_deep(self) -> int | None:
+        while self._at < len(self._source):
+            inside = self._open[-1]
+            pattern = _QUOTED if inside == b'"' else _HEREDOC if inside.startswith(b"<") else _CODE
+            token = pattern.search(self._source, self._at)
+            if not token:
+                break
+            self._at = token.end()
+            if pattern is _CODE:
+                self._in_code(token)
+            else:
+                self._in_template(token)
+            if len(self._open) > MAX_NESTING:
+                return token.start()
+        return None
+
+    def _in_code(self, token: re.Match[bytes]) -> None:
+        text = token[0]
+        if token[1]:
+            self._open.append(b"<" + token[1])
+        elif text == b"/*":
+            end = self._source.find(b"*/", self._at)
+            self._at = len(self._source) if end < 0 else end + 2
+        elif text in b'"([{':
+            self._open.append(text)
+        elif text in b"?!-":
+            self._open.append(b"?")
+        elif text in b")]},\n":
+            while self._open[-1] == b"?":
+                self._open.pop()
+            if text in b")]}" and len(self._open) > 1:
+                self._open.pop()
+
+    def _in_template(self, token: re.Match[bytes]) -> None:
+        text = token[0]
+        if text in (b"${", b"%{"):
+            self._open.append(b"{")
+        elif text in (b'"', b"\n") or b"<" + text.strip() == self._open[-1]:
+            self._open.pop()

@@ -1,0 +1,230 @@
+"""Terragrunt units as module calls: the source and inputs of `terragrunt.hcl` and of the files that it includes."""
+
+import posixpath
+
+from msgspec import Struct
+
+from bot.basics.errors import InputError
+from bot.terraform.evaluation import Scope, evaluate
+from bot.terraform.files import Files
+from bot.terraform.hcl.syntax import Attribute, Body, Call, Expression, Literal, ObjectExpr, Other, unwrap
+from bot.terraform.module import ModuleCall
+from bot.terraform.paths import UNIT_FILES, ancestors, directory_of, join
+from bot.terraform.sources import Source, parse_source
+from bot.terraform.values import UNKNOWN, EvaluationError, Value
+
+# Terragrunt's functions give absolute paths. This stands for the top of the repository in them.
+_TOP = "/\0top"
+_MAX_READ_DEPTH = 8
+
+
+class _Include(Struct, frozen=True):
+    label: str
+    path: str
+    strategy: Value
+
+
+class Unit:
+    """One unit's files. An included file's expressions are worked out for the unit that includes it."""
+
+    def __init__(self, files: Files, file: str) -> None:
+        self.files = files
+        self.file = file
+        self.directory = directory_of(file)
+        self.read_paths = {file}
+        """Every file that has been looked at so far."""
+        self.includes: list[_Include] = []
+        self.doubts: list[str] = []
+        self._scopes: dict[str, Scope] = {}
+        self._find_includes()
+
+    def scope(self, path: str) -> Scope:
+        if path not in self._scopes:
+            self._scopes[path] = _FileScope(self, path, self.directory)
+        return self._scopes[path]
+
+    def body(self, path: str) -> Body:
+        self.read_paths.add(path)
+        return self.files.document(path).body
+
+    def call(self) -> ModuleCall | None:
+        """None when no file gives a source, so that the unit runs the Terraform code beside it."""
+        merged = [*(each.path for each in self.includes if each.strategy != "no_merge"), self.file]
+        sources = [
+            (path, attribute)
+            for path in merged
+            for block in self.body(path).blocks_of("terraform")
+            if (attribute := block.body.attribute("source"))
+        ]
+        if not sources and not self.doubts:
+            return None
+        source_file, attribute = sources[-1] if sources else (self.file, None)
+        source = self._source(source_file, attribute)
+        inputs = self.inputs()
+        own_blocks = self.body(self.file).blocks_of("terraform")
+        return ModuleCall(
+            self.directory,
+            self.file,
+            attribute.line if attribute and source_file == self.file else 1,
+            label="",
+            source=source,
+            inputs={name: found for name, (_, found) in inputs.items()},
+            meta={"source": attribute} if attribute else {},
+            block=own_blocks[0] if own_blocks and not self.file.endswith(".json") else None,
+            is_unit=True,
+            written_in={name: path for name, (path, _) in inputs.items() if path != self.file},
+            meta_written_in={} if source_file == self.file else {"source": source_file},
+            doubts=tuple(dict.fromkeys(self.doubts)),
+        )
+
+    def inputs(self) -> dict[str, tuple[str, Attribute]]:
+        """Each input and its file. The unit's own win over those that it includes."""
+        layers = [(each.path, each.strategy) for each in self.includes if each.strategy != "no_merge"]
+        found: dict[str, tuple[str, Attribute]] = {}
+        deep: set[str] = set()
+        for path, strategy in (*layers, (self.file, "shallow")):
+            for attribute in self._items(path, self.body(path).get("inputs")):
+                if attribute.name in deep and not isinstance(attribute.value, Literal):
+                    self.doubts.append(f"The input `{attribute.name}` is deep-merged with an included one.")
+                    value = attribute.value
+                    attribute = Attribute(attribute.span, attribute.line, attribute.name, _opaque(value))
+                found[attribute.name] = (path, attribute)
+            if strategy == "deep":
+                deep.update(name for name, (written_in, _) in found.items() if written_in == path)
+        return found
+
+    def _items(self, path: str, inputs: Expression | None) -> list[Attribute]:
+        match inputs and unwrap(inputs):
+            case None:
+                return []
+            case ObjectExpr(items=items) if all(item.name for item in items):
+                return [Attribute(item.span, item.line, item.name or "", item.value) for item in items]
+            case Call(name="merge", arguments=arguments, expands=False):
+                return [item for argument in arguments for item in self._items(path, argument)]
+        assert inputs is not None
+        self.doubts.append(f"Some `inputs` at {path}:{inputs.line} are computed, so Stopbox cannot list them.")
+        return []
+
+    def _source(self, path: str, attribute: Attribute | None) -> Source:
+        value = evaluate(attribute.value, self.scope(path)) if attribute else UNKNOWN
+        if not isinstance(value, str):
+            if attribute:
+                self.doubts.append(f"The `source` at {path}:{attribute.line} depends on a value that is not known.")
+            return Source(attribute.value.text if attribute else "", "unknown")
+        if value.startswith(_TOP):
+            value = "./" + posixpath.relpath(value, absolute(self.directory))
+        return parse_source(value)
+
+    def _find_includes(self) -> None:
+        for block in self.body(self.file).blocks_of("include"):
+            written = block.body.get("path")
+            # A scope of its own, since locals that read `include` are not yet known.
+            scope = _FileScope(self, self.file, self.directory)
+            path = self.locate(evaluate(written, scope), self.directory) if written else None
+            if path is None:
+                self.doubts.append(f"Stopbox cannot find the file that {self.file}:{block.line} includes.")
+                continue
+            strategy = block.body.get("merge_strategy")
+            label = block.labels[0] if block.labels else ""
+            self.includes.append(_Include(label, path, evaluate(strategy, scope) if strategy else "shallow"))
+
+    def locate(self, written: Value, directory: str) -> str | None:
+        if not isinstance(written, str):
+            return None
+        path = posixpath.relpath(join(absolute(directory), written), _TOP)
+        return next((each for each in (path, join(path, UNIT_FILES[0])) if each in self.files.tree.files), None)
+
+
+class _FileScope(Scope):
+    def __init__(self, unit: Unit, path: str, directory: str, depth: int = 0) -> None:
+        self._unit = unit
+        self._path = path
+        self._directory = directory
+        """Where `get_terragrunt_dir()` points: the unit's directory, or that of a file that is read."""
+        self._depth = depth
+        self._locals = {
+            attribute.name: attribute.value
+            for block in unit.body(path).blocks_of("locals")
+            for attribute in block.body.attributes
+        }
+        self._values: dict[str, Value] = {}
+
+    def lookup(self, root: str, name: str) -> Value:
+        if root == "local" and name in self._locals:
+            if name not in self._values:
+                self._values[name] = UNKNOWN
+                self._values[name] = evaluate(self._locals[name], self)
+            return self._values[name]
+        for include in self._unit.includes if root == "include" and self._path == self._unit.file else ():
+            if include.label == name:
+                return self._exposed(include.path, self._directory)
+            if not include.label and name in ("locals", "inputs"):
+                return self._exposed(include.path, self._directory).get(name, UNKNOWN)
+        return UNKNOWN
+
+    def call(self, name: str, arguments: list[Value]) -> Value:
+        match name, arguments:
+            case "find_in_parent_folders", []:
+                return self._find_above(UNIT_FILES[0], [])
+            case "find_in_parent_folders", [str(wanted), *fallback]:
+                return self._find_above(wanted, fallback)
+            case "read_terragrunt_config", [written, *_]:
+                path = self._unit.locate(written, self._directory)
+                return self._exposed(path, directory_of(path)) if path else UNKNOWN
+        places = self._places()
+        return places[name] if name in places and not arguments else super().call(name, arguments)
+
+    def _places(self) -> dict[str, str]:
+        here = absolute(self._directory)
+        places = {
+            "get_terragrunt_dir": here,
+            "get_original_terragrunt_dir": absolute(self._unit.directory),
+            "get_repo_root": _TOP,
+            "get_path_from_repo_root": self._directory,
+            "get_path_to_repo_root": posixpath.relpath(_TOP, here),
+        }
+        included = [each.path for each in self._unit.includes]
+        parents = [self._path] if self._path in included else included
+        if len(parents) == 1:
+            parent = absolute(directory_of(parents[0]))
+            places["get_parent_terragrunt_dir"] = parent
+            places["path_relative_to_include"] = posixpath.relpath(here, parent)
+            places["path_relative_from_include"] = posixpath.relpath(parent, here)
+        return places
+
+    def _find_above(self, wanted: str, fallback: list[Value]) -> Value:
+        files = self._unit.files
+        for directory in ancestors(self._directory):
+            path = join(directory, wanted)
+            if path in files.tree.files or any(found.startswith(f"{path}/") for found in self._folders(wanted)):
+                return absolute(path)
+        if fallback:
+            return fallback[0]
+        raise EvaluationError
+
+    def _folders(self, wanted: str) -> list[str]:
+        """Looking for a folder takes a pass over every path, so a name with a suffix is taken for a file's."""
+        return [] if "." in wanted else self._unit.files.paths
+
+    def _exposed(self, path: str, directory: str) -> dict[str, Value]:
+        unknown: dict[str, Value] = dict.fromkeys(("locals", "inputs", "terraform", "dependency"), UNKNOWN)
+        if self._depth >= _MAX_READ_DEPTH:
+            return unknown
+        try:
+            scope = _FileScope(self._unit, path, directory, self._depth + 1)
+        except InputError:
+            return unknown
+        body = self._unit.body(path)
+        inputs = body.get("inputs")
+        return unknown | {
+            "locals": {name: scope.lookup("local", name) for name in scope._locals},
+            "inputs": evaluate(inputs, scope) if inputs and not body.blocks_of("include") else UNKNOWN,
+        }
+
+
+def absolute(path: str) -> str:
+    return join(_TOP, path)
+
+
+def _opaque(value: Expression) -> Other:
+    return Other(value.span, value.line, value.text, (value,))
