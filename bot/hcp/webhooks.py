@@ -31,7 +31,6 @@ class RunTask(Struct, frozen=True):
     workspace_name: str
     workspace_working_directory: str | None = None
     run_app_url: str | None = None
-    run_created_by: str | None = None
     plan_json_api_url: str | None = None
     vcs_repo_url: str | None = None
     vcs_commit_url: str | None = None

@@ -1,0 +1,79 @@
+"""The working copy that a CI step runs in."""
+
+import subprocess
+from pathlib import Path
+
+from bot.basics.errors import InputError
+from bot.ci.surroundings import Environment
+
+_GIT_SECONDS = 120
+_CONFIGURATION = ("*.tf", "*.tf.json", "*.tofu", "*.tofu.json", "terragrunt.hcl")
+
+
+def top_of(start: Path, stated: str | None = None) -> Path | None:
+    """Found without git, which an image may lack. `stated` serves a checkout that is only an archive."""
+    start = start.resolve()
+    top = next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), None)
+    if top is None and stated and start.is_relative_to(Path(stated).resolve()):
+        return Path(stated).resolve()
+    return top
+
+
+def holds_configuration(folder: Path) -> bool:
+    return any(any(folder.glob(pattern)) for pattern in _CONFIGURATION)
+
+
+def selected_workspace(folder: Path, env: Environment) -> str | None:
+    """What `terraform workspace show` would print there, if one was ever selected."""
+    if name := env.get("TF_WORKSPACE"):
+        return name
+    try:
+        return (folder / env.get("TF_DATA_DIR", ".terraform") / "environment").read_text().strip() or None
+    except (OSError, UnicodeDecodeError):
+        return None
+
+
+def git(top: Path, *arguments: str) -> str | None:
+    """None when git fails. What it says of that is dropped, since it can hold the remote's credentials."""
+    try:
+        done = subprocess.run(
+            ["git", "-C", str(top), *arguments],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_GIT_SECONDS,
+            check=False,
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    return done.stdout.strip() if done.returncode == 0 else None
+
+
+def checked_out_commit(start: Path) -> str:
+    if commit := git(start, "rev-parse", "--verify", "HEAD"):
+        return commit
+    raise InputError("the commit cannot be told from this CI system or from git; pass --commit")
+
+
+def fetch_commit(top: Path, commit: str) -> bool:
+    """Whether the clone has the commit, after fetching it if need be."""
+    if git(top, "cat-file", "-e", f"{commit}^{{commit}}") is not None:
+        return True
+    depth = ["--depth=1"] if _is_shallow(top) else []
+    return git(top, "fetch", "--no-tags", *depth, "--end-of-options", "origin", commit) is not None
+
+
+def fetch_merge_base(top: Path, head: str, branch: str) -> str | None:
+    """The merge base with origin's `branch` as it is now. A shallow clone gets the history that this needs."""
+    tip = f"refs/stopbox/{branch}"
+    whole = ["--unshallow"] if _is_shallow(top) else []
+    # The ref is Stopbox's own, because Atlantis compares origin's to see whether a plan has diverged.
+    wanted = (f"+refs/heads/{branch}:{tip}", head)
+    if git(top, "fetch", "--no-tags", "--refmap=", *whole, "origin", *wanted) is None:
+        return None
+    return git(top, "merge-base", tip, head)
+
+
+def _is_shallow(top: Path) -> bool:
+    return git(top, "rev-parse", "--is-shallow-repository") == "true"

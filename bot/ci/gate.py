@@ -1,0 +1,66 @@
+"""When the gate opens. What a change touches decides how much of the server's word it needs."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from msgspec import Struct
+
+from bot.basics.errors import StopboxError, UnavailableError
+from bot.ci.patience import Patience
+from bot.ci.replies import GateReply
+
+GRACE_SECONDS = 30
+"""How long a change that needs no verdict waits for one."""
+
+
+class Reach(Struct, frozen=True):
+    touches: Literal["nothing", "terraform", "modules"]
+    """`modules` is a module call or a `moved` block, and is assumed when it cannot be told."""
+    why: str
+
+
+class Outcome(Struct, frozen=True):
+    opens: bool
+    message: str
+
+
+def decide(reach: Reach, ask: Callable[[], GateReply], patience: Patience, progress: Callable[[str], None]) -> Outcome:
+    if reach.touches == "nothing":
+        return Outcome(True, reach.why)
+    needs_verdict = reach.touches == "modules"
+    waiting_for = ""
+    for _ in patience.attempts():
+        try:
+            reply = ask()
+        except UnavailableError as error:
+            news = f"{error}."
+        except StopboxError as error:
+            if needs_verdict:
+                raise
+            return Outcome(True, f"{reach.why} The server was not heard: {error}.")
+        else:
+            if outcome := _heed(reply):
+                return outcome
+            # A pending check is the server's word that this change does concern a migration.
+            needs_verdict = needs_verdict or reply.state == "pending"
+            news = _describe(reply) if reply.state == "pending" else "Stopbox has not yet looked at this commit."
+        if not needs_verdict and patience.spent >= min(GRACE_SECONDS, patience.seconds):
+            break
+        if news != waiting_for:
+            progress(f"Waiting: {news}")
+        waiting_for = news
+    if needs_verdict:
+        return Outcome(False, f"No verdict in {patience.seconds:g} s: {news} Run this job again once there is one.")
+    return Outcome(True, f"{reach.why} The server was not heard: {news}")
+
+
+def _heed(reply: GateReply) -> Outcome | None:
+    if not reply.enforced:
+        return Outcome(True, f"Stopbox does not enforce its check on this repository. It says: {_describe(reply)}")
+    if reply.state in ("success", "failure"):
+        return Outcome(reply.state == "success", _describe(reply))
+    return None
+
+
+def _describe(reply: GateReply) -> str:
+    return f"{reply.title} ({reply.url})" if reply.url else reply.title
