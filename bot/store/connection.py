@@ -1,5 +1,6 @@
 """Transactions and the clock, alike on SQLite and PostgreSQL."""
 
+import math
 import sqlite3
 import threading
 import time
@@ -31,11 +32,13 @@ from sqlalchemy import (
 from sqlalchemy.dialects import postgresql, sqlite
 
 from bot.basics.errors import InputError, UnavailableError
+from bot.basics.secret import Secret
 
 Clock = Callable[[], datetime]
 Value = TypeVar("Value")
 
 _WAIT_SECONDS = 8  # Under the ten seconds that a forge gives a webhook.
+_COMPARE_CLOCKS_SECONDS = 10
 _OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
 _EXAMPLES = "sqlite:///stopbox.db or postgresql://user:password@host/stopbox"
 
@@ -43,10 +46,12 @@ _EXAMPLES = "sqlite:///stopbox.db or postgresql://user:password@host/stopbox"
 class Database:
     """Safe to share between threads. An outage or a full disk is `UnavailableError`."""
 
-    def __init__(self, url: str, clock: Clock | None = None) -> None:
-        self.url = parse_url(url)
+    def __init__(self, url: str | Secret, clock: Clock | None = None) -> None:
+        self.url = _parse_url(url() if callable(url) else url)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self.engine = _sqlite_engine(self.url) if self.is_sqlite else _postgres_engine(self.url)
+        if callable(url) and not self.is_sqlite:
+            _follow_rotation(self.engine, url)
         # SQLite's own waiting for its one writer sleeps for far longer than a write takes.
         self._writer: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
         self._seconds: Callable[[], float] | None = time.time if self.is_sqlite else None
@@ -58,9 +63,18 @@ class Database:
             else cast(extract("epoch", func.statement_timestamp()), Double)
         )
         """The time, for use inside a statement."""
+        self._ahead_of_monotonic = 0.0
+        self._compared_at = -math.inf
 
     def now(self) -> datetime:
-        return datetime.fromtimestamp(self._seconds() if self._seconds else self.scalar(select(self.clock)), UTC)
+        return datetime.fromtimestamp(self._seconds() if self._seconds else self._server_seconds(), UTC)
+
+    def _server_seconds(self) -> float:
+        """The server's clock is read now and then and followed in between, which spares each webhook a query."""
+        if time.monotonic() - self._compared_at > _COMPARE_CLOCKS_SECONDS:
+            self._ahead_of_monotonic = self.scalar(select(self.clock)) - time.monotonic()
+            self._compared_at = time.monotonic()
+        return time.monotonic() + self._ahead_of_monotonic
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -107,7 +121,7 @@ def encode(value: object) -> str:
     return msgspec.json.encode(value).decode()
 
 
-def parse_url(text: str) -> URL:
+def _parse_url(text: str) -> URL:
     try:
         url = make_url(text)
     except (exc.ArgumentError, ValueError):
@@ -157,6 +171,14 @@ def _postgres_engine(url: URL) -> Engine:
         )
     except ImportError:
         raise InputError("PostgreSQL needs its driver: install stopbox[postgres].") from None
+
+
+def _follow_rotation(engine: Engine, url: Secret) -> None:
+    @event.listens_for(engine, "do_connect")
+    def use_current_login(_dialect: object, _record: object, _arguments: object, options: dict[str, Any]) -> None:
+        current = _parse_url(url())
+        if current.password:
+            options.update(user=current.username, password=current.password)
 
 
 def _cause(error: exc.SQLAlchemyError) -> str:

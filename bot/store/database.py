@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import Connection
 
 from bot.basics.refs import Job, PullRef, Repo, RepoRef
+from bot.basics.secret import Secret
 from bot.migration.evidence import Push
 from bot.store.connection import Clock, Database
 from bot.store.evidence import EvidenceLog, Targets
@@ -44,7 +45,7 @@ class Store:
         self.vaulted = Vaulted(database)
 
     @classmethod
-    def open(cls, url: str, *, clock: Clock | None = None) -> "Store":
+    def open(cls, url: str | Secret, *, clock: Clock | None = None) -> "Store":
         """Brings the tables up to date. `clock` stands in for the database's own."""
         database = Database(url, clock)
         upgrade(database)
@@ -55,14 +56,18 @@ class Store:
         return self.database.now()
 
     @contextmanager
-    def delivery(self) -> Iterator["Delivery"]:
+    def delivery(self, delivery_id: str | None = None) -> Iterator["Delivery"]:
         """One transaction for all that a webhook brings."""
         with self.database.writing() as connection:
             delivery = Delivery(self, connection)
             yield delivery
-            self.jobs.mark_in(connection, delivery.marked)
+            self.jobs.mark_in(connection, delivery.marked, delivery=delivery_id)
         if delivery.marked:
             self.jobs.on_mark(0)
+
+    def ping(self) -> None:
+        """Raises `UnavailableError` unless the tables can be read."""
+        self.timers.age("ping")
 
     def prune(self, keep: timedelta) -> int:
         return prune(self.database, keep)

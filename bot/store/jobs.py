@@ -21,12 +21,13 @@ class Lease(Struct, frozen=True):
     holder: str
     marks: int
     failures: int
-    """Runs that have raised since the last one that finished."""
+    """Runs that have failed since the last one that finished."""
     deaths: int
     """Runs in a row whose worker vanished."""
     reported: bool
     """Whether the pull request has been told of a failure since the last mark."""
     waited: float
+    delivery: str | None
 
 
 class Backlog(Struct, frozen=True):
@@ -51,6 +52,7 @@ class Jobs:
             index_elements=[jobs.c.key],
             set_={
                 "marks": jobs.c.marks + 1,
+                "delivery": func.coalesce(insert.excluded.delivery, jobs.c.delivery),
                 "due_at": _earlier(jobs.c.due_at, insert.excluded.due_at),
                 "again_at": _earlier(jobs.c.again_at, insert.excluded.due_at),
             },
@@ -62,10 +64,12 @@ class Jobs:
             self.mark_in(connection, [job], delay)
         self.on_mark(delay)
 
-    def mark_in(self, connection: Connection, marked: Iterable[Job], delay: float = 0) -> None:
+    def mark_in(
+        self, connection: Connection, marked: Iterable[Job], delay: float = 0, delivery: str | None = None
+    ) -> None:
         # In one order everywhere, so that two transactions cannot wait for each other.
         for job in sorted(marked, key=_key):
-            connection.execute(self._mark, _row(job, delay))
+            connection.execute(self._mark, _row(job, delay, delivery))
 
     def spread(self, delays: Mapping[Job, float]) -> None:
         """Add jobs, each with its own delay. One that is already waiting keeps its time and its back-off."""
@@ -105,7 +109,8 @@ class Jobs:
         if row is None:
             return None
         waited = row.leased_until - seconds - max(row.due_at, row.not_before)
-        return Lease(job, row.holder, row.marks, row.failures, row.deaths, row.reported_marks == row.marks, waited)
+        reported = row.reported_marks == row.marks
+        return Lease(job, row.holder, row.marks, row.failures, row.deaths, reported, waited, row.delivery)
 
     def renew(self, lease: Lease, seconds: float) -> bool:
         """False when the job has passed to another worker."""
@@ -125,7 +130,8 @@ class Jobs:
         """Try again after `back_off`, or when next marked; but in no case for `at_least` so many seconds."""
         now = self._database.clock
         due = _earlier(jobs.c.again_at, now + back_off)
-        self._update(lease, **_RELEASED, due_at=due, not_before=now + at_least, failures=jobs.c.failures + 1, deaths=0)
+        failures = jobs.c.failures + jobs.c.deaths + 1
+        self._update(lease, **_RELEASED, due_at=due, not_before=now + at_least, failures=failures, deaths=0)
 
     def hand_back(self, lease: Lease) -> None:
         self._update(lease, **_RELEASED)
@@ -161,8 +167,8 @@ def _repo(job: Job) -> str:
     return str(job.repo or "")
 
 
-def _row(job: Job, delay: float) -> dict[str, object]:
-    return {"key": _key(job), "repo": _repo(job), "value": encode(job), "delay": delay}
+def _row(job: Job, delay: float, delivery: str | None = None) -> dict[str, object]:
+    return {"key": _key(job), "repo": _repo(job), "value": encode(job), "delay": delay, "delivery": delivery}
 
 
 def _held(lease: Lease) -> ColumnElement[bool]:

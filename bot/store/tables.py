@@ -59,6 +59,7 @@ jobs = Table(
     _required("repo"),
     _required("value"),
     _required("marks", BigInteger),
+    Column("delivery", Text),  # The last webhook that marked it, for the logs.
     _required("due_at", Double),
     Column("again_at", Double),  # The earliest look that has been asked for since the last one began.
     _required("not_before", Double),  # A rate limit's wait, which no mark shortens.

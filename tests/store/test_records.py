@@ -57,7 +57,7 @@ def test_forgetting_a_repository_drops_its_jobs_and_keeps_its_rollouts(store):
 
 
 def test_only_open_pull_requests_are_listed(store):
-    state = PullState(PULL, check=Check("pending", "Waiting"), shown={"prod": {"x": NOON}})
+    state = PullState(PULL, check=Check("pending", "Waiting"), updated_at=NOON)
     store.pulls.save(state)
     store.pulls.save(PullState(PullRef(REPO, 8)))
     store.pulls.save(PullState(PullRef(REPO, 8), open=False))

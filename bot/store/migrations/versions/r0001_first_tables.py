@@ -27,6 +27,7 @@ def upgrade() -> None:
         sa.Column("repo", sa.Text(), nullable=False),
         sa.Column("value", sa.Text(), nullable=False),
         sa.Column("marks", sa.BigInteger(), nullable=False),
+        sa.Column("delivery", sa.Text(), nullable=True),
         sa.Column("due_at", sa.Double(), nullable=False),
         sa.Column("again_at", sa.Double(), nullable=True),
         sa.Column("not_before", sa.Double(), nullable=False),

@@ -1,0 +1,63 @@
+"""What is done on a timer, by one replica each time: the sweep, looking for missed repositories, and pruning."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from bot.basics.errors import StopboxError
+from bot.basics.refs import Job, Repo
+from bot.forges.protocol import Forge
+from bot.store.database import Store
+
+SWEEP_TIMER = "sweep"
+
+_PRUNE_SECONDS = 6 * 3600
+_WIDEST_GAP_SECONDS = 5
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Chores:
+    store: Store
+    forges: Sequence[Forge]
+    sweep_seconds: float = 900
+    discovery_seconds: float = 3600
+    """Zero switches discovery off."""
+    keep_days: float = 90
+
+    def run_due(self) -> None:
+        timers = self.store.timers
+        if timers.take(SWEEP_TIMER, self.sweep_seconds):
+            self.sweep()
+        for forge in self.forges:
+            if self.discovery_seconds and timers.take(f"discover {forge.name} {forge.host}", self.discovery_seconds):
+                self.discover(forge)
+        if timers.take("prune", _PRUNE_SECONDS):
+            _log.info("pruned", extra={"rows": self.store.prune(timedelta(days=self.keep_days))})
+
+    def sweep(self) -> None:
+        """Ask for a look at every repository, which mends whatever lost events have left behind."""
+        served = {(forge.name, forge.host) for forge in self.forges}
+        repos = [repo for repo in self.store.repos.all() if (repo.ref.forge, repo.ref.host) in served]
+        self._mark_spread_out(repos)
+        _log.info("swept", extra={"repositories": len(repos)})
+
+    def discover(self, forge: Forge) -> None:
+        """Learn of repositories whose webhooks never arrived."""
+        known = {repo.ref: repo for repo in self.store.repos.all()}
+        new = []
+        try:
+            for repo in forge.repos():
+                if repo != known.get(repo.ref):
+                    self.store.repos.remember(repo)
+                if repo.ref not in known:
+                    new.append(repo)
+        except StopboxError as error:
+            _log.warning("repositories not listed", extra={"forge": forge.name, "reason": str(error)})
+        self._mark_spread_out(new)
+
+    def _mark_spread_out(self, repos: Sequence[Repo]) -> None:
+        if repos:
+            gap = min(_WIDEST_GAP_SECONDS, self.sweep_seconds / len(repos))
+            self.store.jobs.spread({Job("repo", repo.ref): place * gap for place, repo in enumerate(repos)})
