@@ -1,0 +1,1 @@
+"""GitHub and GitHub Enterprise Server, as an App or with a token."""

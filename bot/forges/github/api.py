@@ -1,0 +1,241 @@
+"""One HTTP request for each call, with typed replies and errors that are safe to show.
+
+PyGithub's object layer is left out: it makes hidden requests, and the forge's rate limit is Stopbox's real limit.
+"""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple, Protocol, TypeVar
+from urllib.parse import urlsplit
+
+import msgspec
+import requests
+from github import Github
+from github.Requester import Requester
+
+from bot.basics.errors import InputError, UnavailableError
+from bot.forges.errors import ConflictError, ForgeError, NotFoundError
+
+T = TypeVar("T")
+Query = Mapping[str, str | int]
+
+# Later versions drop `merge_commit_sha`.
+API_VERSION = "2022-11-28"
+DEFAULT_WAIT = 60.0
+_GRAPHQL_PAUSE = 600
+
+# At DEBUG, PyGithub logs every header and body.
+logging.getLogger("github.Requester").setLevel(logging.INFO)
+
+
+class Reply(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    text: str
+
+    def __repr__(self) -> str:
+        return f"Reply({self.status})"
+
+
+class RefusedError(ForgeError):
+    """Keeps GitHub's words out of its message, since they can echo what was sent."""
+
+    def __init__(self, message: str, reply: Reply) -> None:
+        super().__init__(message)
+        self._reply = reply
+
+    def says(self, words: str) -> bool:
+        return words in self._reply.text.lower()
+
+
+class MissingError(RefusedError, NotFoundError):
+    pass
+
+
+class NoGraphQLError(ForgeError):
+    pass
+
+
+class Bearer(Protocol):
+    def token(self) -> str: ...
+
+    def renew(self) -> bool:
+        """The token was rejected. Whether `token` will now give another."""
+
+
+class Host:
+    """A GitHub server. Safe to share between threads."""
+
+    def __init__(self, api_url: str, timeout: float) -> None:
+        self.api_url = api_url.rstrip("/")
+        parts = urlsplit(self.api_url)
+        if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc:
+            raise InputError("GitHub's URL must be like https://api.github.com or https://HOST/api/v3")
+        self.name = parts.netloc.lower() if parts.path else parts.netloc.lower().removeprefix("api.")
+        self.graphql_url = f"{self.api_url.removesuffix('/v3')}/graphql"
+        self.graphql_paused_until = 0.0
+        self.quota_left: float | None = None
+        self._timeout = math.ceil(timeout)
+        self._local = threading.local()
+
+    def send(self, method: str, url: str, token: str | None, query: Query | None = None, body: object = None) -> Reply:
+        headers = {"Accept": "application/vnd.github+json"} | ({"Authorization": f"Bearer {token}"} if token else {})
+        try:
+            reply = Reply(*self._requester().requestJson(method, url, dict(query or {}), headers, body))
+        except requests.RequestException as error:
+            raise UnavailableError(f"GitHub did not answer {_named(method, url)} ({type(error).__name__})") from None
+        except RuntimeError:
+            raise ForgeError(f"GitHub redirected {_named(method, url)} elsewhere; check GitHub's URL") from None
+        left, limit = (_number(reply.headers, f"x-ratelimit-{name}") for name in ("remaining", "limit"))
+        if limit and left is not None and reply.headers.get("x-ratelimit-resource", "core") == "core":
+            self.quota_left = left / limit
+        return reply
+
+    def _requester(self) -> Requester:
+        """One for each thread: they are not safe to share, and this keeps a connection open between jobs."""
+        if not hasattr(self._local, "requester"):
+            self._local.requester = Github(
+                base_url=self.api_url,
+                timeout=self._timeout,
+                user_agent="stopbox",
+                retry=None,
+                seconds_between_requests=None,
+                seconds_between_writes=None,
+                api_version=API_VERSION,
+            ).requester
+        requester: Requester = self._local.requester
+        return requester
+
+
+class Api:
+    """Calls as one identity. A path that starts with `/` goes after `prefix`."""
+
+    def __init__(self, host: Host, bearer: Bearer | None, prefix: str = "") -> None:
+        self._host = host
+        self._bearer = bearer
+        self._prefix = prefix
+
+    def under(self, prefix: str) -> "Api":
+        return Api(self._host, self._bearer, prefix)
+
+    def get(self, path: str, shape: type[T], **query: str | int) -> T:
+        return _decoded(self._call("GET", path, query), shape)
+
+    def write(self, method: str, path: str, body: object, shape: type[T]) -> T:
+        return _decoded(self._call(method, path, body=body), shape)
+
+    def pages(self, path: str, shape: type[T], **query: str | int) -> Iterator[T]:
+        reply = self._call("GET", path, {**query, "per_page": 100})
+        yield _decoded(reply, shape)
+        while url := _next_page(reply):
+            reply = self._call("GET", url)
+            yield _decoded(reply, shape)
+
+    def each(self, path: str, shape: type[list[T]], **query: str | int) -> Iterator[T]:
+        for page in self.pages(path, shape, **query):
+            yield from page
+
+    def graphql(self, query: str, variables: Mapping[str, object], shape: type[T]) -> T:
+        if time.monotonic() < self._host.graphql_paused_until:
+            raise NoGraphQLError("GitHub does not answer GraphQL")
+        try:
+            reply = self._call("POST", self._host.graphql_url, body={"query": query, "variables": variables})
+        except NotFoundError:
+            self._host.graphql_paused_until = time.monotonic() + _GRAPHQL_PAUSE
+            raise NoGraphQLError("GitHub does not answer GraphQL") from None
+        answer = _decoded(reply, _GraphQLAnswer)
+        if answer.errors:
+            raise _graphql_error({error.type for error in answer.errors}, reply)
+        return _decoded(reply._replace(text=bytes(answer.data).decode()), shape)
+
+    def _call(self, method: str, path: str, query: Query | None = None, body: object = None) -> Reply:
+        url = path if "://" in path else self._prefix + path
+
+        def send(url: str) -> Reply:
+            return self._host.send(method, url, self._bearer.token() if self._bearer else None, query, body)
+
+        # Neither answer means that GitHub did anything, so even a write is safe to send again.
+        reply = send(url)
+        if reply.status == 401 and self._bearer and self._bearer.renew():
+            reply = send(url)
+        if reply.status == 307 and reply.headers.get("location", "").startswith(f"{self._host.api_url}/"):
+            reply = send(reply.headers["location"])
+        if reply.status >= 300:
+            raise _error(_named(method, url), reply)
+        return reply
+
+
+class _GraphQLProblem(msgspec.Struct):
+    type: str = ""
+
+
+class _GraphQLAnswer(msgspec.Struct):
+    data: msgspec.Raw = msgspec.Raw(b"null")
+    errors: list[_GraphQLProblem] | None = None
+
+
+def _error(call: str, reply: Reply) -> Exception:
+    if _is_rate_limit(reply):
+        return UnavailableError(f"GitHub's rate limit stopped {call}", retry_after=_wait(reply))
+    if reply.status >= 500 or reply.status == 408:
+        wait = _number(reply.headers, "retry-after")
+        return UnavailableError(f"GitHub answered {reply.status} to {call}", retry_after=wait)
+    if reply.status in (404, 410):
+        return MissingError(f"GitHub found nothing at {call}, or Stopbox may not see it", reply)
+    advice = {401: "; check Stopbox's credentials", 403: "; run `stopbox doctor` to check Stopbox's permissions"}
+    return RefusedError(f"GitHub refused {call} with {reply.status}{advice.get(reply.status, '')}", reply)
+
+
+def _graphql_error(kinds: set[str], reply: Reply) -> Exception:
+    if kinds & {"RATE_LIMITED", "RATE_LIMIT"}:
+        return UnavailableError("GitHub's rate limit stopped a GraphQL call", retry_after=_wait(reply))
+    if "STALE_DATA" in kinds:
+        return ConflictError("the branch has moved")
+    if "NOT_FOUND" in kinds:
+        return MissingError("GitHub found nothing for a GraphQL call, or Stopbox may not see it", reply)
+    if kinds & {"FORBIDDEN", "INSUFFICIENT_SCOPES", "UNPROCESSABLE", "BRANCH_PROTECTION_RULE_VIOLATION"}:
+        return RefusedError("GitHub refused a GraphQL call; check Stopbox's permissions and the branch's rules", reply)
+    return UnavailableError("GitHub could not finish a GraphQL call")
+
+
+def _is_rate_limit(reply: Reply) -> bool:
+    if reply.status != 403:
+        return reply.status == 429
+    spent = reply.headers.get("x-ratelimit-remaining") == "0"
+    return spent or "retry-after" in reply.headers or "rate limit" in reply.text.lower()
+
+
+def _wait(reply: Reply) -> float:
+    if (seconds := _number(reply.headers, "retry-after")) is not None:
+        return seconds
+    if reply.headers.get("x-ratelimit-remaining") == "0" and (reset := _number(reply.headers, "x-ratelimit-reset")):
+        return max(reset - time.time(), 1)
+    return DEFAULT_WAIT
+
+
+def _number(headers: Mapping[str, str], name: str) -> float | None:
+    value = headers.get(name, "")
+    return float(value) if value.isdecimal() else None
+
+
+def _next_page(reply: Reply) -> str | None:
+    links = requests.utils.parse_header_links(reply.headers.get("link", ""))
+    return next((link["url"] for link in links if link.get("rel") == "next"), None)
+
+
+def _decoded(reply: Reply, shape: type[T]) -> T:
+    try:
+        return msgspec.json.decode(reply.text or "null", type=shape)
+    except msgspec.DecodeError:
+        raise UnavailableError("GitHub's reply is not what its API describes; check GitHub's URL") from None
+
+
+def _named(method: str, url: str) -> str:
+    return f"{method} {urlsplit(url).path}"
+
+
+Ignored = dict[str, Any]
+"""The shape of a reply that is not read."""

@@ -1,0 +1,117 @@
+"""The calls behind a remote tree."""
+
+import base64
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from bot.basics.errors import UnavailableError
+from bot.forges.errors import ForgeError
+from bot.forges.github.api import Api, Ignored, MissingError, NoGraphQLError
+from bot.forges.remote import LINK_MODE, Listing
+
+BLOBS_PER_CALL = 1500
+_BLOBS_PER_SMALL_CALL = 200
+
+_BLOBS = """
+query Blobs($owner: String!, $name: String!) { repository(owner: $owner, name: $name) { %s } }
+fragment text on Blob { text }
+"""
+
+
+class _Entry(Struct):
+    path: str
+    type: str
+    sha: str
+    mode: str = ""
+
+
+class _Tree(Struct):
+    tree: list[_Entry]
+    truncated: bool = False
+
+
+class _Content(Struct):
+    sha: str = ""
+    type: str = "file"
+    content: str = ""
+    encoding: str = ""
+
+
+class _Text(Struct):
+    text: str | None = None
+
+
+class _Texts(Struct):
+    repository: dict[str, _Text | None]
+
+
+def owner_and_name(path: str) -> dict[str, str]:
+    owner, _, name = path.partition("/")
+    return {"owner": owner, "name": name}
+
+
+class Files:
+    def __init__(self, api: Api, path: str) -> None:
+        self._api = api
+        self._path = path
+
+    def list_tree(self, commit: str) -> Listing:
+        files: dict[str, str] = {}
+        links: dict[str, str] = {}
+        for path, entry in self._walk(commit, ""):
+            if entry.type == "blob":
+                (links if entry.mode == LINK_MODE else files)[path] = entry.sha
+        return Listing(files, links)
+
+    def read_blobs(self, commit: str, wanted: Mapping[str, str]) -> Iterator[bytes]:
+        """GraphQL cuts long files short and mangles what is not UTF-8. Those fail their hash, and are read singly."""
+        try:
+            yield from self._texts(sorted(set(wanted.values())), BLOBS_PER_CALL)
+        except NoGraphQLError:
+            return
+
+    def read_blob(self, blob: str) -> bytes:
+        return base64.b64decode(self._api.get(f"/git/blobs/{blob}", _Content).content)
+
+    def read_file(self, commit: str, path: str) -> bytes | None:
+        try:
+            found: object = self._api.get(f"/contents/{quote(path)}", _Content | list[Ignored], ref=commit)  # type: ignore[arg-type]
+        except MissingError as error:
+            if error.says("no commit found"):
+                raise
+            return None
+        if not isinstance(found, _Content) or found.type != "file":
+            return None
+        return base64.b64decode(found.content) if found.encoding == "base64" else self.read_blob(found.sha)
+
+    def _walk(self, tree: str, prefix: str) -> Iterator[tuple[str, _Entry]]:
+        url = f"/git/trees/{quote(tree)}"
+        whole = self._api.get(url, _Tree, recursive=1)
+        if not whole.truncated:
+            yield from ((prefix + entry.path, entry) for entry in whole.tree)
+            return
+        level = self._api.get(url, _Tree)
+        if level.truncated:
+            raise ForgeError(f"{prefix or 'the top directory'} has more files than GitHub will list")
+        for entry in level.tree:
+            if entry.type == "tree":
+                yield from self._walk(entry.sha, f"{prefix}{entry.path}/")
+            else:
+                yield prefix + entry.path, entry
+
+    def _texts(self, blobs: Sequence[str], per_call: int) -> Iterator[bytes]:
+        for start in range(0, len(blobs), per_call):
+            batch = blobs[start : start + per_call]
+            fields = " ".join(f"b{n}: object(oid: {json.dumps(blob)}) {{ ...text }}" for n, blob in enumerate(batch))
+            try:
+                found = self._api.graphql(_BLOBS % fields, owner_and_name(self._path), _Texts).repository
+            except UnavailableError as error:
+                if error.retry_after is not None or len(batch) <= _BLOBS_PER_SMALL_CALL:
+                    raise
+                # GitHub gives up on a query that takes it too long, and would do so on every later try.
+                yield from self._texts(batch, _BLOBS_PER_SMALL_CALL)
+            else:
+                yield from (blob.text.encode() for blob in found.values() if blob and blob.text is not None)

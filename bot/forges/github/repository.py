@@ -1,0 +1,172 @@
+"""One GitHub repository, behind `bot.forges.protocol.Repository`."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
+from itertools import takewhile
+from urllib.parse import quote
+
+from bot.basics.refs import Account, Repo
+from bot.forges.cache import Cache
+from bot.forges.errors import ConflictError, NotFoundError
+from bot.forges.github import commits, comparing, diagnosis, history, payloads
+from bot.forges.github.api import Api, Host, Ignored, RefusedError
+from bot.forges.github.checks import CheckRuns, write_status
+from bot.forges.github.credentials import AppAuth, Auth, Installed
+from bot.forges.github.files import Files
+from bot.forges.model import Branch, Comment, Diagnosis, Diff, Permission, Pull, Status
+from bot.forges.protocol import Edits
+from bot.forges.remote import Remote
+from bot.migration.evidence import Push
+from bot.migration.state import Check
+from bot.policy.model import BlockWith
+from bot.terraform.tree import Tree
+
+_PERMISSIONS = {"admin": Permission.ADMIN, "write": Permission.WRITE, "read": Permission.READ}
+
+
+class GitHubRepository:
+    def __init__(self, host: Host, auth: Auth, cache: Cache, repo: Repo) -> None:
+        self.repo = repo
+        self._host = host
+        self._auth = auth
+        bearer = Installed(auth, host, repo.installation, repo.path) if isinstance(auth, AppAuth) else auth
+        self._api = Api(host, bearer, f"/repos/{repo.path}")
+        self._remote = Remote(cache, repo.ref, Files(self._api, repo.path))
+        self._runs = CheckRuns(self._api, cache, repo.ref)
+
+    def pull(self, number: int) -> Pull:
+        return self._pull(self._api.get(f"/pulls/{number}", payloads.Pull))
+
+    def open_pulls(self) -> list[Pull]:
+        return [self._pull(found) for found in self._api.each("/pulls", list[payloads.Pull], state="open")]
+
+    def merged_pulls(self, since: datetime) -> list[Pull]:
+        closed = self._api.each("/pulls", list[payloads.Pull], state="closed", sort="updated", direction="desc")
+        recent = takewhile(lambda found: found.updated_at >= since, closed)
+        return [self._pull(found) for found in recent if found.merged_at and found.merged_at >= since]
+
+    def pulls_from(self, branch: str) -> list[Pull]:
+        head = f"{self.repo.path.partition('/')[0]}:{branch}"
+        pulls = map(self._pull, self._api.each("/pulls", list[payloads.Pull], state="all", head=head))
+        return [pull for pull in pulls if pull.head_branch == branch and not pull.from_fork]
+
+    def pull_of_pipeline(self, pipeline: int) -> int | None:
+        """An Actions identity token names its pull request itself, so the App is given no right to read runs."""
+        return None
+
+    def diff(self, pull: Pull) -> Diff:
+        return comparing.diff(self._api, pull)
+
+    def pushes(self, pull: Pull) -> list[Push]:
+        return history.pushes(self._api, self.repo.path, pull)
+
+    def comments(self, number: int) -> list[Comment]:
+        found = self._api.each(f"/issues/{number}/comments", list[payloads.Comment])
+        return [item.comment(mine=self._is_mine(item)) for item in found]
+
+    def editors(self, number: int, comments: Sequence[Comment]) -> Mapping[int, tuple[Account, ...]]:
+        return history.editors(self._api, self.repo.path, number, comments)
+
+    def statuses(self, commit: str) -> list[Status]:
+        newest_first = list(self._api.each(f"/commits/{quote(commit)}/statuses", list[payloads.Status]))
+        return [found.status() for found in reversed(newest_first)]
+
+    def permission(self, account: Account) -> Permission:
+        try:
+            found = self._api.get(f"/collaborators/{quote(account.login, safe='')}/permission", payloads.Collaborator)
+        except NotFoundError:
+            return Permission.NONE
+        # A login that was given up can be taken by someone else.
+        if account == payloads.GHOST.account() or (found.user and found.user.id != account.id):
+            return Permission.NONE
+        if (found.permission, found.role_name) == ("write", "maintain"):
+            return Permission.MAINTAIN
+        return _PERMISSIONS.get(found.permission, Permission.NONE)
+
+    def tree(self, commit: str) -> Tree:
+        return self._remote.tree(commit)
+
+    def file(self, commit: str, path: str) -> bytes | None:
+        return self._remote.file(commit, path)
+
+    def tip(self, branch: str) -> str | None:
+        return commits.tip(self._api, branch)
+
+    def branches(self) -> list[Branch]:
+        found = self._api.each("/branches", list[payloads.Branch])
+        return [Branch(branch.name, branch.commit.sha, branch.protected) for branch in found]
+
+    def parents(self, commit: str) -> tuple[str, ...]:
+        def ask() -> tuple[str, ...]:
+            found = self._api.get(f"/git/commits/{quote(commit, safe='')}", payloads.GitCommit)
+            return tuple(parent.sha for parent in found.parents)
+
+        return self._remote.parents(commit, ask)
+
+    def contains(self, commit: str, ancestor: str) -> bool:
+        return self._remote.contains(commit, ancestor, lambda: comparing.contains(self._api, commit, ancestor))
+
+    def write_check(self, pull: Pull, check: Check, *, via: BlockWith, check_id: int | None) -> int | None:
+        # A re-run's webhook names no pull request when that comes from a fork, so the run carries the number.
+        return self._write_check(pull.head, check, str(pull.ref.number), check_id)
+
+    def write_queue_check(self, commit: str, check: Check) -> None:
+        self._write_check(commit, check, "queue", None)
+
+    def post_comment(self, number: int, body: str) -> Comment:
+        made = self._api.write("POST", f"/issues/{number}/comments", {"body": body}, payloads.Comment)
+        return made.comment(mine=True)
+
+    def edit_comment(self, number: int, comment_id: int, body: str) -> None:
+        self._api.write("PATCH", f"/issues/comments/{comment_id}", {"body": body}, Ignored)
+
+    def commit(self, branch: str, expected_head: str, edits: Edits, message: str) -> str:
+        return commits.commit(self._api, self.repo.path, branch, expected_head, edits, message)
+
+    def start_branch(self, branch: str, parent: str, edits: Edits, message: str) -> str:
+        return commits.start_branch(self._api, branch, parent, edits, message)
+
+    def open_pull(
+        self, branch: str, base_branch: str, title: str, body: str, *, draft: bool = False, labels: Sequence[str] = ()
+    ) -> Pull:
+        request = {"head": branch, "base": base_branch, "title": title, "body": body, "draft": draft}
+        try:
+            made = self._api.write("POST", "/pulls", request, payloads.Pull)
+        except RefusedError as error:
+            if error.says("already exists"):
+                raise ConflictError(f"a pull request from {branch} is open already") from None
+            raise
+        if labels:
+            self._api.write("POST", f"/issues/{made.number}/labels", {"labels": list(labels)}, list[Ignored])
+        return self._pull(made)
+
+    def edit_pull(self, number: int, body: str) -> None:
+        self._api.write("PATCH", f"/pulls/{number}", {"body": body}, Ignored)
+
+    def request_review(self, number: int, reviewers: Sequence[str]) -> None:
+        """One call for each, because GitHub refuses a whole list for one name in it."""
+        for reviewer in dict.fromkeys(reviewers):
+            _, is_team, name = reviewer.removeprefix("@").rpartition("/")
+            request = {"team_reviewers" if is_team else "reviewers": [name]}
+            with suppress(RefusedError):
+                self._api.write("POST", f"/pulls/{number}/requested_reviewers", request, Ignored)
+
+    def diagnose(self) -> list[Diagnosis]:
+        return diagnosis.of_repository(self._host, self._auth, self._api, self.repo.path)
+
+    def _pull(self, found: payloads.Pull) -> Pull:
+        if found.base.repo and found.base.repo.id != self.repo.ref.id:
+            raise NotFoundError(f"{self.repo.path} is now the name of another repository")
+        return found.pull(self.repo.ref)
+
+    def _is_mine(self, comment: payloads.Comment) -> bool:
+        if isinstance(self._auth, AppAuth):
+            return comment.is_by_app(self._auth.app_id)
+        return comment.user is not None and comment.user.id == self._auth.owner(self._host).id
+
+    def _write_check(self, commit: str, check: Check, external_id: str, check_id: int | None) -> int | None:
+        if isinstance(self._auth, AppAuth):
+            return self._runs.write(commit, check, external_id, check_id)
+        write_status(self._api, commit, check)
+        return None
