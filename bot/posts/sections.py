@@ -1,0 +1,135 @@
+"""What the posters share: cutting a comment into sections, and reading the output that a section frames."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from bot.posts.model import PostedApply, PostedPlan
+from bot.terraform.plans.model import Change, Counts, Gap, Plan
+from bot.terraform.plans.output import read_output
+from bot.terraform.plans.run import Run, count, with_gaps
+from bot.terraform.plans.text import SUMMARY, summary_counts
+from bot.workspaces.model import Target
+
+TRUNCATED = Gap("cut-short", "the poster cut it to fit in a comment")
+NOT_SHOWN = Gap("cut-short", "the comment does not show it")
+COMMIT = r"[0-9a-f]{40}(?:[0-9a-f]{24})?"
+
+# A value is indented further than this, so it cannot pass for a fence.
+_FENCE = re.compile(r"^ {0,3}(?:```|~~~)[^`\n]*+`*+ *$", re.MULTILINE)
+_SUMMARY = re.compile(SUMMARY)
+
+
+def sections(heading: re.Pattern[str], text: str) -> Iterator[tuple[re.Match[str], str]]:
+    """Each match of `heading`, with the text from there to the next."""
+    headings = list(heading.finditer(text))
+    ends = [found.start() for found in headings[1:]] + [len(text)]
+    return ((found, text[found.end() : end]) for found, end in zip(headings, ends, strict=False))
+
+
+def fenced(text: str) -> str:
+    """What is inside the code fences, or everything if there are none."""
+    pieces = _FENCE.split(text)
+    return "".join(pieces[1::2]) if len(pieces) > 1 else text
+
+
+def unfenced(text: str) -> str:
+    return "".join(_FENCE.split(text)[::2])
+
+
+def ends_in_a_fence(text: str) -> bool:
+    return len(_FENCE.findall(text)) % 2 == 1
+
+
+def directory(path: str) -> str:
+    return posixpath.normpath(path.strip().replace("\\", "/"))
+
+
+def stated_counts(text: str) -> Counts | None:
+    summary = _SUMMARY.search(text)
+    return summary_counts(summary) if summary else None
+
+
+def unit_target(target: Target, unit: str | None) -> Target:
+    if unit is None or unit == ".":
+        return target
+    return Target(directory(posixpath.join(target.directory or "", unit)), target.name)
+
+
+def plans_in(section: str, target: Target, gaps: Sequence[Gap] = (), commit: str | None = None) -> list[PostedPlan]:
+    """The plans in a section that is about a plan. There is always one, so that a failure can be the newest."""
+    if ends_in_a_fence(section):
+        gaps = [*gaps, TRUNCATED]
+    runs = read_output(fenced(section))
+    plans = shown_plans(runs, target, commit) or [PostedPlan(Plan(gaps=tuple(gaps) or (NOT_SHOWN,)), target, commit)]
+    return [replace(posted, plan=with_gaps(posted.plan, *gaps)) for posted in plans]
+
+
+def shown_plans(runs: Iterable[Run], target: Target, commit: str | None = None) -> list[PostedPlan]:
+    """One plan for each unit. Several for one workspace are merged, so that a later one cannot hide an earlier."""
+    by_unit = defaultdict(list)
+    for run in runs:
+        if run.plan:
+            by_unit[run.unit].append(run.plan)
+    return [PostedPlan(_merged(plans), unit_target(target, unit), commit) for unit, plans in by_unit.items()]
+
+
+def applies_in(
+    section: str, target: Target, *, ok: bool | None, full: bool = True, commit: str | None = None
+) -> list[PostedApply]:
+    """The results in a section that is about an apply. `ok` is the poster's word, or None if it gives none."""
+    by_unit = defaultdict(list)
+    for run in read_output(fenced(section)):
+        if run.applied:
+            by_unit[run.unit].append(run.applied)
+    if not by_unit:
+        return [PostedApply(bool(ok) and not ends_in_a_fence(section), target, commit, full)]
+    return [
+        PostedApply(
+            ok is not False and all(result.ok for result in results),
+            unit_target(target, unit),
+            commit,
+            full and all(result.full for result in results),
+        )
+        for unit, results in by_unit.items()
+    ]
+
+
+def plans_before_apply(section: str, target: Target, commit: str | None = None) -> list[PostedPlan]:
+    """An apply with no saved plan prints one first."""
+    return shown_plans((run for run in read_output(fenced(section)) if run.applied), target, commit)
+
+
+def with_outline(posted: PostedPlan, counts: Counts | None, listed: Iterable[Change] = ()) -> PostedPlan:
+    """Checks a plan against the poster's own summary, and gives a cut one the destroys that only a list shows."""
+    plan = posted.plan
+    if counts and plan.counts and counts != plan.counts:
+        plan = with_gaps(plan, Gap("cut-short", "its summary differs from the one that the poster gives"))
+    if any(gap.kind == "cut-short" for gap in plan.gaps):
+        shown = {change.address for change in plan.changes if "delete" in change.actions}
+        lost = [change for change in listed if "delete" in change.actions and change.address not in shown]
+        plan = replace(plan, changes=(*plan.changes, *lost), counts=plan.counts or counts)
+    return replace(posted, plan=plan)
+
+
+def _merged(plans: list[Plan]) -> Plan:
+    if len(plans) == 1:
+        return plans[0]
+    # `plan` and then `show` print one plan twice.
+    distinct = {frozenset((change.address, change.actions) for change in plan.changes): plan for plan in plans}
+    changes = tuple(change for plan in distinct.values() for change in plan.changes)
+    return Plan(
+        changes=changes,
+        counts=count(changes) if all(plan.counts for plan in plans) else None,
+        gaps=tuple(dict.fromkeys(gap for plan in plans for gap in plan.gaps)),
+        errors=tuple(dict.fromkeys(error for plan in plans for error in plan.errors)),
+        drift=tuple(dict.fromkeys(address for plan in plans for address in plan.drift)),
+        unchanged=tuple(sorted({address for plan in plans for address in plan.unchanged})),
+        unplanned=tuple(sorted({address for plan in plans for address in plan.unplanned})),
+        sources={labels: source for plan in plans for labels, source in plan.sources.items()},
+        versions={labels: version for plan in plans for labels, version in plan.versions.items()},
+        shows_moves=all(plan.shows_moves for plan in plans),
+    )

@@ -1,0 +1,81 @@
+"""Takes multi-line values out of a plan, so that nothing in them can pass for a part of the plan.
+
+Terraform indents a value deeper than the `EOT` that ends it. That tells the real end from a line of the value that
+says `EOT`, and shows where a value was cut.
+"""
+
+import re
+from functools import lru_cache
+
+CUT = "\n\0"
+"""Left where a value lacks its start or its end. `clean` removes NUL, so no text can hold it."""
+
+_OPENER = re.compile(
+    r'([ +~!-]*+)(?:(?:[\w-]++|"(?:[^"\\]|\\.)*+") *+= (?:.* -> )?)?<<([-~]?)(EOT_*+)(?= # forces replacement| *$)'
+)
+_TERMINATOR = re.compile(r"( *+)EOT,?(?: -> .*| # forces replacement)? *")
+_MARGIN = re.compile(r"[ +~!-]*")
+_FLATTENED = 2
+"""A name that starts by this column has lost its indentation, and so has its value."""
+
+
+def without_heredocs(text: str) -> str:
+    """`text`, as `clean` leaves it, with each multi-line value shrunk to the line that opens it."""
+    kept: list[str] = []
+    copied = searched = 0
+    foreign_column: int | None = None
+    unterminated = False
+    while (found := text.find("EOT", searched)) >= 0:
+        start, searched = text.rfind("\n", 0, found) + 1, _line_end(text, found)
+        line = text[start:searched]
+        if opener := _OPENER.match(line):
+            column = len(opener[1])
+            loose = not opener[2] or column <= _FLATTENED
+            end, ending = _value_end(text, searched, column, opener[3], indented=bool(opener[2]))
+            if ending is None and loose and not unterminated:
+                end, ending = _first_terminator(text, searched, opener[3]) or (end, None)
+                unterminated = ending is None
+            kept += text[copied:start], line[: opener.start(2)], "value", line[opener.end() :]
+            kept.append(CUT if ending is None else ending)
+            copied = searched = end
+        elif "<<" in line:
+            foreign_column = len(line) - len(line.lstrip(" "))  # A shell script's heredoc, or one in pasted code.
+        elif stray := _TERMINATOR.fullmatch(line):
+            if foreign_column is None or len(stray[1]) < foreign_column - _FLATTENED:
+                kept += text[copied : _value_start(text, copied, start - 1, len(stray[1]))], CUT
+                copied = searched
+            foreign_column = None
+    return "".join((*kept, text[copied:])) if kept else text
+
+
+def _value_end(text: str, start: int, column: int, word: str, *, indented: bool) -> tuple[int, str | None]:
+    """Where an indented value ends, and what follows its terminator; None if it has none there."""
+    value = _indented_value(min(column, 1000), word).match(text, start) if indented else None
+    return (value.end(), value[1]) if value else (start, None)
+
+
+@lru_cache(maxsize=64)
+def _indented_value(column: int, word: str) -> re.Pattern[str]:
+    # Some posters move a line's diff marker, or a `#`, to the first column.
+    deeper = rf"\n(?:[ +~!#-][ +~!-]{{{column}}}[^\n]*+|[ +~!-]*+(?=\n))"
+    return re.compile(rf"(?:{deeper})*+(?:\n {{0,{column}}}{word}\b([^\n]*+))?")
+
+
+def _first_terminator(text: str, start: int, word: str) -> tuple[int, str] | None:
+    terminator = re.compile(rf"\n *+{word}(,?(?: -> [^\n]*+| # forces replacement)?) *+(?=\n|\Z)").search(text, start)
+    return (terminator.end(), terminator[1]) if terminator else None
+
+
+def _value_start(text: str, floor: int, end: int, column: int) -> int:
+    """Where the lines before `end` that are indented deeper than `column` begin."""
+    while (start := text.rfind("\n", floor, end)) >= 0:
+        margin = _MARGIN.match(text, start + 1, end)
+        if margin and margin.end() < end and len(margin[0]) <= column + 1:
+            break
+        end = start
+    return end
+
+
+def _line_end(text: str, position: int) -> int:
+    end = text.find("\n", position)
+    return len(text) if end < 0 else end

@@ -1,0 +1,95 @@
+"""Finds the runs in Terraform's output, whatever its format and whatever surrounds it."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import DecodeError, Raw, json
+from msgspec.structs import replace
+
+from bot.basics.decoding import sniff_encoding
+from bot.terraform.plans.heredocs import without_heredocs
+from bot.terraform.plans.model import Plan
+from bot.terraform.plans.run import DAMAGED_JSON, Run
+from bot.terraform.plans.show_json import Document, read_document
+from bot.terraform.plans.stream import Message, read_stream
+from bot.terraform.plans.terragrunt import split_units
+from bot.terraform.plans.text import read_text
+
+_DOCUMENT = json.Decoder(Document)
+_MESSAGE = json.Decoder(Message)
+_ARRAY = json.Decoder(list[Raw])
+_MALFORMED = (DecodeError, UnicodeError)
+
+_STARTS_AS_JSON = re.compile(rb"\s*+\{")
+# JSON on one line, or laid out with its outer brackets alone on theirs. A text plan indents every value further.
+_JSON = re.compile(r'\n {0,4}+(?:\[?\{ *+"[^\n]*+|[\[{] *+(?:\n(?:[ \t][^\n]*+|["{][^\n]*+|(?=\n)))++(?:\n[\]}])?)')
+_PLAN_KEY = re.compile(r'"(?:planned_values|resource_changes)" *:')
+_MESSAGE_KEY = re.compile(r'"@(?:level|message)" *:')
+
+
+def read_json_file(data: bytes) -> Plan | None:
+    """The plan, if `data` is one JSON plan in UTF-8 and nothing else. This way a large one is never copied."""
+    mark, codec = sniff_encoding(data)
+    if codec != "utf-8" or not _STARTS_AS_JSON.match(data, len(mark)):
+        return None
+    try:
+        document = _DOCUMENT.decode(memoryview(data)[len(mark) :])
+        return read_document(document) if document.is_plan else None
+    except _MALFORMED:
+        return None
+
+
+def read_output(text: str) -> list[Run]:
+    """Every run in text that `clean` and `without_heredocs` have prepared."""
+    runs: list[Run] = []
+    for unit, own in split_units(text).items():
+        lines = own if own is text else without_heredocs(own)
+        runs += (replace(run, unit=unit) for run in (*read_text(lines), *_json_runs(lines)))
+    if any(run.unit and _failed(run) for run in runs):
+        return [run for run in runs if run.unit or not _is_bare_error(run)]  # Terragrunt repeats its units' errors.
+    return runs
+
+
+def _failed(run: Run) -> bool:
+    return bool(run.plan and run.plan.errors) or bool(run.applied and not run.applied.ok)
+
+
+def _is_bare_error(run: Run) -> bool:
+    return bool(run.plan and run.plan.errors and not run.plan.changes and not run.applied)
+
+
+def _json_runs(text: str) -> list[Run]:
+    if '"planned_values"' not in text and '"resource_changes"' not in text and '"@' not in text:
+        return []
+    runs = []
+    messages = []
+    for value in _json_values(text):
+        if _MESSAGE_KEY.search(value, 0, 4096) and not _PLAN_KEY.search(value):
+            messages.append(_message(value))
+        elif _PLAN_KEY.search(value):
+            runs += _plan_run(value)
+    return runs + read_stream(messages)
+
+
+def _json_values(text: str) -> Iterator[str]:
+    for found in _JSON.finditer(text):
+        value = found[0].strip()
+        try:
+            yield from [str(item, "utf-8") for item in _ARRAY.decode(value)] if value[0] == "[" else [value]
+        except _MALFORMED:
+            yield value
+
+
+def _message(value: str) -> Message | None:
+    try:
+        return _MESSAGE.decode(value)
+    except _MALFORMED:
+        return None
+
+
+def _plan_run(value: str) -> list[Run]:
+    try:
+        document = _DOCUMENT.decode(value)
+        return [Run(read_document(document))] if document.is_plan else []
+    except _MALFORMED:
+        return [Run(Plan(gaps=(DAMAGED_JSON,)))]

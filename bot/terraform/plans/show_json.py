@@ -1,0 +1,238 @@
+"""Reads the output of `show -json PLANFILE`. Values stay undecoded bytes unless a change must be named."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Raw, Struct, field
+
+from bot.terraform.address import format_key
+from bot.terraform.plans.json_attributes import changed_names, marked_names, members, remarked_names
+from bot.terraform.plans.model import Action, Change, Gap, Plan
+from bot.terraform.plans.run import (
+    BAD_ADDRESS,
+    DEFERRED,
+    ERRORED,
+    REFRESH_ONLY,
+    TARGETED,
+    UNKNOWN_CHANGE,
+    count,
+    is_address,
+)
+
+_ACTIONS: dict[tuple[str, ...], tuple[Action, ...]] = {
+    ("no-op",): (),
+    ("create",): ("create",),
+    ("read",): ("read",),
+    ("update",): ("update",),
+    ("delete",): ("delete",),
+    ("forget",): ("forget",),
+    ("delete", "create"): ("delete", "create"),
+    ("create", "delete"): ("create", "delete"),
+    ("create", "forget"): ("create", "forget"),
+    ("forget", "create"): ("forget", "create"),
+}
+_REASONS: dict[str | None, Literal["tainted", "requested", "triggered"]] = {
+    "replace_because_tainted": "tainted",
+    "replace_by_request": "requested",
+    "replace_by_triggers": "triggered",
+}
+_LOGIN = re.compile(r"(?<=://)(?!git@)(?:[^/@]*+@|[^/:@]*+:(?![0-9]+/)[^@]*+@)++")
+_HARMLESS_PARAMETERS = ("ref=", "version=", "archive=", "depth=", "tag=")
+
+_NEWER_FORMAT = Gap("unreadable", "its JSON format is newer than Stopbox knows")
+_CREATES_EXISTING = Gap("unreadable", "it creates an object that it also says exists")
+
+
+class _Difference(Struct, gc=False):
+    actions: tuple[str, ...]
+    before: Raw = Raw()
+    after: Raw = Raw()
+    after_unknown: Raw = Raw()
+    before_sensitive: Raw = Raw()
+    after_sensitive: Raw = Raw()
+    replace_paths: list[list[str | float | bool | dict[str, Raw] | list[Raw] | None]] | None = None
+    importing: dict[str, Raw] | None = None
+
+
+class _ResourceChange(Struct, gc=False):
+    address: str
+    change: _Difference
+    mode: str = "managed"
+    previous_address: str | None = None
+    deposed: str | None = None
+    action_reason: str | None = None
+
+
+class _Addressed(Struct, gc=False):
+    address: str = ""
+
+
+class _StateResource(Struct, gc=False):
+    address: str = ""
+    mode: str = "managed"
+    index: int | str | None = None
+
+
+class _StateModule(Struct):
+    address: str = ""
+    resources: list[_StateResource] | None = None
+    child_modules: "list[_StateModule] | None" = None
+
+
+class _Values(Struct):
+    root_module: _StateModule = field(default_factory=_StateModule)
+
+
+class _State(Struct):
+    values: _Values | None = None
+
+
+class _Module(Struct):
+    module_calls: "dict[str, _Call] | None" = None
+
+
+class _Call(Struct):
+    source: str | None = None
+    version_constraint: str | None = None
+    module: _Module | None = None
+
+
+class _Configuration(Struct):
+    root_module: _Module | None = None
+
+
+class Document(Struct):
+    """A JSON plan, or enough of another of Terraform's JSON files to say what it is."""
+
+    format_version: str | None = None
+    planned_values: Raw = Raw()
+    resource_changes: list[_ResourceChange] | None = None
+    resource_drift: list[_Addressed] | None = None
+    deferred_changes: list[Raw] | None = None
+    action_invocations: list[_Addressed] | None = None
+    prior_state: _State | None = None
+    configuration: _Configuration | None = None
+    errored: bool = False
+    complete: bool = True
+
+    @property
+    def is_plan(self) -> bool:
+        return bool(self.planned_values) or self.resource_changes is not None
+
+
+def read_document(document: Document) -> Plan:
+    changes: list[Change] = []
+    unchanged: list[str] = []
+    gaps: list[Gap] = []
+    for entry in document.resource_changes or ():
+        if not is_address(entry.address) or (entry.previous_address and not is_address(entry.previous_address)):
+            gaps.append(BAD_ADDRESS)
+        elif change := _change(entry, gaps):
+            changes.append(change)
+        elif entry.mode == "managed":
+            unchanged.append(entry.address)
+    for action in document.action_invocations or ():
+        if is_address(action.address):
+            changes.append(Change(action.address, ("invoke",)))
+        else:
+            gaps.append(BAD_ADDRESS)
+    missing = _missing(document)
+    mode = _mode_gap(document, missing)
+    calls = dict(_calls(document.configuration.root_module if document.configuration else None))
+    return Plan(
+        changes=tuple(changes),
+        counts=None if document.errored and not changes else count(changes),
+        gaps=tuple(dict.fromkeys([mode, *gaps] if mode else gaps)),
+        drift=tuple(entry.address for entry in document.resource_drift or () if is_address(entry.address)),
+        unchanged=tuple(sorted(unchanged)),
+        unplanned=tuple(filter(is_address, missing)) if mode is TARGETED else (),
+        sources={labels: _without_credentials(call.source) for labels, call in calls.items() if call.source},
+        versions={labels: call.version_constraint for labels, call in calls.items() if call.version_constraint},
+    )
+
+
+def _change(entry: _ResourceChange, gaps: list[Gap]) -> Change | None:
+    difference = entry.change
+    actions = _ACTIONS.get(difference.actions)
+    if actions is None:
+        gaps.append(UNKNOWN_CHANGE)
+        actions = ("delete",) if "delete" in difference.actions else ()
+    if actions == ("create",) and difference.importing is None and members(difference.before):
+        gaps.append(_CREATES_EXISTING)
+    previous = entry.previous_address if entry.previous_address != entry.address else None
+    if entry.mode != "managed" and actions != ("read",):
+        return None  # Dropping a data source from the state changes nothing, and the text does not show it.
+    if not actions and not previous and difference.importing is None:
+        return None
+    attributes, forced_by, filled = _attributes(difference) if len(actions) > 1 or "update" in actions else ((), (), ())
+    return Change(
+        entry.address,
+        actions,
+        previous or None,
+        deposed=bool(entry.deposed),
+        importing=difference.importing is not None,
+        reason=_REASONS.get(entry.action_reason),
+        attributes=attributes,
+        forced_by=forced_by,
+        filled=filled,
+    )
+
+
+def _attributes(difference: _Difference) -> tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]]:
+    after, sensitive = members(difference.after), members(difference.after_sensitive)
+    changed = changed_names(members(difference.before), after) | marked_names(members(difference.after_unknown))
+    changed |= remarked_names(members(difference.before_sensitive), sensitive)
+    forcing = {path[0] for path in difference.replace_paths or () if path and isinstance(path[0], str)}
+    filled = []
+    if difference.actions == ("create", "delete"):
+        filled = [name for name, value in after.items() if value and sensitive.get(name) is not True]
+    return tuple(sorted(changed | forcing)), tuple(sorted(forcing)), tuple(sorted(filled))
+
+
+def _mode_gap(document: Document, missing: list[str]) -> Gap | None:
+    if document.errored:
+        return ERRORED
+    if (document.format_version or "1").partition(".")[0] not in ("0", "1"):
+        return _NEWER_FORMAT
+    if document.deferred_changes:
+        return DEFERRED
+    if not document.complete:
+        return TARGETED
+    if not missing:
+        return None
+    # Even a plan with nothing to do lists every resource, as a no-op.
+    return TARGETED if any(entry.mode == "managed" for entry in document.resource_changes or ()) else REFRESH_ONLY
+
+
+def _missing(document: Document) -> list[str]:
+    """Managed resources that are in the state and that the plan says nothing about."""
+    if document.prior_state is None or document.prior_state.values is None:
+        return []
+    entries = document.resource_changes or ()
+    planned = {entry.address for entry in entries} | {entry.previous_address for entry in entries}
+    return sorted(set(_managed(document.prior_state.values.root_module)) - planned)
+
+
+def _managed(module: _StateModule) -> Iterator[str]:
+    for resource in module.resources or ():
+        if resource.mode == "managed":
+            # Terraform 0.12 leaves the module and the key out of an address in the state.
+            address = resource.address
+            if module.address and not address.startswith("module."):
+                address = f"{module.address}.{address}"
+            yield address if address.endswith("]") else address + format_key(resource.index)
+    for child in module.child_modules or ():
+        yield from _managed(child)
+
+
+def _calls(module: _Module | None, prefix: str = "") -> Iterator[tuple[str, _Call]]:
+    for label, call in ((module and module.module_calls) or {}).items():
+        yield prefix + label, call
+        yield from _calls(call.module, f"{prefix}{label}.")
+
+
+def _without_credentials(source: str) -> str:
+    place, _, query = _LOGIN.sub("", source[:2000]).partition("?")
+    kept = "&".join(part for part in query.split("&") if part.startswith(_HARMLESS_PARAMETERS))
+    return f"{place}?{kept}" if kept else place
