@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from bot.posts import atlantis, borchero, dflook, digger, j2md, setup_terraform, terrateam, tf_via_pr, tfbuddy, tfcmt
 from bot.posts.model import Post, PostedApply, PostedPlan
 from bot.posts.sections import shown_plans, unit_target
 from bot.terraform.plans import refusals
@@ -15,7 +16,18 @@ from bot.workspaces.model import Target
 
 BARE = "terraform"
 
-_POSTERS: tuple[Callable[[str], Post | None], ...] = ()
+_POSTERS: tuple[Callable[[str], Post | None], ...] = (
+    dflook.read,
+    tf_via_pr.read,
+    atlantis.read,
+    tfcmt.read,
+    terrateam.read,
+    digger.read,
+    borchero.read,
+    setup_terraform.read,
+    tfbuddy.read,
+    j2md.read,
+)
 """Each returns None for a comment that is not its own."""
 
 _OWN_COMMENT = re.compile(r"\n<!-- *stopbox\b")

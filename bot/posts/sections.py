@@ -15,6 +15,7 @@ from bot.terraform.plans.text import SUMMARY, summary_counts
 from bot.workspaces.model import Target
 
 TRUNCATED = Gap("cut-short", "the poster cut it to fit in a comment")
+SPLIT = Gap("cut-short", "it is split over several comments, and a part is missing")
 NOT_SHOWN = Gap("cut-short", "the comment does not show it")
 COMMIT = r"[0-9a-f]{40}(?:[0-9a-f]{24})?"
 

@@ -11,7 +11,8 @@ CUT = "\n\0"
 """Left where a value lacks its start or its end. `clean` removes NUL, so no text can hold it."""
 
 _OPENER = re.compile(
-    r'([ +~!-]*+)(?:(?:[\w-]++|"(?:[^"\\]|\\.)*+") *+= (?:.* -> )?)?<<([-~]?)(EOT_*+)(?= # forces replacement| *$)'
+    r'(?P<margin>[ +~!-]*+)(?:(?:[\w-]++|"(?:[^"\\]|\\.)*+") *+= (?:.* -> )?)?'
+    r"<<(?P<indented>[-~]?)(?P<word>EOT_*+)(?= # forces replacement| *$)"
 )
 _TERMINATOR = re.compile(r"( *+)EOT,?(?: -> .*| # forces replacement)? *")
 _MARGIN = re.compile(r"[ +~!-]*")
@@ -28,14 +29,15 @@ def without_heredocs(text: str) -> str:
     while (found := text.find("EOT", searched)) >= 0:
         start, searched = text.rfind("\n", 0, found) + 1, _line_end(text, found)
         line = text[start:searched]
-        if opener := _OPENER.match(line):
-            column = len(opener[1])
-            loose = not opener[2] or column <= _FLATTENED
-            end, ending = _value_end(text, searched, column, opener[3], indented=bool(opener[2]))
-            if ending is None and loose and not unterminated:
-                end, ending = _first_terminator(text, searched, opener[3]) or (end, None)
+        opener = _OPENER.match(line)
+        # Only an apply's outputs, which have no diff marker, print a value without indenting it.
+        if opener and (opener["indented"] or not opener["margin"].strip()):
+            column, word = len(opener["margin"]), opener["word"]
+            end, ending = _value_end(text, searched, column, word) if opener["indented"] else (searched, None)
+            if ending is None and (column <= _FLATTENED or not opener["indented"]) and not unterminated:
+                end, ending = _first_terminator(text, searched, word) or (end, None)
                 unterminated = ending is None
-            kept += text[copied:start], line[: opener.start(2)], "value", line[opener.end() :]
+            kept += text[copied:start], line[: opener.start("indented")], "value", line[opener.end() :]
             kept.append(CUT if ending is None else ending)
             copied = searched = end
         elif "<<" in line:
@@ -48,9 +50,9 @@ def without_heredocs(text: str) -> str:
     return "".join((*kept, text[copied:])) if kept else text
 
 
-def _value_end(text: str, start: int, column: int, word: str, *, indented: bool) -> tuple[int, str | None]:
+def _value_end(text: str, start: int, column: int, word: str) -> tuple[int, str | None]:
     """Where an indented value ends, and what follows its terminator; None if it has none there."""
-    value = _indented_value(min(column, 1000), word).match(text, start) if indented else None
+    value = _indented_value(min(column, 1000), word).match(text, start)
     return (value.end(), value[1]) if value else (start, None)
 
 

@@ -1,6 +1,5 @@
 """Reads the output of `show -json PLANFILE`. Values stay undecoded bytes unless a change must be named."""
 
-import re
 from collections.abc import Iterator
 from typing import Literal
 
@@ -19,6 +18,7 @@ from bot.terraform.plans.run import (
     count,
     is_address,
 )
+from bot.terraform.sources import without_credentials
 
 _ACTIONS: dict[tuple[str, ...], tuple[Action, ...]] = {
     ("no-op",): (),
@@ -37,8 +37,7 @@ _REASONS: dict[str | None, Literal["tainted", "requested", "triggered"]] = {
     "replace_by_request": "requested",
     "replace_by_triggers": "triggered",
 }
-_LOGIN = re.compile(r"(?<=://)(?!git@)(?:[^/@]*+@|[^/:@]*+:(?![0-9]+/)[^@]*+@)++")
-_HARMLESS_PARAMETERS = ("ref=", "version=", "archive=", "depth=", "tag=")
+_LONGEST_SOURCE = 8192
 
 _NEWER_FORMAT = Gap("unreadable", "its JSON format is newer than Stopbox knows")
 _CREATES_EXISTING = Gap("unreadable", "it creates an object that it also says exists")
@@ -147,7 +146,9 @@ def read_document(document: Document) -> Plan:
         drift=tuple(entry.address for entry in document.resource_drift or () if is_address(entry.address)),
         unchanged=tuple(sorted(unchanged)),
         unplanned=tuple(filter(is_address, missing)) if mode is TARGETED else (),
-        sources={labels: _without_credentials(call.source) for labels, call in calls.items() if call.source},
+        sources={
+            labels: without_credentials(call.source[:_LONGEST_SOURCE]) for labels, call in calls.items() if call.source
+        },
         versions={labels: call.version_constraint for labels, call in calls.items() if call.version_constraint},
     )
 
@@ -230,9 +231,3 @@ def _calls(module: _Module | None, prefix: str = "") -> Iterator[tuple[str, _Cal
     for label, call in ((module and module.module_calls) or {}).items():
         yield prefix + label, call
         yield from _calls(call.module, f"{prefix}{label}.")
-
-
-def _without_credentials(source: str) -> str:
-    place, _, query = _LOGIN.sub("", source[:2000]).partition("?")
-    kept = "&".join(part for part in query.split("&") if part.startswith(_HARMLESS_PARAMETERS))
-    return f"{place}?{kept}" if kept else place

@@ -1,0 +1,25 @@
+"""The script in the README of hashicorp/setup-terraform, which many workflows copy and alter."""
+
+import re
+
+from bot.posts.model import Post
+from bot.posts.sections import directory, plans_in
+from bot.terraform.plans.run import ERRORED
+from bot.workspaces.model import Target
+
+_TITLE = re.compile(r"\n *+#{2,4} (?:Terraform|OpenTofu|Tofu) Plan ?📖[^`\n]{0,10}`(?P<outcome>\w*)`")
+_DIRECTORY = re.compile(r"\n *+\*Pushe[^\n]{0,300}?Working Directory: `([^`\n]+)`")
+# The script's own indentation often ends up before a fence, and the plan's first line right after it.
+_FENCE = re.compile(r"\n {0,7}+```(?:terraform\b|hcl\b|diff\b)?+(?=[^\n`]*+(?:\n|\Z))")
+
+
+def read(text: str) -> Post | None:
+    title = _TITLE.search(text)
+    if title is None:
+        return None
+    place = _DIRECTORY.search(text)
+    target = Target(directory(place[1]) if place else None)
+    # Only standard output is posted, so this word may be the one sign of a failure.
+    gaps = [] if title["outcome"] in ("success", "") else [ERRORED]
+    output = _FENCE.sub("\n```\n", text[title.end() :])
+    return Post("setup-terraform", tuple(plans_in(output, target, gaps)), edits="replace")
