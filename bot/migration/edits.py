@@ -14,10 +14,10 @@ class Edit(RecipePart, frozen=True):
 
     keep: tuple[str, ...] = ()
     """Inputs that stay as they are."""
-    rename: dict[str, str] = {}
+    rename: dict[str, str] = field(default_factory=dict)
     """Old path to new path. This also nests and un-nests."""
     drop: tuple[str, ...] = ()
-    set: dict[str, Any] = {}
+    set: dict[str, Any] = field(default_factory=dict)
     """New path to a value, written only where the call has none."""
     replace: tuple[str, ...] = ()
     """Inputs whose literal `from` becomes the literal `to`."""
@@ -36,7 +36,7 @@ class Edit(RecipePart, frozen=True):
     keys: tuple[str, ...] = ()
     to_list: tuple[str, ...] = ()
     """Maps that become the list of their values."""
-    key_of: dict[str, str] = {}
+    key_of: dict[str, str] = field(default_factory=dict)
     """An input that holds a position, to the list that it points into. The position becomes that item's new key."""
     scope: str | None = field(name="in", default=None)
     """Applies `edits` inside every object that this path matches."""

@@ -38,7 +38,7 @@ class Floor(RecipePart, frozen=True):
     """The lowest versions that the new module works with."""
 
     terraform: Version | None = None
-    providers: dict[str, Version] = {}
+    providers: dict[str, Version] = field(default_factory=dict)
     since: Version | None = None
     """The version of the module from which this floor holds."""
 
@@ -137,6 +137,8 @@ class Rules(RecipePart, frozen=True, kw_only=True):
     inputs: tuple[Edit, ...] = ()
     other_inputs: Literal["keep", "report"] = "keep"
     """`report` says that `inputs` names every input, so that any other needs a person."""
+    may_add: tuple[str, ...] = ()
+    """New paths that a caller may set in the same change without a finding."""
     rejects: tuple[Rejection, ...] = ()
     secrets: tuple[str, ...] = ()
     """New paths that hold credentials."""
@@ -169,7 +171,7 @@ class Recipe(Rules, frozen=True, kw_only=True):
     """What it leaves out is as in `old`, but for the versions."""
     apply_before_next: str = ""
     """Why this migration must be applied before a later one, if it must."""
-    submodules: dict[str, Rules] = {}
+    submodules: dict[str, Rules] = field(default_factory=dict)
     """Rules for calls of a sub-module, by its folder. Each is a recipe of its own, with the id `ID//FOLDER`."""
     examples: tuple[Example, ...] = ()
     chain: tuple["Recipe", ...] = ()

@@ -1,0 +1,83 @@
+"""The new call that an old one should become, by every recipe on the way."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from bot.migration.recipe import Recipe
+from bot.migration.translation.inputs import translate_inputs
+from bot.migration.translation.outcome import Problem, Translation
+from bot.migration.translation.paths import Match, find, path_of, steps_to
+from bot.migration.translation.reading import Inputs
+from bot.terraform.hcl.editing import Entry
+
+_MAX_NESTED_KEYS = 4
+
+
+@dataclass
+class Expectation:
+    inputs: Inputs
+    links: list[Translation] = field(default_factory=list)
+    origins: dict[str, str] = field(default_factory=dict)
+    """The old path of each new path that has one."""
+    pinned: set[str] = field(default_factory=set)
+    unsettled: set[str] = field(default_factory=set)
+    """Paths that a person has to finish, so that nothing can be expected there."""
+
+    @property
+    def problems(self) -> list[Problem]:
+        return [problem for link in self.links for problem in link.problems]
+
+
+def expect(
+    old: Inputs, recipe: Recipe, *, partly: bool = False, chosen_keys: Mapping[str, str] | None = None
+) -> Expectation:
+    paths = [path_of(entry) for entry in old.root.walk()]
+    result = Expectation(old, origins=dict(zip(paths, paths, strict=True)))
+    for link in recipe.links:
+        translation = translate_inputs(result.inputs, link, partly=partly, chosen_keys=chosen_keys)
+        kept = set(translation.new.walk())
+        went = {path_of(was): path_of(now) for was, now in translation.counterparts.items() if now in kept}
+        result = Expectation(
+            Inputs(translation.new, old.values),
+            [*result.links, translation],
+            {went[path]: origin for path, origin in result.origins.items() if path in went},
+            {went[path] for path in result.pinned if path in went} | set(map(path_of, translation.pinned)),
+            {went.get(path, path) for path in result.unsettled}
+            | set(map(path_of, translation.stuck & kept))
+            | translation.open_paths,
+        )
+    return result
+
+
+def expect_like(old: Inputs, recipe: Recipe, actual: Entry) -> Expectation:
+    """Where a list becomes a map the keys are the caller's to choose, so take those of the call as it is."""
+    chosen: dict[str, str] = {}
+    result = expect(old, recipe)
+    for _ in range(_MAX_NESTED_KEYS):
+        found = {**chosen, **_keys_in(actual, result.links[-1])}
+        if found == chosen:
+            break
+        chosen = found
+        result = expect(old, recipe, chosen_keys=chosen)
+    return result
+
+
+def _keys_in(actual: Entry, translation: Translation) -> dict[str, str]:
+    pairs: list[tuple[int, bool, str, Entry]] = []
+    for entry, old_path in translation.keyed.items():
+        leaves = _leaves(entry)
+        for match in find(Match(actual), [*steps_to(entry)[:-1], "*"]).matches:
+            if match.entry.key is not None:
+                shared = len(leaves & _leaves(match.entry))
+                pairs.append((shared, match.entry.key == entry.key, old_path, match.entry))
+    keys: dict[str, str] = {}
+    taken: set[Entry] = set()
+    for shared, same_key, old_path, candidate in sorted(pairs, key=lambda pair: pair[:2], reverse=True):
+        if (shared or same_key) and old_path not in keys and candidate not in taken:
+            keys[old_path] = candidate.key or ""
+            taken.add(candidate)
+    return keys
+
+
+def _leaves(entry: Entry) -> set[tuple[str | None, str]]:
+    return {(leaf.key, leaf.text) for leaf in entry.walk() if leaf.kind == "expression"}

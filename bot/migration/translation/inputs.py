@@ -1,0 +1,241 @@
+"""Translating a call's inputs. Every edit reads the old call, so a name may be both given up and taken over."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from bot.basics.suggestions import closest
+from bot.migration.recipe import Recipe
+from bot.migration.translation.merging import merge_defaults
+from bot.migration.translation.operations import Operation, Operations, as_pattern, match_edits
+from bot.migration.translation.outcome import Translation
+from bot.migration.translation.paths import WILDCARD, Match, find, name_of, path_of, steps_of
+from bot.migration.translation.placing import META_ARGUMENTS, BlockedError, place
+from bot.migration.translation.reading import Inputs
+from bot.migration.translation.reshaping import Reshaper
+from bot.migration.translation.templates import UnfilledError
+from bot.terraform.hcl.editing import Entry, from_plain
+
+_NAMES_SHOWN = 6
+
+
+def translate_inputs(
+    old: Inputs, recipe: Recipe, *, partly: bool = False, chosen_keys: Mapping[str, str] | None = None
+) -> Translation:
+    """`partly` is for a call that a person has begun to translate: only what is surely old is touched.
+
+    `chosen_keys` gives list items, by old path, the keys that the caller has picked for them.
+    """
+    merged = Inputs(old.root.copy(), old.values)
+    unmerged = merge_defaults(match_edits(recipe.inputs, merged).found)
+    new = merged.root.copy()
+    translation = Translation(recipe, merged, new, dict(zip(merged.root.walk(), new.walk(), strict=True)))
+    _Translator(translation, unmerged, partly).run(chosen_keys or {})
+    return translation
+
+
+def known_names(recipe: Recipe) -> set[str]:
+    """The top-level inputs that the recipe names, of either module."""
+    paths = [path for edit in recipe.inputs for path in (*edit.subjects, *edit.rename.values(), edit.into or "")]
+    return {steps_of(path)[0] for path in (*paths, *recipe.may_add) if path}
+
+
+class _Translator:
+    def __init__(self, translation: Translation, unmerged: Mapping[Entry, str], partly: bool) -> None:
+        self._translation = translation
+        self._new = translation.counterparts
+        self._unmerged = unmerged
+        self._partly = partly
+        self._frozen: set[Entry] = set()
+        """Old entries that stay as they are, so that a person sees the whole of the case."""
+
+    def run(self, chosen_keys: Mapping[str, str]) -> None:
+        matched = match_edits(self._translation.recipe.inputs, self._translation.old)
+        operations = self._decided(matched)
+        reshaper = Reshaper(self._translation, chosen_keys)
+        for verb in reshaper.verbs:
+            for operation in _with_verb(operations, verb):
+                reshaper.apply(operation)
+        drops = _with_verb(operations, "drop") + _with_verb(operations, "merge")
+        dropped = {operation.match.entry for operation in drops}
+        renames = [rename for rename in _with_verb(operations, "rename") if rename.match.entry not in dropped]
+        self._rename_and_drop(renames, drops)
+        self._remove_emptied(matched.emptied)
+        for operation in _with_verb(operations, "set"):
+            self._set(operation)
+        self._report_unknown_inputs()
+
+    def _decided(self, matched: Operations) -> list[Operation]:
+        operations = [operation for operation in matched.found if self._is_wanted(operation)]
+        for entry, reason in self._unmerged.items():
+            self._freeze(entry, f"`{path_of(entry)}` is gone from the new module, and {reason}.")
+        for operation in operations:
+            if operation.applies is None:
+                self._freeze_undecided(operation)
+        for entry, subjects in matched.hidden.items():
+            if not self._partly:
+                self._report_hidden(entry, subjects)
+        for operation in operations:
+            if operation.match.entry in self._frozen and operation.edit.rename:
+                self._leave_open(operation)
+        return [op for op in operations if op.applies and (op.edit.set or op.match.entry not in self._frozen)]
+
+    def _is_wanted(self, operation: Operation) -> bool:
+        if self._partly and operation.name_is_reused:
+            path = path_of(operation.match.entry)
+            text = f"`{path}` is a name in both modules, for different things, and this call is partly translated."
+            self._translation.report(path, f"{text} Check which one it means.")
+        return operation.edit.verb != "keep" and (not self._partly or operation.shows_old_call)
+
+    def _freeze_undecided(self, operation: Operation) -> None:
+        is_set = operation.edit.verb == "set"
+        path = operation.subject if is_set else path_of(operation.match.entry)
+        names = _listed([path_of(entry) for entry in operation.reads]) or "a value"
+        why = f" The recipe would {operation.edit.verb} it if {operation.edit.why}." if operation.edit.why else ""
+        text = f"What becomes of `{path}` depends on {names}, which cannot be known here.{why} Translate it by hand."
+        if is_set:
+            self._translation.open_paths.add(_joined(path_of(operation.scope.entry), path))
+            self._translation.report(path, text)
+            return
+        self._freeze(operation.match.entry, text)
+        self._frozen.update(operation.reads)
+        self._translation.stuck.update(self._new[entry] for entry in operation.reads)
+
+    def _freeze(self, entry: Entry, text: str) -> None:
+        self._frozen.add(entry)
+        self._translation.stuck.add(self._new[entry])
+        self._translation.report(path_of(entry), text)
+
+    def _leave_open(self, operation: Operation) -> None:
+        target = as_pattern(operation.edit.rename[operation.subject])
+        self._translation.open_paths.add(_joined(path_of(operation.scope.entry), *target))
+
+    def _report_hidden(self, entry: Entry, subjects: list[str]) -> None:
+        path = path_of(entry) or "inputs"
+        self._translation.stuck.add(self._new[entry])
+        self._translation.report(
+            path,
+            f"`{path}` is built by an expression, so Stopbox cannot edit inside it. Where it is built, apply what the "
+            f"recipe says about {_listed(subjects)}; see `stopbox recipe show {self._translation.recipe.id}`.",
+        )
+
+    def _rename_and_drop(self, renames: list[Operation], drops: list[Operation]) -> None:
+        targets = {
+            operation: steps for operation in _first_for_each_entry(renames) if (steps := self._target(operation))
+        }
+        leaving = {self._new[operation.match.entry] for operation in (*targets, *drops)}
+        keys = {entry: entry.key for entry in leaving}
+        for entry in leaving:
+            entry.key = None
+        for operation, steps in sorted(targets.items(), key=lambda item: len(item[1])):
+            entry = self._new[operation.match.entry]
+            try:
+                place(entry, self._new[operation.scope.entry], steps)
+            except BlockedError as error:
+                entry.key = keys[entry]
+                path = path_of(operation.match.entry)
+                self._freeze(operation.match.entry, f"`{path}` must become `{'.'.join(steps)}`, but {error}.")
+        for operation in drops:
+            entry = self._new[operation.match.entry]
+            entry.key = keys[entry]
+            if self._translation.stuck.isdisjoint(entry.walk()):
+                entry.detach(leave_comments=True)
+                if operation.edit.drop:
+                    self._translation.dropped.setdefault(path_of(operation.match.entry), operation.edit.why)
+
+    def _target(self, operation: Operation) -> list[str] | None:
+        elements = iter(operation.match.elements[len(operation.scope.elements) :])
+        try:
+            return [
+                self._step_for(next(elements))
+                if step == WILDCARD
+                else self._translation.templates.fill(step, operation.match)
+                for step in steps_of(operation.edit.rename[operation.subject])
+            ]
+        except UnfilledError as error:
+            path = path_of(operation.match.entry)
+            self._freeze(operation.match.entry, f"`{path}` must move, but {error}. Move it by hand.")
+            self._leave_open(operation)
+            return None
+
+    def _step_for(self, element: Entry) -> str:
+        entry = self._new[element]
+        if entry.key is None and entry.written_key:
+            raise UnfilledError("its key is computed")
+        return name_of(entry)
+
+    def _remove_emptied(self, containers: list[Entry]) -> None:
+        for container in containers:
+            entry = self._new[container]
+            if entry.text == "null" or (entry.kind != "expression" and not entry.children):
+                entry.detach(leave_comments=True)
+            elif entry.parent and self._translation.stuck.isdisjoint(entry.walk()):
+                path = path_of(container)
+                self._freeze(container, f"`{path}` is gone from the new module. Move what is left in it by hand.")
+
+    def _set(self, operation: Operation) -> None:
+        steps = steps_of(operation.subject)
+        fixed = max((at + 1 for at, step in enumerate(steps) if step == WILDCARD), default=0)
+        found = find(Match(self._new[operation.scope.entry]), steps[:fixed])
+        for match in found.matches:
+            inner = find(match, steps[fixed:])
+            found.hidden += inner.hidden
+            if not inner.matches and not inner.hidden and match.entry.text != "null":
+                self._pin(operation, match.entry, steps[fixed:])
+        olds = {new: old for old, new in self._new.items()} if found.hidden else {}
+        for entry in found.hidden:
+            if entry in olds and not self._has_already(entry, steps):
+                self._report_hidden(olds[entry], [operation.subject])
+
+    def _has_already(self, entry: Entry, steps: list[str]) -> bool:
+        return self._translation.old.values.resolved(entry).get(steps[-1]) is not None
+
+    def _pin(self, operation: Operation, start: Entry, steps: list[str]) -> None:
+        try:
+            value = from_plain(self._filled(operation.edit.set[operation.subject], operation.scope))
+            place(value, start, steps)
+        except (UnfilledError, BlockedError) as error:
+            path = _joined(path_of(start), *steps)
+            self._translation.open_paths.add(path)
+            self._translation.report(path, f"`{path}` must be set, but {error}. Set it by hand.")
+        else:
+            self._translation.pinned.add(value)
+
+    def _filled(self, value: Any, match: Match) -> Any:
+        if isinstance(value, dict):
+            return {key: self._filled(item, match) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._filled(item, match) for item in value]
+        return self._translation.templates.fill(value, match) if isinstance(value, str) else value
+
+    def _report_unknown_inputs(self) -> None:
+        recipe = self._translation.recipe
+        if recipe.other_inputs == "keep":
+            return
+        known = known_names(recipe)
+        for entry in self._translation.old.root.children:
+            if entry.key is not None and entry.key not in known and entry.key not in META_ARGUMENTS:
+                match = closest(entry.key, known, cutoff=0.8)
+                hint = f"Did you mean `{match}`?" if match else "Look it up in the new module."
+                text = f"The recipe does not know `{entry.key}`, so it stays as it is. {hint}"
+                self._translation.report(entry.key, text, "unknown-input")
+
+
+def _with_verb(operations: list[Operation], verb: str) -> list[Operation]:
+    return [operation for operation in operations if operation.edit.verb == verb]
+
+
+def _first_for_each_entry(operations: list[Operation]) -> list[Operation]:
+    first: dict[Entry, Operation] = {}
+    for operation in operations:
+        first.setdefault(operation.match.entry, operation)
+    return list(first.values())
+
+
+def _joined(*steps: str) -> str:
+    return ".".join(step for step in steps if step)
+
+
+def _listed(names: list[str]) -> str:
+    distinct = [f"`{name}`" for name in dict.fromkeys(names)]
+    rest = len(distinct) - _NAMES_SHOWN
+    return ", ".join(distinct[:_NAMES_SHOWN]) + (f" and {rest} more" if rest > 0 else "")

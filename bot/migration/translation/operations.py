@@ -1,0 +1,115 @@
+"""A recipe's edits, matched against one call before any of them is applied."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from bot.migration.conditions import Condition, Truth, all_of, holds
+from bot.migration.edits import Edit
+from bot.migration.translation.paths import WILDCARD, Match, find, steps_of
+from bot.migration.translation.reading import Inputs, locate
+from bot.terraform.hcl.editing import Entry
+
+Age = Literal["old", "mixed", "new"]
+
+_OLD_SHAPES = {"wrap": "object", "unwrap": "list", "to_map": "list", "to_list": "object"}
+
+
+@dataclass(frozen=True, eq=False)
+class Operation:
+    """One edit of one entry. For `set`, the entry is the object that the edit stands in."""
+
+    edit: Edit
+    subject: str
+    scope: Match
+    match: Match
+    applies: Truth
+    reads: tuple[Entry, ...] = ()
+    """What its conditions look at."""
+    name_is_reused: bool = False
+
+    @property
+    def shows_old_call(self) -> bool:
+        """Whether only a call of the old module would hold this entry."""
+        if self.edit.verb in ("rename", "drop", "merge"):
+            return not self.name_is_reused
+        return _OLD_SHAPES.get(self.edit.verb) == self.match.entry.kind
+
+
+@dataclass
+class Operations:
+    found: list[Operation] = field(default_factory=list)
+    hidden: dict[Entry, list[str]] = field(default_factory=dict)
+    """Values that edits lead into, but that are built by an expression; with what those edits are about."""
+    emptied: list[Entry] = field(default_factory=list)
+    """The `a` of each `a.*: b.*`, which the new module does not have."""
+    has_new_names: bool = False
+
+    @property
+    def age(self) -> Age:
+        """What the inputs alone say of a call whose source is already the new one."""
+        stale = [operation for operation in self.found if operation.shows_old_call and operation.applies is not False]
+        if not stale:
+            return "new"
+        return "old" if any(operation.applies for operation in stale) and not self.has_new_names else "mixed"
+
+
+def match_edits(edits: Sequence[Edit], old: Inputs) -> Operations:
+    matcher = _Matcher(old)
+    matcher.visit(edits, Match(old.root), True)
+    return matcher.operations
+
+
+def subjects_within(edits: Sequence[Edit]) -> Iterator[str]:
+    for edit in edits:
+        yield from subjects_within(edit.edits) if edit.edits else edit.subjects
+
+
+class _Matcher:
+    def __init__(self, old: Inputs) -> None:
+        self._old = old
+        self.operations = Operations()
+
+    def visit(self, edits: Sequence[Edit], scope: Match, inherited: Truth) -> None:
+        sources = {source for edit in edits for source in (*edit.rename, *edit.drop, *edit.keep)}
+        targets = [as_pattern(target) for edit in edits for target in edit.rename.values()]
+        for target in targets:
+            if ".".join(target) not in sources and find(scope, target).matches:
+                self.operations.has_new_names = True
+        for edit in edits:
+            for subject in edit.subjects:
+                steps = steps_of(subject)
+                reused = any(target[: len(steps)] == steps for target in targets)
+                self._match(edit, subject, scope, inherited, reused)
+                if edit.rename and steps[-1] == WILDCARD and all(t[: len(steps) - 1] != steps[:-1] for t in targets):
+                    self.operations.emptied += [match.entry for match in find(scope, steps[:-1]).matches]
+
+    def _match(self, edit: Edit, subject: str, scope: Match, inherited: Truth, reused: bool) -> None:
+        found = find(scope, [] if edit.verb == "set" else steps_of(subject))
+        if edit.verb != "keep" and found.hidden and self._holds(edit.when, scope, scope) is not False:
+            for entry in found.hidden:
+                about = subjects_within(edit.edits) if edit.edits else [subject]
+                self.operations.hidden.setdefault(entry, []).extend(about)
+        for match in found.matches:
+            applies = all_of([inherited, self._holds(edit.when, scope, match)])
+            if applies is False:
+                continue
+            if edit.edits:
+                self.visit(edit.edits, match, applies)
+            else:
+                reads = tuple(self._reads(edit.when, scope, match)) if applies is None else ()
+                self.operations.found.append(Operation(edit, subject, scope, match, applies, reads, reused))
+
+    def _holds(self, condition: Condition | None, scope: Match, match: Match) -> Truth:
+        old = self._old
+        return holds(condition, lambda _, path: old.readings(*locate(path, old.root, scope.entry, match)))
+
+    def _reads(self, condition: Condition | None, scope: Match, match: Match) -> Iterator[Entry]:
+        for _, path in condition.inputs() if condition else ():
+            start, steps = locate(path, self._old.root, scope.entry, match)
+            found = find(Match(start), steps)
+            yield from (*found.hidden, *(read.entry for read in found.matches))
+
+
+def as_pattern(target: str) -> list[str]:
+    return [WILDCARD if "{" in step else step for step in steps_of(target)]

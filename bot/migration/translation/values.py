@@ -1,0 +1,161 @@
+"""What a call's expressions stand for, as far as the code shows."""
+
+from collections.abc import Callable, Hashable, Mapping
+
+from msgspec import UNSET
+
+from bot.migration.conditions import Reading
+from bot.terraform.address import format_key
+from bot.terraform.hcl.editing import Entry, from_plain
+from bot.terraform.hcl.entries import read_entry
+from bot.terraform.hcl.meaning import meaning
+from bot.terraform.hcl.parsing import parse_expression
+from bot.terraform.hcl.syntax import Call, Expression, ListExpr, Literal, ObjectExpr, Operation, Traversal, unwrap, walk
+from bot.terraform.module import ModuleCall, Variable
+from bot.terraform.values import UNKNOWN, Value, as_bool, is_known
+
+_MAX_DEPTH = 24
+_MAX_EXPANSIONS = 20_000
+
+
+class Values:
+    def __init__(
+        self,
+        call: ModuleCall,
+        evaluate: Callable[[Expression], Value],
+        locals: Mapping[str, Expression],
+        variables: Mapping[str, Variable],
+    ) -> None:
+        self._evaluate = evaluate
+        self._locals = locals
+        self._variables = variables
+        self._expansions = 0
+        self._parsed: dict[str, Expression] = {}
+        for attribute in call.inputs.values():
+            self._remember(attribute.value)
+
+    def reading(self, entry: Entry) -> Reading:
+        if entry.text == "null":
+            return Reading(is_set=False, value=None)
+        value = self._value(entry)
+        if value is not None and value is not UNKNOWN:
+            return Reading(is_set=True, value=_plain(value) if is_known(value) else UNSET)
+        final = self.resolved(entry)
+        if final.kind != "expression":
+            return Reading(is_set=True)
+        if final.text == "null":
+            return Reading(is_set=False, value=None)
+        # A variable that is null in the code is most often filled from the environment.
+        return Reading(is_set=None if value is None or self._may_be_null(self._expression(final)) else True)
+
+    def meaning(self, entry: Entry) -> Hashable:
+        return meaning(self._expression(entry))
+
+    def resolved(self, entry: Entry) -> Entry:
+        """A copy with locals put in, and with the objects and lists that expressions build written out."""
+        self._expansions = 0
+        return self._resolve(entry.copy(), 0)
+
+    def _resolve(self, entry: Entry, depth: int) -> Entry:
+        if entry.kind == "expression" and entry.text:
+            entry.assign(self._expand(self._expression(entry), depth + 1))
+            return entry
+        for child in entry.children:
+            self._resolve(child, depth + 1)
+        return entry
+
+    def _expand(self, written: Expression, depth: int) -> Entry:
+        expression = unwrap(written)
+        self._expansions += 1
+        if depth < _MAX_DEPTH and self._expansions < _MAX_EXPANSIONS and (built := self._build(expression, depth)):
+            return built
+        text = lf(expression.text)
+        self._parsed.setdefault(text, expression)
+        value = self._evaluate(expression)
+        return _written_out(value, text) if isinstance(value, dict | list) else Entry("expression", text)
+
+    def _build(self, expression: Expression, depth: int) -> Entry | None:
+        match expression:
+            case ObjectExpr() | ListExpr():
+                self._remember(expression)
+                return self._resolve(read_entry(lf(expression.text)), depth)
+            case Traversal(root="local", steps=(str(name), *steps)) if name in self._locals:
+                found: Entry | None = self._expand(self._locals[name], depth + 1)
+                for step in steps:
+                    key = step if isinstance(step, str) else self._evaluate(step)
+                    found = found.get(key) if found and isinstance(key, str) else None
+                return found
+            case Call(name="merge", arguments=arguments, expands=False):
+                return _merged([self._expand(argument, depth + 1) for argument in arguments])
+            case Operation(operator="?", operands=(condition, when_true, when_false)):
+                holds = as_bool(self._evaluate(condition))
+                chosen = None if holds is UNKNOWN else self._expand(when_true if holds else when_false, depth + 1)
+                return chosen if chosen and chosen.kind != "expression" else None
+        return None
+
+    def _value(self, entry: Entry) -> Value:
+        if entry.kind == "list":
+            return [self._value(child) for child in entry.children]
+        if entry.kind == "expression":
+            return self._evaluate(self._expression(entry))
+        if any(child.key is None for child in entry.children):
+            return UNKNOWN
+        return {child.key or "": self._value(child) for child in entry.children}
+
+    def _may_be_null(self, expression: Expression) -> bool:
+        for part in walk(expression):
+            match part:
+                case Traversal(root="var", steps=(str(name), *_)) if name in self._variables:
+                    default = self._variables[name].default
+                    if isinstance(default, Literal) and default.value is None:
+                        return isinstance(expression, Traversal | Operation)
+                case Literal(value=None):
+                    return True
+        return False
+
+    def _expression(self, entry: Entry) -> Expression:
+        text = entry.render()
+        if text not in self._parsed:
+            # Brackets let an expression from a list span lines here too.
+            self._parsed[text] = unwrap(parse_expression(f"({text}\n)"))
+        return self._parsed[text]
+
+    def _remember(self, expression: Expression) -> None:
+        for part in walk(expression):
+            # A bare key is a literal too, but the same text as a value would be a reference.
+            if not (isinstance(part, Literal) and isinstance(part.value, str) and part.text == part.value):
+                self._parsed.setdefault(lf(part.text), part)
+
+
+def lf(text: str) -> str:
+    return text.replace("\r\n", "\n")
+
+
+def _merged(parts: list[Entry]) -> Entry | None:
+    objects = [part for part in parts if part.text != "null"]
+    children = [child for part in objects for child in part.children]
+    if any(part.kind != "object" for part in objects) or any(child.key is None for child in children):
+        return None
+    return Entry("object", children=list({child.key: child for child in children}.values()))
+
+
+def _written_out(value: Value, text: str) -> Entry:
+    """What is not known in `value` becomes a reference into `text`, the expression that gave it."""
+    if is_known(value):
+        return from_plain(_plain(value))
+    if not isinstance(value, dict | list):
+        return Entry("expression", text)
+    entry = Entry("object" if isinstance(value, dict) else "list")
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        child = _written_out(item, f"({text}){format_key(key)}")
+        child.set_key(key if isinstance(key, str) else None)
+        entry.add(child)
+    return entry
+
+
+def _plain(value: Value) -> object:
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    return sorted(value) if isinstance(value, frozenset) else value

@@ -1,0 +1,1 @@
+"""Loading and checking recipes, and the built-in ones."""

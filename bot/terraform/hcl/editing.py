@@ -1,0 +1,139 @@
+"""Objects and lists that can be rearranged. Comments travel with their entry, and what is not edited keeps its text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from bot.terraform.address import quote
+
+_BARE_KEY = re.compile(r"(?!(?:for|null|true|false)$)[A-Za-z_][\w-]*", re.ASCII)
+_HEREDOC_END = re.compile(r"<<-?([\w-]+)\r?\n.*^[ \t]*\1[ \t]*\Z", re.DOTALL | re.MULTILINE)
+
+
+@dataclass(eq=False)
+class Entry:
+    """A value, with the key and the comments that it has in its object or list."""
+
+    kind: Literal["object", "list", "expression"]
+    text: str = ""
+    """The value as it was written. Empty once its own entries have changed."""
+    children: list["Entry"] = field(default_factory=list)
+    key: str | None = None
+    """`None` in a list, and for a key that is computed."""
+    written_key: str = ""
+    """Everything before the value, with the `=`."""
+    above: list[str] = field(default_factory=list)
+    """The lines above it: comments, and an empty string for a blank line."""
+    beside: str = ""
+    comma: bool = False
+    opening: str = ""
+    """The comment after the opening bracket."""
+    closing: list[str] = field(default_factory=list)
+    """The lines before the closing bracket."""
+    inline: bool = False
+    parent: "Entry | None" = field(default=None, repr=False)
+
+    def get(self, key: str) -> "Entry | None":
+        return next((child for child in reversed(self.children) if child.key == key), None)
+
+    def walk(self) -> Iterator["Entry"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+    def set_key(self, key: str | None) -> None:
+        if key != self.key or key is None:
+            self.key = key
+            self.written_key = "" if key is None else f"{key if _BARE_KEY.fullmatch(key) else quote(key)} ="
+            self._changed(self.parent)
+
+    def add(self, child: "Entry", position: int | None = None) -> None:
+        child.parent = self
+        child.comma = any(sibling.comma for sibling in self.children)
+        self.inline = self.inline and bool(self.children)
+        self.children.insert(len(self.children) if position is None else position, child)
+        self._changed(self)
+
+    def detach(self, *, leave_comments: bool = False) -> None:
+        """Blank lines stay behind, so that the neighbours keep their grouping."""
+        if self.parent is None:
+            return
+        siblings = self.parent.children
+        position = siblings.index(self)
+        attached = len(self.above) - (self.above[::-1].index("") if "" in self.above else len(self.above))
+        left = self.above + ([self.beside] if self.beside else []) if leave_comments else self.above[:attached]
+        self.above = self.above[attached:]
+        following = siblings[position + 1].above if position + 1 < len(siblings) else self.parent.closing
+        following[:0] = left
+        del siblings[position]
+        self._changed(self.parent)
+        self.parent = None
+
+    def assign(self, value: "Entry") -> None:
+        """Take another's value, and keep this one's key, comments and place."""
+        self.kind, self.text, self.children = value.kind, value.text, value.children
+        self.opening, self.closing, self.inline = value.opening, value.closing, value.inline
+        for child in self.children:
+            child.parent = self
+        self._changed(self.parent)
+
+    def copy(self) -> "Entry":
+        twin = Entry(**{**vars(self), "above": [*self.above], "closing": [*self.closing], "parent": None})
+        twin.children = [child.copy() for child in self.children]
+        for child in twin.children:
+            child.parent = twin
+        return twin
+
+    def render(self, *, is_body: bool = False) -> str:
+        """The value's text, not yet indented or aligned. A block's body has no commas."""
+        if self.text:
+            return self.text
+        left, right = "[]" if self.kind == "list" else "{}"
+        rows = [f"{child.written_key} {child.render()}".lstrip() for child in self.children]
+        has_comments = self.opening or any(self.closing) or any(c.beside or any(c.above) for c in self.children)
+        if not has_comments and (not rows or (self.inline and not is_body and "\n" not in "".join(rows))):
+            return left + ", ".join(rows) + right
+        lines: list[str] = []
+        for child, row in zip(self.children, rows, strict=True):
+            lines += [*child.above, self._end_row(child, row, is_body)]
+        return "\n".join([f"{left} {self.opening}".rstrip(), *_tidy([*lines, *self.closing]), right])
+
+    def _end_row(self, child: "Entry", row: str, is_body: bool) -> str:
+        # Nothing may follow a heredoc's closing marker on its line.
+        if "<<" in row and _HEREDOC_END.search(row):
+            return "\n".join(part for part in (row, "," * (self.kind == "list"), child.beside) if part)
+        comma = self.kind == "list" or (child.comma and not self.inline and not is_body)
+        return f"{row}{',' * comma} {child.beside}" if child.beside else row + "," * comma
+
+    @staticmethod
+    def _changed(entry: "Entry | None") -> None:
+        while entry is not None:
+            entry.text = ""
+            entry = entry.parent
+
+
+def from_plain(value: Any) -> Entry:
+    """An entry for text, a number, a boolean, `None`, or lists and dicts of them."""
+    if isinstance(value, dict):
+        table = Entry("object")
+        for key, item in value.items():
+            child = from_plain(item)
+            child.set_key(str(key))
+            table.add(child)
+        return table
+    if isinstance(value, list | tuple):
+        items = Entry("list")
+        for item in value:
+            items.add(from_plain(item))
+        items.inline = True
+        return items
+    if isinstance(value, str):
+        return Entry("expression", quote(value))
+    return Entry("expression", "null" if value is None else str(value).lower())
+
+
+def _tidy(lines: list[str]) -> list[str]:
+    """No blank line at either end, and never two in a row."""
+    kept = [line for at, line in enumerate(lines) if line or (at and lines[at - 1])]
+    return kept[:-1] if kept and not kept[-1] else kept
