@@ -39,6 +39,7 @@ Value = TypeVar("Value")
 
 _WAIT_SECONDS = 8  # Under the ten seconds that a forge gives a webhook.
 _COMPARE_CLOCKS_SECONDS = 10
+_LOCK = int.from_bytes(b"stopbox")
 _OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
 _EXAMPLES = "sqlite:///stopbox.db or postgresql://user:password@host/stopbox"
 
@@ -89,6 +90,22 @@ class Database:
         with self._writer, self.reading() as connection:
             yield connection
             connection.commit()
+
+    @contextmanager
+    def exclusively(self) -> Iterator[Connection]:
+        """A transaction that waits for any other replica's of this kind, for making tables."""
+        with self.writing() as connection:
+            connection.exec_driver_sql(
+                "BEGIN IMMEDIATE" if self.is_sqlite else f"SELECT pg_advisory_xact_lock({_LOCK})"
+            )
+            yield connection
+
+    def own_connection(self) -> Any:
+        """A new connection of the driver's, outside the pool, for a library that manages its own."""
+        pooled = self.engine.raw_connection()
+        connection = pooled.driver_connection
+        pooled.detach()
+        return connection
 
     def insert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
         """An insert that has `on_conflict_do_nothing` and `on_conflict_do_update`."""

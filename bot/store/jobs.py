@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, Double, and_, bindparam, case, delete, func, select, update
+from sqlalchemy import ColumnElement, Connection, Double, and_, bindparam, case, delete, func, or_, select, update
 
 from bot.basics.refs import Job
 from bot.store.connection import Database, encode
@@ -41,7 +41,7 @@ class Jobs:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.on_mark: Callable[[float], None] = lambda delay: None
-        """Called with the delay once a mark is durable, to wake a worker."""
+        """Called with the delay once a mark or a retry is durable, to wake a worker."""
         now = database.clock
         self._free = and_(jobs.c.due_at <= now, jobs.c.not_before <= now, jobs.c.leased_until <= now)
         due = now + bindparam("delay", type_=Double)
@@ -132,12 +132,18 @@ class Jobs:
         due = _earlier(jobs.c.again_at, now + back_off)
         failures = jobs.c.failures + jobs.c.deaths + 1
         self._update(lease, **_RELEASED, due_at=due, not_before=now + at_least, failures=failures, deaths=0)
+        self.on_mark(max(back_off, at_least))
 
     def hand_back(self, lease: Lease) -> None:
         self._update(lease, **_RELEASED)
 
     def note_reported(self, lease: Lease) -> None:
         self._update(lease, reported_marks=lease.marks)
+
+    def outstanding(self, job: Job) -> bool:
+        """Whether a look is due, running or to be tried again. One that is merely delayed does not count."""
+        unsettled = or_(jobs.c.due_at <= self._database.clock, jobs.c.failures > 0)
+        return self._database.scalar(select(jobs.c.marks).where(jobs.c.key == _key(job), unsettled)) is not None
 
     def waiting(self) -> list[Job]:
         """Every job that is due, delayed or running, earliest first."""

@@ -75,6 +75,21 @@ def test_an_expired_lease_passes_on_and_its_old_holder_can_do_nothing(store, clo
     assert (new.deaths, store.jobs.holds(new, 0)) == (1, True)
 
 
+def test_a_job_is_outstanding_from_when_it_is_due_until_it_is_done(store, clock):
+    store.jobs.mark(job(), 60)
+    assert not store.jobs.outstanding(job())
+
+    clock.advance(60)
+    lease = store.jobs.claim(LEASE)
+    assert store.jobs.outstanding(job())
+    store.jobs.fail(lease, back_off=60)
+    assert store.jobs.outstanding(job())
+
+    clock.advance(60)
+    store.jobs.finish(store.jobs.claim(LEASE))
+    assert not store.jobs.outstanding(job())
+
+
 def test_repositories_take_turns(store):
     for number in range(5):
         store.jobs.mark(job(1, number))

@@ -11,7 +11,6 @@ from bot.store.connection import Database
 HEAD = "0001"
 """The newest revision. Knowing it spares most starts the import of Alembic."""
 
-_LOCK = int.from_bytes(b"stopbox")
 _ALEMBIC = threading.Lock()  # Alembic keeps its context in globals.
 
 
@@ -20,9 +19,7 @@ def upgrade(database: Database) -> None:
         with database.reading() as connection:
             if _revision(connection) == HEAD:
                 return
-        with _ALEMBIC, database.writing() as connection:
-            lock = "BEGIN IMMEDIATE" if database.is_sqlite else f"SELECT pg_advisory_xact_lock({_LOCK})"
-            connection.exec_driver_sql(lock)
+        with _ALEMBIC, database.exclusively() as connection:
             _run_alembic(connection)
     except exc.DatabaseError as error:
         advice = "Is the file a database of Stopbox's?" if database.is_sqlite else "May its user create tables?"

@@ -1,0 +1,1 @@
+"""Secrets that rotate without a restart, and the parts of HashiCorp Vault that supply them."""
