@@ -20,8 +20,10 @@ class WorkspaceSetting(_Section, frozen=True):
     name: str | None = None
     project: str | None = None
     aliases: tuple[str, ...] = ()
-    plan: Literal["pull-request", "after-merge", "never"] = "pull-request"
+    plan: Literal["pull-request", "after-merge", "never"] | None = None
+    """None leaves it as the workspace was found, which is mostly `pull-request`."""
     var_files: tuple[str, ...] = ()
+    """From the workspace's directory, as `-var-file` takes them."""
 
 
 class CleanupPolicy(_Section, frozen=True):

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from bot.basics.errors import InputError
 from bot.terraform.files import Files
-from bot.terraform.hcl.parsing import to_utf8
 from bot.terraform.hcl.syntax import Document
 from bot.terraform.module import Module, ModuleCall, Requirement
 from bot.terraform.module_reading import read_lock_file, read_module
@@ -16,7 +15,10 @@ from bot.terraform.paths import (
     LOCK_FILE,
     TERRAGRUNT_SUFFIXES,
     UNIT_FILES,
+    VARIABLE_SUFFIXES,
+    ancestors,
     directory_of,
+    is_automatic_variable_file,
     is_configuration_file,
     is_terraform_path,
     join,
@@ -27,9 +29,9 @@ from bot.terraform.tree import Tree
 
 __all__ = ["Configuration", "is_terraform_path"]
 
-_RELATIVE_PATH = re.compile(rb'"(\.\.?(?:[/\\][^"\n]*)?)"')
-_COMPUTED_SOURCE = re.compile(rb'\bsource"?\s*[=:]\s*(?:"[^"\n]*\$\{|(?:local|var)\.|<<|\(|\w+\()')
-_MODULE_BLOCK = re.compile(rb'(?m)^\s*module\b|"module"')
+_RELATIVE_PATH = re.compile(r'"(\.\.?(?:[/\\][^"\n]*)?)"')
+_COMPUTED_SOURCE = re.compile(r'\bsource"?\s*[=:]\s*(?:"[^"\n]*\$\{|(?:local|var)\.|<<|\(|\w+\()')
+_MODULE_BLOCK = re.compile(r'(?m)^\s*module\b|"module"')
 
 
 class Configuration:
@@ -47,6 +49,21 @@ class Configuration:
             for directory, paths in self.files.by_directory.items()
             if any(is_configuration_file(path) or name_of(path) in UNIT_FILES for path in paths)
         )
+
+    @cached_property
+    def loose_variable_files(self) -> dict[str | None, list[str]]:
+        """The variable files that are read only when they are passed, by their `owner`."""
+        found = defaultdict(list)
+        for path in self.files.paths:
+            if path.endswith(VARIABLE_SUFFIXES):
+                owner = self.owner(path)
+                if owner != directory_of(path) or not is_automatic_variable_file(path):
+                    found[owner].append(path)
+        return found
+
+    def owner(self, path: str) -> str | None:
+        """The nearest of `directories` in or under which a file lies."""
+        return next((directory for directory in ancestors(path) if directory in self._directory_set), None)
 
     def document(self, path: str) -> Document:
         return self.files.document(path)
@@ -85,7 +102,7 @@ class Configuration:
         if not relevant:
             return set()
         found = {directory_of(path) for path in relevant}
-        found.update(directory_of(link) for link, target in self._links.items() if target in relevant)
+        found.update(directory_of(link) for path in relevant for link in self.files.links_to(path))
         if any(path.endswith(TERRAGRUNT_SUFFIXES) for path in relevant):
             found.update(directory for directory in self._unit_directories if self._unit_reads(directory, relevant))
         return found
@@ -116,19 +133,17 @@ class Configuration:
             unit = self._any_unit(directory)
         except InputError:
             return False
-        if unit is None:
-            return False
-        try:
-            unit.call()
-        except InputError as error:
-            return error.file in paths
-        return not paths.isdisjoint(unit.read_paths)
+        return unit is not None and not paths.isdisjoint(unit.all_read_paths())
 
     def _refuse_broken_units(self, directory: str) -> None:
         """A unit that cannot be read matters only if it might name this directory."""
         for path, error in self._broken_units:
-            if name_of(directory).encode() in self._text(path):
+            if name_of(directory) in self.files.text(path):
                 raise error
+
+    @cached_property
+    def _directory_set(self) -> frozenset[str]:
+        return frozenset(self.directories)
 
     @cached_property
     def _unit_directories(self) -> list[str]:
@@ -163,8 +178,8 @@ class Configuration:
         found = defaultdict(set)
         for path in filter(is_configuration_file, self.files.paths):
             directory = directory_of(path)
-            for written in _RELATIVE_PATH.findall(self._text(path)):
-                found[join(directory, written.decode())].add(directory)
+            for written in _RELATIVE_PATH.findall(self.files.text(path)):
+                found[join(directory, written)].add(directory)
         return found
 
     @cached_property
@@ -172,21 +187,10 @@ class Configuration:
         """The directories that can be read and may work a module's source out from other values."""
         found = set()
         for path in filter(is_configuration_file, self.files.paths):
-            text = self._text(path)
+            text = self.files.text(path)
             if _COMPUTED_SOURCE.search(text) and _MODULE_BLOCK.search(text):
                 try:
                     found.add(self.module(directory_of(path)).directory)
                 except InputError:
                     continue
         return found
-
-    @cached_property
-    def _links(self) -> dict[str, str]:
-        return {path: target for path in self.files.paths if (target := self.files.resolve(path)) != path}
-
-    def _text(self, path: str) -> bytes:
-        data = self.files.read(path)
-        try:
-            return to_utf8(data)[0]
-        except InputError:
-            return data.replace(b"\0", b"").decode("latin-1").encode()

@@ -7,7 +7,7 @@ from threading import Lock
 
 from bot.basics.errors import InputError
 from bot.terraform.hcl.json_syntax import configuration_as_hcl, variables_as_hcl
-from bot.terraform.hcl.parsing import parse
+from bot.terraform.hcl.parsing import parse, to_utf8
 from bot.terraform.hcl.syntax import Document
 from bot.terraform.paths import directory_of, is_terraform_path, join
 from bot.terraform.tree import Tree
@@ -65,6 +65,17 @@ class Files:
     def read(self, path: str) -> bytes:
         return self.tree.read(self.resolve(path))
 
+    def text(self, path: str) -> str:
+        """For searching a file that may be too damaged to parse."""
+        data = self.read(path)
+        try:
+            return to_utf8(data)[0].decode()
+        except InputError:
+            return data.replace(b"\0", b"").decode("latin-1")
+
+    def links_to(self, path: str) -> list[str]:
+        return self._links.get(path, [])
+
     def resolve(self, path: str) -> str:
         """The file that a symbolic link leads to, or else the path itself.
 
@@ -92,6 +103,14 @@ class Files:
             document = parse(data, real) if syntax == "hcl" else _parse_json(data, real, syntax)
             _documents.put(key, document)
         return document
+
+    @cached_property
+    def _links(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path in self.paths:
+            if (target := self.resolve(path)) != path:
+                found[target].append(path)
+        return found
 
     def _fetch(self) -> None:
         if not self._fetched:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from bot.basics.errors import InputError
 from bot.terraform.evaluation import Scope, evaluate
 from bot.terraform.files import Files
-from bot.terraform.hcl.syntax import Attribute, Body, Call, Expression, Literal, ObjectExpr, Other, unwrap
+from bot.terraform.hcl.syntax import Attribute, Body, Call, Expression, Literal, ObjectExpr, Other, unwrap, walk
 from bot.terraform.module import ModuleCall
 from bot.terraform.paths import UNIT_FILES, ancestors, directory_of, join
 from bot.terraform.sources import Source, parse_source
@@ -76,6 +76,19 @@ class Unit:
             meta_written_in={} if source_file == self.file else {"source": source_file},
             doubts=tuple(dict.fromkeys(self.doubts)),
         )
+
+    def all_read_paths(self) -> set[str]:
+        """The unit's own file, those that it includes, and those that any of them reads with a function."""
+        for path in (self.file, *(each.path for each in self.includes)):
+            try:
+                body = self.body(path)
+            except InputError:
+                continue
+            attributes = [*body.attributes, *(each for block in body.blocks for each in block.body.attributes)]
+            for part in (part for attribute in attributes for part in walk(attribute.value)):
+                if isinstance(part, Call) and part.name in ("read_terragrunt_config", "find_in_parent_folders"):
+                    self.read_paths.update(filter(None, [self.locate(evaluate(part, self.scope(path)), ".")]))
+        return self.read_paths
 
     def inputs(self) -> dict[str, tuple[str, Attribute]]:
         """Each input and its file. The unit's own win over those that it includes."""

@@ -27,22 +27,26 @@ def root_scope(
 
 
 def perhaps_passed(config: Configuration, workspace: Workspace) -> list[str]:
-    """Variable files that a pipeline may give to this workspace, when nothing says which it does.
-
-    They are those in or under its directory, and those that belong to no module at all.
-    """
+    """Variable files that a pipeline may give to this workspace, when nothing says which it does."""
     if workspace.var_files:
         return []
-    modules = set(config.directories)
-    found = []
-    for path in config.files.paths:
-        if path.endswith(VARIABLE_SUFFIXES):
-            home = directory_of(path)
-            owner = next((each for each in (home, *ancestors(home)) if each in modules), None)
-            automatic = owner == home and is_automatic_variable_file(path)
-            if owner in (None, workspace.directory) and not automatic:
-                found.append(path)
-    return found
+    return [path for owner in _owners(workspace) for path in config.loose_variable_files.get(owner, ())]
+
+
+def may_be_passed(config: Configuration, workspace: Workspace, path: str) -> bool:
+    """Whether the workspace would read a variable file at this path, which need not exist."""
+    if not path.endswith(VARIABLE_SUFFIXES):
+        return False
+    owner = config.owner(path)
+    if owner == directory_of(path) and is_automatic_variable_file(path):
+        unit = config.module(workspace.directory).unit
+        return owner in (workspace.directory, unit and unit.local_directory)
+    return path in workspace.var_files if workspace.var_files else owner in _owners(workspace)
+
+
+def _owners(workspace: Workspace) -> list[str | None]:
+    """A variable file that lies in or under some other module is that module's own."""
+    return [workspace.directory, *ancestors(workspace.directory), None]
 
 
 def _given_by_unit(unit: Unit) -> Given:

@@ -21,7 +21,7 @@ class _Object(list[tuple[str, object]]):
 
 
 def configuration_as_hcl(data: bytes, file: str) -> str:
-    lines = []
+    lines: list[str] = []
     try:
         for kind, content in _members(_load(data, file)):
             if kind in _LABEL_COUNTS:

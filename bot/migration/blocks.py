@@ -1,0 +1,70 @@
+"""The `moved` blocks that a migration owns, and taking them out again."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from bot.migration.detect import Migration
+from bot.migration.rollout import OwnedBlock
+from bot.terraform.address import Address
+from bot.terraform.configuration import Configuration
+from bot.terraform.hcl.removal import without_hcl_blocks, without_json_moves
+from bot.terraform.module import MovedBlock
+from bot.terraform.paths import directory_of
+from bot.workspaces.reach import label_paths
+
+
+def owned_blocks(
+    migration: Migration, after: Configuration, added_moves: Iterable[MovedBlock]
+) -> tuple[OwnedBlock, ...]:
+    """Those that move the call itself, or something into, within or out of it."""
+    return tuple(dict.fromkeys(_name(block) for block in added_moves if _concerns(block, migration, after)))
+
+
+def present(config: Configuration, blocks: Iterable[OwnedBlock]) -> tuple[OwnedBlock, ...]:
+    """Those that are still in their directory, in whichever file."""
+    return tuple(block for block in blocks if block in map(_name, config.module(block.directory).moved))
+
+
+def without_blocks(config: Configuration, blocks: Iterable[OwnedBlock]) -> dict[str, bytes | None]:
+    """The files that change. None stands for one that had nothing else in it and is deleted."""
+    owned = set(blocks)
+    by_file: dict[str, dict[tuple[str, str, int], MovedBlock]] = defaultdict(dict)
+    for directory in sorted({block.directory for block in owned}):
+        for block in config.module(directory).moved:
+            file = config.files.resolve(block.file)
+            if all(OwnedBlock(reader, block.source, block.target) in owned for reader in _readers(config, file, block)):
+                by_file[file][block.source, block.target, block.line] = block
+    edits: dict[str, bytes | None] = {}
+    for file, unwanted in by_file.items():
+        edits[file] = _without(config, file, list(unwanted.values()))
+        if edits[file] is None:
+            edits.update(dict.fromkeys(config.files.links_to(file)))
+    return edits
+
+
+def _name(block: MovedBlock) -> OwnedBlock:
+    return OwnedBlock(block.directory, block.source, block.target)
+
+
+def _concerns(block: MovedBlock, migration: Migration, after: Configuration) -> bool:
+    for labels in label_paths(after, block.directory, migration.new):
+        old_labels = (*labels[:-1], migration.old.label) if labels else ()
+        if _is_under(block.parsed_target, labels) or _is_under(block.parsed_source, old_labels):
+            return True
+    return False
+
+
+def _is_under(address: Address | None, labels: tuple[str, ...]) -> bool:
+    return address is not None and address.labels[: len(labels)] == labels
+
+
+def _readers(config: Configuration, file: str, block: MovedBlock) -> set[str]:
+    """A file that several directories link to keeps a block for as long as one of them needs it."""
+    directories = {directory_of(path) for path in (file, *config.files.links_to(file))}
+    return {block.directory, *(directory for directory in directories if config.module(directory).calls)}
+
+
+def _without(config: Configuration, file: str, unwanted: list[MovedBlock]) -> bytes | None:
+    if file.endswith(".json"):
+        return without_json_moves(config.files.read(file), {(block.source, block.target) for block in unwanted})
+    return without_hcl_blocks(config.document(file), [block.block for block in unwanted if block.block])
