@@ -87,19 +87,24 @@ class PatternIndex(Generic[T]):
     """Values by pattern. An address is held only against the patterns for its type, which keeps huge plans quick."""
 
     def __init__(self, entries: Iterable[tuple[str, T]]) -> None:
-        self._entries = [(parse_pattern(text), value) for text, value in entries]
-        self._by_type: dict[str, list[tuple[Pattern, T]]] = {}
+        self._entries = [(parse_pattern(text), text, value) for text, value in entries]
+        self._by_type: dict[str, list[tuple[Pattern, str, T]]] = {}
 
     def __bool__(self) -> bool:
         return bool(self._entries)
 
     def __contains__(self, address: Address) -> bool:
-        return bool(self.find(address))
+        return bool(self.patterns(address))
 
     def find(self, address: Address) -> list[T]:
-        """The values of every pattern that matches, in the order given."""
-        candidates = self._by_type.get(address.type)
-        if candidates is None:
-            candidates = [entry for entry in self._entries if fnmatchcase(address.type, entry[0].type)]
-            self._by_type[address.type] = candidates
-        return [value for pattern, value in candidates if pattern.matches(address)]
+        """The value of every pattern that matches, in the order given."""
+        return [value for pattern, _, value in self._candidates(address.type) if pattern.matches(address)]
+
+    def patterns(self, address: Address) -> list[str]:
+        """Every pattern that matches, as it was written."""
+        return [text for pattern, text, _ in self._candidates(address.type) if pattern.matches(address)]
+
+    def _candidates(self, kind: str) -> list[tuple[Pattern, str, T]]:
+        if kind not in self._by_type:
+            self._by_type[kind] = [entry for entry in self._entries if fnmatchcase(kind, entry[0].type)]
+        return self._by_type[kind]

@@ -1,0 +1,1 @@
+"""The parts of judging one plan. `bot.migration.judge` puts them together."""

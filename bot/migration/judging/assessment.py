@@ -1,0 +1,153 @@
+"""One plan, instance by instance: which rules apply depends on whose plan it is and how far the migration has come."""
+
+from collections.abc import Mapping, Sequence
+
+from bot.migration.findings import Finding, Judgement
+from bot.migration.judging.actions import Actions
+from bot.migration.judging.case import Case
+from bot.migration.judging.gaps import gap_findings
+from bot.migration.judging.instances import is_abandoned, not_this_migration, rebuilt, undone
+from bot.migration.judging.layout import Instance, Layout
+from bot.migration.judging.noise import Noise
+from bot.migration.judging.reverts import early_removals
+from bot.migration.judging.rows import expected_rows, missing_rows
+from bot.migration.judging.sites import Site
+from bot.migration.judging.stages import Stage, stage_of
+from bot.migration.judging.trace import trace_of
+from bot.terraform.plans.model import Plan
+
+_CLEANUP = "A clean-up's plan must leave the module alone. This workspace may not have applied all of the migration."
+
+
+class Assessment:
+    def __init__(self, plan: Plan, case: Case, sites: Sequence[Site], reverted: Sequence[Site]) -> None:
+        self._plan = plan
+        self._case = case
+        self._sites = sites
+        self._reverted = reverted
+        self._noise = Noise(case.ignore)
+        self._layout = Layout(plan, [*sites, *reverted])
+        self._actions = Actions(self._layout, self._noise)
+        self._stages: Mapping[Instance, Stage] = {
+            instance: Stage.UNDOES if instance.site in reverted else stage_of(instance, plan, case)
+            for instance in self._layout.instances
+        }
+        self._abandoned: dict[Site, list[Instance]] = {}
+        for instance in filter(is_abandoned, self._stages):
+            self._abandoned.setdefault(instance.site, []).append(instance)
+        self._sites_with_state = {instance.site for instance in self._stages if instance.unchanged}
+        self._strict = [site for site in sites if site.rulebook.strict]
+        self._stands_alone = case.purpose == "migration" and bool(self._strict)
+        """Whether the plan may hold nothing but what the recipes expect."""
+        self._findings: list[Finding] = []
+        self._notes: list[str] = []
+        self._moved_blocks: list[str] = []
+
+    def judgement(self) -> Judgement:
+        """It may say a thing twice."""
+        self._judge_gaps()
+        for instance, stage in self._stages.items():
+            self._judge_instance(instance, stage)
+        self._judge_outside()
+        findings = (*self._findings, *early_removals(self._plan, self._case), *self._actions.findings)
+        rows = [row for site in self._sites for row in expected_rows(site, self._layout.instances)]
+        return Judgement(
+            findings,
+            trace_of(self._plan, self._layout, self._stages, self._case, self._noise),
+            tuple(rows),
+            (*self._notes, *self._actions.notes),
+            tuple(self._moved_blocks),
+        )
+
+    def _judge_gaps(self) -> None:
+        plan, case = self._plan, self._case
+        gaps = gap_findings(plan, [site.recipe for site in self._sites])
+        if self._strict or case.require_plan or case.purpose == "cleanup" or case.removed_moves:
+            self._findings += gaps
+        else:
+            self._notes += [gap.message for gap in gaps]
+
+    def _judge_instance(self, instance: Instance, stage: Stage) -> None:
+        if instance.site in self._reverted:
+            self._actions.judge_stop_box(instance)
+        elif self._case.purpose == "cleanup":
+            self._judge_cleanup(instance, stage)
+        elif self._case.purpose == "bystander" and self._is_free(instance, stage):
+            return
+        elif instance.site.rulebook.strict:
+            self._judge_by_recipe(instance, stage)
+        elif self._stands_alone:
+            self._actions.judge_by_recipe(instance, resumed=False)
+        else:
+            self._moved_blocks += [rename.block for rename in self._actions.judge_stop_box(instance).values()]
+
+    def _judge_cleanup(self, instance: Instance, stage: Stage) -> None:
+        if stage in (Stage.OLD_CODE, Stage.OTHER_ROOT, Stage.EMPTY_STATE):
+            self._doubt(instance, stage)
+        if stage is not Stage.EMPTY_STATE:
+            self._actions.forbid_all(instance, _CLEANUP)
+
+    def _is_free(self, instance: Instance, stage: Stage) -> bool:
+        """Whether another pull request may do as it likes to the instance, since the migration is behind it."""
+        if stage is Stage.EMPTY_STATE:
+            # Beside instances that have a state, it is one that the other pull request adds.
+            return self._case.migrated or instance.site in self._sites_with_state
+        return stage is Stage.SETTLED or (stage is Stage.CONTINUES and self._case.migrated)
+
+    def _judge_by_recipe(self, instance: Instance, stage: Stage) -> None:
+        abandoned = self._abandoned.get(instance.site)
+        if stage in (Stage.EMPTY_STATE, Stage.NEW) and abandoned:
+            self._findings.append(rebuilt(instance, abandoned))
+        elif stage is Stage.NEW:
+            self._notes.append(f"The plan creates {self._layout.name(instance)}, which is new here: nothing migrates.")
+        elif stage is Stage.EMPTY_STATE:
+            self._doubt(instance, stage)
+        elif stage is Stage.UNDOES:
+            self._findings.append(undone(instance, self._layout.name(instance)))
+            self._actions.judge_stop_box(instance)
+        else:
+            self._judge_progress(instance, stage)
+            self._actions.judge_by_recipe(instance, resumed=stage is not Stage.STARTS)
+
+    def _judge_progress(self, instance: Instance, stage: Stage) -> None:
+        rulebook = instance.site.rulebook
+        must_show = self._case.purpose == "migration" and not rulebook.rules.may_be_empty
+        if stage in (Stage.OLD_CODE, Stage.OTHER_ROOT) or (stage is Stage.SILENT and must_show):
+            self._doubt(instance, stage)
+        elif stage is Stage.OFF:
+            self._notes.append(f"The code has {self._layout.name(instance)} switched off here.")
+        elif stage is Stage.SETTLED and not instance.entries:
+            self._notes.append(f"Nothing is left of the migration of {self._layout.name(instance)}.")
+        elif self._is_first_apply(instance, stage):
+            self._findings += missing_rows(instance, starts=stage is Stage.STARTS)
+
+    def _is_first_apply(self, instance: Instance, stage: Stage) -> bool:
+        """Whether the whole expected plan is still to come, as far as can be told."""
+        if not self._plan.complete or self._plan.unplanned or is_abandoned(instance):
+            return False
+        if stage is Stage.STARTS:
+            # An apply that fails still records every move, but may leave a destroy undone.
+            return any(entry.change.previous_address for entry in instance.entries)
+        return (
+            stage is Stage.CONTINUES
+            and self._stands_alone
+            and not self._case.migrated
+            and not instance.site.rulebook.old_only
+        )
+
+    def _doubt(self, instance: Instance, stage: Stage) -> None:
+        # A partial plan is incomplete already, and what it lacks says nothing.
+        if self._plan.complete or stage is Stage.OLD_CODE:
+            self._findings.append(not_this_migration(instance, stage, self._layout.name(instance)))
+
+    def _judge_outside(self) -> None:
+        if not self._stands_alone:
+            return
+        entries = self._layout.outside
+        if {Stage.NEW, Stage.EMPTY_STATE} & set(self._stages.values()) and self._state_is_empty():
+            entries = [entry for entry in entries if entry.change.actions != ("create",)]
+        self._actions.judge_outside(entries, self._strict[0].rulebook)
+
+    def _state_is_empty(self) -> bool:
+        acts = (change for change in self._plan.changes if change.parsed.mode == "managed")
+        return not self._plan.unchanged and all(change.actions == ("create",) for change in acts)

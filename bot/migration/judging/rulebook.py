@@ -1,0 +1,83 @@
+"""A recipe's plan rules, indexed for looking up many addresses."""
+
+import re
+from collections.abc import Iterable
+
+from bot.migration.address_patterns import PatternIndex, parse_pattern
+from bot.migration.plan_rules import Cost, Expectation
+from bot.migration.recipe import Recipe
+from bot.terraform.address import Address
+
+_KEYS = re.compile(r'\[(?:"(?:[^"\\]|\\.)*+"|[^\]"]*+)\]')
+
+
+class Rulebook:
+    def __init__(self, recipe: Recipe) -> None:
+        rules = recipe.plan
+        self.rules = rules
+        self.expectations = (*rules.expected, *_implied_rows(recipe))
+        self.rows = PatternIndex((row.address, row) for row in self.expectations)
+        self.exceptions = PatternIndex((pattern, each) for each in rules.exceptions for pattern in each.destroys)
+        self.causes = PatternIndex((pattern, cause) for cause in rules.causes for pattern in cause.addresses)
+        self._costs = PatternIndex((pattern, cost) for cost in rules.costs for pattern in cost.types)
+        self._stop_box = _any_of(rules.stop_box)
+
+        renames = _renames(recipe)
+        old = {source for source, _ in renames}
+        self.old_only = _any_of(old)
+        """Addresses that no state has after the migration."""
+        self.new_only = _any_of({target for _, target in renames if target and target not in old})
+        """Addresses that no state has before it."""
+
+    @property
+    def strict(self) -> bool:
+        """Whether an action needs a row."""
+        return self.rules.unlisted == "unexpected"
+
+    def cost(self, address: Address) -> Cost | None:
+        return next(iter(self._costs.find(address)), None)
+
+    def protects(self, address: Address) -> bool:
+        """Whether it is in the stop box."""
+        if address in self._stop_box:
+            return True
+        cost = self.cost(address) if self.rules.stop_on_data_loss else None
+        return bool(cost and cost.holds)
+
+
+def _any_of(patterns: Iterable[str]) -> PatternIndex[str]:
+    return PatternIndex((pattern, pattern) for pattern in patterns)
+
+
+def _renames(recipe: Recipe) -> list[tuple[str, str | None]]:
+    """Each resource that always loses its name, and the name that it gets, if it stays in the call."""
+    renames: list[tuple[str, str | None]] = [(old, row.address) for row in recipe.plan.expected for old in row.was]
+    for link in recipe.links:
+        moves = [(_whole_resource(move.source), _whole_resource(move.target), move.when) for move in link.moves]
+        reused = {target for _, target, _ in moves}
+        renames += [(old, new) for old, new, when in moves if old and when is None and old not in reused]
+    return renames
+
+
+def _implied_rows(recipe: Recipe) -> list[Expectation]:
+    """What the recipe's own `removed` and `import` blocks do needs no row of its own."""
+    listed = {(row.address, action) for row in recipe.plan.expected for action in row.actions}
+    rows = []
+    for link in recipe.links:
+        for forget in link.forget:
+            if (address := _whole_resource(forget.address)) and (address, "forget") not in listed:
+                rows.append(Expectation(address, "forget", "It leaves the state and keeps running."))
+        for entry in link.imports:
+            if (address := _whole_resource(entry.target)) and (address, "import") not in listed:
+                rows.append(Expectation(address, "import", "It exists already."))
+    return list(dict.fromkeys(rows))
+
+
+def _whole_resource(template: str) -> str | None:
+    """The pattern for every instance of what a block names. None for a module, or an address outside the call."""
+    pattern = _KEYS.sub("", template)
+    try:
+        parse_pattern(pattern)
+    except ValueError:
+        return None
+    return pattern

@@ -1,0 +1,57 @@
+"""Words for what a plan does."""
+
+from collections.abc import Sequence
+
+from bot.terraform.plans.model import Change
+
+_MOST_LISTED = 4
+
+_PARTICIPLES = {
+    "create": "created",
+    "update": "updated in place",
+    "replace": "replaced",
+    "destroy": "destroyed",
+    "forget": "forgotten",
+    "import": "imported",
+    "move": "moved",
+    "invoke": "invoked",
+}
+_REASONS = {
+    "tainted": "it is tainted",
+    "requested": "the plan was made with `-replace`",
+    "triggered": "of `replace_triggered_by`",
+}
+
+
+def verbs(change: Change) -> tuple[str, ...]:
+    """What it does, in a recipe's words. A move counts only when it is all that happens."""
+    actions = change.actions
+    main: str | None
+    if "create" in actions and len(actions) > 1:
+        main = "replace"
+    else:
+        main = next(("destroy" if action == "delete" else action for action in actions), None)
+    found = (*(["import"] if change.importing else []), *([main] if main else []))
+    return found or ("move",)
+
+
+def happens(change: Change) -> str:
+    """The rest of a sentence whose subject is the address: "is replaced because `name` changes"."""
+    if change.deposed:
+        return f"has a deposed object that is {_PARTICIPLES[verbs(change)[-1]]}"
+    done = " and ".join(_PARTICIPLES.get(verb, verb) for verb in verbs(change))
+    if change.reason:
+        return f"is {done} because {_REASONS[change.reason]}"
+    if change.forced_by:
+        return f"is {done} because {listed(change.forced_by)} change{'s' if len(change.forced_by) == 1 else ''}"
+    if change.actions == ("update",) and change.attributes:
+        return f"is {done} ({listed(change.attributes)})"
+    return f"is {done}"
+
+
+def listed(names: Sequence[str], conjunction: str = "and") -> str:
+    """`a`, `b` and `c`, or the first few and how many more."""
+    shown = [f"`{name}`" for name in names[:_MOST_LISTED]]
+    if len(names) > _MOST_LISTED:
+        shown.append(f"{len(names) - _MOST_LISTED} more")
+    return f" {conjunction} ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))

@@ -1,0 +1,1 @@
+"""What the offline commands and `bot.api` share: the rules, run on folders and files of this machine."""

@@ -1,0 +1,128 @@
+"""What the change in a checkout is, and so by which rules its plans are judged.
+
+The server knows which rollouts are live and which workspaces have applied. Here there is only the code and the plan.
+"""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from bot.basics.errors import InputError
+from bot.migration.detect import Migration, detect
+from bot.migration.findings import Judgement
+from bot.migration.judge import Case, judge, merged
+from bot.migration.recipe import Recipe
+from bot.migration.recipe_book import RecipeBook
+from bot.offline.checkout import Checkout
+from bot.policy.loading import OperatorPolicy
+from bot.policy.model import POLICY_FILE, Policy
+from bot.terraform.hcl.meaning import same_meaning
+from bot.terraform.module import ModuleCall
+from bot.terraform.plans.model import Plan
+from bot.terraform.tree import Tree
+from bot.workspaces.find import find_workspaces
+from bot.workspaces.model import Workspace
+from bot.workspaces.reach import directories_reached
+
+_NO_MIGRATION = "This change migrates no module here, so no stop box applies."
+_UNSEEN = (
+    "This plan carries a migration that the change does not. If the old module is in older code, give that with "
+    "--before or --base."
+)
+
+
+class Change:
+    def __init__(self, checkout: Checkout, book: RecipeBook) -> None:
+        self._before, self._after = checkout.before, checkout.after
+        self._book = book
+        self._policy = _policy_in(checkout.before.tree)
+        self._found = detect(checkout.before, checkout.after, book)
+        unguided = () if self._policy.no_recipe == "off" else self._found.unguided
+        self._migrations = (*self._found.migrations, *unguided)
+        directories = {migration.new.directory for migration in (*self._migrations, *self._found.reverts)}
+        directories |= {block.directory for block in self._found.removed_moves}
+        self.workspaces = find_workspaces(checkout.after, sorted(directories), self._policy, base=checkout.before)
+        """Those that the change affects."""
+
+    @property
+    def summary(self) -> tuple[str, ...]:
+        lines = [f"{_described(each)} (recipe {each.recipe.id})" for each in self._found.migrations]
+        lines += [f"{_described(each)} (no recipe)" for each in self._migrations if each not in self._found.migrations]
+        return (*lines, *(f"{_described(each)} (a revert)" for each in self._found.reverts))
+
+    def judge(self, plan: Plan, workspace: Workspace) -> Judgement:
+        case = Case(
+            self._migrations,
+            self._before,
+            self._after,
+            workspace,
+            ignore=self._policy.ignore,
+            reverts=self._found.reverts,
+            removed_moves=self._found.removed_moves,
+            require_plan=True,
+        )
+        reached = directories_reached(self._after, workspace.directory)
+        changed = {each.new for each in (*self._migrations, *self._found.reverts) if each.new.directory in reached}
+        calls = [call for directory in sorted(reached) for call in self._after.module(directory).calls]
+        others = [each for call in calls if call not in changed for each in self._judge_unchanged(plan, call, case)]
+        judgement = judge(plan, case)
+        if not changed and not others and not judgement.rows:
+            _refuse_unseen_code(calls)
+            others = [Judgement(notes=(_NO_MIGRATION,))]
+        return merged([judgement, *others])
+
+    def _judge_unchanged(self, plan: Plan, call: ModuleCall, case: Case) -> Iterator[Judgement]:
+        """A call whose source stays may still be part of an earlier migration."""
+        alone = replace(case, reverts=(), removed_moves=(), require_plan=False)
+        recipes = self._book.leading_to(call)
+        if self._is_cleaned_up(call):
+            recipe = recipes[0] if recipes else self._book.no_recipe
+            yield judge(plan, replace(alone, migrations=(Migration(recipe, call, call),), purpose="cleanup"))
+            return
+        for recipe in recipes:
+            if (judgement := _as_bystander(plan, call, recipe, alone)).trace == "carries" and _has_actions(judgement):
+                yield replace(judgement, notes=(_UNSEEN, *judgement.notes))
+        ahead = self._book.for_call(call)
+        if ahead and (judgement := _as_bystander(plan, call, ahead, alone)).trace == "undoes":
+            yield judgement
+
+    def _is_cleaned_up(self, call: ModuleCall) -> bool:
+        """Whether the change deletes `moved` blocks of this call, and leaves its inputs as they were."""
+        sources = (block.parsed_source for block in self._found.removed_moves if block.directory == call.directory)
+        if not any(source and (call.is_unit or source.labels[:1] == (call.label,)) for source in sources):
+            return False
+        old = self._before.module(call.directory).call(call.label)
+        return (
+            old is not None
+            and old.inputs.keys() == call.inputs.keys()
+            and all(same_meaning(old.inputs[name].value, given.value) for name, given in call.inputs.items())
+        )
+
+
+def _as_bystander(plan: Plan, call: ModuleCall, recipe: Recipe, case: Case) -> Judgement:
+    """The workspace is taken to have migrated, unless the plan shows otherwise."""
+    return judge(plan, replace(case, migrations=(Migration(recipe, call, call),), purpose="bystander", migrated=True))
+
+
+def _has_actions(judgement: Judgement) -> bool:
+    return any(finding.kind != "incomplete" for finding in judgement.findings)
+
+
+def _refuse_unseen_code(calls: list[ModuleCall]) -> None:
+    for call in calls:
+        if (call.local_directory or "").partition("/")[0] == "..":
+            reason = (
+                f"calls {call.source.safe}, which lies above the folders given, so a migration in it cannot be seen. "
+                "Give --before and --after folders that hold both, and name this one with --workspace."
+            )
+            raise InputError(reason, file=call.file, line=call.line)
+
+
+def _policy_in(tree: Tree) -> Policy:
+    return OperatorPolicy().for_repo("", tree.read(POLICY_FILE) if POLICY_FILE in tree.files else None)
+
+
+def _described(migration: Migration) -> str:
+    old, new = (" ".join(filter(None, (call.source.name, call.pinned))) for call in (migration.old, migration.new))
+    call = migration.new
+    return f"{call.file}: {f'module.{call.label}' if call.label else 'the unit'} goes from {old} to {new}"

@@ -1,0 +1,82 @@
+"""The code before and after a change, from two folders or from git."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.basics.errors import InputError
+from bot.terraform.configuration import Configuration
+from bot.terraform.local_trees import DiskTree, GitTree, merge_base, repository_top
+from bot.terraform.paths import join
+
+_NO_BASE = (
+    "Stopbox compares the code with what it was before the change, and {reason}. {remedy}give the old code with "
+    "--before DIR."
+)
+
+
+@dataclass(frozen=True)
+class Checkout:
+    """Both sides start as high up as they can, since wrappers and settings may lie above the folder that was named."""
+
+    before: Configuration
+    after: Configuration
+    top: Path
+    """Where `after` starts on disk."""
+    here: str
+    """The folder that was named, from the top."""
+
+    def directory_of(self, file: Path) -> str | None:
+        """The folder of a file on disk, from the top. None if it is outside."""
+        folder = file.resolve().parent
+        return folder.relative_to(self.top).as_posix() if folder.is_relative_to(self.top) else None
+
+    def path_of(self, file: Path) -> str:
+        directory = self.directory_of(file)
+        if directory is None:
+            raise InputError(f"lies outside {self.top}, so what it held before the change is not known", file=str(file))
+        return join(directory, file.resolve().name)
+
+
+def open_checkout(after: Path, before: Path | None, base: str | None) -> Checkout:
+    """With no `before`, that side is the merge base with the branch `base`, or with the branch that git or CI names."""
+    for folder in (after, before):
+        if folder is not None and not folder.is_dir():
+            raise InputError("is not a folder", file=str(folder))
+    here = after.resolve()
+    if before is None:
+        top = _repository_of(here)
+        old = Configuration(GitTree(top, _merge_base(top, base)))
+    else:
+        old_top, top = _tops(before.resolve(), here)
+        old = Configuration(DiskTree(old_top))
+    return Checkout(old, Configuration(DiskTree(top)), top, here.relative_to(top).as_posix())
+
+
+def _repository_of(folder: Path) -> Path:
+    top = repository_top(folder)
+    if top is None:
+        raise InputError(_NO_BASE.format(reason="this folder is in no git repository", remedy="Run it in one, or "))
+    return top.resolve()
+
+
+def _merge_base(top: Path, base: str | None) -> str:
+    commit = merge_base(top, base)
+    if commit is None:
+        raise InputError(
+            _NO_BASE.format(
+                reason=f"git finds no merge base with {base or 'the base branch'}",
+                remedy="Fetch the history (`fetch-depth: 0` on GitHub, `GIT_DEPTH: 0` on GitLab), name the branch with "
+                "--base, or ",
+            )
+        )
+    return commit
+
+
+def _tops(before: Path, after: Path) -> tuple[Path, Path]:
+    """`old/envs/prod` and `new/envs/prod` are one folder of two checkouts, which start at `old` and `new`."""
+    if before == after:
+        top = repository_top(after)
+        return (top.resolve(), top.resolve()) if top else (before, after)
+    while before.name and before.name == after.name and not any((side / ".git").exists() for side in (before, after)):
+        before, after = before.parent, after.parent
+    return before, after
