@@ -1,0 +1,141 @@
+"""`stopbox doctor` on GitLab: the token, the hook, and whether a `stop` really blocks a merge."""
+
+import re
+from datetime import UTC, date, datetime
+from typing import TypeVar
+
+from msgspec import Struct
+
+from bot.basics.errors import StopboxError
+from bot.basics.refs import Repo
+from bot.forges.errors import ForgeError
+from bot.forges.gitlab.api import Api
+from bot.forges.gitlab.files import Files
+from bot.forges.gitlab.hooks import EVENTS, ROUTE, Hook
+from bot.forges.gitlab.payloads import ExternalCheck, User
+from bot.forges.gitlab.queries import CI_FILE
+from bot.forges.model import Diagnosis, Permission
+from bot.migration.state import CHECK_NAME
+from bot.policy.model import BlockWith
+
+T = TypeVar("T")
+
+_WARN_DAYS = 14
+_BLOCKS = "A stop blocks the merge"
+_GATE_JOB = re.compile(rb"^[^#\n]*stopbox[ _:./-]gate", re.MULTILINE)
+_SETTINGS = "In Settings > Merge requests"
+
+
+class _Token(Struct):
+    scopes: list[str] = []
+    expires_at: date | None = None
+
+
+class _Settings(Struct):
+    default_branch: str | None = None
+    ci_config_path: str | None = None
+    builds_access_level: str = "enabled"
+    only_allow_merge_if_pipeline_succeeds: bool | None = None
+    allow_merge_on_skipped_pipeline: bool | None = None
+    only_allow_merge_if_all_status_checks_passed: bool | None = None
+
+
+def diagnose_token(api: Api) -> list[Diagnosis]:
+    renew = "Make a token with the scope `api` and the role Developer, and set STOPBOX_GITLAB_TOKEN."
+    try:
+        user = api.get("/user", User)
+    except StopboxError as error:
+        return [Diagnosis("GitLab token", False, str(error), f"Check STOPBOX_GITLAB_URL. {renew}")]
+    found = [Diagnosis("GitLab token", True, f"signed in to {api.host} as {user.username}")]
+    try:
+        token = api.get("/personal_access_tokens/self", _Token)
+    except ForgeError:
+        return [*found, Diagnosis("GitLab token scope", None, "GitLab does not tell this kind of token its scopes")]
+    if "api" not in token.scopes:
+        found.append(Diagnosis("GitLab token scope", False, f"it has only {', '.join(token.scopes)}", renew))
+    if token.expires_at:
+        lasts = (token.expires_at - datetime.now(UTC).date()).days > _WARN_DAYS
+        rotate = "Rotate the token. That keeps its user, who alone can edit Stopbox's comments."
+        found.append(
+            Diagnosis("GitLab token life", lasts, f"it expires on {token.expires_at}", "" if lasts else rotate)
+        )
+    return found
+
+
+def diagnose_project(api: Api, repo: Repo, own: Permission, via: BlockWith | None) -> list[Diagnosis]:
+    path = f"/projects/{repo.ref.id}"
+    settings = api.get(path, _Settings)
+    checks = _if_allowed(api, f"{path}/external_status_checks", ExternalCheck)
+    has_check = None if checks is None else any(check.name == CHECK_NAME for check in checks)
+    has_gate = _has_gate(Files(api, repo.ref), settings)
+    via = via or ("external-check" if has_check else "gate" if has_gate else "status")
+    blocks = _external_check(settings, has_check) if via == "external-check" else _pipeline(settings, via, has_gate)
+    return [_role(own), _hook(repo, _if_allowed(api, f"{path}/hooks", Hook)), blocks]
+
+
+def _if_allowed(api: Api, path: str, shape: type[T]) -> list[T] | None:
+    try:
+        return list(api.list(path, shape))
+    except ForgeError:
+        return None
+
+
+def _has_gate(files: Files, settings: _Settings) -> bool:
+    path = settings.ci_config_path or CI_FILE
+    if settings.default_branch is None or "@" in path or "://" in path:
+        return False
+    return bool(_GATE_JOB.search(files.read_file(settings.default_branch, path) or b""))
+
+
+def _role(own: Permission) -> Diagnosis:
+    if own >= Permission.WRITE:
+        return Diagnosis("Rights", True, "Stopbox can set statuses, comment, push and open merge requests")
+    return Diagnosis("Rights", False, "Stopbox's role is below Developer", "Give its user the Developer role.")
+
+
+def _hook(repo: Repo, hooks: list[Hook] | None) -> Diagnosis:
+    setup = f"Run `stopbox setup gitlab {repo.path}`."
+    if hooks is None:
+        return Diagnosis("Webhook", None, "only a Maintainer can see the project's hooks")
+    hook = next((hook for hook in hooks if hook.url.endswith(ROUTE)), None)
+    if hook is None:
+        return Diagnosis("Webhook", None, "the project has no hook for Stopbox, though its group may", setup)
+    if hook.alert_status != "executable":
+        mend = "Once Stopbox answers, send a test event from Settings > Webhooks."
+        return Diagnosis("Webhook", False, "GitLab has disabled the hook after failed deliveries", mend)
+    if missing := [event for event in EVENTS if not getattr(hook, event)]:
+        return Diagnosis("Webhook", False, f"the hook lacks {', '.join(missing)}", setup)
+    return Diagnosis("Webhook", True, "the hook is on, with every event that Stopbox needs")
+
+
+def _pipeline(settings: _Settings, via: BlockWith, has_gate: bool) -> Diagnosis:
+    if settings.builds_access_level == "disabled":
+        return Diagnosis(_BLOCKS, False, "CI/CD is off, so no pipeline holds a merge", "Turn on CI/CD in Settings.")
+    if not settings.only_allow_merge_if_pipeline_succeeds:
+        mend = f'{_SETTINGS}, turn on "Pipelines must succeed".'
+        return Diagnosis(_BLOCKS, False, "a merge request can be merged while its pipeline is red", mend)
+    if settings.allow_merge_on_skipped_pipeline:
+        mend = f'{_SETTINGS}, turn off "Skipped pipelines are considered successful".'
+        return Diagnosis(_BLOCKS, False, "`[skip ci]` in a commit message gets past Stopbox", mend)
+    if via == "gate" and not has_gate:
+        mend = "Unless an included file has it, add the job, without `allow_failure`."
+        return Diagnosis(_BLOCKS, None, "the CI file has no job that runs `stopbox gate`", mend)
+    if via == "gate":
+        return Diagnosis(_BLOCKS, True, "with `block_with: gate`, the job `stopbox gate` fails the pipeline")
+    if has_gate:
+        mend = "Set `block_with: gate`, or remove the job."
+        return Diagnosis(_BLOCKS, False, "the project uses both the status and the gate job", mend)
+    detail = "with `block_with: status`, once Stopbox has answered; while it is down, a green pipeline can be merged"
+    return Diagnosis(_BLOCKS, True, detail)
+
+
+def _external_check(settings: _Settings, has_check: bool | None) -> Diagnosis:
+    if not settings.only_allow_merge_if_all_status_checks_passed:
+        mend = f'{_SETTINGS}, turn on "Status checks must succeed". It needs GitLab Ultimate.'
+        return Diagnosis(_BLOCKS, False, "a merge request can be merged while a status check has failed", mend)
+    if has_check is None:
+        return Diagnosis(_BLOCKS, None, f"Stopbox may not see whether the status check {CHECK_NAME} exists")
+    if not has_check:
+        mend = "Run `stopbox setup gitlab --external-check`."
+        return Diagnosis(_BLOCKS, False, f"the project has no status check named {CHECK_NAME}", mend)
+    return Diagnosis(_BLOCKS, True, f"with `block_with: external-check`, {CHECK_NAME} must pass")

@@ -1,0 +1,137 @@
+"""A project's files: reading them for the cache, and committing to them."""
+
+import base64
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from msgspec import Struct
+
+from bot.basics.refs import RepoRef
+from bot.forges.errors import ConflictError, ForgeError, NotFoundError
+from bot.forges.gitlab import queries
+from bot.forges.gitlab.api import PAGE_SIZE, Api, RefusedError, segment
+from bot.forges.gitlab.payloads import Branch, Commit
+from bot.forges.gitlab.quick_actions import defused
+from bot.forges.protocol import Edits
+from bot.forges.remote import LINK_MODE, Listing
+
+_LOST_RACE = ("has changed since", "already exists", "doesn't exist", "refresh and try again")
+
+
+class _Entry(Struct):
+    id: str
+    type: str
+    path: str
+    mode: str
+
+
+class _File(Struct):
+    last_commit_id: str
+
+
+class _Blob(Struct, rename="camel"):
+    raw_text_blob: str | None = None
+
+
+class _Blobs(Struct):
+    blobs: queries.Page[_Blob] | None = None
+
+
+class _Project(Struct):
+    repository: _Blobs | None = None
+
+
+class Files:
+    def __init__(self, api: Api, repo: RepoRef) -> None:
+        self._api = api
+        self._repo = repo
+        self._path = f"/projects/{repo.id}/repository"
+
+    def list_tree(self, commit: str) -> Listing:
+        entries = self._api.list(f"{self._path}/tree", _Entry, ref=commit, recursive="true", pagination="keyset")
+        blobs = [entry for entry in entries if entry.type == "blob"]
+        return Listing(
+            {entry.path: entry.id for entry in blobs if entry.mode != LINK_MODE},
+            {entry.path: entry.id for entry in blobs if entry.mode == LINK_MODE},
+        )
+
+    def read_blobs(self, commit: str, wanted: Mapping[str, str]) -> Iterator[bytes]:
+        paths = list({blob: path for path, blob in wanted.items()}.values())
+        for start in range(0, len(paths), PAGE_SIZE):
+            yield from self._read_page(commit, paths[start : start + PAGE_SIZE])
+
+    def read_blob(self, blob: str) -> bytes:
+        return self._api.get_bytes(f"{self._path}/blobs/{segment(blob)}/raw")
+
+    def read_file(self, commit: str, path: str) -> bytes | None:
+        try:
+            return self._api.get_bytes(f"{self._path}/files/{segment(path)}/raw", ref=commit)
+        except NotFoundError as error:
+            # A project or a commit that is not found says nothing about the file.
+            if "File Not Found" not in str(error):
+                raise
+            return None
+
+    def tip(self, branch: str) -> str | None:
+        try:
+            return self._api.get(f"{self._path}/branches/{segment(branch)}", Branch).commit.id
+        except NotFoundError as error:
+            if "Branch Not Found" not in str(error):
+                raise
+            return None
+
+    def commit(self, branch: str, expected_head: str, edits: Edits, message: str) -> str:
+        """GitLab has no guard on the head. So read it just before, guard each file, and check the parent after."""
+        last_commits = {path: self._last_commit(expected_head, path) for path in edits}
+        actions = [_action(path, edits[path], exists=bool(last), last=last) for path, last in last_commits.items()]
+        if self.tip(branch) != expected_head:
+            raise ConflictError(f"{branch} has moved on from {expected_head[:8]}")
+        try:
+            made = self._create(branch, actions, message)
+        except RefusedError as error:
+            if any(words in error.reason for words in _LOST_RACE):
+                raise ConflictError(f"{branch} has moved on from {expected_head[:8]}") from None
+            raise
+        if made.parent_ids != (expected_head,):
+            raise ConflictError(
+                f"someone pushed other files to {branch} as Stopbox committed; {made.id[:8]} is on top of that push"
+            )
+        return made.id
+
+    def start_branch(self, branch: str, parent: str, present: Mapping[str, str], edits: Edits, message: str) -> str:
+        actions = [_action(path, content, exists=path in present) for path, content in edits.items()]
+        return self._create(branch, actions, message, start_sha=parent, force=True).id
+
+    def _create(self, branch: str, actions: list[dict[str, str]], message: str, **start: Any) -> Commit:
+        # GitLab offers a commit's message as a merge request's description.
+        body = {"branch": branch, "commit_message": defused(message), "actions": actions, **start}
+        return self._api.send("POST", f"{self._path}/commits", body, Commit)
+
+    def _last_commit(self, commit: str, path: str) -> str | None:
+        try:
+            return self._api.get(f"{self._path}/files/{segment(path)}", _File, ref=commit).last_commit_id
+        except NotFoundError:
+            return None
+
+    def _read_page(self, commit: str, paths: list[str]) -> Iterator[bytes]:
+        project = queries.project_id(self._repo)
+        try:
+            reply = self._api.graphql(queries.BLOBS, queries.Reply[_Project], project=project, ref=commit, paths=paths)
+        except ForgeError as error:
+            if len(paths) == 1 or "size" not in str(error):
+                raise
+            # GitLab limits the total size of several blobs.
+            yield from self._read_page(commit, paths[::2])
+            yield from self._read_page(commit, paths[1::2])
+            return
+        repository = reply.project(self._repo).repository
+        blobs = repository.blobs.nodes if repository and repository.blobs else []
+        yield from (blob.raw_text_blob.encode() for blob in blobs if blob.raw_text_blob is not None)
+
+
+def _action(path: str, content: bytes | None, *, exists: bool, last: str | None = None) -> dict[str, str]:
+    action = {"file_path": path} | ({"last_commit_id": last} if last else {})
+    if content is None:
+        return action | {"action": "delete"}
+    encoded = base64.b64encode(content).decode()
+    return action | {"action": "update" if exists else "create", "content": encoded, "encoding": "base64"}

@@ -1,0 +1,50 @@
+"""Adding Stopbox's webhook and external status check. Both need a Maintainer, and are safe to repeat."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from bot.forges.gitlab.api import Api
+from bot.forges.gitlab.payloads import ExternalCheck, Ignored
+from bot.forges.gitlab.webhooks import SIGNING_PREFIX
+from bot.migration.state import CHECK_NAME
+
+ROUTE = "/webhooks/gitlab"
+EVENTS = ("merge_requests_events", "note_events", "pipeline_events", "push_events")
+
+Outcome = Literal["added", "updated"]
+
+
+class Hook(Struct):
+    id: int
+    url: str
+    merge_requests_events: bool = False
+    note_events: bool = False
+    pipeline_events: bool = False
+    push_events: bool = False
+    signing_token_present: bool = False
+    alert_status: str = "executable"
+    disabled_until: datetime | None = None
+
+
+def ensure_hook(api: Api, owner: str, url: str, secret: str) -> Outcome:
+    """`owner` is the API path of a project or a group."""
+    fields = {"url": url, "name": "Stopbox", "push_events_branch_filter": "", **dict.fromkeys(EVENTS, True)}
+    # A signing token is never sent with a delivery, as the secret token is.
+    signing = secret.startswith(SIGNING_PREFIX)
+    credential = {"signing_token": secret, "token": ""} if signing else {"token": secret}
+    present = next((hook for hook in api.list(f"{owner}/hooks", Hook) if hook.url == url), None)
+    method, path = ("PUT", f"{owner}/hooks/{present.id}") if present else ("POST", f"{owner}/hooks")
+    hook = api.send(method, path, fields | credential, Hook)
+    if signing and not hook.signing_token_present:
+        api.send("PUT", f"{owner}/hooks/{hook.id}", fields | {"token": secret}, Hook)
+    return "updated" if present else "added"
+
+
+def ensure_external_check(api: Api, project: str, url: str, secret: str) -> Outcome:
+    path, fields = f"{project}/external_status_checks", {"name": CHECK_NAME, "external_url": url}
+    present = next((check for check in api.list(path, ExternalCheck) if check.name == CHECK_NAME), None)
+    method, path = ("PUT", f"{path}/{present.id}") if present else ("POST", path)
+    api.send(method, path, fields | {"shared_secret": secret}, Ignored)
+    return "updated" if present else "added"

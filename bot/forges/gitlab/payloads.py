@@ -1,0 +1,179 @@
+"""The few fields that Stopbox reads from GitLab's REST replies."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from bot.basics.refs import Account, PullRef, Repo, RepoRef
+from bot.forges.model import Comment, Permission, Pull, Status
+
+FORGE = "gitlab"
+GHOST = Account(0, "ghost")
+"""Stands in for an author whom GitLab will not name."""
+
+PULL_STATES: dict[str, Literal["open", "closed", "merged"]] = {
+    "opened": "open",
+    "locked": "open",  # For the moment that a merge takes.
+    "closed": "closed",
+    "merged": "merged",
+}
+_STATUS_STATES: dict[str, Literal["pending", "success", "failure"]] = {
+    "success": "success",
+    "failed": "failure",
+    "canceled": "failure",
+}
+_ROLES = ((50, Permission.ADMIN), (40, Permission.MAINTAIN), (30, Permission.WRITE), (10, Permission.READ))
+
+
+class Ignored(Struct):
+    """A reply that tells nothing beyond its status."""
+
+
+class User(Struct):
+    id: int
+    username: str
+
+    def account(self) -> Account:
+        return Account(self.id, self.username)
+
+
+class Member(Struct):
+    access_level: int
+    state: str = "active"
+    membership_state: str = "active"
+
+    def permission(self) -> Permission:
+        if (self.state, self.membership_state) != ("active", "active"):
+            return Permission.NONE
+        return next((permission for level, permission in _ROLES if self.access_level >= level), Permission.NONE)
+
+
+class Project(Struct):
+    id: int
+    path_with_namespace: str
+    web_url: str = ""
+    default_branch: str | None = None
+
+    def repo(self, host: str) -> Repo:
+        return Repo(RepoRef(FORGE, host, self.id), self.path_with_namespace, self.default_branch or "", self.web_url)
+
+
+class Commit(Struct):
+    id: str
+    parent_ids: tuple[str, ...] = ()
+
+
+class Branch(Struct):
+    name: str
+    commit: Commit
+    protected: bool = False
+
+
+class DiffRefs(Struct):
+    start_sha: str | None = None
+
+
+class MergeRequest(Struct, kw_only=True):
+    iid: int
+    web_url: str
+    title: str
+    description: str | None = None
+    author: User | None = None
+    state: str
+    sha: str | None = None
+    source_branch: str
+    target_branch: str
+    source_project_id: int | None = None
+    target_project_id: int
+    draft: bool = False
+    created_at: datetime
+    updated_at: datetime
+    merged_at: datetime | None = None
+    merge_commit_sha: str | None = None
+    squash_commit_sha: str | None = None
+    diff_refs: DiffRefs | None = None
+    reviewers: list[User] | None = None
+
+    def pull(self, repo: RepoRef) -> Pull:
+        merged = self.state == "merged"
+        return Pull(
+            ref=PullRef(repo, self.iid),
+            url=self.web_url,
+            title=self.title,
+            body=self.description or "",
+            author=self.author.account() if self.author else GHOST,
+            state=PULL_STATES[self.state],
+            head=self.sha or "",
+            head_branch=self.source_branch,
+            base_branch=self.target_branch,
+            base=(self.diff_refs.start_sha if self.diff_refs else None) or "",
+            from_fork=self.source_project_id != self.target_project_id,
+            draft=self.draft,
+            created_at=self.created_at,
+            updated_at=self.updated_at,
+            merged_at=(self.merged_at or self.updated_at) if merged else None,
+            # A fast-forward makes no commit of its own.
+            merge_commit=(self.merge_commit_sha or self.squash_commit_sha or self.sha) if merged else None,
+        )
+
+
+class ChangedFile(Struct):
+    old_path: str
+    new_path: str
+
+
+class Version(Struct):
+    """GitLab makes one on each push, and whenever the target branch is changed."""
+
+    id: int
+    created_at: datetime
+    head_commit_sha: str | None = None
+
+
+class Note(Struct):
+    id: int
+    body: str
+    created_at: datetime
+    updated_at: datetime
+    author: User | None = None
+    system: bool = False
+
+    def comment(self, pull_url: str, own_id: int) -> Comment:
+        author = self.author.account() if self.author else GHOST
+        return Comment(
+            id=self.id,
+            author=author,
+            body=self.body,
+            url=f"{pull_url}#note_{self.id}",
+            created_at=self.created_at,
+            updated_at=self.updated_at,
+            mine=author.id == own_id,
+        )
+
+
+class CommitStatus(Struct):
+    id: int
+    name: str
+    status: str
+    created_at: datetime
+    finished_at: datetime | None = None
+    description: str | None = None
+    author: User | None = None
+
+    def as_status(self) -> Status:
+        state = _STATUS_STATES.get(self.status, "pending")
+        author = self.author.account() if self.author else None
+        return Status(self.name, state, self.description or "", author, self.finished_at or self.created_at)
+
+
+class Pipeline(Struct):
+    ref: str
+    sha: str
+
+
+class ExternalCheck(Struct):
+    id: int
+    name: str
+    external_url: str = ""
+    status: str = ""

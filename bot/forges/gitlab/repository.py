@@ -1,0 +1,190 @@
+"""One GitLab project, as the workflows see it."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+from msgspec import structs
+
+from bot.basics.errors import UnavailableError
+from bot.basics.refs import Account, Repo
+from bot.forges.cache import Cache
+from bot.forges.errors import NotFoundError
+from bot.forges.gitlab import payloads
+from bot.forges.gitlab.api import Api, RefusedError, segment
+from bot.forges.gitlab.checks import Checks
+from bot.forges.gitlab.diagnosis import diagnose_project
+from bot.forges.gitlab.files import Files
+from bot.forges.gitlab.merge_requests import MergeRequests, Reading
+from bot.forges.gitlab.notes import Notes
+from bot.forges.gitlab.quick_actions import defused, one_line
+from bot.forges.model import Branch, Comment, Diagnosis, Diff, Permission, Pull, Status
+from bot.forges.protocol import Edits
+from bot.forges.remote import Remote
+from bot.migration.evidence import Push
+from bot.migration.state import Check
+from bot.policy.model import BlockWith
+from bot.terraform.tree import Tree
+
+
+class GitLabRepository:
+    def __init__(self, api: Api, cache: Cache, repo: Repo) -> None:
+        self._api = api
+        self._repo = repo
+        self._path = f"/projects/{repo.ref.id}"
+        self._requests = MergeRequests(api, cache, repo)
+        self._checks = Checks(api, repo)
+        self._files = Files(api, repo.ref)
+        self._remote = Remote(cache, repo.ref, self._files)
+
+    @property
+    def repo(self) -> Repo:
+        return self._repo
+
+    def pull(self, number: int) -> Pull:
+        return self._pull(self._requests.read(number))
+
+    def open_pulls(self) -> list[Pull]:
+        return [self._pull(found) for found in self._requests.search(state="opened") if found.request.diff_head_sha]
+
+    def merged_pulls(self, since: datetime) -> list[Pull]:
+        return self._requests.merged_since(since)
+
+    def pulls_from(self, branch: str) -> list[Pull]:
+        return [
+            self._pull(found) for found in self._requests.search(source_branch=branch) if not found.request.from_fork
+        ]
+
+    def pull_of_pipeline(self, pipeline: int) -> int | None:
+        return self._requests.of_pipeline(pipeline)
+
+    def diff(self, pull: Pull) -> Diff:
+        """The base branch's tip is as `pull()` saw it in this job."""
+        reading = self._requests.reading_of(pull)
+        try:
+            merge_base, paths = self._requests.changes(pull, reading)
+        except UnavailableError:
+            self._requests.forget(pull.ref.number)
+            raise
+        base_tip = self._base_tip(pull, reading) or merge_base or pull.base
+        return Diff(base_tip, merge_base or base_tip, paths)
+
+    def pushes(self, pull: Pull) -> list[Push]:
+        return self._requests.pushes(pull)
+
+    def comments(self, number: int) -> list[Comment]:
+        return self._notes(number).comments()
+
+    def editors(self, number: int, comments: Sequence[Comment]) -> Mapping[int, tuple[Account, ...]]:
+        wanted = {comment.id for comment in comments}
+        return {note: who for note, who in self._notes(number).last_editors() if note in wanted} if wanted else {}
+
+    def statuses(self, commit: str) -> list[Status]:
+        path = f"{self._path}/repository/commits/{segment(commit)}/statuses"
+        jobs = sorted(self._api.list(path, payloads.CommitStatus, all="true"), key=lambda job: job.id)
+        return [job.as_status() for job in jobs]
+
+    def permission(self, account: Account) -> Permission:
+        try:
+            return self._api.get(f"{self._path}/members/all/{account.id}", payloads.Member).permission()
+        except NotFoundError:
+            return Permission.NONE
+
+    def tree(self, commit: str) -> Tree:
+        return self._remote.tree(commit)
+
+    def file(self, commit: str, path: str) -> bytes | None:
+        return self._remote.file(commit, path)
+
+    def tip(self, branch: str) -> str | None:
+        return self._files.tip(branch)
+
+    def branches(self) -> list[Branch]:
+        listed = self._api.list(f"{self._path}/repository/branches", payloads.Branch)
+        return [Branch(branch.name, branch.commit.id, branch.protected) for branch in listed]
+
+    def parents(self, commit: str) -> tuple[str, ...]:
+        path = f"{self._path}/repository/commits/{segment(commit)}"
+        return self._remote.parents(commit, lambda: self._api.get(path, payloads.Commit, stats="false").parent_ids)
+
+    def contains(self, commit: str, ancestor: str) -> bool:
+        return self._remote.contains(commit, ancestor, lambda: self._is_merge_base(commit, ancestor))
+
+    def write_check(self, pull: Pull, check: Check, *, via: BlockWith, check_id: int | None) -> int | None:
+        if via == "external-check":
+            return self._checks.answer(pull, check)
+        if via == "status":
+            self._checks.write_status(pull, self._requests.reading_of(pull), check)
+        return None
+
+    def write_queue_check(self, commit: str, check: Check) -> None:
+        self._checks.write_on_commit(commit, check)
+
+    def post_comment(self, number: int, body: str) -> Comment:
+        return self._notes(number).post(body)
+
+    def edit_comment(self, number: int, comment_id: int, body: str) -> None:
+        self._notes(number).edit(comment_id, body)
+
+    def commit(self, branch: str, expected_head: str, edits: Edits, message: str) -> str:
+        return self._files.commit(branch, expected_head, edits, message)
+
+    def start_branch(self, branch: str, parent: str, edits: Edits, message: str) -> str:
+        return self._files.start_branch(branch, parent, self.tree(parent).files, edits, message)
+
+    def open_pull(
+        self, branch: str, base_branch: str, title: str, body: str, *, draft: bool = False, labels: Sequence[str] = ()
+    ) -> Pull:
+        fields = {
+            "source_branch": branch,
+            "target_branch": base_branch,
+            "title": one_line(f"Draft: {title}" if draft else title),
+            "description": defused(body),
+            "labels": ",".join(labels),
+            "remove_source_branch": True,
+        }
+        return self._api.send("POST", f"{self._path}/merge_requests", fields, payloads.MergeRequest).pull(
+            self._repo.ref
+        )
+
+    def edit_pull(self, number: int, body: str) -> None:
+        self._update(number, {"description": defused(body)})
+
+    def request_review(self, number: int, reviewers: Sequence[str]) -> None:
+        """A call for each login, and two more. GitLab cannot ask a group for a review."""
+        logins = (reviewer.removeprefix("@") for reviewer in reviewers if "/" not in reviewer)
+        users = [user for login in logins if login for user in self._api.list("/users", payloads.User, username=login)]
+        if users:
+            present = self._requests.over_rest(number).reviewers or []
+            self._update(number, {"reviewer_ids": list(dict.fromkeys(user.id for user in [*present, *users]))})
+
+    def diagnose(self, via: BlockWith | None = None) -> list[Diagnosis]:
+        """Without `via`, it judges the way of blocking that the project seems to be set up for."""
+        own = self.permission(Account(self._api.own_id(), ""))
+        return diagnose_project(self._api, self._repo, own, via)
+
+    def _pull(self, reading: Reading) -> Pull:
+        return structs.replace(self._requests.pull(reading), check_place=self._checks.place(reading))
+
+    def _base_tip(self, pull: Pull, reading: Reading) -> str | None:
+        if pull.merge_commit is None:
+            return reading.target_tip or self.tip(pull.base_branch)
+        if pull.merge_commit == pull.head:
+            return None  # A fast-forward started from the merge base.
+        return next(iter(self.parents(pull.merge_commit)), None)
+
+    def _is_merge_base(self, commit: str, ancestor: str) -> bool | None:
+        refs = {"refs[]": [commit, ancestor]}
+        try:
+            return self._api.get(f"{self._path}/repository/merge_base", payloads.Commit, **refs).id == ancestor
+        except NotFoundError:
+            return None
+        except RefusedError as error:
+            if error.status != 400:
+                raise
+            return None
+
+    def _notes(self, number: int) -> Notes:
+        return Notes(self._api, self._repo, number)
+
+    def _update(self, number: int, fields: Mapping[str, object]) -> None:
+        self._api.send("PUT", f"{self._path}/merge_requests/{number}", fields, payloads.Ignored)
