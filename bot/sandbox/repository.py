@@ -20,6 +20,7 @@ class Repository:
         self.world = world
         self.id = world.next_id()
         self.path = path
+        self.former_paths: list[str] = []
         self.git = git
         self.default_branch = default_branch
         self.branches = branches
@@ -71,6 +72,7 @@ class Repository:
     def rename(self, path: str) -> None:
         with self.world.acting():
             self.world.repos[path] = self.world.repos.pop(self.path)
+            self.former_paths.append(self.path)
             self.path = path
 
     def fork(self, by: str) -> Repository:

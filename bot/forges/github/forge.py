@@ -58,14 +58,14 @@ class GitHubForge:
         return api.get(f"/repos/{path}", payloads.Repo).repo(self.host, installation)
 
     def repos(self, organisation: str | None = None) -> Iterator[Repo]:
+        """A token is installed nowhere: a repository opts in by sending a webhook."""
         if organisation is not None and not ACCOUNT_NAME.fullmatch(organisation):
             raise NotFoundError(f"{organisation!r} is not a GitHub organisation's name")
         if isinstance(self._auth, AppAuth):
             yield from self._installed_repos(self._auth, organisation)
-            return
-        path = f"/orgs/{organisation}/repos" if organisation else "/user/repos"
-        found = Api(self._host, self._auth).each(path, list[payloads.Repo])
-        yield from (repo.repo(self.host, None) for repo in found if not repo.archived)
+        elif organisation:
+            found = Api(self._host, self._auth).each(f"/orgs/{organisation}/repos", list[payloads.Repo])
+            yield from (repo.repo(self.host, None) for repo in found if not repo.archived)
 
     def quota_left(self) -> float | None:
         return self._host.quota_left

@@ -1,0 +1,1 @@
+"""The sandbox as GitHub: only the endpoints that Stopbox calls."""

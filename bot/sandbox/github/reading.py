@@ -1,0 +1,191 @@
+"""Endpoints that read a repository's files, branches and history."""
+
+import base64
+from collections.abc import Iterator
+
+from bot.forges.model import Permission
+from bot.sandbox.git import DIRECTORY, Entry, Git
+from bot.sandbox.github.call import Call, Endpoints, not_found
+from bot.sandbox.github.payloads import Json, each, links, time
+from bot.sandbox.records import Change
+from bot.sandbox.repository import Repository
+from bot.sandbox.routing import Reply, Routes
+
+NO_COMMIT = "0" * 40
+_MOST_COMMITS = 250
+_ROLES = {
+    Permission.NONE: ("none", ""),
+    Permission.READ: ("read", "read"),
+    Permission.WRITE: ("write", "write"),
+    Permission.MAINTAIN: ("write", "maintain"),
+    Permission.ADMIN: ("admin", "admin"),
+}
+
+routes: Endpoints = Routes()
+
+
+@routes.on("GET", "")
+def get_repo(call: Call, repo: Repository) -> Reply:
+    level = repo.permission(call.login)
+    rights = {"pull": level >= Permission.READ, "push": level >= Permission.WRITE, "admin": level >= Permission.ADMIN}
+    return Reply(call.show.repo(repo) | {"permissions": rights})
+
+
+@routes.on("GET", "/collaborators/{login}/permission")
+def get_permission(call: Call, repo: Repository, login: str) -> Reply:
+    if login not in repo.world.users:
+        raise not_found(f"{login} is not a user")
+    permission, role = _ROLES[repo.permission(login)]
+    return Reply({"permission": permission, "role_name": role, "user": call.show.account(login) | {"role_name": role}})
+
+
+@routes.on("GET", "/branches")
+def list_branches(call: Call, repo: Repository) -> Reply:
+    def show(name: str) -> Json:
+        commit = {"sha": repo.branches[name], "url": call.show.url(repo, f"/commits/{repo.branches[name]}")}
+        return {"name": name, "commit": commit, "protected": name in repo.protections}
+
+    call.needs(repo, "contents")
+    return call.page(sorted(repo.branches), show)
+
+
+@routes.on("GET", "/git/ref/heads/{branch*}")
+def get_ref(call: Call, repo: Repository, branch: str) -> Reply:
+    call.needs(repo, "contents")
+    if branch not in repo.branches:
+        raise not_found()
+    return Reply(call.show.ref(repo, branch))
+
+
+@routes.on("GET", "/git/commits/{commit}")
+def get_commit(call: Call, repo: Repository, commit: str) -> Reply:
+    call.needs(repo, "contents")
+    if commit not in repo.git.commits:
+        raise not_found()
+    return Reply(call.show.git_commit(repo, repo.git.commits[commit]))
+
+
+@routes.on("GET", "/git/trees/{ref*}")
+def get_tree(call: Call, repo: Repository, ref: str) -> Reply:
+    call.needs(repo, "contents")
+    commit = repo.resolve(ref)
+    tree = repo.git.write_tree(repo.git.commits[commit].files) if commit else ref
+    if tree not in repo.git.trees:
+        raise not_found()
+    return Reply(show_tree(call, repo.git, tree))
+
+
+@routes.on("GET", "/git/blobs/{blob}")
+def get_blob(call: Call, repo: Repository, blob: str) -> Reply:
+    call.needs(repo, "contents")
+    if blob not in repo.git.blobs:
+        raise not_found()
+    return Reply(_blob(call, repo, blob) | {"node_id": blob})
+
+
+@routes.on("GET", "/contents/{path*}")
+def get_content(call: Call, repo: Repository, path: str) -> Reply:
+    call.needs(repo, "contents")
+    ref = call.request.query.get("ref")
+    if (commit := repo.resolve(ref)) is None:
+        raise not_found(f"No commit found for the ref {ref}")
+    files = repo.git.commits[commit].files
+    if path in files:
+        content = _content(call, repo, path, files[path])
+        return Reply(
+            content | ({"content": "", "encoding": "none"} if content["size"] > call.limits.content_bytes else {})
+        )
+    if inside := [_content(call, repo, name, entry) for name, entry in files.items() if name.startswith(f"{path}/")]:
+        return Reply([{key: item[key] for key in item.keys() - {"content", "encoding"}} for item in inside])
+    raise not_found()
+
+
+@routes.on("GET", "/compare/{base*}[.][.][.]{head*}")
+def compare(call: Call, repo: Repository, base: str, head: str) -> Reply:
+    call.needs(repo, "contents")
+    git, base, head = repo.git, _revision(repo, base), _revision(repo, head)
+    merge_base, ahead, behind = git.merge_base(base, head), git.between(base, head), git.between(head, base)
+    url, changes = call.show.url(repo, "/compare"), git.changes(merge_base, head)[: call.limits.compared_files]
+    return Reply(
+        {
+            **links(url, "html permalink diff patch"),
+            "url": url,
+            "base_commit": call.show.commit(repo, git.commits[base]),
+            "merge_base_commit": call.show.commit(repo, git.commits[merge_base]),
+            "status": ("diverged" if behind else "ahead") if ahead else ("behind" if behind else "identical"),
+            **each("ahead_by total_commits", len(ahead)),
+            "behind_by": len(behind),
+            "commits": [call.show.commit(repo, commit) for commit in ahead[-_MOST_COMMITS:]],
+            "files": [_changed_file(url, old, new) for old, new in changes],
+        }
+    )
+
+
+@routes.on("GET", "/activity")
+def list_activity(call: Call, repo: Repository) -> Reply:
+    def show(push: Change) -> Json:
+        kind = "force_push" if is_forced(push) else "push"
+        return {
+            "id": int(push.at.timestamp()),
+            "node_id": push.branch,
+            "ref": f"refs/heads/{push.branch}",
+            "before": push.before or NO_COMMIT,
+            "after": push.after or NO_COMMIT,
+            "timestamp": time(push.at),
+            "activity_type": "branch_creation" if not push.before else kind if push.after else "branch_deletion",
+            "actor": call.show.user(push.actor),
+        }
+
+    call.needs(repo, "contents")
+    branch = call.request.query.get("ref", "").removeprefix("refs/heads/")
+    pushes = [change for change in repo.world.changes if change.kind == "pushed" and change.repo is repo]
+    return call.page([push for push in reversed(pushes) if branch in ("", push.branch)], show)
+
+
+def is_forced(push: Change) -> bool:
+    return bool(push.before and push.after and push.before not in push.repo.git.history(push.after))
+
+
+def show_tree(call: Call, git: Git, tree: str) -> Json:
+    def walk(tree: str, prefix: str) -> Iterator[Json]:
+        for name, entry in git.trees[tree].items():
+            kind = "tree" if entry.mode == DIRECTORY else "blob"
+            yield {"path": prefix + name, "mode": entry.mode, "type": kind, "sha": entry.hash}
+            if kind == "tree" and "recursive" in call.request.query:
+                yield from walk(entry.hash, f"{prefix}{name}/")
+
+    entries, limit = list(walk(tree, "")), call.limits.tree_entries
+    return {"sha": tree, "tree": entries[:limit], "truncated": len(entries) > limit}
+
+
+def _revision(repo: Repository, ref: str) -> str:
+    commit = repo.resolve(ref.removesuffix("^"))
+    if commit and ref.endswith("^"):
+        commit = next(iter(repo.git.commits[commit].parents), None)
+    if commit is None:
+        raise not_found()
+    return commit
+
+
+def _changed_file(url: str, old: str | None, new: str | None) -> Json:
+    status = "added" if not old else "removed" if not new else "modified" if old == new else "renamed"
+    previous = {"previous_filename": old} if status == "renamed" else {}
+    filler = {**links(url, "blob raw contents"), **each("additions deletions changes", 0), "sha": None}
+    return {"filename": new or old, "status": status, **previous, **filler}
+
+
+def _blob(call: Call, repo: Repository, blob: str) -> Json:
+    data, url = repo.git.blobs[blob], call.show.url(repo, f"/git/blobs/{blob}")
+    return {
+        "sha": blob,
+        "url": url,
+        "size": len(data),
+        "content": base64.encodebytes(data).decode(),
+        "encoding": "base64",
+    }
+
+
+def _content(call: Call, repo: Repository, path: str, entry: Entry) -> Json:
+    blob = _blob(call, repo, entry.hash)
+    places = {**each("git_url html_url download_url", None), "_links": each("git html self", blob["url"])}
+    return {**blob, **places, "type": "file", "path": path, "name": path.rpartition("/")[2]}
