@@ -141,11 +141,11 @@ class Git:
                 result.pop(path, None)
         return result
 
-    def rebased(self, head: str, onto: str, at: datetime) -> str:
+    def rebased(self, head: str, onto: str) -> str:
         for commit in self.between(onto, head):
             if len(commit.parents) == 1:
                 files = self.merged(onto, commit.hash, commit.parents[0])
-                onto = self.write_commit([onto], files, commit.message, commit.author, at)
+                onto = self.write_commit([onto], files, commit.message, commit.author, commit.at)
         return onto
 
 

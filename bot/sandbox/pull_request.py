@@ -81,7 +81,7 @@ class PullRequest:
 
     def rebase(self) -> str:
         with self.world.acting():
-            head = self.repo.git.rebased(self.head, self.repo.branches[self.base_branch], self.world.clock.now())
+            head = self.repo.git.rebased(self.head, self.repo.branches[self.base_branch])
             self.source.set_branch(self.head_branch, head, by=self.author.login)
             return head
 
@@ -200,7 +200,7 @@ class PullRequest:
     def _merged_onto(self, tip: str, method: MergeMethod, by: str) -> str:
         git, now = self.repo.git, self.world.clock.now()
         if method == "rebase":
-            return git.rebased(self.head, tip, now)
+            return git.rebased(self.head, tip)
         if method == "squash":
             return git.write_commit([tip], git.merged(tip, self.head), self.title, by, now)
         return self._merge_commit(tip, self.head, by)
