@@ -7,7 +7,6 @@ from msgspec import Struct
 
 from bot.forges.gitlab.api import Api
 from bot.forges.gitlab.payloads import ExternalCheck, Ignored
-from bot.forges.gitlab.webhooks import SIGNING_PREFIX
 from bot.migration.state import CHECK_NAME
 
 ROUTE = "/webhooks/gitlab"
@@ -28,17 +27,16 @@ class Hook(Struct):
     disabled_until: datetime | None = None
 
 
-def ensure_hook(api: Api, owner: str, url: str, secret: str) -> Outcome:
+def ensure_hook(api: Api, owner: str, url: str, *, secret: str | None, signing_token: str | None) -> Outcome:
     """`owner` is the API path of a project or a group."""
     fields = {"url": url, "name": "Stopbox", "push_events_branch_filter": "", **dict.fromkeys(EVENTS, True)}
-    # A signing token is never sent with a delivery, as the secret token is.
-    signing = secret.startswith(SIGNING_PREFIX)
-    credential = {"signing_token": secret, "token": ""} if signing else {"token": secret}
+    credentials = {"token": secret or ""} | ({"signing_token": signing_token} if signing_token else {})
     present = next((hook for hook in api.list(f"{owner}/hooks", Hook) if hook.url == url), None)
     method, path = ("PUT", f"{owner}/hooks/{present.id}") if present else ("POST", f"{owner}/hooks")
-    hook = api.send(method, path, fields | credential, Hook)
-    if signing and not hook.signing_token_present:
-        api.send("PUT", f"{owner}/hooks/{hook.id}", fields | {"token": secret}, Hook)
+    hook = api.send(method, path, fields | credentials, Hook)
+    if not secret and not hook.signing_token_present:
+        # Before 19.0 GitLab passes over a signing token in silence. Stopbox takes it as the secret token too.
+        api.send("PUT", f"{owner}/hooks/{hook.id}", {"url": url, "token": signing_token}, Ignored)
     return "updated" if present else "added"
 
 

@@ -16,7 +16,7 @@ from bot.forges.gitlab.payloads import FORGE
 from bot.forges.model import Event
 from bot.migration.evidence import Push
 
-SIGNING_PREFIX = "whsec_"
+_SIGNING_PREFIX = "whsec_"
 MAX_AGE_SECONDS = 300
 
 _Id = Annotated[int, Meta(ge=1, le=2**63 - 1)]
@@ -36,10 +36,10 @@ def authentic(headers: Mapping[str, str], body: bytes, secrets: Sequence[str]) -
 
 
 def _is_signed(headers: Mapping[str, bytes], body: bytes, secret: str) -> bool:
-    if not secret.startswith(SIGNING_PREFIX):
+    if not secret.startswith(_SIGNING_PREFIX):
         return False
     try:
-        key = base64.b64decode(secret.removeprefix(SIGNING_PREFIX), validate=True)
+        key = base64.b64decode(secret.removeprefix(_SIGNING_PREFIX), validate=True)
         delivery, timestamp = headers["webhook-id"], headers["webhook-timestamp"]
         fresh = abs(int(time.time()) - int(timestamp)) <= MAX_AGE_SECONDS
     except (KeyError, ValueError):
