@@ -12,7 +12,8 @@ from bot.ci.replies import Receipt
 from bot.ci.settings import CiSettings
 from bot.migration.upload import Submission
 from bot.store.database import Store
-from handlers.json_api import MAX_WEBHOOK_BYTES, bearer_token, json_blueprint, read_body, reply
+from handlers.body import read_body
+from handlers.json_api import MAX_WEBHOOK_BYTES, bearer_token, json_blueprint, reply
 
 
 def atlantis_routes(store: Store, settings: CiSettings) -> Blueprint:

@@ -10,7 +10,8 @@ from bot.hcp import jobs, webhooks
 from bot.hcp.sealing import seal
 from bot.hcp.settings import Hcp
 from bot.store.database import Store
-from handlers.json_api import MAX_WEBHOOK_BYTES, json_blueprint, read_body, reply
+from handlers.body import read_body
+from handlers.json_api import MAX_WEBHOOK_BYTES, json_blueprint, reply
 
 # HCP Terraform gives up on a task after ten minutes.
 _TASK_LIFETIME = timedelta(minutes=10)

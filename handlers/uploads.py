@@ -14,7 +14,8 @@ from bot.ci.settings import CiSettings
 from bot.ci.validation import MAX_UPLOAD_BYTES, check_commit, check_pull, read_upload
 from bot.migration.upload import Submission
 from bot.store.database import Store
-from handlers.json_api import bearer_token, json_blueprint, read_body, reply
+from handlers.body import read_body
+from handlers.json_api import bearer_token, json_blueprint, reply
 
 _UPLOAD_ID = re.compile(r"[0-9a-f]{32}")
 
@@ -53,15 +54,19 @@ def upload_routes(store: Store, settings: CiSettings) -> Blueprint:
 
 
 def _check_of(store: Store, pull: PullRef, commit: str) -> GateReply:
-    # A look that is still to come may bring a newer plan's verdict, so what is stored does not count yet.
     job = Job.for_pull(pull)
-    if job in store.jobs.waiting():
-        return GateReply("undecided")
+    # Asked before the state is read, so that a look which ends in between is not missed.
+    look_is_due = store.jobs.outstanding(job)
     state = store.pulls.get(pull)
     if state is None or state.head != commit or state.check is None:
-        store.jobs.mark(job)
+        if not look_is_due:
+            store.jobs.mark(job)
         return GateReply("undecided")
-    return GateReply(state.check.state, state.check.title, state.check.url, state.enforced)
+    check = state.check
+    if look_is_due and state.enforced:
+        # That look may bring a newer plan's verdict: a pass does not count yet, and a failure is not yet lifted.
+        return GateReply("undecided") if check.state == "success" else GateReply("pending", check.title, check.url)
+    return GateReply(check.state, check.title, check.url, state.enforced)
 
 
 def _upload_id(sender: Sender) -> str:

@@ -1,13 +1,12 @@
 """Atlantis's apply webhook. Its body holds the forge's token, so only the fields named here are ever read."""
 
-import posixpath
-
 import msgspec
 from msgspec import Struct, field
 
 from bot.basics.errors import InputError
 from bot.ci.validation import MAX_NAME, check_upload
 from bot.migration.upload import Upload
+from bot.terraform.paths import normalise_directory
 from bot.workspaces.model import Target
 
 POSTER = "atlantis-webhook"
@@ -61,7 +60,7 @@ def read_apply(body: bytes) -> AtlantisApply:
         commit=sent.pull.head_commit,
         # Atlantis's own API can apply with no pull request, and then numbers the run zero or below.
         pull=sent.pull.num if sent.pull.num > 0 else None,
-        target=Target(posixpath.normpath(sent.directory), sent.workspace or None, sent.project_name or None),
+        target=Target(normalise_directory(sent.directory), sent.workspace or None, sent.project_name or None),
         ok=sent.success,
     )
     check_upload(upload)

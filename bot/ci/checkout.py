@@ -5,9 +5,9 @@ from pathlib import Path
 
 from bot.basics.errors import InputError
 from bot.ci.surroundings import Environment
+from bot.terraform.paths import UNIT_FILES, is_configuration_file
 
 _GIT_SECONDS = 120
-_CONFIGURATION = ("*.tf", "*.tf.json", "*.tofu", "*.tofu.json", "terragrunt.hcl")
 
 
 def top_of(start: Path, stated: str | None = None) -> Path | None:
@@ -20,7 +20,7 @@ def top_of(start: Path, stated: str | None = None) -> Path | None:
 
 
 def holds_configuration(folder: Path) -> bool:
-    return any(any(folder.glob(pattern)) for pattern in _CONFIGURATION)
+    return any(is_configuration_file(path.name) or path.name in UNIT_FILES for path in folder.glob("*"))
 
 
 def selected_workspace(folder: Path, env: Environment) -> str | None:

@@ -1,22 +1,16 @@
 """When the gate opens. What a change touches decides how much of the server's word it needs."""
 
 from collections.abc import Callable
-from typing import Literal
 
 from msgspec import Struct
 
 from bot.basics.errors import StopboxError, UnavailableError
+from bot.ci.footprint import Footprint
 from bot.ci.patience import Patience
 from bot.ci.replies import GateReply
 
-GRACE_SECONDS = 30
-"""How long a change that needs no verdict waits for one."""
-
-
-class Reach(Struct, frozen=True):
-    touches: Literal["nothing", "terraform", "modules"]
-    """`modules` is a module call or a `moved` block, and is assumed when it cannot be told."""
-    why: str
+GRACE_SECONDS = {"nothing": 0, "terraform": 30}
+"""How long a change that needs no verdict waits for one, by what it touches. A live rollout may still fail it."""
 
 
 class Outcome(Struct, frozen=True):
@@ -24,10 +18,10 @@ class Outcome(Struct, frozen=True):
     message: str
 
 
-def decide(reach: Reach, ask: Callable[[], GateReply], patience: Patience, progress: Callable[[str], None]) -> Outcome:
-    if reach.touches == "nothing":
-        return Outcome(True, reach.why)
-    needs_verdict = reach.touches == "modules"
+def decide(
+    footprint: Footprint, ask: Callable[[], GateReply], patience: Patience, progress: Callable[[str], None]
+) -> Outcome:
+    needs_verdict = footprint.touches == "modules"
     waiting_for = ""
     for _ in patience.attempts():
         try:
@@ -37,21 +31,21 @@ def decide(reach: Reach, ask: Callable[[], GateReply], patience: Patience, progr
         except StopboxError as error:
             if needs_verdict:
                 raise
-            return Outcome(True, f"{reach.why} The server was not heard: {error}.")
+            return Outcome(True, f"{footprint.why} Passing without a verdict: {error}.")
         else:
             if outcome := _heed(reply):
                 return outcome
             # A pending check is the server's word that this change does concern a migration.
             needs_verdict = needs_verdict or reply.state == "pending"
             news = _describe(reply) if reply.state == "pending" else "Stopbox has not yet looked at this commit."
-        if not needs_verdict and patience.spent >= min(GRACE_SECONDS, patience.seconds):
+        if not needs_verdict and patience.spent >= GRACE_SECONDS[footprint.touches]:
             break
         if news != waiting_for:
             progress(f"Waiting: {news}")
         waiting_for = news
     if needs_verdict:
         return Outcome(False, f"No verdict in {patience.seconds:g} s: {news} Run this job again once there is one.")
-    return Outcome(True, f"{reach.why} The server was not heard: {news}")
+    return Outcome(True, f"{footprint.why} Passing without a verdict: {news}")
 
 
 def _heed(reply: GateReply) -> Outcome | None:

@@ -1,6 +1,5 @@
 """What GitHub Actions, GitLab CI and Atlantis tell a step about the run that it is in."""
 
-import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from bot.basics.errors import InputError
+from bot.terraform.paths import normalise_directory
 from bot.terraform.plans.model import Gap
 from bot.workspaces.model import Target
 
@@ -74,7 +74,7 @@ def _atlantis(env: Environment) -> Surroundings:
         pull=_number(env, "PULL_NUM"),
         base_branch=env.get("BASE_BRANCH_NAME") or None,
         target=Target(
-            directory=os.path.normpath(env["REPO_REL_DIR"]),
+            directory=normalise_directory(env["REPO_REL_DIR"]),
             name=env.get("WORKSPACE") or None,
             project=env.get("PROJECT_NAME") or None,
         ),

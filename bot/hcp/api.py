@@ -8,8 +8,8 @@ import msgspec
 import requests
 
 from bot.basics.errors import StopboxError, UnavailableError
+from bot.terraform.plans.refusals import MAX_BYTES
 
-MAX_PLAN_BYTES = 512 * 1024 * 1024
 _TIMEOUT_SECONDS = (5, 30)
 _Document = TypeVar("_Document")
 
@@ -76,8 +76,8 @@ class Api:
                 response.raise_for_status()
                 for chunk in response.iter_content(1024 * 1024):
                     size += len(chunk)
-                    if size > MAX_PLAN_BYTES:
-                        raise HcpRefusedError(f"the plan is larger than {MAX_PLAN_BYTES // 2**20} MB")
+                    if size > MAX_BYTES:
+                        raise HcpRefusedError(f"the plan is larger than {MAX_BYTES // 2**20} MB")
                     chunks.append(chunk)
         except requests.RequestException as error:
             raise UnavailableError(f"the plan could not be downloaded ({type(error).__name__})") from None

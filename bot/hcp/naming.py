@@ -1,10 +1,10 @@
 """HCP Terraform's names for repositories and workspaces, in Stopbox's terms."""
 
-import posixpath
 from urllib.parse import urlsplit
 
 from msgspec import Struct
 
+from bot.terraform.paths import normalise_directory
 from bot.workspaces.model import Target
 
 POSTER = "hcp-terraform"
@@ -22,9 +22,5 @@ def origin_of(repository_url: str) -> Origin:
     return Origin(parts.netloc.rpartition("@")[2].lower(), parts.path.strip("/").removesuffix(".git"))
 
 
-def directory_of(working_directory: str | None) -> str:
-    return posixpath.normpath((working_directory or "").strip("/"))
-
-
 def target_of(name: str, working_directory: str | None) -> Target:
-    return Target(directory=directory_of(working_directory), name=name, label=name)
+    return Target(directory=normalise_directory(working_directory or ""), name=name, label=name)

@@ -13,5 +13,4 @@ class Hcp(Struct, frozen=True):
     hmac_keys: AcceptedSecrets
     """Sign run tasks and notifications alike."""
     token: Secret | None = None
-    """For reading runs and listing workspaces. A run task brings its own."""
-    organisations: tuple[str, ...] = ()
+    """For reading runs. A run task brings its own."""

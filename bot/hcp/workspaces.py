@@ -11,7 +11,8 @@ from bot.basics.errors import UnavailableError
 from bot.basics.refs import Repo
 from bot.basics.secret import Secret
 from bot.hcp.api import Api
-from bot.hcp.naming import directory_of, origin_of
+from bot.hcp.naming import origin_of
+from bot.terraform.paths import normalise_directory
 from bot.workspaces.model import Workspace
 
 FRESH_SECONDS = 300
@@ -62,7 +63,7 @@ class WorkspaceList:
         """Those that a pull request into `base_branch` (or the default branch) would not plan are `after-merge`."""
         return tuple(
             Workspace(
-                directory_of(listed.working_directory),
+                normalise_directory(listed.working_directory or ""),
                 listed.name,
                 aliases=(listed.name,),
                 found_by="HCP Terraform",

@@ -2,7 +2,8 @@ import pytest
 
 from bot.basics.errors import UnavailableError
 from bot.ci.client import RefusedError
-from bot.ci.gate import GRACE_SECONDS, Reach, decide
+from bot.ci.footprint import Footprint
+from bot.ci.gate import GRACE_SECONDS, decide
 from bot.ci.patience import Patience
 from bot.ci.replies import GateReply
 
@@ -24,11 +25,13 @@ def run(touches, *replies):
         return reply
 
     patience = Patience(LIMIT, clock=lambda: sum(pauses), sleep=pauses.append)
-    return decide(Reach(touches, "Why."), ask, patience, lines.append), sum(pauses), lines
+    return decide(Footprint(touches, "Why."), ask, patience, lines.append), sum(pauses), lines
 
 
-def test_a_change_with_no_terraform_in_it_never_asks():
-    assert run("nothing", FAILURE)[0].opens
+@pytest.mark.parametrize(("reply", "opens"), [(DOWN, True), (UNDECIDED, True), (REFUSED, True), (FAILURE, False)])
+def test_a_change_with_no_terraform_in_it_asks_once_and_does_not_wait(reply, opens):
+    outcome, waited, _ = run("nothing", reply)
+    assert (outcome.opens, waited) == (opens, 0)
 
 
 @pytest.mark.parametrize("touches", ["terraform", "modules"])
@@ -50,7 +53,7 @@ def test_a_changed_module_fails_closed_at_the_limit(reply):
 def test_an_outage_does_not_stop_other_terraform_changes(reply):
     outcome, waited, _ = run("terraform", reply)
     assert outcome.opens
-    assert waited < GRACE_SECONDS + 10
+    assert waited < GRACE_SECONDS["terraform"] + 10
 
 
 def test_once_the_server_has_said_pending_an_outage_does_not_open_the_gate():

@@ -1,0 +1,50 @@
+"""What a pull request touches, told from the clone alone, so that the gate can pass unrelated work in an outage."""
+
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from bot.basics.errors import InputError
+from bot.ci import checkout
+from bot.migration.detect import detect
+from bot.migration.recipe_book import RecipeBook
+from bot.terraform.configuration import Configuration
+from bot.terraform.local_trees import GitTree
+from bot.terraform.paths import is_terraform_path
+from bot.terraform.tree import changed_paths
+
+
+class Footprint(Struct, frozen=True):
+    touches: Literal["nothing", "terraform", "modules"]
+    """`modules` is a module call or a `moved` block, and is assumed when it cannot be told."""
+    why: str
+
+
+def find_footprint(top: Path | None, head: str, merge_base: str | None, base_branch: str | None) -> Footprint:
+    try:
+        if top is None:
+            raise InputError("this is not a git clone")
+        return _compare(GitTree(top, _merge_base(top, head, merge_base, base_branch)), GitTree(top, head))
+    except InputError as error:
+        return Footprint("modules", f"Stopbox cannot tell here whether a module call changed: {error}.")
+
+
+def _merge_base(top: Path, head: str, stated: str | None, base_branch: str | None) -> str:
+    if not checkout.fetch_commit(top, head):
+        raise InputError(f"git cannot read or fetch the head, {head[:7]}")
+    if stated and checkout.fetch_commit(top, stated):
+        return stated
+    if base_branch and (found := checkout.fetch_merge_base(top, head, base_branch)):
+        return found
+    raise InputError("git cannot find or fetch the merge base")
+
+
+def _compare(before: GitTree, after: GitTree) -> Footprint:
+    if not any(map(is_terraform_path, changed_paths(before, after))):
+        return Footprint("nothing", "No Terraform file changed.")
+    # With no recipes every change of source or version is `unguided`, whichever recipes the server has.
+    found = detect(Configuration(before), Configuration(after), RecipeBook(()))
+    if found.migrations or found.unguided or found.reverts or found.added_moves or found.removed_moves:
+        return Footprint("modules", "A module call or a moved block changed.")
+    return Footprint("terraform", "No module call or moved block changed.")

@@ -1,0 +1,37 @@
+"""`stopbox gate`: a CI job that fails unless the check passes, for where a status cannot be required."""
+
+from functools import cache
+from typing import Any
+
+import click
+
+from bot.basics.errors import InputError
+from bot.ci.footprint import find_footprint
+from bot.ci.gate import decide
+from bot.ci.patience import Patience
+from bot.cli.ci_step import Step, run_options, say, timeout_option
+
+
+@click.command("gate")
+@run_options
+@click.option("--base-branch", metavar="NAME", help="The branch that it is to be merged into, likewise.")
+@timeout_option("the verdict")
+def command(base_branch: str | None, timeout: float, **options: Any) -> None:
+    """Wait for the check on this merge request's head, and exit 1 unless it passes.
+
+    When no module call or moved block changed, it passes even if the server is down.
+    """
+    step = Step.from_options(options)
+    head, pull = step.head(), step.pull_number()
+    if pull is None:
+        raise InputError("this run is of no merge request: run the gate in merge request pipelines, or pass --pull")
+    merge_base = None if base_branch else step.here.merge_base
+    footprint = find_footprint(step.top, head, merge_base, base_branch or step.here.base_branch)
+    if footprint.touches == "modules":
+        say(footprint.why, err=True)
+    # Made only when asked for, since a fork's job has no token and may not need one.
+    client = cache(step.client)
+    outcome = decide(footprint, lambda: client().gate(pull, head), Patience(timeout), lambda line: say(line, err=True))
+    say(f"{'open' if outcome.opens else 'closed'}: {outcome.message}")
+    if not outcome.opens:
+        raise SystemExit(1)

@@ -1,0 +1,136 @@
+"""HCP Terraform's runs: a run task gets its verdict, and a finished run becomes evidence of an apply."""
+
+import logging
+from datetime import timedelta
+
+from msgspec.structs import replace
+
+from bot.basics.errors import InputError, StopboxError, UnavailableError
+from bot.basics.refs import Job, Repo
+from bot.forges.errors import NotFoundError
+from bot.hcp.api import HcpRefusedError
+from bot.hcp.callback import call_back
+from bot.hcp.jobs import run_id_of
+from bot.hcp.naming import POSTER, Origin, origin_of, target_of
+from bot.hcp.runs import read_finished_run
+from bot.hcp.sealing import unseal
+from bot.hcp.settings import Hcp
+from bot.hcp.webhooks import RunTask, WaitingTask
+from bot.migration.upload import Answer, Submission, Upload
+from bot.posts.reading import read_file
+from bot.terraform.plans.model import Plan
+from bot.workflows.services import Services
+from bot.workflows.uploads import concerns_migration, judge_submission
+
+_log = logging.getLogger(__name__)
+
+# An outage is waited out for less than HCP Terraform's ten minutes, so that the run is told why it failed.
+PATIENCE = timedelta(minutes=5)
+_RETRY_SECONDS = 10
+
+
+def run(services: Services, job: Job) -> None:
+    if services.hcp is None:
+        raise StopboxError("this worker is not set up for HCP Terraform: give it the server's STOPBOX_HCP_* settings")
+    if run_id := run_id_of(job):
+        _record_apply(services, services.hcp, run_id)
+    else:
+        _answer_task(services, services.hcp, job)
+
+
+def _answer_task(services: Services, hcp: Hcp, job: Job) -> None:
+    store = services.store
+    sealed = store.vaulted.get(job.subject)
+    if sealed is None:
+        return
+    waiting = unseal(sealed, hcp.hmac_keys())
+    try:
+        answer = _judge_task(services, hcp, waiting)
+    except StopboxError as error:
+        if isinstance(error, UnavailableError) and store.now() - waiting.received_at < PATIENCE:
+            store.jobs.mark(job, min(error.retry_after or _RETRY_SECONDS, _RETRY_SECONDS))
+            return
+        answer = Answer("incomplete", f"Stopbox could not judge this plan: {error}. Start the run again.")
+    except Exception:
+        _finish(services, hcp, job, waiting.task, Answer("incomplete", "Stopbox failed on this plan; see its log."))
+        raise
+    _finish(services, hcp, job, waiting.task, answer)
+
+
+def _finish(services: Services, hcp: Hcp, job: Job, task: RunTask, answer: Answer) -> None:
+    try:
+        call_back(hcp.api, task, answer)
+    except HcpRefusedError as refusal:
+        _log.warning("run task's result not taken", extra={"run": task.run_id, "reason": str(refusal)})
+    services.store.vaulted.delete(job.subject)
+
+
+def _judge_task(services: Services, hcp: Hcp, waiting: WaitingTask) -> Answer:
+    task = waiting.task
+    if task.stage not in ("post_plan", "pre_apply"):
+        return Answer("pass", "Nothing is judged at this stage. Attach the task to post-plan or pre-apply.")
+    if not task.vcs_repo_url:
+        return Answer("pass", "Not judged: this run is of no commit. Use `stopbox upload plan` where it is started.")
+    repo = _find_repo(services, origin_of(task.vcs_repo_url))
+    if repo is None:
+        return Answer("pass", "Not judged: Stopbox is not installed on this repository.")
+    if task.commit is None:
+        return Answer("incomplete", "HCP Terraform did not say which commit this run is of.")
+    target = target_of(task.workspace_name, task.workspace_working_directory)
+    upload = Upload(kind="plan", commit=task.commit, pull=task.pull, target=target, url=task.run_app_url)
+    submission = Submission(f"hcp-{task.task_result_id}", repo.ref, waiting.received_at, POSTER, upload, POSTER)
+    if not concerns_migration(services, submission):
+        return Answer("pass", "No migration concerns this workspace.")
+    if task.plan_json_api_url is None:
+        return Answer("incomplete", "HCP Terraform offered no plan for this run.")
+    plan = _fetch_plan(hcp, task.plan_json_api_url, task.access_token)
+    return judge_submission(services, replace(submission, upload=replace(upload, plan=plan)))
+
+
+def _record_apply(services: Services, hcp: Hcp, run_id: str) -> None:
+    if hcp.token is None:
+        raise StopboxError("this worker needs STOPBOX_HCP_TOKEN to read a run")
+    finished = read_finished_run(hcp.api, hcp.token(), run_id)
+    repo = _find_repo(services, finished.origin) if finished else None
+    if finished is None or repo is None:
+        return
+    upload = Upload(
+        kind="apply",
+        commit=finished.commit,
+        target=finished.target,
+        ok=finished.outcome != "failed",
+        full=finished.full,
+    )
+    submission = Submission(f"hcp-{run_id}", repo.ref, finished.at or services.store.now(), POSTER, upload, POSTER)
+    if finished.outcome == "nothing-to-apply" and not (
+        finished.full
+        and concerns_migration(services, submission)
+        and _is_empty(_fetch_plan(hcp, finished.plan_url, hcp.token()))
+    ):
+        return
+    judge_submission(services, submission)
+
+
+def _is_empty(plan: Plan) -> bool:
+    """A plan can count no changes and still hold moves, which only an apply writes to the state."""
+    return plan.complete and not any(change.previous_address or change.actions != ("read",) for change in plan.changes)
+
+
+def _fetch_plan(hcp: Hcp, url: str, token: str) -> Plan:
+    plans = read_file(hcp.api.plan_json(url, token), "the run's plan").plans
+    if len(plans) != 1:
+        raise InputError("HCP Terraform sent something other than one plan")
+    return plans[0].plan
+
+
+def _find_repo(services: Services, origin: Origin) -> Repo | None:
+    forge = next((forge for forge in services.forges if forge.host == origin.host), None)
+    if forge is None:
+        return None
+    if known := services.store.repos.find(forge.name, forge.host, origin.path):
+        return known
+    try:
+        # HCP Terraform keeps the old path after a rename, which the forge still knows.
+        return services.store.repos.get(forge.find(origin.path).ref)
+    except NotFoundError:
+        return None
