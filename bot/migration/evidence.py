@@ -11,6 +11,8 @@ from bot.workspaces.model import Target
 Binding = Literal["stated", "status", "time"]
 """What ties evidence to its commit, firmest first: its sender's word, a commit status, or the time of posting."""
 
+OverrideKind = Literal["accept", "waive", "skip", "applied", "cleanup"]
+
 
 class Evidence(Struct, frozen=True, omit_defaults=True):
     key: str
@@ -48,7 +50,7 @@ class Override(Struct, frozen=True, omit_defaults=True):
     """A person's decision, with who, when and why."""
 
     key: str
-    kind: Literal["accept", "waive", "skip", "applied", "cleanup"]
+    kind: OverrideKind
     author: str
     at: datetime
     reason: str

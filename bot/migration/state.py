@@ -33,11 +33,15 @@ class Reply(Struct, frozen=True):
     command: str
     text: str
     refused: bool = False
+    unauthorised: bool = False
+    """Its author has no write access, and so cannot make Stopbox comment."""
 
 
 class PullState(Struct, frozen=True, omit_defaults=True):
     ref: PullRef
     open: bool = True
+    merged: bool = False
+    """Set only once its rollouts, if any, have been saved."""
     head: str = ""
     base_branch: str = ""
     base_tip: str = ""
@@ -49,7 +53,11 @@ class PullState(Struct, frozen=True, omit_defaults=True):
     enforced: bool = True
     check_written: str = ""
     """A digest of the check on the forge and of where it went; empty while a write is in doubt."""
+    check_refusal: str = ""
+    """Why the forge would not take the check, for the comment to say."""
+    check_place: str = ""
     check_id: int | None = None
+    comment_id: int | None = None
     last_comment: int | None = None
     """The newest comment at the last look at `head`. A later one was surely posted after the push."""
     touches_terraform: bool = False

@@ -1,0 +1,1 @@
+"""The pure decision on one pull request."""

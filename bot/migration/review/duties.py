@@ -1,0 +1,130 @@
+"""The design's table of pull requests: which workspaces are judged, and as what."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from bot.basics.errors import InputError
+from bot.migration.detect import Detection, Migration
+from bot.migration.findings import Finding
+from bot.migration.judge import Case
+from bot.migration.recipe import NO_RECIPE
+from bot.migration.review.outcomes import Duty
+from bot.migration.rollout import Side
+from bot.policy.model import Policy
+from bot.terraform.configuration import Configuration
+from bot.workspaces.model import Workspace
+from bot.workspaces.reach import directories_reached
+
+
+class Code(Struct, frozen=True):
+    """A pull request's files at the merge base, at its head and at the base branch's tip."""
+
+    before: Configuration
+    after: Configuration
+    base: Configuration
+    paths: frozenset[str]
+    detection: Detection
+    new_workspaces: frozenset[str] = frozenset()
+    """The ids of those that the pull request declares in a directory that was there before."""
+
+    def changed_directories(self, policy: Policy) -> set[str]:
+        """Where the calls are that need judging."""
+        unguided = () if policy.no_recipe == "off" else self.detection.unguided
+        return {one.new.directory for one in (*self.detection.migrations, *self.detection.reverts, *unguided)}
+
+
+class Guard(Struct, frozen=True):
+    """A workspace in a live rollout, as another pull request meets it."""
+
+    rollout: int
+    """The number of the pull request that began the rollout."""
+    case: Case
+    at_merge_base: Side
+    at_head: Side
+
+
+def reaching(migrations: Sequence[Migration], config: Configuration, workspace: Workspace) -> tuple[Migration, ...]:
+    reached = directories_reached(config, workspace.directory) if migrations else ()
+    return tuple(one for one in migrations if one.new.directory in reached)
+
+
+def own_duties(code: Code, policy: Policy, workspace: Workspace, *, migrated: bool) -> Iterator[Duty]:
+    """For a workspace whose calls this pull request changes."""
+    guided = reaching(code.detection.migrations, code.after, workspace)
+    reverts = reaching(code.detection.reverts, code.after, workspace)
+    unguided = () if policy.no_recipe == "off" else reaching(code.detection.unguided, code.after, workspace)
+    case = Case(
+        migrations=(*guided, *unguided),
+        before=code.before,
+        after=code.after,
+        workspace=workspace,
+        migrated=migrated,
+        ignore=policy.ignore,
+        require_plan=policy.no_recipe == "require-plan",
+        is_new=workspace.id in code.new_workspaces,
+    )
+    if guided:
+        yield Duty(workspace, "migration", case, needs_plan=True)
+    elif unguided:
+        yield Duty(workspace, "no recipe", case, needs_plan=case.require_plan)
+    if reverts:
+        yield Duty(workspace, "revert", replace(case, migrations=(), reverts=reverts))
+
+
+def unplanned_duties(code: Code) -> Iterator[Duty]:
+    """For migrations that no workspace reaches, as in a library of modules: only their code can be checked."""
+    for directory in dict.fromkeys(migration.new.directory for migration in code.detection.migrations):
+        here = tuple(one for one in code.detection.migrations if one.new.directory == directory)
+        workspace = Workspace(directory)
+        yield Duty(workspace, "unplanned", Case(here, code.before, code.after, workspace))
+
+
+def guard_duty(guard: Guard, *, expects_plan: bool) -> Duty:
+    """`expects_plan` is for the clean-up: some posters say nothing about an empty plan."""
+    case, workspace = guard.case, guard.case.workspace
+    if guard.at_head == "old":
+        finding = _behind(guard) if guard.at_merge_base == "old" else _revert(guard)
+        return Duty(workspace, "bystander" if guard.at_merge_base == "old" else "revert", case, (finding,))
+    if guard.at_head == "bare" and guard.at_merge_base == "migrated":
+        case = replace(case, purpose="cleanup")
+        if case.migrated:
+            return Duty(workspace, "cleanup", case, needs_plan=expects_plan)
+        return Duty(workspace, "cleanup", case, (_deleted_too_early(guard),))
+    guided = any(migration.recipe.id != NO_RECIPE for migration in case.migrations)
+    return Duty(workspace, "bystander", case, needs_plan=guided and not case.migrated)
+
+
+def unreadable_duty(error: InputError, head: str) -> Duty:
+    place = error.file or "(settings)"
+    finding = Finding(
+        "incomplete",
+        f"Stopbox cannot read `{place}{f':{error.line}' if error.line else ''}`: {error.reason}",
+        action="unreadable",
+        attributes=(head,),  # A skip must not cover whatever is pushed behind the broken file later.
+    )
+    return Duty(Workspace(place), "unreadable", findings=(finding,))
+
+
+def _behind(guard: Guard) -> Finding:
+    return Finding(
+        "unexpected",
+        f"This branch lacks the migration of pull request {guard.rollout}, so applying it would undo that migration.",
+        action="behind",
+        cause="Merge the base branch into it, or rebase it, and plan again.",
+    )
+
+
+def _revert(guard: Guard) -> Finding:
+    message = f"This goes back to the module from before pull request {guard.rollout}, whose rollout is still live."
+    return Finding("unexpected", message, action="revert", cause="The resources that were moved would be destroyed.")
+
+
+def _deleted_too_early(guard: Guard) -> Finding:
+    return Finding(
+        "unexpected",
+        f"This deletes the `moved` blocks of pull request {guard.rollout} before the workspace has applied them.",
+        action="blocks-deleted",
+        cause="Its next apply would destroy what they protect. Apply it first, or record `/stopbox applied WORKSPACE`.",
+    )

@@ -1,0 +1,108 @@
+"""What each workspace gets: its findings, after overrides."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from bot.migration.evidence import Evidence, Override
+from bot.migration.findings import ExpectedRow, Finding, Judgement, Verdict, verdict_of
+from bot.migration.judge import Case, judge
+from bot.migration.review.commands import covering, skips_plan
+from bot.migration.review.selection import Selection
+from bot.terraform.plans.model import Plan
+from bot.workspaces.model import Workspace
+
+Role = Literal["migration", "revert", "cleanup", "bystander", "no recipe", "unplanned", "stray", "unreadable"]
+"""Why a workspace is judged. A stray is a plan that fits no workspace; what is unreadable is a file."""
+
+
+class Duty(Struct, frozen=True):
+    """One reason to judge a workspace. It can have several: a migration of its own, and a live rollout."""
+
+    workspace: Workspace
+    role: Role
+    case: Case | None = None
+    findings: tuple[Finding, ...] = ()
+    """What the pull request shows with no plan at all."""
+    needs_plan: bool = False
+
+
+class Outcome(Struct, frozen=True):
+    workspace: Workspace
+    roles: frozenset[Role]
+    selection: Selection
+    findings: tuple[Finding, ...] = ()
+    overridden: tuple[tuple[Finding, Override], ...] = ()
+    skip: Override | None = None
+    waiting: bool = False
+    """It needs a plan, and has none that counts."""
+    rows: tuple[ExpectedRow, ...] = ()
+    notes: tuple[str, ...] = ()
+    moved_blocks: tuple[str, ...] = ()
+
+    @property
+    def verdict(self) -> Verdict:
+        verdict = verdict_of(self.findings)
+        return "incomplete" if self.waiting and verdict != "stop" else verdict
+
+
+def assess(duties: Sequence[Duty], selection: Selection, overrides: Sequence[Override]) -> Outcome:
+    """`duties` are those of one workspace."""
+    workspace = duties[0].workspace
+    plan = _plan_of(selection.current)
+    needs_plan = any(duty.needs_plan for duty in duties) and workspace.plan == "pull-request"
+    judgements = [judge(plan, duty.case) for duty in duties if duty.case]
+    found = [finding for duty in duties for finding in duty.findings]
+    found += [finding for judgement in judgements for finding in judgement.findings]
+    if plan and not needs_plan:
+        # A plan that nobody asked for may be as poor as it likes; what the code alone leaves open still counts.
+        from_code = {finding.identity for finding in _findings(duties, None)}
+        found = [finding for finding in found if finding.kind != "incomplete" or finding.identity in from_code]
+
+    lapsed_stops = _lapsed_stops(duties, selection, overrides)
+    if selection.newest and selection.newest.withdrawn:
+        found += lapsed_stops  # Deleting a comment must not delete the alarm.
+    skip = next((one for one in overrides if one.workspace == workspace.id and skips_plan(one)), None)
+    covers = [(finding, covering(finding, workspace, overrides)) for finding in _distinct(found)]
+    return Outcome(
+        workspace=workspace,
+        roles=frozenset(duty.role for duty in duties),
+        selection=selection,
+        findings=tuple(finding for finding, override in covers if not override),
+        overridden=tuple((finding, override) for finding, override in covers if override),
+        skip=skip,
+        waiting=plan is None and not skip and (needs_plan or bool(lapsed_stops)),
+        rows=tuple(row for judgement in judgements for row in judgement.rows),
+        notes=tuple(dict.fromkeys(note for judgement in judgements for note in judgement.notes)),
+        moved_blocks=_suggested_moves(judgements),
+    )
+
+
+def _lapsed_stops(duties: Sequence[Duty], selection: Selection, overrides: Sequence[Override]) -> list[Finding]:
+    """A `stop` is not forgotten when its plan lapses, even where no plan was required: only a new plan clears it."""
+    plan = _plan_of(selection.newest) if selection.why_not else None
+    if plan is None:
+        return []
+    stops = (finding for finding in _findings(duties, plan) if finding.kind == "stop")
+    return [finding for finding in stops if not covering(finding, duties[0].workspace, overrides)]
+
+
+def _findings(duties: Sequence[Duty], plan: Plan | None) -> list[Finding]:
+    judged = (finding for duty in duties if duty.case for finding in judge(plan, duty.case).findings)
+    return [*(finding for duty in duties for finding in duty.findings), *judged]
+
+
+def _plan_of(evidence: Evidence | None) -> Plan | None:
+    return evidence.plan if evidence else None
+
+
+def _distinct(findings: Iterable[Finding]) -> list[Finding]:
+    first: dict[str, Finding] = {}
+    for finding in findings:
+        first.setdefault(finding.identity, finding)
+    return list(first.values())
+
+
+def _suggested_moves(judgements: Iterable[Judgement]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(block for judgement in judgements for block in judgement.moved_blocks))

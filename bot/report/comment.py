@@ -1,0 +1,150 @@
+"""The one comment on a pull request that is not merged."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+
+from bot.migration.evidence import Override
+from bot.migration.findings import ExpectedRow
+from bot.migration.review.outcomes import Outcome
+from bot.migration.rewrite import CallRewrite
+from bot.report.headline import Review, headline_of
+from bot.report.rendering import render
+from bot.report.wording import grouped_findings, how_to_plan, names, why_uncounted
+
+_VERDICTS = {"stop": "⛔ stop", "incomplete": "❓ incomplete", "unexpected": "⚠️ unexpected", "pass": "✅ pass"}
+_BINDINGS = {"stated": "its sender's word", "status": "a commit status", "time": "its time of posting"}
+_URGENT_FIRST = ("stop", "unexpected", "incomplete", "pass")
+
+
+class Row(Struct, frozen=True):
+    workspace: str
+    plan: str
+    url: str | None
+    verdict: str
+    found_by: str
+    binding: str
+
+
+def render_review(review: Review) -> str:
+    decision = review.decision
+    outcomes = [] if review.closed else sorted(decision.outcomes, key=lambda one: _URGENT_FIRST.index(one.verdict))
+    calls = review.rewrite.calls if review.rewrite and outcomes else ()
+    workspaces = [outcome.workspace for outcome in outcomes if "stray" not in outcome.roles]
+    return render(
+        "review.md.j2",
+        headline=headline_of(review),
+        advisory=review.mode != "enforce",
+        changes=_changes(calls),
+        rows=[_row(outcome, review) for outcome in outcomes if "unreadable" not in outcome.roles],
+        groups=[group for group in grouped_findings(outcomes) if group.finding.action != "unreadable"],
+        several=len(outcomes) > 1,
+        missing=[(outcome, _missing(outcome, review)) for outcome in outcomes if outcome.waiting],
+        uncounted=[(one.evidence, why_uncounted(one, workspaces)) for one in decision.uncounted if outcomes],
+        warnings=_warnings(review, outcomes, calls),
+        suggested_moves=_suggested_moves(outcomes),
+        overrides=override_lines(outcomes),
+        replies=review.replies,
+        calls=calls,
+        expected=_expected_rows(outcomes),
+        notes=list(dict.fromkeys(note for outcome in outcomes for note in outcome.notes)),
+        recipes=list({call.recipe.id: call.recipe for call in calls}.values()),
+    )
+
+
+def override_lines(outcomes: Iterable[Outcome]) -> list[tuple[Override, list[str]]]:
+    """Each command once, with the workspaces where it has an effect."""
+    found: dict[tuple[object, ...], tuple[Override, list[str]]] = {}
+    for outcome in outcomes:
+        for override in dict.fromkeys([*(one for _, one in outcome.overridden), *filter(None, [outcome.skip])]):
+            key = (override.kind, override.author, override.at)
+            found.setdefault(key, (override, []))[1].append(outcome.workspace.id)
+    return list(found.values())
+
+
+def _row(outcome: Outcome, review: Review) -> Row:
+    evidence = outcome.selection.current
+    counts = evidence.plan.counts if evidence and evidence.plan else None
+    if evidence:
+        plan = f"+{counts.add} ~{counts.change} -{counts.destroy}" if counts else "no summary"
+    else:
+        plan = "outdated" if outcome.selection.newest else "none"
+    applied = ", applied" if outcome.workspace.id in review.applied else ""
+    return Row(
+        workspace=outcome.workspace.id,
+        plan=plan,
+        url=evidence.url if evidence else None,
+        verdict=_verdict(outcome) + applied,
+        found_by=outcome.workspace.found_by,
+        binding=_BINDINGS[evidence.binding] if evidence else "",
+    )
+
+
+def _verdict(outcome: Outcome) -> str:
+    if outcome.waiting and outcome.verdict != "stop":
+        return "⏳ waiting"
+    if outcome.findings:
+        return _VERDICTS[outcome.verdict]
+    if outcome.skip:
+        return "⏭️ skipped"
+    if outcome.overridden:
+        return "✅ pass, overridden"
+    if outcome.selection.current:
+        return _VERDICTS["pass"]
+    if "cleanup" in outcome.roles:
+        return "✅ applied; no plan posted"
+    return "🕓 after the merge" if outcome.workspace.plan == "after-merge" else "no plan needed"
+
+
+def _missing(outcome: Outcome, review: Review) -> str:
+    why_not = outcome.selection.why_not
+    reason = f"Its last plan does not count: {why_not}. " if why_not else ""
+    return reason + how_to_plan(outcome.workspace, review.posters)
+
+
+def _suggested_moves(outcomes: Sequence[Outcome]) -> list[str]:
+    blocks = [finding.moved_block for outcome in outcomes for finding in outcome.findings]
+    blocks += [block for outcome in outcomes for block in outcome.moved_blocks]
+    return [block.strip() for block in dict.fromkeys(blocks) if block]
+
+
+def _changes(calls: Sequence[CallRewrite]) -> list[str]:
+    labels: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    for call in calls:
+        labels[call.old_name, call.new_name][f"module.{call.label}" if call.label else call.file] = None
+    return [
+        f"{names(list(own))} {'moves' if len(own) == 1 else 'move'} from `{old}` to `{new}`."
+        for (old, new), own in labels.items()
+    ]
+
+
+def _warnings(review: Review, outcomes: Sequence[Outcome], calls: Sequence[CallRewrite]) -> list[str]:
+    warnings = [*review.warnings, *(text for call in calls for text in (*call.problems, *call.warnings))]
+    warnings += [unknown for call in calls for unknown in call.recipe.unknowns]
+    warnings += [f"`{id_}` {alert}." for id_, standing in review.standings.items() for alert in standing.alerts]
+    by_time = [
+        one.workspace.id for one in outcomes if one.selection.current and one.selection.current.binding == "time"
+    ]
+    if by_time:
+        warnings.append(f"Only the time of posting ties the plan of {names(by_time)} to commit `{review.head[:7]}`.")
+    said = {finding.message for outcome in outcomes for finding in outcome.findings}
+    return [warning for warning in dict.fromkeys(warnings) if warning not in said]
+
+
+def _expected_rows(outcomes: Sequence[Outcome]) -> list[tuple[ExpectedRow, str]]:
+    """Each expected row once, with what the plans do there. Workspaces are named only where they differ."""
+    rows: dict[tuple[str, str], ExpectedRow] = {}
+    actual: dict[tuple[str, str], dict[str, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
+    for outcome in outcomes:
+        for row in outcome.rows:
+            rows.setdefault((row.address, row.expected), row)
+            if outcome.selection.current:
+                actual[row.address, row.expected][row.actual or "nothing"][outcome.workspace.id] = None
+    return [(row, _actual(actual[key])) for key, row in rows.items()]
+
+
+def _actual(workspaces_by_action: dict[str, dict[str, None]]) -> str:
+    if len(workspaces_by_action) <= 1:
+        return "".join(workspaces_by_action)
+    return "; ".join(f"{action} in {names(list(ids), 2)}" for action, ids in workspaces_by_action.items())

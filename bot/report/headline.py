@@ -1,0 +1,141 @@
+"""The verdict and the next step: all that a reader on a phone may see."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from bot.migration.detect import Detection
+from bot.migration.review.decision import Decision
+from bot.migration.rewrite import Rewrite
+from bot.migration.standing import Standing
+from bot.migration.state import Reply
+from bot.policy.model import Mode
+from bot.report.wording import counted, names, stop_headline
+
+
+class Review(Struct, frozen=True, kw_only=True):
+    """Everything that the comment on an unmerged pull request says."""
+
+    decision: Decision
+    head: str
+    closed: bool = False
+    from_fork: bool = False
+    mode: Mode = "enforce"
+    detection: Detection | None = None
+    rewrite: Rewrite | None = None
+    standings: Mapping[str, Standing] = {}
+    posters: frozenset[str] = frozenset()
+    warnings: tuple[str, ...] = ()
+    replies: tuple[Reply, ...] = ()
+
+    @property
+    def worth_a_comment(self) -> bool:
+        asked = any(not reply.unauthorised for reply in self.replies)
+        return bool(self.applied) if self.closed else self.decision.worth_a_comment or asked
+
+    @property
+    def applied(self) -> list[str]:
+        return [id_ for id_, standing in self.standings.items() if standing.migrated]
+
+    @property
+    def can_fix(self) -> bool:
+        return bool(self.rewrite and self.rewrite.files)
+
+
+class Headline(Struct, frozen=True):
+    icon: str
+    title: str
+    next_step: str = ""
+
+
+def headline_of(review: Review) -> Headline:
+    decision = review.decision
+    if review.closed:
+        return _closed(review)
+    if decision.stops:
+        mend = _fix(review) if _is_fixable(review) else "Mend the cause"
+        waive = "If the loss is intended, an approver can comment `/stopbox waive REASON`."
+        return Headline("⛔", stop_headline(decision), f"{mend}, then plan again. {waive}")
+    if refusal := _refusal(decision):
+        return refusal
+    if decision.waiting:
+        waiting = names([outcome.workspace.id for outcome in decision.waiting], 2)
+        step = "Plan it." if len(decision.waiting) == 1 else "Plan them."
+        if review.can_fix and any(outcome.findings for outcome in decision.outcomes):
+            step = f"{_fix(review)} to commit the translated inputs and the `moved` blocks, then plan."
+        elif review.can_fix:
+            step = f"{_fix(review)} to commit the `moved` blocks, unless you have used `state mv`, then plan."
+        return Headline("⏳", f"Waiting for a plan of {waiting}", step)
+    if decision.verdict == "incomplete":
+        step = "Plan again in full. An approver can go without it: `/stopbox skip WORKSPACE REASON`."
+        return Headline("❓", f"No complete plan of {_having(decision, 'incomplete')}", step)
+    if decision.verdict == "unexpected":
+        mend = _fix(review) if _is_fixable(review) else "Mend them"
+        step = f"{mend} and plan again, or comment `/stopbox accept REASON` if they are intended."
+        return Headline("⚠️", f"Unexpected changes in {_having(decision, 'unexpected')}", step)
+    return _passed(decision)
+
+
+def _closed(review: Review) -> Headline:
+    if not review.applied:
+        return Headline("⚪", "Closed without merging")
+    step = "The base branch still has the old module, so its next apply would undo this. Reopen and merge."
+    return Headline("🚨", f"Closed, but {names(review.applied, 2)} already applied it", step)
+
+
+def _refusal(decision: Decision) -> Headline | None:
+    """What fails the check whatever the plans say."""
+    findings = {finding.action: finding for outcome in decision.outcomes for finding in outcome.findings}
+    accept = "If it is intended, comment `/stopbox accept REASON`."
+    if unreadable := findings.get("unreadable"):
+        place = next(outcome.workspace.id for outcome in decision.outcomes if unreadable in outcome.findings)
+        return Headline(
+            "❓", unreadable.message, f"Mend it. An approver can pass it over: `/stopbox skip {place} REASON`."
+        )
+    if "blocks-deleted" in findings:
+        waiting = [
+            one.workspace.id for one in decision.outcomes if any(f.action == "blocks-deleted" for f in one.findings)
+        ]
+        step = "Keep them until then. Stopbox opens the clean-up itself when every workspace has applied."
+        return Headline("🛑", f"Too early to delete the `moved` blocks: still waiting for {names(waiting)}", step)
+    if "revert" in findings:
+        return Headline("🛑", "This reverts a module migration", f"Check what its plan destroys. {accept}")
+    if "behind" in findings:
+        return Headline("🛑", "This branch lacks a migration that has been merged", "Update the branch and plan again.")
+    return None
+
+
+def _passed(decision: Decision) -> Headline:
+    outcomes = decision.outcomes
+    planned = [outcome for outcome in outcomes if outcome.selection.current]
+    overridden = any(outcome.overridden or outcome.skip for outcome in outcomes)
+    if overridden:
+        return Headline("✅", "Passes, with overrides", "Read the overrides below before you merge.")
+    if "unplanned" in decision.roles:
+        return Headline("✅", "The code is translated; no workspace here plans it, so no plan was verified")
+    if "migration" in decision.roles:
+        later = [outcome.workspace.id for outcome in outcomes if outcome not in planned]
+        gate = f" Gate the apply of {names(later)} with `stopbox upload plan`." if later else ""
+        title = (
+            "The plan is as expected" if len(planned) == 1 else f"All {counted(len(planned), 'plan')} are as expected"
+        )
+        step = f"Apply and merge. Stopbox opens the clean-up once every workspace has applied.{gate}"
+        return Headline("✅", title if planned else "The code is translated; its plans come after the merge", step)
+    if "cleanup" in decision.roles:
+        return Headline("✅", "Every workspace has applied, so the `moved` blocks can go", "Merge it.")
+    if outcomes:
+        return Headline("✅", "No plan so far puts a module's resources at risk")
+    return Headline("✅", "No module migration here")
+
+
+def _having(decision: Decision, kind: str) -> str:
+    ids = [one.workspace.id for one in decision.outcomes if any(finding.kind == kind for finding in one.findings)]
+    return names(ids, 2)
+
+
+def _is_fixable(review: Review) -> bool:
+    return review.can_fix and any(finding.fixable for one in review.decision.outcomes for finding in one.findings)
+
+
+def _fix(review: Review) -> str:
+    return "Run `stopbox migrate . --write`" if review.from_fork else "Comment `/stopbox fix`"

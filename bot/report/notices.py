@@ -1,0 +1,24 @@
+"""What the outbound webhook says, as Slack reads it."""
+
+import re
+
+from bot.migration.following import RolloutReport
+from bot.migration.review.decision import Decision
+from bot.report.markdown import plain
+from bot.report.rollout import rollout_headline
+from bot.report.wording import stop_headline
+
+
+def stop_notice(repo: str, number: int, url: str, decision: Decision) -> str:
+    return f"⛔ {_escaped(f'{repo}, pull request {number}. {stop_headline(decision)}')} {url}"
+
+
+def stalled_notice(repo: str, url: str, report: RolloutReport) -> str:
+    stalled = f"{repo}: the rollout of {report.recipe.id} has not moved since {report.applied_at:%Y-%m-%d}"
+    return f"⏳ {_escaped(f'{stalled}. {rollout_headline(report).title}')} {url}"
+
+
+def _escaped(text: str) -> str:
+    """Slack makes its mentions and labelled links from angle brackets, and other chat tools from `@`."""
+    line = plain(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return re.sub(r"@|:(?=//)", lambda found: found[0] + "\u200b", line) + "."

@@ -1,0 +1,117 @@
+"""The comment on a merged pull request, and the clean-up's own text."""
+
+from collections.abc import Sequence
+
+from bot.migration.following import Place, RolloutReport
+from bot.migration.recipe import NO_RECIPE
+from bot.migration.review.decision import Decision
+from bot.migration.state import Reply
+from bot.report.comment import override_lines
+from bot.report.headline import Headline
+from bot.report.rendering import render
+from bot.report.wording import counted, grouped_findings, names, rollout_waits_for, stop_headline
+
+_STAGES = {
+    "not started": "↩️ reverted",
+    "blocked": "⛔ blocked",
+    "merged": "⏳ waiting",
+    "applied": "✅ applied",
+    "cleaned up": "✅ cleaned up",
+}
+
+
+def worth_a_comment(reports: Sequence[RolloutReport]) -> bool:
+    """A rollout with no recipe stays quiet until something needs a person."""
+    return any(
+        (report.recipe.id != NO_RECIPE and not report.rollout.ended)
+        or report.cleanup.holds
+        or report.stalled
+        or any(place.blocked for place in report.places)
+        for report in reports
+    )
+
+
+def render_rollouts(reports: Sequence[RolloutReport], replies: Sequence[Reply]) -> str:
+    sections = []
+    for report in reports:
+        outcomes = [place.outcome for place in report.places if place.outcome]
+        places = sorted(report.places, key=lambda place: not place.waiting)
+        sections.append(
+            {
+                "headline": rollout_headline(report),
+                "recipe": report.recipe,
+                "rows": [(place, _STAGES[report.stage(place)], _detail(report, place)) for place in places],
+                "alerts": _alerts(report),
+                "holds": report.cleanup.holds,
+                "cleanup": report.cleanup,
+                "groups": grouped_findings(outcomes),
+                "overrides": override_lines(outcomes),
+                "ended": report.rollout.ended,
+            }
+        )
+    return render("rollout.md.j2", sections=sections, replies=replies)
+
+
+def rollout_headline(report: RolloutReport) -> Headline:
+    waiting = [place.workspace.id for place in report.places if place.waiting]
+    decision = Decision(tuple(place.outcome for place in report.places if place.outcome))
+    match report.rollout.ended:
+        case "cleaned up":
+            return Headline("🎉", "The migration is finished: applied everywhere, and cleaned up")
+        case "blocks kept":
+            return Headline("✅", "The rollout is over, and its `moved` blocks stay")
+        case "reverted":
+            return Headline("↩️", "This migration was reverted")
+    if decision.stops:
+        return Headline("⛔", stop_headline(decision), "Mend the cause, or have an approver `/stopbox waive REASON`.")
+    if not report.places:
+        step = (
+            "Stopbox will not clean up. If a workspace does apply this, list it under `workspaces` in `.stopbox.yml`."
+        )
+        return Headline("❓", "Merged, but no workspace was found", step)
+    if waiting:
+        step = "Apply, and keep the `moved` blocks. If Stopbox cannot see an apply: `/stopbox applied WORKSPACE`."
+        return Headline("⏳", f"Merged, and waiting for {names(waiting, 2)} to apply", step)
+    if report.cleanup.holds:
+        step = "Clear what holds it, or comment `/stopbox cleanup REASON`."
+        return Headline("⏸️", "Every workspace has applied, but the clean-up is held", step)
+    return Headline("🧹", "Every workspace has applied", "Merge the clean-up.")
+
+
+def cleanup_title(report: RolloutReport) -> str:
+    return f"Remove the moved blocks of pull request {report.rollout.pull.number}"
+
+
+def render_cleanup(report: RolloutReport, migration_url: str, files: Sequence[str]) -> str:
+    places = [place for place in report.places if place.standing.proof]
+    roots = {place.workspace.directory for place in report.places}
+    return render(
+        "cleanup.md.j2",
+        number=report.rollout.pull.number,
+        url=migration_url,
+        places=places,
+        workspaces=counted(len(places), "workspace"),
+        files=files,
+        modules=sorted({block.directory for block in report.rollout.blocks} - roots),
+        orders=[override for override in report.overrides if override.kind == "cleanup"],
+    )
+
+
+def _detail(report: RolloutReport, place: Place) -> str:
+    if place.standing.proof:
+        return place.standing.proof.text
+    waits_for = rollout_waits_for(report, place)
+    return "see below" if place.outcome and place.outcome.findings else waits_for and f"needs {waits_for}"
+
+
+def _alerts(report: RolloutReport) -> list[str]:
+    by_alert: dict[str, list[str]] = {}
+    for place in report.places:
+        for alert in place.alerts:
+            by_alert.setdefault(alert, []).append(place.workspace.id)
+    alerts = [f"{names(ids)}: {alert}." for alert, ids in by_alert.items()]
+    if report.rollout.merged_past:
+        alerts.append(f"This was merged past the check, which said: {report.rollout.merged_past}.")
+    if report.stalled:
+        alerts.append(f"This rollout has stalled: no workspace has applied since `{report.applied_at:%Y-%m-%d}`.")
+    return alerts

@@ -1,0 +1,125 @@
+"""Sentences that the comment, the check, the dashboard and the notifications share. Code goes between backticks."""
+
+import json
+import shlex
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+
+from msgspec import Struct
+
+from bot.migration.findings import Finding
+from bot.migration.following import Place, RolloutReport
+from bot.migration.review.decision import Decision, Uncounted, stray_name
+from bot.migration.review.outcomes import Outcome
+from bot.terraform.address import parse_address
+from bot.workspaces.model import Workspace
+
+APPLIED_BUT_CLOSED = "applied, but its pull request was closed unmerged: the base branch would undo it"
+
+
+class FindingGroup(Struct, frozen=True):
+    """One finding, and every workspace that has it."""
+
+    finding: Finding
+    workspaces: tuple[str, ...]
+
+
+def grouped_findings(outcomes: Iterable[Outcome]) -> list[FindingGroup]:
+    groups: dict[tuple[str, str, str], list[tuple[Finding, str]]] = defaultdict(list)
+    for outcome in outcomes:
+        for finding in outcome.findings:
+            groups[finding.kind, finding.message, finding.cause].append((finding, outcome.workspace.id))
+    found = [FindingGroup(pairs[0][0], tuple(dict.fromkeys(id_ for _, id_ in pairs))) for pairs in groups.values()]
+    return sorted(found, key=lambda group: ("stop", "incomplete", "unexpected").index(group.finding.kind))
+
+
+def names(ids: Sequence[str], most: int = 3) -> str:
+    shown = [f"`{id_}`" for id_ in ids[:most]]
+    if len(ids) > most:
+        shown.append(f"{len(ids) - most} more")
+    return f"{', '.join(shown[:-1])} and {shown[-1]}" if len(shown) > 1 else "".join(shown)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def stop_headline(decision: Decision) -> str:
+    workspaces = list(dict.fromkeys(workspace.id for workspace, _ in decision.stops))
+    resources = list(dict.fromkeys(_resource(finding) for _, finding in decision.stops))
+    lost = f"`{resources[0]}`" if len(resources) == 1 and resources[0] else "resources that must survive"
+    return f"Do not apply: {names(workspaces, 2)} would lose {lost}"
+
+
+def _resource(finding: Finding) -> str:
+    address = parse_address(finding.address or "")
+    return f"{address.type}.{address.name}" if address.type else ""
+
+
+def plan_command(workspace: Workspace, posters: Collection[str]) -> str | None:
+    """The comment that makes the team's own tool plan this workspace, if the tool is known."""
+    directory, project = shlex.quote(workspace.directory), shlex.quote(workspace.project or "")
+    if workspace.found_by == "digger.yml":
+        return f"digger plan -p {project}"
+    if "terrateam" in posters:
+        return f"terrateam plan dir:{directory} workspace:{shlex.quote(workspace.name)}"
+    if workspace.found_by == "atlantis.yaml" and workspace.project:
+        return f"atlantis plan -p {project}"
+    if workspace.found_by == "HCP Terraform" or (posters and "atlantis" not in posters):
+        return None
+    name = "" if workspace.name == "default" else f" -w {shlex.quote(workspace.name)}"
+    return f"atlantis plan -d {directory}{name}"
+
+
+def how_to_plan(workspace: Workspace, posters: Collection[str]) -> str:
+    command = plan_command(workspace, posters)
+    if workspace.found_by == "HCP Terraform":
+        return "Start a speculative plan of this commit in HCP Terraform."
+    if command and (workspace.found_by in ("atlantis.yaml", "digger.yml") or posters):
+        return f"Comment `{command}`."
+    if posters:
+        return "Run its plan again."
+    return (
+        f"Comment `{command}`, run `stopbox upload plan` in CI, or paste it under a line `workspace: {workspace.id}`."
+    )
+
+
+def why_uncounted(uncounted: Uncounted, workspaces: Sequence[Workspace]) -> str:
+    evidence = uncounted.evidence
+    if uncounted.why == "untrusted":
+        return (
+            f"`{evidence.author}` has no write access. To count its plans, add "
+            f"`posters: [{json.dumps(evidence.author)}]` to `.stopbox.yml` on the base branch."
+        )
+    tag = evidence.target.label or evidence.target.project or evidence.target.name or evidence.target.directory
+    directory = workspaces[0].directory if len(workspaces) == 1 else "DIRECTORY"
+    if tag is None:
+        return "It does not say which workspace it is of. Put a line `workspace: NAME` above it, or upload it."
+    if uncounted.why == "ambiguous":
+        return (
+            f"`{stray_name(evidence.target)}` fits more than one workspace. Have it name the workspace or project too."
+        )
+    return (
+        f"`{tag}` is no workspace that this change reaches. If it is one, add "
+        f"`workspaces: [{{dir: {directory}, aliases: [{json.dumps(tag)}]}}]` to `.stopbox.yml` on the base branch."
+    )
+
+
+def open_waits_for(outcome: Outcome) -> str:
+    if outcome.findings and not (outcome.waiting and outcome.verdict != "stop"):
+        return f"a person: {outcome.findings[0].message}"
+    return "a plan" if outcome.waiting else "the merge"
+
+
+def rollout_waits_for(report: RolloutReport, place: Place) -> str:
+    if report.rollout.ended or place.reverted:
+        return ""
+    if place.waiting and place.outcome and place.outcome.findings:
+        return f"a person: {place.outcome.findings[0].message}"
+    if place.waiting:
+        return f"an apply: {place.standing.setback}" if place.standing.setback else "an apply"
+    if not report.all_applied:
+        return f"{names([one.workspace.id for one in report.places if one.waiting])} to apply"
+    if report.cleanup.holds:
+        return f"the clean-up, which is held: {report.cleanup.holds[0]}"
+    return f"the clean-up, pull request {report.cleanup.number}, to be merged"

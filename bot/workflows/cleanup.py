@@ -1,0 +1,128 @@
+"""Opens the pull request that removes a rollout's `moved` blocks: never early, and never twice."""
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from msgspec.structs import replace
+
+from bot.basics.errors import InputError
+from bot.basics.refs import Job
+from bot.forges.errors import ForgeError
+from bot.forges.model import Pull
+from bot.forges.protocol import Edits
+from bot.migration.blocks import present, without_blocks
+from bot.migration.following import Cleanup, RolloutReport
+from bot.migration.rollout import OwnedBlock, Rollout
+from bot.report.rollout import cleanup_title, render_cleanup
+from bot.terraform.tree import changed_paths
+from bot.workflows.followed import Followed
+from bot.workflows.holds import holds_on
+from bot.workflows.owners import code_owners
+from bot.workflows.publishing import writes
+from bot.workflows.session import Session
+from bot.workspaces.reads import reads_any
+
+_MESSAGE = "Remove the moved blocks that every workspace has applied"
+# The registry's naming rule for a repository that publishes a module.
+_PUBLISHED_MODULE = re.compile(r"terraform-(aws|azurerm|google|kubernetes|helm)-.+")
+
+
+def advance_cleanup(session: Session, pull: Pull, followed: Followed, report: RolloutReport) -> RolloutReport:
+    rollout = report.rollout
+    blocks = _not_taken_over(session, rollout)
+    if (report.places and all(place.reverted for place in report.places)) or (rollout.blocks and not blocks):
+        return replace(report, rollout=replace(rollout, ended="reverted"))
+    if not report.all_applied:
+        return report
+    try:
+        left = present(session.configuration(followed.tip), blocks)
+        removable = [block for block in left if not _is_shared(session, followed, block)]
+        if not removable or followed.policy.cleanup.mode == "never":
+            return replace(report, rollout=replace(rollout, ended="blocks kept" if left else "cleaned up"))
+        cleanup = _ensure_cleanup(session, pull, followed, report, removable)
+    except InputError as error:
+        cleanup = Cleanup(holds=(f"Stopbox cannot read `{error.file}` on the base branch: {error.reason}",))
+    except ForgeError as error:
+        cleanup = Cleanup(holds=(f"the forge refused it ({error}); `stopbox doctor` can say why",))
+    return replace(report, rollout=replace(rollout, cleanup=cleanup.number or rollout.cleanup), cleanup=cleanup)
+
+
+def branch_of(rollout: Rollout) -> str:
+    """Derived and not stored, so that the forge itself knows whether the clean-up exists."""
+    return f"stopbox/cleanup-{rollout.pull.number}-{re.sub(r'[^a-z0-9]+', '-', rollout.recipe_id).strip('-')[:60]}"
+
+
+def _ensure_cleanup(
+    session: Session, pull: Pull, followed: Followed, report: RolloutReport, blocks: Sequence[OwnedBlock]
+) -> Cleanup:
+    branch = branch_of(report.rollout)
+    edits = without_blocks(session.configuration(followed.tip), blocks)
+    last = next(iter(session.repository.pulls_from(branch)), None)
+    if last and last.state == "open":
+        if writes(followed.policy):
+            if last.ref.number != report.rollout.cleanup:
+                _ask_for_review(session, pull, followed, last, edits)  # The look that opened it did not finish.
+            _follow_base(session, followed, last, edits)
+        return Cleanup(last.ref.number, last.url)
+
+    orders = [override.at for override in followed.overrides if override.kind == "cleanup"]
+    if last and not any(at > last.updated_at for at in orders):
+        what = "was closed" if last.state == "closed" else "was merged, but the blocks are still there"
+        return Cleanup(holds=(f"pull request {last.ref.number} {what}, and Stopbox does not open another unasked",))
+    if not orders and (holds := holds_on(session, followed, report)):
+        return Cleanup(holds=holds)
+    if not writes(followed.policy):
+        return Cleanup(holds=(f"`mode` is `{followed.policy.mode}`",))
+
+    session.check_lease()
+    session.repository.start_branch(branch, followed.tip, edits, _MESSAGE)
+    session.check_lease()
+    body = render_cleanup(report, pull.url, sorted(edits))
+    opened = session.repository.open_pull(branch, report.rollout.base_branch, cleanup_title(report), body)
+    session.store.jobs.mark(Job.for_pull(opened.ref))
+    _ask_for_review(session, pull, followed, opened, edits)
+    return Cleanup(opened.ref.number, opened.url)
+
+
+def _ask_for_review(session: Session, pull: Pull, followed: Followed, cleanup: Pull, edits: Edits) -> None:
+    wanted = followed.policy.cleanup.reviewers
+    if wanted == "none":
+        return
+    author = [] if pull.author.id == cleanup.author.id else [pull.author.login]
+    owners = code_owners(session.repository.tree(followed.tip), edits) if wanted == "code-owners" or not author else []
+    if reviewers := owners or author:
+        session.check_lease()
+        session.repository.request_review(cleanup.ref.number, reviewers)
+
+
+def _follow_base(session: Session, followed: Followed, cleanup: Pull, edits: Edits) -> None:
+    """Each rebuild costs the team a plan, so it happens only when the base has changed what a workspace reads."""
+    repository = session.repository
+    parents = repository.parents(cleanup.head)
+    if parents == (followed.tip,) or len(parents) != 1 or not repository.contains(followed.tip, parents[0]):
+        return  # It is current, or a person has pushed to it.
+    paths = changed_paths(repository.tree(parents[0]), repository.tree(followed.tip))
+    base = session.configuration(followed.tip)
+    if paths & edits.keys() or any(reads_any(base, workspace, paths) for workspace in followed.workspaces):
+        session.check_lease()
+        repository.start_branch(cleanup.head_branch, followed.tip, edits, _MESSAGE)
+
+
+def _not_taken_over(session: Session, rollout: Rollout) -> list[OwnedBlock]:
+    """After a revert and a second try, the same blocks belong to the later rollout."""
+    later = [
+        other
+        for other in session.store.rollouts.live(rollout.pull.repo)
+        if other.base_branch == rollout.base_branch and other.merged_at > rollout.merged_at
+    ]
+    taken = {block for other in later for block in other.blocks}
+    return [block for block in rollout.blocks if block not in taken]
+
+
+def _is_shared(session: Session, followed: Followed, block: OwnedBlock) -> bool:
+    """Stopbox cannot see whether another repository's workspaces have applied."""
+    if any(fnmatchcase(block.directory, glob.rstrip("/")) for glob in followed.policy.cleanup.shared_modules):
+        return True
+    is_root = any(workspace.directory == block.directory for workspace in followed.workspaces)
+    return not is_root and bool(_PUBLISHED_MODULE.fullmatch(session.repo.path.rpartition("/")[2]))

@@ -1,0 +1,175 @@
+"""Obeys comment commands, each checked against its author's real permission."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import cast
+
+from bot.basics.refs import Job, PullRef
+from bot.forges.model import Comment, Permission, Pull
+from bot.migration.evidence import Override, OverrideKind
+from bot.migration.review.commands import NAMES, USAGE, Command, coverable, parse_command, take_workspaces
+from bot.migration.state import PullState, Reply
+from bot.policy.model import Policy
+from bot.workflows.posted.trust import is_listed
+from bot.workflows.session import Session
+from bot.workspaces.model import Workspace
+
+
+class RefusedError(Exception):
+    """Its text is the reply."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What the commands on one pull request can reach."""
+
+    pull: Pull
+    policy: Policy
+    workspaces: Sequence[Workspace]
+    shown: Callable[[Comment], Mapping[str, Sequence[str]]]
+    """The findings that the comment's author can have seen, by workspace."""
+    fix: Callable[[], str]
+    rollouts: Mapping[str, Sequence[PullRef]] = field(default_factory=dict)
+    """The pull requests of the live rollouts that each workspace is in."""
+
+
+def obey(session: Session, scope: Scope, comments: Sequence[Comment], state: PullState) -> list[Reply]:
+    """The replies to the commands that are new. Obeying one twice, after a crash, changes nothing."""
+    answered = {reply.comment for reply in state.replies}
+    replies = []
+    for comment in comments:
+        if comment.id in answered or not (command := parse_command(comment.body)):
+            continue
+        try:
+            text, refused = _Order(session, scope, comment, command).carry_out(), False
+        except RefusedError as refusal:
+            text, refused = str(refusal), True
+        name = command.name if command.name in NAMES else "?"
+        unauthorised = session.permission(comment.author) < Permission.WRITE
+        replies.append(Reply(comment.id, comment.author.login, name, text, refused, unauthorised))
+    return replies
+
+
+@dataclass(frozen=True)
+class _Order:
+    session: Session
+    scope: Scope
+    comment: Comment
+    command: Command
+
+    def carry_out(self) -> str:
+        self._authorise()
+        match self.command.name:
+            case "accept" | "waive":
+                return self._cover_findings()
+            case "skip":
+                return self._skip()
+            case "applied":
+                return self._record_apply()
+            case "cleanup":
+                return self._lift_holds()
+            case "fix":
+                return self.scope.fix()
+            case "recheck":
+                return "Looked again."
+            case "help":
+                return "The commands are listed below."
+        raise RefusedError("There is no such command. They are listed below.")
+
+    def _authorise(self) -> None:
+        author, name, policy = self.comment.author, self.command.name, self.scope.policy
+        permission = self.session.permission(author)
+        if permission < Permission.WRITE:
+            raise RefusedError("Commands need write access to this repository.")
+        if self.comment.updated_at > self.comment.created_at:
+            # Anyone with write access can edit a maintainer's comment into a command.
+            raise RefusedError("An edited comment is not obeyed. Post the command in a new one.")
+        if name in ("waive", "skip"):
+            if policy.approvers and not is_listed(author, policy.approvers):
+                raise RefusedError(f"Only the configured `approvers` can {name}.")
+            if not policy.approvers and permission < Permission.MAINTAIN:
+                raise RefusedError(f"Only an admin or a maintainer can {name}.")
+        if name in ("accept", "waive", "skip") and not policy.self_approval and author.id == self.scope.pull.author.id:
+            raise RefusedError(f"`self_approval` is off, so someone other than the author must {name}.")
+
+    def _cover_findings(self) -> str:
+        shown = self.scope.shown(self.comment)
+        everywhere = [Workspace(id_) for id_ in shown]
+        chosen, rest = take_workspaces(self.command, self._with_shown(shown))
+        reason = self._reason(rest)
+        covered = {one.id: coverable(self.command.name, shown.get(one.id, ())) for one in chosen or everywhere}
+        covered = {id_: identities for id_, identities in covered.items() if identities}
+        if not covered:
+            kind, other = ("unexpected", "waive") if self.command.name == "accept" else ("stop", "accept")
+            raise RefusedError(f"No `{kind}` finding was shown there. Did you mean `/stopbox {other}`?")
+        for id_, identities in covered.items():
+            self._keep(self.scope.pull.ref, reason, id_, identities)
+        count = sum(map(len, covered.values()))
+        return f"Covers {count} finding{'s' if count > 1 else ''} in {_listed(list(covered))}."
+
+    def _skip(self) -> str:
+        shown = self.scope.shown(self.comment)
+        chosen, rest = self._chosen(self._with_shown(shown))
+        reason = self._reason(rest)
+        real = {workspace.id for workspace in self.scope.workspaces}
+        for workspace in chosen:
+            findings = coverable("skip", shown.get(workspace.id, ()))
+            if workspace.id in real or findings:
+                self._keep(self.scope.pull.ref, reason, workspace.id, () if workspace.id in real else findings)
+        return f"The check no longer waits for {_listed([one.id for one in chosen])}."
+
+    def _record_apply(self) -> str:
+        chosen, rest = self._chosen(self.scope.workspaces)
+        for workspace in chosen:
+            for pull in {self.scope.pull.ref, *self.scope.rollouts.get(workspace.id, ())}:
+                self._keep(pull, rest.reason, workspace.id)
+        return f"Recorded that {_listed([one.id for one in chosen])} applied."
+
+    def _lift_holds(self) -> str:
+        reason = self._reason(self.command)
+        pulls = {pull for pulls in self.scope.rollouts.values() for pull in pulls}
+        if not pulls:
+            raise RefusedError("There is no live rollout here. Comment on the migration's pull request once merged.")
+        for pull in pulls:
+            self._keep(pull, reason)
+        return "No hold applies now: the clean-up opens once every workspace has applied."
+
+    def _with_shown(self, shown: Mapping[str, Sequence[str]]) -> list[Workspace]:
+        """A row of the comment can also be a file that cannot be read, or a plan that fits no workspace."""
+        real = {workspace.id for workspace in self.scope.workspaces}
+        return [*self.scope.workspaces, *(Workspace(id_) for id_ in shown if id_ not in real)]
+
+    def _chosen(self, workspaces: Sequence[Workspace]) -> tuple[list[Workspace], Command]:
+        chosen, rest = take_workspaces(self.command, workspaces)
+        if not chosen:
+            names = _listed([one.id for one in workspaces]) or "none"
+            raise RefusedError(f"Name a workspace, or a glob: `{self._usage}`. The workspaces here: {names}.")
+        return chosen, rest
+
+    def _reason(self, command: Command) -> str:
+        if not command.reason:
+            raise RefusedError(f"Give a reason: `{self._usage}`.")
+        return command.reason
+
+    @property
+    def _usage(self) -> str:
+        return next(f"/stopbox {usage}" for usage in USAGE if usage.split()[0] == self.command.name)
+
+    def _keep(self, pull: PullRef, reason: str, workspace: str = "", findings: tuple[str, ...] = ()) -> None:
+        override = Override(
+            key=f"comment:{self.comment.id}:{workspace}",
+            kind=cast(OverrideKind, self.command.name),
+            author=self.comment.author.login,
+            at=self.comment.created_at,
+            reason=reason,
+            workspace=workspace,
+            findings=findings,
+        )
+        self.session.store.overrides.add(pull, override)
+        if pull != self.scope.pull.ref:
+            self.session.store.jobs.mark(Job.for_pull(pull))
+
+
+def _listed(ids: Sequence[str], most: int = 8) -> str:
+    more = f" and {len(ids) - most} more" if len(ids) > most else ""
+    return ", ".join(f"`{id_}`" for id_ in ids[:most]) + more

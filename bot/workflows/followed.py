@@ -1,0 +1,181 @@
+"""A stored rollout, joined again with its code and its evidence."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+
+from bot.basics.errors import InputError
+from bot.basics.refs import PullRef
+from bot.forges.errors import NotFoundError
+from bot.migration.detect import Migration, detect
+from bot.migration.evidence import Evidence, Override
+from bot.migration.findings import Judgement
+from bot.migration.judge import Case, judge
+from bot.migration.recipe import Recipe
+from bot.migration.review.duties import reaching
+from bot.migration.rollout import CallRef, OwnedBlock, Rollout, Side
+from bot.migration.sides import side_of
+from bot.migration.standing import Standing, standing_of
+from bot.policy.model import Policy
+from bot.recipes.loading import parse_recipe
+from bot.terraform.configuration import Configuration
+from bot.workflows.session import Session
+from bot.workspaces.matching import match
+from bot.workspaces.model import Target, Workspace
+from bot.workspaces.reach import directories_reached
+
+
+class Followed:
+    """Make it after the look has recorded its evidence and obeyed its commands: each answer is worked out once."""
+
+    def __init__(self, session: Session, rollout: Rollout, policy: Policy, tip: str) -> None:
+        self._session = session
+        self.rollout = rollout
+        self.policy = policy
+        self.tip = tip
+        self._sides = {commit: dict(by_directory) for commit, by_directory in rollout.sides.items()}
+        self._migrations: dict[str, tuple[Migration, ...]] = {}
+        self._standings: dict[str, Standing] = {}
+
+    @property
+    def recipe(self) -> Recipe:
+        return _kept_recipe(self.rollout.recipe_text)
+
+    @property
+    def before(self) -> Configuration:
+        return self._session.configuration(self.rollout.before)
+
+    @property
+    def after(self) -> Configuration:
+        return self._session.configuration(self.rollout.head)
+
+    @cached_property
+    def workspaces(self) -> tuple[Workspace, ...]:
+        """Found anew each time: one may have posted its first plan since the merge, or been marked `plan: never`."""
+        directories = {call.directory for call in self.rollout.calls}
+        base = self._session.configuration(self.tip)
+        return self._session.workspaces(
+            self.after, directories, self.policy, base=base, base_branch=self.rollout.base_branch
+        )
+
+    @cached_property
+    def overrides(self) -> list[Override]:
+        return self._session.store.overrides.for_pull(self.rollout.pull)
+
+    def migrations_at(self, commit: str) -> tuple[Migration, ...]:
+        """The rollout's calls as that commit has them, since a later one may have mended an input."""
+        if commit not in self._migrations:
+            book = self._session.services.recipes.with_recipes(self.recipe.links)
+            found = detect(self.before, self._session.configuration(commit), book)
+            self._migrations[commit] = tuple(
+                Migration(self.recipe, one.old, one.new)
+                for one in (*found.migrations, *found.unguided)
+                if CallRef(one.new.directory, one.new.label) in self.rollout.calls
+            )
+        return self._migrations[commit]
+
+    def migration_case(self, workspace: Workspace, commit: str, *, migrated: bool = False) -> Case:
+        """For a plan that is meant to carry the migration."""
+        if len(self.migrations_at(commit)) != len(self.rollout.calls):
+            commit = self.rollout.head
+        return Case(
+            migrations=self.migrations_at(commit),
+            before=self.before,
+            after=self._session.configuration(commit),
+            workspace=workspace,
+            migrated=migrated,
+            ignore=self.policy.ignore,
+        )
+
+    def bystander_case(self, workspace: Workspace, *, migrated: bool) -> Case:
+        return Case(
+            migrations=self.migrations_at(self.rollout.head),
+            before=self.before,
+            after=self.after,
+            workspace=workspace,
+            purpose="bystander",
+            migrated=migrated,
+            ignore=self.policy.ignore,
+        )
+
+    def side(self, commit: str, workspace: Workspace) -> Side:
+        known = self._sides.setdefault(commit, {})
+        if workspace.directory not in known:
+            migrations = reaching(self.migrations_at(self.rollout.head), self.after, workspace)
+            try:
+                side = side_of(self._session.configuration(commit), migrations, self.blocks_of(workspace))
+            except (NotFoundError, InputError):
+                return "unknown"
+            known[workspace.directory] = side
+        return known[workspace.directory]
+
+    def sides_worth_keeping(self) -> dict[str, dict[str, Side]]:
+        named = {item.commit for items in self._evidence.values() for item in items}
+        return {commit: sides for commit, sides in self._sides.items() if commit in named}
+
+    def blocks_of(self, workspace: Workspace) -> list[OwnedBlock]:
+        reached = directories_reached(self.after, workspace.directory)
+        return [block for block in self.rollout.blocks if block.directory in reached]
+
+    def is_reverted(self, workspace: Workspace) -> bool:
+        return self.side(self.tip, workspace) == "old"
+
+    def standing(self, workspace: Workspace) -> Standing:
+        if workspace.id not in self._standings:
+            self._standings[workspace.id] = standing_of(
+                workspace,
+                self.evidence_of(workspace),
+                self.overrides,
+                lambda evidence: self._side_of_evidence(evidence, workspace),
+                lambda plan, migrated: self._judge(plan, workspace, migrated),
+            )
+        return self._standings[workspace.id]
+
+    def undoes(self, plan: Evidence, workspace: Workspace) -> bool:
+        return judge(plan.plan, self.bystander_case(workspace, migrated=False)).trace == "undoes"
+
+    def evidence_of(self, workspace: Workspace) -> Sequence[Evidence]:
+        return self._evidence.get(workspace.id, ())
+
+    @cached_property
+    def _evidence(self) -> dict[str, list[Evidence]]:
+        store, pull = self._session.store, self.rollout.pull
+        own = store.evidence.for_pull(pull)
+        since = min([self.rollout.merged_at, *(item.at for item in own)])
+        # A plan that names no workspace can be placed only by the pull request that it was posted on.
+        others = [item for item in store.evidence.since(pull.repo, since) if item.pull != pull.number]
+        latest = {item.origin or item.key: item for item in (*own, *others) if item.counted}
+        fits = lru_cache(maxsize=None)(lambda target: match(target, self.workspaces))
+        by_workspace = defaultdict(list)
+        for item in latest.values():
+            if len(fits(item.target)) == 1 and (item.pull == pull.number or item.target != Target()):
+                by_workspace[fits(item.target)[0].id].append(item)
+        return by_workspace
+
+    def _side_of_evidence(self, evidence: Evidence, workspace: Workspace) -> Side:
+        if evidence.commit is None:
+            return "unknown"
+        side = self.side(evidence.commit, workspace)
+        if side != "migrated":
+            return side
+        if evidence.pull == self.rollout.pull.number and evidence.at <= self.rollout.merged_at:
+            return side if evidence.commit == self.rollout.head else "unknown"
+        return "unknown" if self._may_be_of_old_code(evidence, workspace) else side
+
+    def _may_be_of_old_code(self, evidence: Evidence, workspace: Workspace) -> bool:
+        """ "No changes" from the old code, posted just after a rebase, would pass for proof of an apply."""
+        if evidence.kind != "plan" or evidence.binding != "time" or evidence.pull in (None, self.rollout.pull.number):
+            return False
+        pushes = self._session.store.pushes.for_pull(PullRef(self.rollout.pull.repo, evidence.pull or 0))
+        replaced = [push.commit for push in pushes if push.at <= evidence.at and push.commit != evidence.commit]
+        return bool(replaced) and self.side(replaced[-1], workspace) == "old"
+
+    def _judge(self, plan: Evidence, workspace: Workspace, migrated: bool) -> Judgement:
+        if plan.pull == self.rollout.pull.number:
+            return judge(plan.plan, self.migration_case(workspace, self.rollout.head, migrated=migrated))
+        return judge(plan.plan, self.bystander_case(workspace, migrated=migrated))
+
+
+@lru_cache(maxsize=32)
+def _kept_recipe(text: str) -> Recipe:
+    return parse_recipe(text, "the rollout's recipe")

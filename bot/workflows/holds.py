@@ -1,0 +1,66 @@
+"""Why a clean-up waits although every workspace has applied."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from fnmatch import fnmatchcase
+
+from bot.basics.refs import Job
+from bot.forges.model import Pull
+from bot.migration.following import RolloutReport
+from bot.terraform.tree import changed_paths
+from bot.workflows.followed import Followed
+from bot.workflows.session import Session
+from bot.workspaces.model import Workspace
+from bot.workspaces.reads import reads_any
+
+
+def holds_on(session: Session, followed: Followed, report: RolloutReport) -> tuple[str, ...]:
+    """The forge is asked about other branches only once nothing at hand holds the clean-up."""
+    own = (*_policy_holds(session, followed, report), *_health_holds(followed, report))
+    workspaces = [place.workspace for place in report.places if not place.reverted]
+    return own or (*_pull_holds(session, followed, workspaces), *_branch_holds(session, followed, workspaces))
+
+
+def _policy_holds(session: Session, followed: Followed, report: RolloutReport) -> Iterator[str]:
+    policy = followed.policy.cleanup
+    if policy.mode == "manual":
+        yield "`cleanup.mode` is `manual`"
+    due = report.applied_at + timedelta(hours=policy.wait_hours)
+    if policy.wait_hours and due > session.now:
+        session.store.jobs.mark(Job.for_pull(report.rollout.pull), (due - session.now).total_seconds() + 1)
+        yield f"`cleanup.wait_hours` runs until `{due:%Y-%m-%d %H:%M} UTC`"
+
+
+def _health_holds(followed: Followed, report: RolloutReport) -> Iterator[str]:
+    for place in report.places:
+        if place.reverted:
+            continue
+        if place.standing.healthy is False:
+            yield f"the health check of `{place.workspace.id}` failed"
+        elif place.standing.healthy is None and followed.policy.cleanup.require_health:
+            yield f"`{place.workspace.id}` has not run `stopbox health --upload`"
+
+
+def _pull_holds(session: Session, followed: Followed, workspaces: list[Workspace]) -> Iterator[str]:
+    states = {state.ref: state for state in session.store.pulls.open_in(session.repo.ref)}
+    for pull in session.repository.open_pulls():
+        state = states.get(pull.ref)
+        if state and state.head == pull.head and not state.touches_terraform and not state.watched:
+            continue
+        behind = [one for one in workspaces if followed.side(pull.head, one) == "old"]
+        if behind and _touches(session, pull, behind):
+            yield f"open pull request {pull.ref.number} touches these workspaces and still has the old module"
+
+
+def _touches(session: Session, pull: Pull, workspaces: list[Workspace]) -> bool:
+    diff = session.repository.diff(pull)
+    head = session.configuration(pull.head)
+    paths = diff.paths if diff.paths is not None else changed_paths(session.repository.tree(diff.merge_base), head.tree)
+    return any(reads_any(head, workspace, paths) for workspace in workspaces)
+
+
+def _branch_holds(session: Session, followed: Followed, workspaces: list[Workspace]) -> Iterator[str]:
+    for branch in session.repository.branches():
+        long_lived = branch.protected or any(fnmatchcase(branch.name, one) for one in followed.policy.cleanup.branches)
+        if long_lived and any(followed.side(branch.commit, workspace) == "old" for workspace in workspaces):
+            yield f"the long-lived branch `{branch.name}` still has the old module"

@@ -1,0 +1,113 @@
+"""Ties a posted run to a commit, by the best evidence that its poster gives."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+
+from bot.forges.model import Pull, Status
+from bot.migration.evidence import Binding, Evidence, Push
+from bot.migration.review.timeline import Timeline
+from bot.migration.state import PullState
+from bot.posts.model import PostedPlan
+from bot.workflows.posted.runs import PostedRun
+from bot.workflows.posted.statuses import POSTERS_WITH_STATUSES, testimony
+from bot.workflows.session import Session
+
+_LONGEST_PLAN = timedelta(hours=6)
+_STARTED_EARLIER = "its poster's statuses show that it was not made from this commit: it started before a push"
+_UNPLACED = "Stopbox cannot tell whether it was posted before or after the last push"
+
+
+class Bond(Struct, frozen=True):
+    commit: str | None
+    binding: Binding
+    doubt: str | None = None
+
+
+class Binder:
+    """Asks the forge for statuses and past pushes only when a run needs them."""
+
+    def __init__(self, session: Session, pull: Pull, state: PullState) -> None:
+        self._session = session
+        self._pull = pull
+        self._last_comment = state.last_comment if state.head == pull.head else None
+        self._statuses: dict[str, list[Status]] = {}
+        self._asked_for_pushes = False
+        self.timeline = self._stored_timeline()
+        if not self.timeline.ends_with(pull.head, pull.base_branch):
+            seen_at = max(session.now, pull.updated_at, *(push.at for push in self.timeline.pushes))
+            self._add_pushes([Push(pull.head, pull.base_branch, seen_at, exact=False)])
+
+    def bind(self, run: PostedRun, earlier: Sequence[PostedRun], known: Evidence | None) -> Bond:
+        if run.result.commit and (stated := self._stated(run.result.commit)):
+            return Bond(stated, "stated")
+        if known and known.commit and self.timeline.head_at(known.at) in (known.commit, None):
+            return Bond(known.commit, known.binding)
+        commit = self._head_when_posted(run, known.at if known else run.at)
+        if commit is None:
+            return Bond(None, "time", _UNPLACED)
+        if commit == self._pull.head and isinstance(run.result, PostedPlan):
+            return self._checked_against_statuses(run, earlier)
+        return Bond(commit, "time")
+
+    def statuses_for(self, run: PostedRun) -> list[Status]:
+        """The head's statuses, if binding this run is going to need them."""
+        needed = run.post.poster in POSTERS_WITH_STATUSES and isinstance(run.result, PostedPlan)
+        return self._statuses_of(self._pull.head) if needed else []
+
+    def _stated(self, commit: str) -> str | None:
+        """The head that a stated commit stands for. CI often states a temporary merge of the head into the base."""
+        heads = [push.commit for push in self.timeline.pushes]
+        if full := next((head for head in heads if len(commit) >= 7 and head.startswith(commit)), None):
+            return full
+        if commit == self._pull.merge_commit:
+            return commit
+        return self._session.head_behind(commit, heads) or commit
+
+    def _head_when_posted(self, run: PostedRun, moment: datetime) -> str | None:
+        commit = self._head_at(moment)
+        if self._last_comment is not None and run.comment.id > self._last_comment:
+            return commit or self._pull.head
+        if run.post.edits != "keep" and run.may_predate_its_edit and commit != self._head_at(run.comment.created_at):
+            return None
+        return commit
+
+    def _head_at(self, moment: datetime) -> str | None:
+        if self.timeline.head_at(moment) is None and not self._asked_for_pushes and not self._is_exact():
+            self._asked_for_pushes = True
+            self._add_pushes(self._session.repository.pushes(self._pull))
+        return self.timeline.head_at(moment)
+
+    def _is_exact(self) -> bool:
+        pushes = self.timeline.pushes
+        return all(push.exact for push in pushes) and pushes[0].at <= self._pull.created_at
+
+    def _checked_against_statuses(self, run: PostedRun, earlier: Sequence[PostedRun]) -> Bond:
+        head = self._pull.head
+        if run.post.poster not in POSTERS_WITH_STATUSES:
+            return Bond(head, "time")
+        said = testimony(run, self._statuses_of(head), earlier)
+        if said == "confirms":
+            return Bond(head, "status")
+        if said == "denies":
+            return Bond(None, "status", _STARTED_EARLIER)
+        replaced = self.timeline.push_before(head)
+        recently_pushed = run.at - self.timeline.pushes[-1].at < _LONGEST_PLAN
+        if not replaced or not recently_pushed or run.post.poster != "atlantis":
+            return Bond(head, "time")
+        of_the_replaced = testimony(run, self._statuses_of(replaced.commit), earlier) == "confirms"
+        return Bond(replaced.commit, "status") if of_the_replaced else Bond(head, "time")
+
+    def _statuses_of(self, commit: str) -> list[Status]:
+        if commit not in self._statuses:
+            self._statuses[commit] = self._session.repository.statuses(commit)
+        return self._statuses[commit]
+
+    def _add_pushes(self, pushes: Sequence[Push]) -> None:
+        for push in pushes:
+            self._session.store.pushes.add(self._pull.ref, push)
+        self.timeline = self._stored_timeline()
+
+    def _stored_timeline(self) -> Timeline:
+        return Timeline.of(self._pull.created_at, self._session.store.pushes.for_pull(self._pull.ref))

@@ -1,0 +1,90 @@
+"""Reads a pull request's comments into evidence, records it, and joins it with what was recorded before."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from msgspec.structs import replace
+
+from bot.forges.model import Comment, Pull
+from bot.migration.evidence import Evidence
+from bot.policy.model import Policy
+from bot.posts.model import PostedPlan
+from bot.workflows.posted.binding import Binder
+from bot.workflows.posted.runs import PostedRun, digest, posted_runs
+from bot.workflows.posted.trust import may_post, tampering
+from bot.workflows.session import Session
+
+
+def gather_evidence(
+    session: Session, pull: Pull, comments: Sequence[Comment], policy: Policy, binder: Binder, base: str
+) -> list[Evidence]:
+    """`base` is the oldest tip of the base branch that a plan new to this look can have been made against."""
+    stored = session.store.evidence.for_pull(pull.ref)
+    known = {item.origin: item for item in sorted(stored, key=lambda item: item.counted) if item.origin}
+    runs = [_as_first_seen(run, known) for run in posted_runs(comments)]
+    posted = []
+    for index, run in enumerate(runs):
+        seen = known.get(run.origin)
+        evidence = _evidence_of(run, pull, seen, base)
+        if (seen and seen.counted) or may_post(session, policy, run.comment.author, partial(binder.statuses_for, run)):
+            bond = binder.bind(run, runs[:index], seen)
+            posted.append(replace(evidence, commit=bond.commit, binding=bond.binding, not_counted=bond.doubt))
+        else:
+            posted.append(replace(evidence, plan=None, trusted=False, not_counted="its author has no write access"))
+
+    posted = [_keyed(item) for item in _checked_for_edits(session, pull, runs, posted, known)]
+    session.record(posted)
+    still_there = {item.origin for item in posted}
+    withdrawn = [replace(item, withdrawn=True) for origin, item in known.items() if origin not in still_there]
+    return [*(item for item in stored if not item.origin), *(item for item in withdrawn if item.trusted), *posted]
+
+
+def _as_first_seen(run: PostedRun, known: Mapping[str, Evidence]) -> PostedRun:
+    """An edit that only adds an apply result, or marks the plan outdated, does not make it a new plan."""
+    if run.post.edits != "replace" or not run.may_predate_its_edit:
+        return run
+    content = run.origin.partition("@")[0]
+    editions = [item for origin, item in known.items() if origin.partition("@")[0] == content]
+    return replace(run, origin=max(editions, key=lambda item: item.at).origin) if editions else run
+
+
+def _evidence_of(run: PostedRun, pull: Pull, seen: Evidence | None, base: str) -> Evidence:
+    evidence = Evidence(
+        key="",
+        kind="plan",
+        at=seen.at if seen else run.at,
+        author=run.comment.author.login,
+        poster=run.post.poster,
+        target=run.result.target,
+        pull=pull.ref.number,
+        base=seen.base if seen else base,
+        comment=run.comment.id,
+        url=run.comment.url,
+        origin=run.origin,
+    )
+    if isinstance(run.result, PostedPlan):
+        return replace(evidence, plan=run.result.plan)
+    return replace(evidence, kind="apply", ok=run.result.ok, full=run.result.full)
+
+
+def _checked_for_edits(
+    session: Session, pull: Pull, runs: Sequence[PostedRun], posted: Sequence[Evidence], known: Mapping[str, Evidence]
+) -> list[Evidence]:
+    present = {run.origin for run in runs}
+    # An edit in the second of posting leaves the times equal, but what was read before is gone.
+    rewritten = {item.comment for origin, item in known.items() if origin not in present}
+    unproven = {
+        run.origin: [part for part in run.parts if part.updated_at > part.created_at or part.id in rewritten]
+        for run, item in zip(runs, posted, strict=True)
+        if item.counted and not (run.origin in known and known[run.origin].counted)
+    }
+    reasons = tampering(session, pull, list({part.id: part for parts in unproven.values() for part in parts}.values()))
+    checked = []
+    for item in posted:
+        reason = next((reasons[part.id] for part in unproven.get(item.origin, ()) if part.id in reasons), None)
+        checked.append(replace(item, not_counted=reason) if reason else item)
+    return checked
+
+
+def _keyed(evidence: Evidence) -> Evidence:
+    return replace(evidence, key=f"{evidence.origin}:{digest(evidence.commit, evidence.not_counted)}")

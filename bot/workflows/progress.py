@@ -1,0 +1,80 @@
+"""Keeps the rows that the dashboard and `stopbox status` show."""
+
+from collections.abc import Sequence
+
+from bot.forges.model import Pull
+from bot.migration.following import RolloutReport
+from bot.migration.progress import Happening, Progress
+from bot.migration.review.duties import reaching
+from bot.migration.standing import Standing
+from bot.policy.model import Policy
+from bot.report.headline import Review
+from bot.report.wording import APPLIED_BUT_CLOSED, open_waits_for, rollout_waits_for
+from bot.workflows.session import Session
+from bot.workflows.snapshot import Snapshot
+
+_LONGEST_HISTORY = 30
+
+
+def record_review(session: Session, snapshot: Snapshot, review: Review) -> None:
+    pull, code = snapshot.pull, snapshot.code
+    rows = []
+    for outcome in review.decision.outcomes:
+        standing = review.standings.get(outcome.workspace.id, Standing())
+        if code is None or "migration" not in outcome.roles or (review.closed and not standing.migrated):
+            continue
+        migrations = reaching(code.detection.migrations, code.after, outcome.workspace)
+        blocked = review.closed or outcome.verdict == "stop" or (bool(outcome.findings) and not outcome.waiting)
+        rows += [
+            Progress(
+                repo=pull.ref.repo,
+                repo_path=session.repo.path,
+                recipe=recipe,
+                workspace=outcome.workspace.id,
+                stage="blocked" if blocked else "open",
+                pull=pull.ref.number,
+                url=pull.url,
+                team=snapshot.policy.team,
+                waiting_for="the pull request to be reopened and merged" if review.closed else open_waits_for(outcome),
+                alerts=(*standing.alerts, APPLIED_BUT_CLOSED) if review.closed else standing.alerts,
+                history=_history(pull, standing.history),
+            )
+            for recipe in dict.fromkeys(migration.recipe.id for migration in migrations)
+        ]
+    session.store.progress.replace(pull.ref.repo, pull.ref.number, rows)
+
+
+def record_rollouts(session: Session, pull: Pull, policy: Policy, reports: Sequence[RolloutReport]) -> None:
+    rows = []
+    for report in reports:
+        rollout = report.rollout
+        shared_alerts = [f"merged past the check: {rollout.merged_past}"] if rollout.merged_past else []
+        shared_alerts += ["stalled"] if report.stalled else []
+        for place in report.places:
+            decisions = [
+                Happening(one.at, f"`{one.author}` commented `/stopbox {one.kind}`: {one.reason}")
+                for one in report.overrides
+                if one.kind != "applied" and one.workspace in ("", place.workspace.id)
+            ]
+            happenings = [Happening(rollout.merged_at, "merged", pull.url), *place.standing.history, *decisions]
+            rows.append(
+                Progress(
+                    repo=pull.ref.repo,
+                    repo_path=session.repo.path,
+                    recipe=rollout.recipe_id,
+                    workspace=place.workspace.id,
+                    stage=report.stage(place),
+                    pull=pull.ref.number,
+                    url=pull.url,
+                    team=policy.team,
+                    waiting_for=rollout_waits_for(report, place),
+                    alerts=(*place.alerts, *shared_alerts),
+                    history=_history(pull, happenings),
+                )
+            )
+    session.store.progress.replace(pull.ref.repo, pull.ref.number, rows)
+
+
+def _history(pull: Pull, happenings: Sequence[Happening]) -> tuple[Happening, ...]:
+    opened = Happening(pull.created_at, f"opened by `{pull.author.login}`", pull.url)
+    return (opened, *sorted(happenings, key=lambda happening: happening.at)[-_LONGEST_HISTORY:])

@@ -1,0 +1,92 @@
+"""Writes the comment and the check, and only where they differ from what is there."""
+
+import logging
+
+from msgspec.structs import replace
+
+from bot.basics.errors import StopboxError
+from bot.basics.refs import Job
+from bot.forges.errors import ForgeError, NotFoundError
+from bot.forges.model import Comment, Pull
+from bot.migration.review.decision import Decision
+from bot.migration.state import Check, PullState
+from bot.policy.model import Policy
+from bot.report.notices import stop_notice
+from bot.workflows.posted.runs import digest
+from bot.workflows.session import Session
+
+log = logging.getLogger(__name__)
+
+_WORST_FIRST = ("failure", "pending", "success")
+
+
+def writes(policy: Policy) -> bool:
+    return policy.mode in ("comment", "enforce")
+
+
+def ensure_comment(session: Session, pull: Pull, existing: Comment | None, body: str) -> int:
+    """Returns the comment's id. `existing` comes from a listing, so a reply that was lost makes no second one."""
+    if existing and _normal(existing.body) == _normal(body):
+        return existing.id
+    session.check_lease()
+    if existing:
+        try:
+            session.repository.edit_comment(pull.ref.number, existing.id, body)
+        except NotFoundError:
+            log.info("the comment was deleted during the look")
+        else:
+            return existing.id
+    return session.repository.post_comment(pull.ref.number, body).id
+
+
+def ensure_check(session: Session, pull: Pull, policy: Policy, state: PullState, earlier: PullState) -> None:
+    """Write `state.check`, and save the state. `earlier` is the state that the look began with."""
+    # A check belongs to a commit, so pull requests that share a head share the worst of their checks.
+    others = [one for one in session.store.pulls.open_in(pull.ref.repo) if one.ref != pull.ref and one.enforced]
+    checks = [one.check for one in (state, *others) if one.check and one.head == pull.head]
+    wanted = digest(pull.head, pull.check_place, policy.block_with, checks)
+    if state.open and policy.mode == "enforce" and wanted != state.check_written:
+        worst = min(checks, key=lambda one: _WORST_FIRST.index(one.state))
+        state = replace(_write(session, pull, policy, state, worst), check_written=wanted)
+    session.store.pulls.save(state)
+    if (earlier.open, earlier.head, earlier.check) != (state.open, state.head, state.check):
+        for other in others:
+            if other.head in (earlier.head, state.head):
+                session.store.jobs.mark(Job.for_pull(other.ref))
+
+
+def notify_of_stop(session: Session, policy: Policy, pull: Pull, decision: Decision) -> None:
+    if stops := [(workspace.id, finding.identity) for workspace, finding in decision.stops]:
+        text = stop_notice(session.repo.path, pull.ref.number, pull.url, decision)
+        notify_once(session, policy, f"stop:{pull.ref.number}:{stops}", text)
+
+
+def notify_once(session: Session, policy: Policy, key: str, text: str) -> None:
+    notify = session.services.notify
+    key = f"{session.repo.ref}:{digest(key)}"
+    if notify is None or not writes(policy) or session.store.notices.seen(key):
+        return
+    try:
+        notify(text)
+    except StopboxError:
+        log.warning("the notification webhook did not answer; the next look tries again")
+    else:
+        session.store.notices.record(key)
+
+
+def _write(session: Session, pull: Pull, policy: Policy, state: PullState, check: Check) -> PullState:
+    # Saved first: after a crash or a lost reply, nobody knows what the forge shows.
+    session.store.pulls.save(replace(state, check_written=""))
+    session.check_lease()
+    try:
+        check_id = session.repository.write_check(pull, check, via=policy.block_with, check_id=state.check_id)
+    except ForgeError as error:
+        session.store.pulls.save(replace(state, check_written="", check_refusal=str(error)))
+        raise
+    if state.check_refusal:
+        session.store.jobs.mark(Job.for_pull(pull.ref))  # To take the refusal out of the comment.
+    return replace(state, check_id=check_id, check_refusal="")
+
+
+def _normal(body: str) -> list[str]:
+    return [line.rstrip() for line in body.strip().splitlines()]

@@ -1,0 +1,117 @@
+"""One job's view of one repository. What it reads from the forge, it reads once."""
+
+from collections.abc import Callable, Collection, Sequence
+
+from bot.basics.errors import InputError, StopboxError
+from bot.basics.refs import Account, Job, Repo, RepoRef
+from bot.forges.errors import NotFoundError
+from bot.forges.model import Permission
+from bot.migration.evidence import Evidence
+from bot.migration.recipe_book import RecipeBook
+from bot.policy.model import POLICY_FILE, Policy
+from bot.recipes.loading import from_tree
+from bot.terraform.configuration import Configuration
+from bot.workflows.services import Services
+from bot.workspaces.find import find_workspaces
+from bot.workspaces.model import Target, Workspace
+
+
+class Session:
+    def __init__(self, services: Services, repo: Repo, check_lease: Callable[[], None] = lambda: None) -> None:
+        self.services = services
+        self.store = services.store
+        self.repo = repo
+        self.repository = services.forge_of(repo.ref).open(repo)
+        self.check_lease = check_lease
+        """Call before each write to the forge: it raises if another worker may have taken the job over."""
+        self.now = self.store.now()
+        self._configurations: dict[str, Configuration] = {}
+        self._permissions: dict[int, Permission] = {}
+        self._tips: dict[str, str | None] = {}
+
+    @classmethod
+    def of(cls, services: Services, ref: RepoRef, check_lease: Callable[[], None] = lambda: None) -> "Session":
+        repo = services.store.repos.get(ref)
+        if repo is None:
+            raise StopboxError(f"Stopbox is not installed on the repository {ref}")
+        return cls(services, repo, check_lease)
+
+    def configuration(self, commit: str) -> Configuration:
+        if commit not in self._configurations:
+            self._configurations[commit] = Configuration(self.repository.tree(commit))
+        return self._configurations[commit]
+
+    def policy_at(self, commit: str) -> Policy:
+        return self.services.policy.for_repo(self.repo.path, self.repository.file(commit, POLICY_FILE))
+
+    def operator_policy(self) -> Policy:
+        """What holds while the repository's own settings cannot be read."""
+        return self.services.policy.for_repo(self.repo.path, None)
+
+    def best_policy(self, commit: str) -> Policy:
+        try:
+            return self.policy_at(commit)
+        except InputError:
+            return self.operator_policy()
+
+    def recipes_at(self, commit: str) -> RecipeBook:
+        return self.services.recipes.with_recipes(from_tree(self.repository.tree(commit)))
+
+    def tip(self, branch: str) -> str | None:
+        if branch not in self._tips:
+            self._tips[branch] = self.repository.tip(branch)
+        return self._tips[branch]
+
+    def permission(self, account: Account) -> Permission:
+        if account.id not in self._permissions:
+            self._permissions[account.id] = self.repository.permission(account)
+        return self._permissions[account.id]
+
+    def head_behind(self, commit: str, heads: Collection[str]) -> str | None:
+        """Which of `heads` this commit merges into a base, if it is such a merge."""
+        try:
+            parents = self.repository.parents(commit)
+        except NotFoundError:
+            return None
+        return parents[1] if len(parents) == 2 and parents[1] in heads else None
+
+    def workspaces(
+        self,
+        config: Configuration,
+        directories: Collection[str],
+        policy: Policy,
+        *,
+        base: Configuration,
+        base_branch: str,
+        also_seen: Sequence[Target] = (),
+    ) -> tuple[Workspace, ...]:
+        if not directories:
+            return ()
+        known = self.services.hcp_workspaces(self.repo, base_branch) if self.services.hcp_workspaces else ()
+        seen = [*self.store.targets.seen(self.repo.ref), *also_seen]
+        return find_workspaces(config, directories, policy, base=base, base_branch=base_branch, seen=seen, known=known)
+
+    def record(self, evidence: Sequence[Evidence]) -> None:
+        """Keep the evidence, and have the rollouts that it may bear on looked at."""
+        if not evidence:
+            return
+        new = [item for item in self.store.evidence.add(self.repo.ref, evidence) if item.counted]
+        if new:
+            self.store.targets.remember(self.repo.ref, {item.target for item in new if _shows_a_state(item)})
+            self.mark_rollouts()
+
+    def mark_rollouts(self) -> None:
+        for pull in {rollout.pull for rollout in self.store.rollouts.live(self.repo.ref)}:
+            self.store.jobs.mark(Job.for_pull(pull))
+
+
+def _shows_a_state(evidence: Evidence) -> bool:
+    """A mistyped workspace gives an error, or a plan that only creates. Nothing should ever wait for that one."""
+    if evidence.target.directory is None:
+        return False
+    if evidence.plan is None:
+        return evidence.kind == "apply" and evidence.ok
+    plan = evidence.plan
+    if plan.unchanged or any(change.actions not in (("create",), ("read",)) for change in plan.changes):
+        return True
+    return plan.complete and not plan.changes

@@ -1,0 +1,162 @@
+"""Everything that the decision on one pull request rests on, read once from the forge and the store."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import msgspec
+
+from bot.basics.errors import InputError
+from bot.forges.model import Comment, Diff, Pull
+from bot.migration.detect import detect
+from bot.migration.evidence import Evidence
+from bot.migration.review.duties import Code
+from bot.migration.review.timeline import Timeline
+from bot.migration.rollout import Rollout
+from bot.migration.state import PullState
+from bot.policy.model import POLICY_FILE, Policy
+from bot.recipes.loading import is_recipe_path
+from bot.report.rendering import MARKER
+from bot.terraform.paths import is_terraform_path
+from bot.terraform.tree import changed_paths
+from bot.workflows.followed import Followed
+from bot.workflows.posted.binding import Binder
+from bot.workflows.posted.evidence import gather_evidence
+from bot.workflows.session import Session
+from bot.workspaces.matching import match
+from bot.workspaces.model import Target, Workspace
+from bot.workspaces.reads import reads_any
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    pull: Pull
+    diff: Diff
+    policy: Policy
+    timeline: Timeline
+    touches_terraform: bool = False
+    comments: Sequence[Comment] | None = None
+    """Other people's. None when the pull request is so plainly unrelated that they were not read."""
+    own_comment: Comment | None = None
+    evidence: Sequence[Evidence] = ()
+    code: Code | None = None
+    own_workspaces: Sequence[Workspace] = ()
+    """Those whose calls the pull request changes."""
+    guarded: Sequence[tuple[Rollout, Workspace]] = ()
+    """Those in a live rollout that it changes in any way, or has planned."""
+    unreadable: InputError | None = None
+    overruled: tuple[str, ...] = ()
+    """The keys of `.stopbox.yml` that the operator has locked."""
+
+    def with_evidence(self, evidence: Evidence) -> "Snapshot":
+        return replace(self, evidence=(*self.evidence, evidence))
+
+    @property
+    def workspaces(self) -> list[Workspace]:
+        every = (*self.own_workspaces, *(workspace for _, workspace in self.guarded))
+        return list({workspace.id: workspace for workspace in every}.values())
+
+
+def take_snapshot(
+    session: Session, pull: Pull, state: PullState, *, policy: Policy | None = None, also_seen: Sequence[Target] = ()
+) -> Snapshot:
+    """The policy is the base branch's unless one is given. `also_seen` are workspaces about to post a plan."""
+    diff = session.repository.diff(pull)
+    paths = diff.paths
+    if paths is None:
+        paths = changed_paths(session.repository.tree(diff.merge_base), session.repository.tree(pull.head))
+    touches_terraform = any(map(is_terraform_path, paths))
+    rollouts = [one for one in session.store.rollouts.live(pull.ref.repo) if _guards(one, pull)]
+    may_matter = touches_terraform or any(_lies_under(paths, rollout.workspaces) for rollout in rollouts)
+
+    policy, unreadable = (policy, None) if policy else _settings(session, pull, diff, paths, needed=may_matter)
+    binder = Binder(session, pull, state)
+    snapshot = Snapshot(pull, diff, policy, binder.timeline, may_matter, unreadable=unreadable)
+    first_look_at_head = state.head != pull.head and state.comment_id is None
+    if policy.mode == "off" or (first_look_at_head and not may_matter and not unreadable and not also_seen):
+        return snapshot
+
+    comments = session.repository.comments(pull.ref.number)
+    own = [one for one in comments if one.mine and (one.id == state.comment_id or one.body.startswith(MARKER))]
+    others = [comment for comment in comments if comment not in own]
+    base = state.base_tip if state.base_tip and state.base_branch == pull.base_branch else diff.base_tip
+    evidence = gather_evidence(session, pull, others, policy, binder, base)
+    snapshot = replace(
+        snapshot, timeline=binder.timeline, comments=others, own_comment=own[0] if own else None, evidence=evidence
+    )
+    planned = [*also_seen, *(item.target for item in evidence if item.trusted)]
+    if unreadable or not (may_matter or (rollouts and planned)):
+        return snapshot
+    try:
+        return _with_code(session, snapshot, paths, rollouts, planned)
+    except InputError as error:
+        return replace(snapshot, unreadable=error)
+
+
+def _settings(
+    session: Session, pull: Pull, diff: Diff, paths: frozenset[str], *, needed: bool
+) -> tuple[Policy, InputError | None]:
+    """Broken settings on the base branch hold only what they could bear on, or nothing could mend them."""
+    if needed:
+        session.repository.tree(diff.base_tip)  # It is needed anyway, and then says for free if the file exists.
+    try:
+        policy = session.policy_at(diff.base_tip)
+    except InputError as error:
+        policy = session.operator_policy()
+        if needed:
+            return policy, error
+    try:
+        if POLICY_FILE in paths:
+            session.policy_at(pull.head)
+        if any(map(is_recipe_path, paths)):
+            session.recipes_at(pull.head)
+    except InputError as error:
+        return policy, error
+    return policy, None
+
+
+def _with_code(
+    session: Session, snapshot: Snapshot, paths: frozenset[str], rollouts: Sequence[Rollout], planned: Sequence[Target]
+) -> Snapshot:
+    pull, diff, policy = snapshot.pull, snapshot.diff, snapshot.policy
+    before, after, base = map(session.configuration, (diff.merge_base, pull.head, diff.base_tip))
+    code = Code(before, after, base, paths, detect(before, after, session.recipes_at(diff.base_tip)))
+    own = session.workspaces(
+        after, code.changed_directories(policy), policy, base=base, base_branch=pull.base_branch, also_seen=planned
+    )
+    code = msgspec.structs.replace(code, new_workspaces=_newly_declared(session, snapshot, code, own))
+    named = {target for target in planned if target != Target()}
+    guarded = []
+    for rollout in rollouts:
+        followed = Followed(session, rollout, policy, diff.base_tip)
+        has_planned = {fits[0].id for target in named if len(fits := match(target, followed.workspaces)) == 1}
+        for workspace in followed.workspaces:
+            touched = workspace.id in has_planned or any(reads_any(one, workspace, paths) for one in (before, after))
+            if touched and not followed.is_reverted(workspace):
+                guarded.append((rollout, workspace))
+    settings = session.repository.file(diff.base_tip, POLICY_FILE)
+    overruled = session.services.policy.overruled(session.repo.path, settings) if pull.state == "open" else ()
+    return replace(snapshot, code=code, own_workspaces=own, guarded=guarded, overruled=overruled)
+
+
+def _newly_declared(session: Session, snapshot: Snapshot, code: Code, own: Sequence[Workspace]) -> frozenset[str]:
+    declared = [workspace for workspace in own if workspace.found_by in code.paths]
+    if not declared:
+        return frozenset()
+    directories = {workspace.directory for workspace in declared}
+    earlier = session.workspaces(
+        code.before, directories, snapshot.policy, base=code.base, base_branch=snapshot.pull.base_branch
+    )
+    # Only beside others that were declared: a directory's first declaration names a state that exists already.
+    listed = {one.directory for one in earlier if one.found_by != "the code"}
+    states = {(one.directory, one.name) for one in earlier}
+    return frozenset(one.id for one in declared if one.directory in listed and (one.directory, one.name) not in states)
+
+
+def _guards(rollout: Rollout, pull: Pull) -> bool:
+    return pull.state == "open" and rollout.base_branch == pull.base_branch
+
+
+def _lies_under(paths: frozenset[str], workspaces: Sequence[Workspace]) -> bool:
+    """A template or a script beside the code changes a plan too. At the top, that would be every file there is."""
+    prefixes = tuple(f"{workspace.directory}/" for workspace in workspaces)
+    return any(path.startswith(prefixes) for path in paths)

@@ -1,0 +1,47 @@
+"""A look at a whole repository: marks whatever a push, or a webhook that never came, has left behind."""
+
+from datetime import timedelta
+
+from bot.basics.refs import Job, PullRef
+from bot.forges.model import Pull
+from bot.migration.state import PullState
+from bot.workflows.posted.runs import digest
+from bot.workflows.session import Session
+
+MERGES_ARE_NOTICED_FOR = timedelta(days=3)
+
+
+def sweep_repository(session: Session) -> None:
+    states = {state.ref: state for state in session.store.pulls.open_in(session.repo.ref)}
+    open_pulls = session.repository.open_pulls()
+    behind = {pull.ref for pull in open_pulls if _is_behind(session, pull, states.get(pull.ref))}
+    behind |= states.keys() - {pull.ref for pull in open_pulls}
+    for ref in behind:
+        session.store.jobs.mark(Job.for_pull(ref))
+    mark_unseen_merges(session, MERGES_ARE_NOTICED_FOR)
+    session.mark_rollouts()
+
+
+def mark_unseen_merges(session: Session, within: timedelta) -> list[PullRef]:
+    """Merged pull requests that may still lack their rollouts."""
+    unseen = []
+    for pull in session.repository.merged_pulls(session.now - within):
+        state = session.store.pulls.get(pull.ref)
+        if state is None or not state.merged:
+            session.store.jobs.mark(Job.for_pull(pull.ref))
+            unseen.append(pull.ref)
+    return unseen
+
+
+def _is_behind(session: Session, pull: Pull, state: PullState | None) -> bool:
+    if state is None or (state.enforced and (not state.check_written or state.check_place != pull.check_place)):
+        return True
+    if (state.head, state.base_branch, state.updated_at) != (pull.head, pull.base_branch, pull.updated_at):
+        return True
+    # An edit to a comment does not change the pull request's own time, so one that is being judged is always read.
+    return state.watched or state.policy_digest != _policy_digest(session, pull.base_branch)
+
+
+def _policy_digest(session: Session, branch: str) -> str:
+    tip = session.tip(branch)
+    return digest(session.best_policy(tip) if tip else session.operator_policy())

@@ -1,0 +1,174 @@
+"""Records what CI uploads, and gives a plan the verdict that gates its apply."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from bot.basics.errors import UnavailableError
+from bot.basics.refs import Job
+from bot.forges.errors import NotFoundError
+from bot.forges.model import Pull
+from bot.migration.evidence import Evidence
+from bot.migration.review.decision import Decision, Uncounted
+from bot.migration.review.duties import Guard, guard_duty
+from bot.migration.review.outcomes import Outcome, assess
+from bot.migration.review.selection import Selection
+from bot.migration.state import PullState
+from bot.migration.upload import Answer, Submission
+from bot.report.answers import answer_for
+from bot.workflows.followed import Followed
+from bot.workflows.following import gate_duty
+from bot.workflows.judging import Judging
+from bot.workflows.services import Services
+from bot.workflows.session import Session
+from bot.workflows.snapshot import Snapshot, take_snapshot
+from bot.workflows.sweep import MERGES_ARE_NOTICED_FOR, mark_unseen_merges
+from bot.workspaces.matching import directory_of_target, match
+from bot.workspaces.model import Target, Workspace
+
+
+class _RefusedError(Exception):
+    """The upload cannot be tied to a commit. Its text is the answer."""
+
+
+def answer_upload(services: Services, upload_id: str) -> None:
+    submission = services.store.uploads.get(upload_id)
+    if submission and services.store.uploads.answer_of(upload_id) is None:
+        services.store.uploads.answer(upload_id, judge_submission(services, submission))
+
+
+def judge_submission(services: Services, submission: Submission) -> Answer:
+    session = Session.of(services, submission.repo)
+    try:
+        pull, commit = _place(session, submission)
+    except _RefusedError as refusal:
+        return Answer("incomplete", str(refusal))
+    evidence = _evidence_of(submission, pull, commit)
+    if evidence.kind != "plan":
+        _record(session, evidence, pull)
+        return Answer("pass", "Recorded.")
+    if pull is None or pull.state != "open":
+        _wait_for_rollouts(session)
+        # After the merge a plan belongs to the rollouts, whichever pull request its commit came from.
+        evidence = replace(evidence, pull=None)
+        _record(session, evidence, None)
+        return answer_for(_decide_after_merge(session, evidence))
+    if commit != pull.head:
+        _record(session, evidence, pull)
+        return Answer("incomplete", f"This plan is stale: the pull request's head is now `{pull.head[:7]}`.")
+    snapshot = _snapshot(session, pull, evidence.target)
+    evidence = replace(evidence, base=snapshot.diff.base_tip)
+    _record(session, evidence, pull)
+    return answer_for(Judging(session, snapshot.with_evidence(evidence)).decision_on(evidence))
+
+
+def concerns_migration(services: Services, submission: Submission) -> bool:
+    """False only when the plan is sure to pass, so that it need not be fetched."""
+    session = Session.of(services, submission.repo)
+    target = submission.upload.target
+    try:
+        pull, _ = _place(session, submission)
+    except _RefusedError:
+        return True
+    if pull is None or pull.state != "open":
+        _wait_for_rollouts(session)
+        return any(match(target, followed.workspaces) for followed in _live_rollouts(session))
+    snapshot = _snapshot(session, pull, target)
+    return snapshot.unreadable is not None or bool(match(target, snapshot.workspaces))
+
+
+def _place(session: Session, submission: Submission) -> tuple[Pull | None, str]:
+    """The pull request that the upload belongs to, if any, and the commit that it is about."""
+    upload, run = submission.upload, submission.run
+    number, commit = upload.pull, upload.commit
+    if run:
+        proven = run.pull or (session.repository.pull_of_pipeline(run.pipeline) if run.pipeline else None)
+        if proven and number not in (None, proven):
+            raise _RefusedError(f"This run belongs to pull request {proven}, not to {number}.")
+        if commit != run.commit and session.head_behind(run.commit, [commit]) is None:
+            raise _RefusedError("This run's identity token is for another commit than the one that the upload names.")
+        number = proven or number
+    if number is None:
+        return next((one for one in session.repository.open_pulls() if one.head == commit), None), commit
+    try:
+        pull = session.repository.pull(number)
+    except NotFoundError:
+        raise _RefusedError(f"There is no pull request {number} in `{session.repo.path}`.") from None
+    if run and pull.from_fork and pull.state != "merged":
+        raise _RefusedError("A run of a fork's code cannot vouch for its own plan.")
+    if pull.state == "open" and commit != pull.head:
+        commit = session.head_behind(commit, [pull.head]) or commit
+    return pull, commit
+
+
+def _evidence_of(submission: Submission, pull: Pull | None, commit: str) -> Evidence:
+    upload = submission.upload
+    return Evidence(
+        key=f"upload:{submission.id}",
+        kind=upload.kind,
+        at=submission.at,
+        author=submission.author,
+        poster=submission.poster,
+        target=upload.target,
+        pull=pull.ref.number if pull else None,
+        commit=commit,
+        url=upload.url,
+        plan=upload.plan,
+        ok=upload.ok,
+        full=upload.full,
+        detail=upload.detail,
+    )
+
+
+def _record(session: Session, evidence: Evidence, pull: Pull | None) -> None:
+    session.record([evidence])
+    if pull:
+        session.store.jobs.mark(Job.for_pull(pull.ref))
+
+
+def _snapshot(session: Session, pull: Pull, target: Target) -> Snapshot:
+    state = session.store.pulls.get(pull.ref) or PullState(pull.ref)
+    return take_snapshot(session, pull, state, also_seen=[target])
+
+
+def _wait_for_rollouts(session: Session) -> None:
+    """CI can be quicker than the merge's webhook, and a plan must not pass because its rollout is not known yet."""
+    if mark_unseen_merges(session, MERGES_ARE_NOTICED_FOR):
+        raise UnavailableError("a recent merge has not been looked at yet", retry_after=1)
+
+
+def _live_rollouts(session: Session) -> Iterator[Followed]:
+    for rollout in session.store.rollouts.live(session.repo.ref):
+        tip = session.tip(rollout.base_branch) or rollout.merge_commit
+        policy = session.best_policy(tip)
+        if policy.mode != "off":
+            yield Followed(session, rollout, policy, tip)
+
+
+def _decide_after_merge(session: Session, plan: Evidence) -> Decision:
+    outcomes: list[Outcome] = []
+    uncounted = []
+    for followed in _live_rollouts(session):
+        fits = match(plan.target, followed.workspaces)
+        if len(fits) == 1 and plan.target != Target():
+            outcomes += _gate(followed, fits[0], plan)
+        elif fits or directory_of_target(plan.target) not in session.configuration(followed.tip).directories:
+            uncounted.append(Uncounted(plan, "ambiguous" if fits else "unmatched"))
+    return Decision(tuple(outcomes), tuple(uncounted))
+
+
+def _gate(followed: Followed, workspace: Workspace, plan: Evidence) -> list[Outcome]:
+    commit = plan.commit or followed.tip
+    applied = followed.standing(workspace).applied
+    case = followed.bystander_case(workspace, migrated=applied)
+    number = followed.rollout.pull.number
+    if followed.side(commit, workspace) == "old":
+        # A workspace that is promoted later still runs the old code, and may well have to mend it meanwhile.
+        if followed.is_reverted(workspace) or not (applied or followed.undoes(plan, workspace)):
+            return []
+        duty = guard_duty(Guard(number, case, "old", "old"), expects_plan=True)
+    elif applied:
+        duty = guard_duty(Guard(number, case, "migrated", "migrated"), expects_plan=True)
+    else:
+        duty = gate_duty(followed, workspace, commit)
+    return [assess([duty], Selection(plan), followed.overrides)]

@@ -1,0 +1,96 @@
+"""Stopbox installed on a sandbox, in this process: real webhooks, store and forge calls, with jobs run on demand."""
+
+import uuid
+from contextlib import contextmanager
+
+from bot.basics.refs import Job
+from bot.cli import wire_forges
+from bot.cli.settings import Settings
+from bot.cli.wiring_base import Wiring
+from bot.migration.upload import Submission, Upload
+from bot.policy.loading import OperatorPolicy, load_operator_policy
+from bot.posts.reading import read_file
+from bot.recipes.loading import built_in
+from bot.sandbox.server import start_sandbox
+from bot.store.database import Store
+from bot.workflows.services import Services
+from bot.workspaces.model import Target
+from handlers.app import create_app
+from handlers.edge import Edge
+from tests.support.jobs import drain
+
+
+@contextmanager
+def installed(forge, folder, operator_policy=None, **sandbox_options):
+    with start_sandbox(forge, **sandbox_options) as sandbox:
+        installation = Installation(sandbox, f"sqlite:///{folder}/{uuid.uuid4().hex}.db", operator_policy)
+        try:
+            yield installation
+        finally:
+            installation.store.close()
+
+
+class Installation:
+    def __init__(self, sandbox, database_url, operator_policy=None):
+        self.sandbox = sandbox
+        self.clock = sandbox.world.clock
+        self.store = Store.open(database_url, clock=self.clock.now)
+        self.notices = []
+        policy = load_operator_policy(operator_policy.encode(), "policy.yml") if operator_policy else OperatorPolicy()
+        services = Services(self.store, (), policy, built_in(), notify=self.notices.append)
+        wiring = Wiring(Settings(sandbox.face.settings()), services, queue=None)
+        wire_forges.add_github(wiring)
+        wire_forges.add_gitlab(wiring)
+        self.services = wiring.services
+        self._client = create_app(Edge(self.store, wiring.webhooks)).test_client()
+        self._route = f"/webhooks/{wiring.webhooks[0].forge}"
+        sandbox.webhooks.send_to(self._deliver)
+
+    def settle(self, **options):
+        """Run every job that is due."""
+        return drain(self.services, **options)
+
+    def wait(self, **duration):
+        self.clock.advance(**duration)
+        self.settle()
+
+    def sweep(self, repo):
+        self.store.repos.remember(self.sandbox.repo(repo))
+        self.store.jobs.mark(Job("repo", self.sandbox.repo(repo).ref))
+        self.settle()
+
+    def check(self, pull):
+        """The state of the check once Stopbox has caught up."""
+        self.settle()
+        return pull.check() and pull.check().state
+
+    def comment(self, pull):
+        """The one comment once Stopbox has caught up, without the breaks that keep mentions inert."""
+        self.settle()
+        assert len(pull.stopbox_comments) <= 1
+        return pull.stopbox_comments[0].body.replace("\u200b", "") if pull.stopbox_comments else None
+
+    def cleanups(self, repo):
+        self.settle()
+        return [pull for pull in repo.pulls.values() if pull.head_branch.startswith("stopbox/cleanup")]
+
+    def upload(self, repo, directory, commit, *, plan=None, kind="plan", pull=None, run=None, **fields):
+        """Send an upload as the API would store it, and return its answer."""
+        upload = Upload(
+            kind=kind,
+            commit=commit,
+            pull=pull and pull.number,
+            target=Target(directory, "default") if isinstance(directory, str) else directory,
+            plan=plan and read_file(plan.encode(), "plan").plans[0].plan,
+            **fields,
+        )
+        ref = self.sandbox.repo(repo).ref
+        submission = Submission(uuid.uuid4().hex, ref, self.clock.stamp(), "token:ci", upload, run=run)
+        self.store.uploads.add(submission)
+        self.settle()
+        if self.store.uploads.answer_of(submission.id) is None:
+            self.wait(seconds=5)
+        return self.store.uploads.answer_of(submission.id)
+
+    def _deliver(self, delivery):
+        assert self._client.post(self._route, data=delivery.body, headers=delivery.headers).status_code // 100 == 2
