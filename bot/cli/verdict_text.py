@@ -32,7 +32,10 @@ def _plan_lines(plan: PlanVerdict) -> Iterator[str]:
     )
     details = ", ".join(filter(None, facts))
     yield f"{name}{f' ({details})' if details else ''}: {plan.verdict}"
-    for kind, group in groupby(plan.findings, key=lambda finding: finding.kind):
+    causes = {finding.cause for finding in plan.findings}
+    # What is given as the cause of another finding need not be said again.
+    to_show = [finding for finding in plan.findings if finding.message not in causes]
+    for kind, group in groupby(to_show, key=lambda finding: finding.kind):
         findings = list(group)
         yield from _finding_lines(findings[:_MOST_OF_A_KIND])
         if len(findings) > _MOST_OF_A_KIND:

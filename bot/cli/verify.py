@@ -63,7 +63,7 @@ def _read(argument: str, workspace: str | None) -> tuple[PlanFile, ...]:
     if "=" in argument and not Path(argument).exists():
         workspace, _, name = argument.partition("=")
     if name == "-":
-        return plans_in(click.get_binary_stream("stdin").read(MAX_BYTES + 1), "<stdin>", workspace=workspace)
+        return plans_in(sys.stdin.buffer.read(MAX_BYTES + 1), "<stdin>", workspace=workspace)
     return read_plan_file(Path(name), workspace)
 
 

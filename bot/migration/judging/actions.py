@@ -10,21 +10,20 @@ from bot.migration.judging import expectations
 from bot.migration.judging.causes import cause_in_call, cause_of_rename
 from bot.migration.judging.costs import cost_of, costly_updates
 from bot.migration.judging.layout import Entry, Instance, Layout
-from bot.migration.judging.noise import Noise
 from bot.migration.judging.renames import Rename, is_recipe_target, renames_in, renames_outside
 from bot.migration.judging.rulebook import Rulebook
 from bot.migration.judging.wording import happens, listed, verbs
 
+_IGNORED = "ignored, as the settings ask."
 _DRIFTED = "It was changed outside Terraform, and the plan puts it back."
 
 
 class Actions:
     """Collects what is to be said as changes are handed to it."""
 
-    def __init__(self, layout: Layout, noise: Noise) -> None:
+    def __init__(self, layout: Layout) -> None:
         self.findings: list[Finding] = []
         self._layout = layout
-        self._noise = noise
         self._noted: dict[str, list[str]] = defaultdict(list)
 
     @property
@@ -39,6 +38,10 @@ class Actions:
 
     def forbid_all(self, instance: Instance, cause: str) -> None:
         self._report(instance, instance.entries, cause)
+
+    def forbid_destroys(self, instance: Instance, cause: str) -> None:
+        destroys = (entry for entry in instance.entries if entry.change.destroys or expectations.stops(entry))
+        self.findings += [self._finding(entry, None, cause) for entry in destroys if not expectations.is_noise(entry)]
 
     def judge_stop_box(self, instance: Instance) -> dict[str, Rename]:
         """Nothing but a stop is a finding. Gives the likely renames of what is no stop."""
@@ -58,8 +61,8 @@ class Actions:
         drifted = self._layout.drifted
         for entry in entries:
             change = entry.change
-            if self._noise.covers(change.address):
-                self._noted["ignored, as the settings ask."].append(change.address)
+            if entry.is_ignored:
+                self._noted[_IGNORED].append(change.address)
                 continue
             rename = renames.get(change.address)
             cause = "It is not part of the migration. Make that change on its own, or accept it."
@@ -67,7 +70,7 @@ class Actions:
                 replace(
                     _plain_finding(entry, change.address),
                     cause=cause_of_rename(rename) if rename else _DRIFTED if change.address in drifted else cause,
-                    cost=cost_of(change, rulebook.cost(change.parsed)),
+                    cost=cost_of(change, rulebook.cost(entry.address)),
                     moved_block=rename.block if rename else "",
                 )
             )
@@ -94,20 +97,13 @@ class Actions:
         renames = renames_in(instance, entries)
         lacks_moves = any(rename.by_recipe for rename in renames.values())
         for entry in entries:
-            if self._is_noise(entry):
-                self._noted["ignored, as the settings ask."].append(self._layout.label(entry))
+            if expectations.is_noise(entry):
+                self._noted[_IGNORED].append(self._layout.label(entry))
             elif lacks_moves and is_recipe_target(entry) and not cause:
                 finding = self._finding(entry, None, "It is created anew because a `moved` block does not apply.")
                 self.findings.append(replace(finding, fixable=instance.site.lacks_moved_blocks(instance.modules)))
             else:
                 self.findings.append(self._finding(entry, renames.get(entry.change.address), cause))
-
-    def _is_noise(self, entry: Entry) -> bool:
-        """Settings never hide the loss of what the stop box or a `moved` block protects."""
-        if not self._noise.covers(entry.change.address):
-            return False
-        protected = expectations.in_stop_box(entry) or entry.origin.relative in _rulebook(entry).old_only
-        return not (protected and {"delete", "forget"}.intersection(entry.change.actions))
 
     def _finding(self, entry: Entry, rename: Rename | None, cause: str) -> Finding:
         finding = _plain_finding(entry, self._layout.label(entry))

@@ -6,9 +6,8 @@ from bot.migration.findings import Finding, Judgement
 from bot.migration.judging.actions import Actions
 from bot.migration.judging.case import Case
 from bot.migration.judging.gaps import gap_findings
-from bot.migration.judging.instances import is_abandoned, not_this_migration, rebuilt, undone
+from bot.migration.judging.instances import Abandoned, is_abandoned, not_this_migration, rebuilt, undone
 from bot.migration.judging.layout import Instance, Layout
-from bot.migration.judging.noise import Noise
 from bot.migration.judging.reverts import early_removals
 from bot.migration.judging.rows import expected_rows, missing_rows
 from bot.migration.judging.sites import Site
@@ -16,6 +15,7 @@ from bot.migration.judging.stages import Stage, stage_of
 from bot.migration.judging.trace import trace_of
 from bot.terraform.plans.model import Plan
 
+_GOES_BACK = "That is the cost of going back to the old module."
 _CLEANUP = "A clean-up's plan must leave the module alone. This workspace may not have applied all of the migration."
 
 
@@ -25,16 +25,13 @@ class Assessment:
         self._case = case
         self._sites = sites
         self._reverted = reverted
-        self._noise = Noise(case.ignore)
-        self._layout = Layout(plan, [*sites, *reverted])
-        self._actions = Actions(self._layout, self._noise)
+        self._layout = Layout(plan, [*sites, *reverted], case.ignore)
+        self._actions = Actions(self._layout)
         self._stages: Mapping[Instance, Stage] = {
             instance: Stage.UNDOES if instance.site in reverted else stage_of(instance, plan, case)
             for instance in self._layout.instances
         }
-        self._abandoned: dict[Site, list[Instance]] = {}
-        for instance in filter(is_abandoned, self._stages):
-            self._abandoned.setdefault(instance.site, []).append(instance)
+        self._abandoned = Abandoned(self._layout.instances)
         self._sites_with_state = {instance.site for instance in self._stages if instance.unchanged}
         self._strict = [site for site in sites if site.rulebook.strict]
         self._stands_alone = case.purpose == "migration" and bool(self._strict)
@@ -53,7 +50,7 @@ class Assessment:
         rows = [row for site in self._sites for row in expected_rows(site, self._layout.instances)]
         return Judgement(
             findings,
-            trace_of(self._plan, self._layout, self._stages, self._case, self._noise),
+            trace_of(self._plan, self._layout, self._stages, self._case),
             tuple(rows),
             (*self._notes, *self._actions.notes),
             tuple(self._moved_blocks),
@@ -69,7 +66,7 @@ class Assessment:
 
     def _judge_instance(self, instance: Instance, stage: Stage) -> None:
         if instance.site in self._reverted:
-            self._actions.judge_stop_box(instance)
+            self._actions.forbid_destroys(instance, _GOES_BACK)
         elif self._case.purpose == "cleanup":
             self._judge_cleanup(instance, stage)
         elif self._case.purpose == "bystander" and self._is_free(instance, stage):
@@ -80,6 +77,12 @@ class Assessment:
             self._actions.judge_by_recipe(instance, resumed=False)
         else:
             self._moved_blocks += [rename.block for rename in self._actions.judge_stop_box(instance).values()]
+            if self._is_rebuilt(instance, stage) and (block := self._abandoned.block_for(instance)):
+                self._moved_blocks.append(block)
+
+    def _is_rebuilt(self, instance: Instance, stage: Stage) -> bool:
+        """Whether it is created from nothing while the same call is destroyed at another address."""
+        return stage in (Stage.EMPTY_STATE, Stage.NEW) and instance.site in self._abandoned
 
     def _judge_cleanup(self, instance: Instance, stage: Stage) -> None:
         if stage in (Stage.OLD_CODE, Stage.OTHER_ROOT, Stage.EMPTY_STATE):
@@ -95,16 +98,15 @@ class Assessment:
         return stage is Stage.SETTLED or (stage is Stage.CONTINUES and self._case.migrated)
 
     def _judge_by_recipe(self, instance: Instance, stage: Stage) -> None:
-        abandoned = self._abandoned.get(instance.site)
-        if stage in (Stage.EMPTY_STATE, Stage.NEW) and abandoned:
-            self._findings.append(rebuilt(instance, abandoned))
+        if self._is_rebuilt(instance, stage):
+            self._findings.append(rebuilt(instance, self._abandoned.block_for(instance)))
         elif stage is Stage.NEW:
             self._notes.append(f"The plan creates {self._layout.name(instance)}, which is new here: nothing migrates.")
         elif stage is Stage.EMPTY_STATE:
             self._doubt(instance, stage)
         elif stage is Stage.UNDOES:
             self._findings.append(undone(instance, self._layout.name(instance)))
-            self._actions.judge_stop_box(instance)
+            self._actions.forbid_destroys(instance, _GOES_BACK)
         else:
             self._judge_progress(instance, stage)
             self._actions.judge_by_recipe(instance, resumed=stage is not Stage.STARTS)
@@ -116,7 +118,7 @@ class Assessment:
             self._doubt(instance, stage)
         elif stage is Stage.OFF:
             self._notes.append(f"The code has {self._layout.name(instance)} switched off here.")
-        elif stage is Stage.SETTLED and not instance.entries:
+        elif stage is Stage.SETTLED and not instance.entries and self._plan.complete:
             self._notes.append(f"Nothing is left of the migration of {self._layout.name(instance)}.")
         elif self._is_first_apply(instance, stage):
             self._findings += missing_rows(instance, starts=stage is Stage.STARTS)

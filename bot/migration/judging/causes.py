@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from bot.migration.judging import expectations
 from bot.migration.judging.layout import Entry, Place
-from bot.migration.judging.renames import Rename
+from bot.migration.judging.renames import Rename, is_recipe_target
 from bot.migration.judging.wording import listed, verbs
 
 Diagnosis = tuple[str, bool]
@@ -38,11 +38,11 @@ def _from_addresses(entry: Entry, rename: Rename | None) -> Diagnosis | None:
         return "A `moved` block takes it out of the module.", False
     if rename and rename.by_recipe:
         return _missing_move(place), site.lacks_moved_blocks(place.modules)
-    if entry.change.actions != ("delete",):
-        return None
-    if site.has_lost_its_label(place.modules):
+    is_destroyed = entry.change.actions == ("delete",)
+    if is_destroyed and site.has_lost_its_label(place.modules):
         return _renamed_label(place), True
-    if place.relative in site.rulebook.old_only and site.hides_module_moves:
+    is_unmoved = is_recipe_target(entry) or (is_destroyed and place.relative in site.rulebook.old_only)
+    if is_unmoved and site.hides_module_moves:
         return (
             "Terragrunt copies the unit's `moved.tf` over the module's own, so the module's moves are lost. "
             "Give the file another name."

@@ -18,6 +18,14 @@ def stops(entry: Entry) -> bool:
     return lost and in_stop_box(entry) and exception_for(entry) is None
 
 
+def is_noise(entry: Entry) -> bool:
+    """Settings never hide the loss of what the stop box or a `moved` block protects."""
+    if not entry.is_ignored:
+        return False
+    protected = in_stop_box(entry) or entry.origin.relative in entry.origin.site.rulebook.old_only
+    return not (protected and {"delete", "forget"}.intersection(entry.change.actions))
+
+
 def exception_for(entry: Entry) -> StopException | None:
     """An exception is about the instance that the state has it in, and must name it under both addresses."""
     if entry.change.actions != ("delete",):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from bot.migration.judging.noise import Noise
 from bot.migration.judging.reached import Modules
 from bot.migration.judging.sites import Site
 from bot.terraform.address import Address, parse_address
@@ -23,6 +24,9 @@ class Entry:
     """A change, and where its two addresses are."""
 
     change: Change
+    address: Address
+    is_ignored: bool
+    """Whether the settings call its address noise."""
     places: tuple[Place, ...]
     """Several only when one call has taken over another's label."""
     previous_places: tuple[Place, ...]
@@ -64,7 +68,8 @@ class Instance:
 
 
 class Layout:
-    def __init__(self, plan: Plan, sites: Sequence[Site]) -> None:
+    def __init__(self, plan: Plan, sites: Sequence[Site], ignore: Iterable[str] = ()) -> None:
+        self._noise = Noise(ignore)
         self._sites_at: dict[tuple[str, ...], list[Site]] = {}
         for site in sites:
             self._index(site, site.paths)
@@ -117,7 +122,13 @@ class Layout:
         address = change.parsed
         if address.mode in ("data", "ephemeral"):
             return
-        entry = Entry(change, self._locate(address), self._locate(change.parsed_previous))
+        entry = Entry(
+            change,
+            address,
+            self._noise.covers(change.address),
+            self._locate(address),
+            self._locate(change.parsed_previous),
+        )
         if entry.all_places:
             self._instance(entry.place.site, entry.place.modules).entries.append(entry)
         else:

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from bot.migration.compare import condition_holds
 from bot.migration.conditions import Condition, Truth
-from bot.terraform.address import ModuleStep
+from bot.terraform.address import Key, ModuleStep
 from bot.terraform.configuration import Configuration
 from bot.terraform.module import ModuleCall
 from bot.workspaces import reach
@@ -16,6 +16,10 @@ Modules = tuple[ModuleStep, ...]
 
 def labels_of(modules: Modules) -> tuple[str, ...]:
     return tuple(step.label for step in modules)
+
+
+def keys_of(modules: Modules) -> tuple[Key, ...]:
+    return tuple(step.key for step in modules)
 
 
 class Reached:
@@ -35,6 +39,11 @@ class Reached:
     def known(self) -> dict[Modules, reach.Instance]:
         """The instances whose keys the code shows."""
         return {instance.modules: instance for instance in self.instances if not instance.unknown_keys}
+
+    @cached_property
+    def live_paths(self) -> frozenset[tuple[str, ...]]:
+        """The paths at which the call is not known to be switched off."""
+        return frozenset(labels_of(instance.modules) for instance in self.instances)
 
     @cached_property
     def open_paths(self) -> frozenset[tuple[str, ...]]:

@@ -31,6 +31,8 @@ class Rename(Struct, frozen=True):
 
 def renames_in(instance: Instance, entries: Iterable[Entry]) -> dict[str, Rename]:
     """By the address that is destroyed. The blocks belong next to the call."""
+    if instance.site.has_lost_its_label(instance.modules):
+        return {}
     prefix = instance.modules[-1:]
     moves = instance.site.moves
     renames = {}
@@ -52,7 +54,7 @@ def renames_in(instance: Instance, entries: Iterable[Entry]) -> dict[str, Rename
 def renames_outside(entries: Iterable[Entry]) -> dict[str, Rename]:
     """The blocks belong in the root module."""
     return {
-        destroyed.change.address: Rename(destroyed.change.parsed, created.change.parsed)
+        destroyed.change.address: Rename(destroyed.address, created.address)
         for destroyed, created in _likely_pairs(entries)
     }
 
@@ -110,8 +112,8 @@ def _likely_pairs(entries: Iterable[Entry]) -> Iterator[Pair]:
 def _grouped(entries: list[Entry], key: Callable[[Address], Hashable]) -> Iterable[tuple[list[Entry], list[Entry]]]:
     groups: dict[Hashable, tuple[list[Entry], list[Entry]]] = defaultdict(lambda: ([], []))
     for entry in entries:
-        destroyed, created = groups[key(entry.change.parsed)]
-        (destroyed if entry.change.destroys else created).append(entry)
+        destroyed, created = groups[key(entry.address)]
+        (destroyed if _is_plain(entry, "delete") else created).append(entry)
     return groups.values()
 
 
@@ -126,7 +128,7 @@ def _alike(destroyed: list[Entry], created: list[Entry]) -> Iterator[Pair]:
 
 
 def _likeness(old: Entry, new: Entry) -> float:
-    left, right = old.change.parsed, new.change.parsed
+    left, right = old.address, new.address
     if left.name == right.name:
         # Several keys of one resource: which became which is anyone's guess.
         return 0

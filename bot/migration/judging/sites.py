@@ -44,16 +44,13 @@ class Site:
     def call_findings(self) -> tuple[Finding, ...]:
         """What is lost or changed between the two calls."""
         case = self._case
-        if case.purpose != "migration" or not self.rulebook.strict or not self.paths or self.in_new_workspace:
+        if case.purpose != "migration" or not self.paths or self._has_new_values:
             return ()
         return compare.call_findings(self.migration, case.before, case.after, case.workspace)
 
-    @cached_property
+    @property
     def in_new_workspace(self) -> bool:
-        case = self._case
-        var_files = case.workspace.var_files
-        has_new_files = bool(var_files) and not any(path in case.before.tree.files for path in var_files)
-        return case.is_new or not self.old_paths or has_new_files
+        return not self.old_paths or self._has_new_values
 
     @cached_property
     def moves(self) -> dict[Address, Address]:
@@ -99,17 +96,16 @@ class Site:
         """Whether the code shows that the instance had nothing in the state before this change."""
         if self.in_new_workspace or self._was_idle(modules):
             return True
-        is_foretold = modules in self._new.known and not self._old.open_paths
-        old_keys = {tuple(step.key for step in each) for each in self._old.known}
-        same_place = labels_of(modules) in self.old_paths
-        return is_foretold and same_place and tuple(step.key for step in modules) not in old_keys
+        path = labels_of(modules)
+        is_added = modules in self._new.known and modules not in self._old.known
+        return is_added and path in self.old_paths and path not in self._old.open_paths
 
     def is_off(self, modules: Modules) -> bool:
         """Whether it was switched off before the change, and still is."""
         path = labels_of(modules)
-        was_off = self.in_new_workspace or not any(labels_of(each.modules) == path for each in self._old.instances)
-        has_none = not any(labels_of(each.modules) == path for each in self._new.instances)
-        return (was_off and has_none and (path in self.old_paths or not self._old.instances)) or self._was_idle(modules)
+        was_on = path in self._old.live_paths if path in self.old_paths else bool(self._old.live_paths)
+        is_on = path in self._new.live_paths
+        return (not is_on and (self.in_new_workspace or not was_on)) or self._was_idle(modules)
 
     def is_surely_on(self, modules: Modules) -> bool:
         off_when = self.recipe.plan.off_when
@@ -145,12 +141,27 @@ class Site:
         return off_when is not None and self.holds(off_when, modules) is True
 
     @cached_property
+    def _has_new_values(self) -> bool:
+        """Whether the workspace itself is new, in a root module that may be old."""
+        case = self._case
+        var_files = case.workspace.var_files
+        return case.is_new or (bool(var_files) and not any(path in case.before.tree.files for path in var_files))
+
+    @cached_property
     def _moved_sources(self) -> set[Address | None]:
         return {block.parsed_source for block in self._case.after.module(self.migration.new.directory).moved}
 
 
 def sites_of(case: Case) -> list[Site]:
-    sites = (Site(migration, case) for migration in case.migrations)
+    """The migrations that reach the workspace."""
+    sites = [site for site in (Site(each, case) for each in case.migrations) if site.paths or site.old_paths]
+    # One new call can stand for several old ones, as when wrappers are merged. Each address goes to one of them:
+    # the one that had it or, failing that, the first that this workspace reached.
+    owners = {(site.migration.new, path): site for site in sites for path in site.old_paths & site.paths}
+    for site in sorted(sites, key=lambda site: not site.old_paths):
+        site.paths = frozenset(
+            path for path in site.paths if owners.setdefault((site.migration.new, path), site) is site
+        )
     return [site for site in sites if site.paths or site.old_paths]
 
 

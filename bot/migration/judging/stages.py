@@ -7,6 +7,7 @@ from bot.migration.judging.expectations import (
     exception_for,
     finishes_replacement,
     in_stop_box,
+    is_noise,
     matching_rows,
 )
 from bot.migration.judging.layout import Entry, Instance
@@ -46,7 +47,7 @@ def stage_of(instance: Instance, plan: Plan, case: Case) -> Stage:
         is_new = case.purpose == "migration" and instance.site.is_new(instance.modules)
         return Stage.NEW if is_new else Stage.EMPTY_STATE
     known_new = case.migrated or source == "new" or _state_has_new_address(instance)
-    if instance.entries:
+    if any(not is_noise(entry) or _may_be_left_over(entry) for entry in instance.entries):
         return _stage_with_changes(instance, case, known_new)
     if known_new:
         return Stage.SETTLED
