@@ -1,9 +1,9 @@
 """The new call beside the translation of the old one. A plan cannot show most of what is lost here."""
 
 from collections.abc import Iterator
-from typing import Protocol
 
 from bot.migration.conditions import Condition, Side, Truth
+from bot.migration.detect import Migration
 from bot.migration.findings import Finding
 from bot.migration.recipe import NO_RECIPE, Recipe
 from bot.migration.translation.calls import inputs_in
@@ -26,19 +26,8 @@ from bot.workspaces.model import Workspace
 from bot.workspaces.reach import Instance, instances, label_paths
 
 
-class Change(Protocol):
-    """A migration, as `detect` finds it."""
-
-    @property
-    def recipe(self) -> Recipe: ...
-    @property
-    def old(self) -> ModuleCall: ...
-    @property
-    def new(self) -> ModuleCall: ...
-
-
 def call_findings(
-    migration: Change, before: Configuration, after: Configuration, workspace: Workspace
+    migration: Migration, before: Configuration, after: Configuration, workspace: Workspace
 ) -> tuple[Finding, ...]:
     """A finding about an input has its new path as its one attribute, and `KIND-input` as its action."""
     if migration.recipe.id == NO_RECIPE:
@@ -47,7 +36,7 @@ def call_findings(
 
 
 def expected_moves(
-    migration: Change, before: Configuration, after: Configuration, workspace: Workspace
+    migration: Migration, before: Configuration, after: Configuration, workspace: Workspace
 ) -> tuple[tuple[str, str], ...]:
     """`from` and `to`, relative to the call, with the caller's own keys."""
     return tuple(state_changes(_Comparison(migration, before, after, workspace).expectation).moves)
@@ -64,7 +53,7 @@ def condition_holds(condition: Condition | None, config: Configuration, instance
 
 
 class _Comparison:
-    def __init__(self, migration: Change, before: Configuration, after: Configuration, workspace: Workspace) -> None:
+    def __init__(self, migration: Migration, before: Configuration, after: Configuration, workspace: Workspace) -> None:
         self._migration = migration
         self._after = after
         self._workspace = workspace

@@ -1,5 +1,6 @@
 """Whether a call is of a recipe's old or new module."""
 
+import re
 from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
@@ -8,6 +9,9 @@ from bot.migration.recipe import ModulePattern, Recipe
 from bot.terraform.module import ModuleCall
 from bot.terraform.sources import Source
 from bot.terraform.versions import Constraint, parse_constraint
+
+UNNUMBERED = re.compile(r"-(?:<\w+>|latest)(?=\.|$)")
+"""What stands in an archive's name in place of a version."""
 
 
 def new_pattern(recipe: Recipe) -> ModulePattern:
@@ -39,7 +43,8 @@ def names(pattern: ModulePattern, source: Source) -> bool:
         wanted = f"{wanted}/{pattern.subdir}".rstrip("/")
     elif source.subdirectory != pattern.subdir:
         return False
-    return fnmatchcase(f"/{source.path}".lower(), f"*/{wanted}".lower())
+    path = UNNUMBERED.sub("", source.path) if source.kind == "archive" else source.path
+    return fnmatchcase(f"/{path}".lower(), f"*/{wanted}".lower())
 
 
 def spelling_for(pattern: ModulePattern, source: Source) -> str | None:

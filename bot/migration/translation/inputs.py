@@ -132,8 +132,7 @@ class _Translator:
                 place(entry, self._new[operation.scope.entry], steps)
             except BlockedError as error:
                 entry.key = keys[entry]
-                path = path_of(operation.match.entry)
-                self._freeze(operation.match.entry, f"`{path}` must become `{'.'.join(steps)}`, but {error}.")
+                self._blocked(operation, steps, error)
         for operation in drops:
             entry = self._new[operation.match.entry]
             entry.key = keys[entry]
@@ -141,6 +140,14 @@ class _Translator:
                 entry.detach(leave_comments=True)
                 if operation.edit.drop:
                     self._translation.dropped.setdefault(path_of(operation.match.entry), operation.edit.why)
+
+    def _blocked(self, operation: Operation, steps: list[str], error: BlockedError) -> None:
+        old, meaning = operation.match.entry, self._translation.old.values.meaning
+        there = find(Match(self._new[operation.scope.entry]), steps).matches
+        if there and meaning(there[0].entry) == meaning(self._new[old]):
+            self._new[old].detach(leave_comments=True)
+        else:
+            self._freeze(old, f"`{path_of(old)}` must become `{'.'.join(steps)}`, but {error}. Join the two by hand.")
 
     def _target(self, operation: Operation) -> list[str] | None:
         elements = iter(operation.match.elements[len(operation.scope.elements) :])

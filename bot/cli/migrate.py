@@ -1,0 +1,117 @@
+"""`stopbox migrate`: translates old module calls and adds their `moved` blocks."""
+
+import difflib
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+from bot.migration.rewrite import CallRewrite
+from bot.migration.rewriting.one_call import secret_names
+from bot.offline.migration import FolderMigration, migrate_folder
+from bot.offline.plan_files import plans_in, read_plan_file
+from bot.terraform.hcl.parsing import to_utf8
+from bot.terraform.hcl.redaction import redact
+from bot.terraform.plans.model import Plan
+from bot.terraform.plans.refusals import MAX_BYTES
+
+
+@click.command("migrate")
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path), default=".")
+@click.option("--write", is_flag=True, help="Change the files. Without it, print a diff.")
+@click.option("--recipe", metavar="ID|FILE", help="Use only this recipe.")
+@click.option("--recipes", metavar="DIR", multiple=True, help="A folder of more recipes to choose from.")
+@click.option("--plan", "plans", metavar="FILE", multiple=True, help="A plan that shows the keys of count or for_each.")
+@click.option("--state-mv", is_flag=True, help="Also print the commands that can stand in for the moved blocks.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON for another program.")
+def command(
+    folder: Path,
+    write: bool,
+    recipe: str | None,
+    recipes: tuple[str, ...],
+    plans: tuple[str, ...],
+    state_mv: bool,
+    as_json: bool,
+) -> None:
+    """Translate every old module call under DIR and add its moved blocks. Exit 1 if something needs a person.
+
+    The diff goes to standard output, with literals that may be secret masked; the rest goes to standard error.
+    """
+    read = [plan for name in plans for plan in _plans(name)]
+    migration = migrate_folder(folder, recipe=recipe, recipes=recipes, plans=read, write=write)
+    if as_json:
+        click.echo(msgspec.json.format(msgspec.json.encode(_entry(migration, write))))
+    else:
+        for line in () if write else _diff(migration):
+            click.secho(line, fg={"+": "green", "-": "red", "@": "cyan"}.get(line[:1]))
+        for call in migration.rewrite.calls:
+            click.echo("\n".join(_describe(migration, call)), err=True)
+            if state_mv and call.state_mv:
+                click.echo(call.state_mv)
+        click.echo(_closing(migration, write), err=True)
+    sys.exit(1 if migration.rewrite.needs_a_person else 0)
+
+
+def _plans(name: str) -> list[Plan]:
+    files = plans_in(sys.stdin.buffer.read(MAX_BYTES + 1), "<stdin>") if name == "-" else read_plan_file(Path(name))
+    return [file.plan for file in files]
+
+
+def _entry(migration: FolderMigration, written: bool) -> dict[str, Any]:
+    return {
+        "calls": [
+            {
+                "file": migration.relative(call.file),
+                "label": call.label,
+                "recipe": call.recipe.id,
+                "problems": call.problems,
+                "line": call.line,
+                "warnings": call.warnings,
+                "dropped": call.dropped,
+                "state_mv": call.state_mv,
+            }
+            for call in migration.rewrite.calls
+        ],
+        "files": [migration.relative(path) for path in migration.rewrite.files],
+        "written": written,
+    }
+
+
+def _diff(migration: FolderMigration) -> Iterator[str]:
+    secrets = {name for call in migration.rewrite.calls for name in secret_names(call.recipe)}
+
+    def lines(data: bytes) -> list[str]:
+        return redact(to_utf8(data)[0].decode(), secrets).replace("\r\n", "\n").splitlines()
+
+    tree = migration.before.tree
+    for path, content in migration.rewrite.files.items():
+        name = migration.relative(path)
+        old, old_name = (tree.read(path), f"a/{name}") if path in tree.files else (b"", "/dev/null")
+        yield from difflib.unified_diff(lines(old), lines(content), old_name, f"b/{name}", lineterm="")
+
+
+def _describe(migration: FolderMigration, call: CallRewrite) -> Iterator[str]:
+    subject = f"module.{call.label}" if call.label else "the unit"
+    yield f"\n{migration.relative(call.file)}:{call.line}: {subject} moves from {call.old_name} to {call.new_name}"
+    yield from (f"  {click.style('needs a person:', fg='red')} {problem}" for problem in call.problems)
+    yield from (f"  {click.style('warning:', fg='yellow')} {warning}" for warning in call.warnings)
+    yield from (f"  note: {note}" for note in call.dropped)
+    yield from (f"  not known: {unknown}" for unknown in call.recipe.unknowns)
+    if call.recipe.downtime:
+        yield f"  downtime: {call.recipe.downtime}"
+
+
+def _closing(migration: FolderMigration, written: bool) -> str:
+    result = migration.rewrite
+    if not result.calls:
+        return "No call here needs migrating. `stopbox recipe list` shows the migrations that Stopbox knows."
+    if not result.files:
+        return "\nNo file changes."
+    if not written:
+        return "\nNothing was written. Run again with --write to make these changes."
+    first = "Finish what needs a person, then run" if result.needs_a_person else "Next, run"
+    names = ", ".join(map(migration.relative, result.files))
+    return f"\nWrote {names}.\n{first} `terraform init -upgrade`, plan, and give the plan to `stopbox verify`."

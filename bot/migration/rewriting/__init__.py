@@ -1,0 +1,1 @@
+"""Turning translated calls into changed files."""

@@ -1,0 +1,184 @@
+"""Everything that is done for one call: its inputs, its source, its blocks, and the references to its outputs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from bot.migration.module_patterns import new_pattern, short_name
+from bot.migration.recipe import Recipe
+from bot.migration.rewriting import warnings
+from bot.migration.rewriting.draft import Draft
+from bot.migration.rewriting.editable import NotEditableError, open_call
+from bot.migration.rewriting.keys import keys_from_code
+from bot.migration.rewriting.outputs import OutputRewriter, uses_whole_call
+from bot.migration.rewriting.restoring import restore
+from bot.migration.rewriting.state_blocks import addressed_moves, can_import, file_for_blocks, state_blocks, state_mv
+from bot.migration.rewriting.tasks import Task
+from bot.migration.translation.calls import inputs_anywhere
+from bot.migration.translation.duties import (
+    feature_warning,
+    features_switched_on,
+    missing_imports,
+    open_steps,
+    rejections,
+)
+from bot.migration.translation.expectation import Expectation, expect, expect_like
+from bot.migration.translation.operations import match_edits
+from bot.migration.translation.paths import steps_of, steps_to
+from bot.migration.translation.reading import Inputs
+from bot.migration.translation.state_changes import StateChanges, state_changes
+from bot.terraform.address import Key
+from bot.terraform.configuration import Configuration
+from bot.terraform.hcl.redaction import redact
+
+
+class CallRewrite(Struct, frozen=True):
+    """Problems and warnings are sentences with code between backticks. They hold names and never values."""
+
+    file: str
+    line: int
+    label: str
+    recipe: Recipe
+    old_name: str
+    new_name: str
+    problems: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    masked_call: str = ""
+    """Empty when the call cannot be edited."""
+    moved_file: str = ""
+    moved_blocks: str = ""
+    """All that the call needs, whether they are there already or not."""
+    state_mv: str = ""
+    dropped: tuple[str, ...] = ()
+    """A sentence for each input that the recipe leaves out on purpose."""
+
+
+def secret_names(recipe: Recipe) -> set[str]:
+    """The keys, of either module, whose values the recipe calls credentials."""
+    renamed = [old for edit in recipe.inputs for old, new in edit.rename.items() if new in recipe.secrets]
+    return {steps_of(path)[-1] for path in (*recipe.secrets, *renamed)}
+
+
+class CallRewriter:
+    def __init__(self, config: Configuration, task: Task, draft: Draft) -> None:
+        self._config = config
+        self._task = task
+        self._call = task.call
+        self._draft = draft
+        self._problems: list[str] = []
+        self._warnings: list[str] = []
+
+    def run(self, planned_keys: Sequence[Key]) -> CallRewrite:
+        try:
+            new, expectation, text = self._rewrite_call()
+        except NotEditableError as error:
+            self._problems = [f"Stopbox left this call as it is, because {error}."]
+            return self._result()
+        changes = state_changes(expectation)
+        keys = self._keys(changes, planned_keys)
+        old_label = self._task.earlier.call.label if self._task.earlier else self._call.label
+        file = file_for_blocks(self._config, self._call)
+        blocks = list(state_blocks(self._config, self._call, changes, keys, old_label))
+        for block in blocks:
+            if not block.is_present:
+                self._draft.append(file, block.text, like=self._call.file)
+        self._rewrite_outputs(expectation)
+        self._review(new, expectation, changes)
+        dropped = [item for link in expectation.links for item in link.dropped.items()]
+        return self._result(
+            masked_call=redact(text, secret_names(self._task.recipe)),
+            moved_file=file if blocks else "",
+            moved_blocks="\n\n".join(block.text for block in blocks),
+            state_mv=state_mv(self._config, self._call, addressed_moves(self._call, changes, keys, old_label)),
+            dropped=tuple(f"`{path}` is left out" + (f": {why}." if why else ".") for path, why in dropped),
+        )
+
+    def _rewrite_call(self) -> tuple[Inputs, Expectation, str]:
+        task = self._task
+        editable = open_call(self._config, self._call)
+        written = Inputs(editable.inputs, inputs_anywhere(self._config, self._call).values)
+        expectation = expect(written, task.recipe, partly=task.age != "old")
+        new = written if task.age == "new" else expectation.inputs
+        if task.age != "new":
+            self._problems += [problem.text for problem in expectation.problems]
+        if task.earlier and (task.restore or task.age != "old"):
+            old = inputs_anywhere(task.earlier.config, task.earlier.call)
+            expectation = expect_like(old, task.recipe, new.root)
+            self._problems += restore(expectation, new) if task.restore else []
+        return new, expectation, editable.save(new.root, task.recipe if task.bump else None, self._draft)
+
+    def _keys(self, changes: StateChanges, planned: Sequence[Key]) -> list[Key]:
+        keys, complete = keys_from_code(self._config, self._call)
+        if changes.moves and not complete and not planned:
+            argument = "count" if self._call.count else "for_each"
+            self._problems.append(
+                f"Each instance needs its own `moved` blocks, and the code does not show every key of `{argument}`. "
+                "Plan this change, then run `stopbox migrate --write --plan FILE` or comment `/stopbox fix`."
+            )
+        return list(dict.fromkeys([*keys, *planned]))
+
+    def _rewrite_outputs(self, expectation: Expectation) -> None:
+        call, links = self._call, [link for link in expectation.links if link.recipe.outputs]
+        if links and call.is_unit:
+            self._warnings.append("Some outputs change. Check the units that have this one as a `dependency`.")
+            return
+        for path in self._config.module(call.directory).files if links else ():
+            text = self._config.document(path).source.decode()
+            for link in links:
+                rewriter = OutputRewriter(call.label, link, reused_too=self._task.age == "old")
+                for reference in rewriter.references(text):
+                    line = text.count("\n", 0, reference.start) + 1
+                    if reference.problem or path.endswith(".json"):
+                        self._problems.append(f"`{path}:{line}`: {reference.problem or 'An output is renamed.'}")
+                if not path.endswith(".json"):
+                    self._draft.afterwards(path, rewriter.rewrite)
+                text = rewriter.rewrite(text)
+            if uses_whole_call(text, call.label):
+                self._warnings.append(f"`{path}` uses `module.{call.label}` as a whole, and some outputs change.")
+
+    def _review(self, new: Inputs, expectation: Expectation, changes: StateChanges) -> None:
+        config, call, recipe = self._config, self._call, self._task.recipe
+        duties = [*changes.problems, *missing_imports(changes, config, call.directory), *open_steps(expectation, new)]
+        # What is missing may be in what a person has yet to translate, or in what a unit includes.
+        if not self._problems and not call.written_in and not call.doubts:
+            duties += rejections(expectation, new)
+        self._problems += [*(duty.text for duty in duties), *call.doubts, *self._included_inputs()]
+        if changes.imports and not can_import(config, call):
+            targets = ", ".join(f"`{target}`" for target, _ in changes.imports)
+            self._problems.append(f"In each root module, add an `import` block for each instance's {targets}.")
+        self._warnings += [
+            *warnings.literal_credentials(new.root, recipe),
+            *warnings.below_floors(config, self._task, changes),
+            *warnings.wrong_blocks(config, call, recipe),
+            *map(feature_warning, features_switched_on(expectation, new)),
+            *warnings.about_the_choice(self._task),
+        ]
+
+    def _included_inputs(self) -> list[str]:
+        if not self._call.written_in or self._task.age == "new":
+            return []
+        operations = match_edits(self._task.recipe.inputs, inputs_anywhere(self._config, self._call)).found
+        names = [steps_to(each.match.entry)[0] for each in operations if each.edit.verb not in ("keep", "set", "drop")]
+        return [
+            f"`{name}` comes from `{self._call.written_in[name]}`, which other units may share. Translate it by hand: "
+            "Terragrunt ignores an old input in silence."
+            for name in names
+            if name in self._call.written_in
+        ]
+
+    def _result(self, **details: Any) -> CallRewrite:
+        task, call = self._task, self._call
+        old = task.earlier.call if task.earlier else call if task.bump else None
+        new = new_pattern(task.recipe)
+        return CallRewrite(
+            call.file,
+            call.line,
+            call.label,
+            task.recipe,
+            short_name(task.recipe.old, old.pinned if old else None),
+            short_name(new, new.version if task.bump and call.source.kind != "local" else call.pinned),
+            tuple(dict.fromkeys(self._problems)),
+            tuple(dict.fromkeys(self._warnings)),
+            **details,
+        )

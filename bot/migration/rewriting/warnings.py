@@ -1,0 +1,101 @@
+"""What is worth knowing about a translated call, but does not stop it."""
+
+from collections.abc import Iterator
+
+from bot.migration.module_patterns import new_pattern
+from bot.migration.recipe import Floor, Recipe
+from bot.migration.rewriting.tasks import Task
+from bot.migration.translation.paths import covers, path_of
+from bot.migration.translation.state_changes import StateChanges
+from bot.terraform.address import parse_address
+from bot.terraform.configuration import Configuration
+from bot.terraform.hcl.editing import Entry
+from bot.terraform.hcl.redaction import has_credential, is_secret_name
+from bot.terraform.module import ModuleCall, Requirement
+from bot.terraform.paths import join
+from bot.terraform.versions import Constraint, Version, parse_constraint, parse_version
+from bot.workspaces.reach import directories_reaching
+
+_FLOOR_OF_IMPORT = Floor(terraform="1.5")
+_FLOOR_OF_REMOVED = Floor(terraform="1.7")
+
+
+def literal_credentials(inputs: Entry, recipe: Recipe) -> Iterator[str]:
+    for entry in inputs.walk():
+        if entry.kind != "expression" or not entry.text.startswith(('"', "<<")) or entry.text == '""':
+            continue
+        path = path_of(entry)
+        is_named = any(covers(secret, path) for secret in recipe.secrets) or is_secret_name(entry.key or "")
+        if "${" not in entry.text and (has_credential(entry.text) or (is_named and "arn:" not in entry.text)):
+            yield (
+                f"`{path}` holds a literal credential (masked here). Pass it as a variable or from a secrets manager, "
+                "and rotate it: it is in the repository's history."
+            )
+
+
+def below_floors(config: Configuration, task: Task, changes: StateChanges) -> Iterator[str]:
+    call = task.call
+    floors = _floors(task, changes)
+    program = "terragrunt" if call.is_unit else "terraform"
+    for directory in sorted(directories_reaching(config, call.directory)) if floors else ():
+        module = config.module(directory)
+        for wanted in (*module.required_versions, *module.required_providers):
+            if floor := _floor_above(wanted, floors):
+                then = "" if wanted.name == "terraform" else f", then run `{program} init -upgrade`"
+                yield (
+                    f"`{wanted.file}:{wanted.line}` holds `{wanted.name}` to `{wanted.version}`, but this migration "
+                    f"needs {floor} or later. Change it to `>= {floor}`{then}."
+                )
+        for locked in config.locked_providers(directory):
+            if floor := _floor_above(locked, floors):
+                yield (
+                    f"`{locked.file}` locks `{locked.name}` at {locked.version}, but this migration needs {floor} or "
+                    f"later. Run `{program} init -upgrade` in `{directory}`, and commit the lock file."
+                )
+
+
+def wrong_blocks(config: Configuration, call: ModuleCall, recipe: Recipe) -> Iterator[str]:
+    moved = config.module(call.directory).moved
+    prefix = () if call.is_unit else (call.label,)
+    for wrong in recipe.never_move_to:
+        labels = (*prefix, *parse_address(wrong.address).labels)
+        for block in moved:
+            if (target := block.parsed_target) and target.labels[: len(labels)] == labels:
+                yield f"The `moved` block at `{block.file}:{block.line}` targets `{wrong.address}`. {wrong.why}"
+    if call.is_unit and (file := join(call.directory, "moved.tf")) in config.tree.files:
+        yield f"Terragrunt copies `{file}` over the module's own `moved.tf`, whose moves are then lost. Rename it."
+
+
+def about_the_choice(task: Task) -> Iterator[str]:
+    recipe = task.recipe
+    if task.rivals:
+        yield f"The inputs also fit `{task.rivals[0]}`. If that was the old module, undo this and pass `--recipe`."
+    if task.age == "mixed" and task.earlier is None and any(edit.set or edit.edits for edit in recipe.inputs):
+        yield "The call was partly translated already, so only its old names were changed. Check the new defaults."
+    if recipe.apply_before_next:
+        yield f"Apply this before you migrate further. {recipe.apply_before_next}"
+
+
+def _floors(task: Task, changes: StateChanges) -> dict[str, Version]:
+    written = new_pattern(task.recipe).version
+    pinned = parse_constraint(written) if task.bump and written else task.call.constraint
+    *earlier, last = task.recipe.links
+    floors = [floor for link in earlier for floor in link.requires]
+    for floor in last.requires:
+        since = parse_version(floor.since) if floor.since else None
+        if since is None or pinned is None or pinned.overlaps(Constraint(lowest=since)):
+            floors.append(floor)
+    floors += [_FLOOR_OF_REMOVED] * bool(changes.forgets)
+    floors += [_FLOOR_OF_IMPORT] * bool(changes.imports or changes.manual_imports)
+    highest: dict[str, Version] = {}
+    for floor in floors:
+        for name, text in {"terraform": floor.terraform, **floor.providers}.items():
+            if version := parse_version(text or ""):
+                highest[name] = max(version, highest.get(name, version))
+    return highest
+
+
+def _floor_above(requirement: Requirement, floors: dict[str, Version]) -> Version | None:
+    floor = floors.get(requirement.source) or floors.get(requirement.source.rpartition("/")[2])
+    allowed = requirement.constraint
+    return floor if floor and allowed and not allowed.overlaps(Constraint(lowest=floor)) else None
