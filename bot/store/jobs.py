@@ -72,8 +72,9 @@ class Jobs:
             connection.execute(self._mark, _row(job, delay, delivery))
 
     def spread(self, delays: Mapping[Job, float]) -> None:
-        """Add jobs, each with its own delay. One that is already waiting keeps its time and its back-off."""
-        new = sorted(delays.keys() - set(self.waiting()), key=_key)
+        """Mark jobs, each with its own delay. One that is backing off keeps its time."""
+        backing_off = self._database.values(select(jobs.c.value).where(jobs.c.failures > 0), Job)
+        new = sorted(delays.keys() - set(backing_off), key=_key)
         if new:
             with self._database.writing() as connection:
                 connection.execute(self._mark, [_row(job, delays[job]) for job in new])

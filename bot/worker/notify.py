@@ -2,14 +2,14 @@
 
 import requests
 
-from bot.basics.errors import StopboxError, UnavailableError
+from bot.basics.errors import UnavailableError
 from bot.basics.secret import Secret
 
 _TIMEOUT_SECONDS = 10
 
 
 def notify(url: Secret, text: str) -> None:
-    """The URL is a credential, so no error names it."""
+    """Any failure is `UnavailableError`. The URL is a credential, so no error names it."""
     try:
         with requests.post(
             url(), json={"text": text}, timeout=_TIMEOUT_SECONDS, allow_redirects=False, stream=True
@@ -17,7 +17,5 @@ def notify(url: Secret, text: str) -> None:
             status = reply.status_code
     except requests.RequestException as error:
         raise UnavailableError(f"The notification webhook cannot be reached ({type(error).__name__}).") from None
-    if status == 429 or status >= 500:
-        raise UnavailableError(f"The notification webhook answered {status}.")
     if status >= 300:
-        raise StopboxError(f"The notification webhook answered {status}. Check STOPBOX_NOTIFY_URL.")
+        raise UnavailableError(f"The notification webhook answered {status}.")

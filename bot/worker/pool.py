@@ -32,7 +32,7 @@ class Pool:
         self._queue.on_wake = self._work
         beat = min(_LONGEST_BEAT_SECONDS, self._runner.lease_seconds / 4, self._chores.sweep_seconds / 2)
         scheduler = Scheduler(self._queue.huey, self._stopping, interval=1, periodic=False)
-        loops = [
+        loops: list[Callable[[], None]] = [
             *[self._consume] * self._runner.threads,
             partial(_repeat, scheduler.loop, 0, self._stopping),
             partial(_repeat, self._runner.renew_leases, beat, self._stopped),

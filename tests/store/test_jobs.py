@@ -103,8 +103,10 @@ def test_repositories_take_turns(store):
     assert [claimed.repo and claimed.repo.id for claimed in order[1:]] == [None, 1, 2, 1]
 
 
-def test_spreading_leaves_a_waiting_job_as_it_is(store, clock):
-    store.jobs.mark(job(1), 600)
+def test_spreading_cuts_a_delay_short_but_not_a_back_off(store):
+    store.jobs.mark(job(1))
+    store.jobs.fail(store.jobs.claim(LEASE), back_off=600)
+    store.jobs.mark(job(2), 600)
     store.jobs.spread({job(1): 0, job(2): 0, job(3): 10})
 
     assert (store.jobs.claim(LEASE).job, store.jobs.claim(LEASE)) == (job(2), None)

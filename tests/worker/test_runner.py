@@ -1,0 +1,181 @@
+import json
+import logging
+from contextlib import suppress
+
+from bot.basics.errors import UnavailableError
+from bot.basics.logs import JsonFormatter
+from bot.basics.refs import Job, Repo, RepoRef
+from bot.forges.errors import ForgeError, NotFoundError
+from bot.worker.failures import PATIENCE
+from bot.worker.runner import Runner
+
+REPO = RepoRef("github", "github.example", 1)
+JOB = Job("pull", REPO, "7")
+LONGEST_BACK_OFF = 300
+
+
+class Work:
+    """A job that raises `error`, if there is one, and notes what is reported."""
+
+    def __init__(self, store, error=None, job=JOB):
+        self.error = error
+        self.runs = 0
+        self.reports = []
+        self.runner = Runner(store, self._run, lambda job, reason: self.reports.append(reason))
+        store.jobs.mark(job)
+
+    def _run(self, job, check_lease):
+        self.runs += 1
+        if self.error:
+            raise self.error
+
+    def retry(self, clock, times):
+        for _ in range(times):
+            assert self.runner.drain() == 1
+            clock.advance(LONGEST_BACK_OFF)
+
+
+def test_a_crash_is_reported_at_once_without_its_text_and_tried_again(store, clock):
+    work = Work(store, KeyError("hunter2"))
+    work.retry(clock, 3)
+    assert (work.reports, store.jobs.backlog().failing) == (["an internal error (KeyError)"], 1)
+
+    work.error = None
+    work.retry(clock, 1)
+    assert store.jobs.waiting() == []
+
+
+def test_a_crash_after_a_new_event_is_reported_again(store):
+    work = Work(store, ForgeError("GitHub refused: no access"))
+    work.runner.drain()
+    store.jobs.mark(JOB)
+    work.runner.drain()
+
+    assert work.reports == ["GitHub refused: no access"] * 2
+
+
+def test_a_report_that_fails_is_made_again(store, clock):
+    attempts = []
+
+    def report(job, reason):
+        attempts.append(reason)
+        if len(attempts) == 1:
+            raise UnavailableError("down")
+
+    work = Work(store)
+    work.runner = Runner(store, lambda job, check_lease: 1 / 0, report)
+    work.retry(clock, 3)
+
+    assert len(attempts) == 2
+
+
+def test_an_outage_is_reported_only_when_it_lasts(store, clock):
+    work = Work(store, UnavailableError("GitHub is down"))
+    work.retry(clock, PATIENCE - 1)
+    assert work.reports == []
+
+    work.retry(clock, 2)
+    assert work.reports == ["GitHub is down"]
+
+
+def test_retries_back_off(store, clock):
+    work = Work(store, UnavailableError("down"))
+    for _ in range(41):
+        work.runner.drain()
+        clock.advance(1)
+
+    assert work.runs == 6  # After about 0, 1, 3, 7, 15 and 31 seconds.
+
+
+def test_a_new_event_does_not_cut_a_rate_limit_short(store, clock):
+    work = Work(store, UnavailableError("rate limit", retry_after=90))
+    work.runner.drain()
+    store.jobs.mark(JOB)
+    clock.advance(89)
+    assert work.runner.drain() == 0
+
+    clock.advance(1)
+    assert work.runner.drain() == 1
+
+
+def test_a_job_that_keeps_killing_its_worker_is_reported_and_rested(store, clock):
+    work = Work(store)
+    for _ in range(3):
+        store.jobs.claim(30)
+        clock.advance(30)
+
+    work.runner.drain()
+    assert (work.runs, store.jobs.backlog().failing) == (0, 1)
+    assert "died 3 times" in work.reports[0]
+
+    clock.advance(LONGEST_BACK_OFF)
+    work.runner.drain()
+    assert (work.runs, store.jobs.waiting()) == (1, [])
+
+
+def test_a_run_that_lost_its_lease_writes_and_reports_nothing(store, clock):
+    written, successors = [], []
+
+    def run(job, check_lease):
+        check_lease()
+        written.append("first")
+        clock.advance(30)
+        successors.append(store.jobs.claim(30))
+        with suppress(Exception):
+            check_lease()
+        written.append("second")
+
+    store.jobs.mark(JOB)
+    Runner(store, run, lambda job, reason: written.append("report")).drain()
+
+    assert written == ["first"]
+    assert store.jobs.holds(successors[0], 0)
+
+
+def test_a_write_never_starts_on_the_last_of_a_lease(store, clock):
+    rivals = []
+
+    def run(job, check_lease):
+        clock.advance(29)
+        check_lease()
+        clock.advance(15)
+        rivals.append(store.jobs.claim(30))
+
+    store.jobs.mark(JOB)
+    Runner(store, run, print).drain()
+
+    assert rivals == [None]
+
+
+def test_a_repository_that_stays_missing_is_forgotten(store, clock):
+    store.repos.remember(Repo(REPO, "team/deleted"))
+    work = Work(store, NotFoundError("not found"), Job("repo", REPO))
+    work.retry(clock, 11)
+    assert store.repos.get(REPO)
+
+    work.retry(clock, 1)
+    assert (store.repos.all(), store.jobs.waiting()) == ([], [])
+
+
+def test_one_repository_never_gets_every_thread(store):
+    runner = Runner(store, print, print, threads=3)
+    store.jobs.spread({Job("pull", REPO, str(number)): 0 for number in range(5)})
+    assert [bool(runner.claim()) for _ in range(3)] == [True, True, False]
+
+    other = Job("pull", RepoRef("github", "github.example", 2), "1")
+    store.jobs.mark(other)
+    assert runner.claim().job == other
+
+
+def test_a_jobs_log_lines_carry_the_delivery_and_the_pull_request(store, caplog):
+    caplog.set_level(logging.INFO, "bot")
+    caplog.handler.setFormatter(JsonFormatter())
+    work = Work(store, ValueError("hunter2"))
+    with store.delivery("delivery-1") as delivery:
+        delivery.mark(JOB)
+
+    work.runner.drain()
+
+    lines = [json.loads(line) for line in caplog.text.splitlines()]
+    assert [(line["delivery"], line["pull"]) for line in lines] == [("delivery-1", "github/github.example/1#7")] * 2
+    assert "hunter2" not in caplog.text
