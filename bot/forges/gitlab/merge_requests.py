@@ -13,6 +13,7 @@ from bot.forges.cache import Cache
 from bot.forges.errors import NotFoundError
 from bot.forges.gitlab import payloads, queries
 from bot.forges.gitlab.api import Api
+from bot.forges.gitlab.fast_forward import Landing, landing_of
 from bot.forges.model import Pull
 from bot.migration.evidence import Push
 
@@ -85,7 +86,13 @@ class MergeRequests:
         if pull.state != "merged" or pull.merge_commit:
             return pull
         # Only REST names the commit of a squash that was fast-forwarded.
-        return structs.replace(pull, merge_commit=self.over_rest(pull.ref.number).pull(self._repo.ref).merge_commit)
+        return self._landed(structs.replace(pull, merge_commit=self.over_rest(pull.ref.number).squash_commit_sha))
+
+    def fast_forward(self, pull: Pull) -> Landing | None:
+        """None if the merge made a commit of its own."""
+        if self.reading_of(pull).request.merge_commit_sha or self.over_rest(pull.ref.number).squash_commit_sha:
+            return None
+        return landing_of(self._api, self._cache, pull)
 
     def over_rest(self, number: int) -> payloads.MergeRequest:
         return self._api.get(f"{self._path}/{number}", payloads.MergeRequest)
@@ -93,7 +100,7 @@ class MergeRequests:
     def merged_since(self, since: datetime) -> list[Pull]:
         listed = self._api.list(self._path, payloads.MergeRequest, state="merged", updated_after=since.isoformat())
         pulls = (request.pull(self._repo.ref) for request in listed)
-        return [pull for pull in pulls if pull.merged_at and pull.merged_at >= since]
+        return [self._landed(pull) for pull in pulls if pull.merged_at and pull.merged_at >= since]
 
     def of_pipeline(self, pipeline_id: int) -> int | None:
         try:
@@ -139,6 +146,9 @@ class MergeRequests:
             if not pushes or (pushes[-1].commit, pushes[-1].base_branch) != (head, base):
                 pushes.append(Push(head, base, at))
         return pushes
+
+    def _landed(self, pull: Pull) -> Pull:
+        return structs.replace(pull, merge_commit=pull.merge_commit or landing_of(self._api, self._cache, pull).commit)
 
     def _retargets(self, path: str) -> list[tuple[datetime, str]]:
         """When each earlier target branch was given up, oldest first."""

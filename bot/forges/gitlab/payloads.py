@@ -113,8 +113,7 @@ class MergeRequest(Struct, kw_only=True):
             created_at=self.created_at,
             updated_at=self.updated_at,
             merged_at=(self.merged_at or self.updated_at) if merged else None,
-            # A fast-forward makes no commit of its own.
-            merge_commit=(self.merge_commit_sha or self.squash_commit_sha or self.sha) if merged else None,
+            merge_commit=(self.merge_commit_sha or self.squash_commit_sha) if merged else None,
         )
 
 

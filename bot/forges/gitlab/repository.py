@@ -168,8 +168,8 @@ class GitLabRepository:
     def _base_tip(self, pull: Pull, reading: Reading) -> str | None:
         if pull.merge_commit is None:
             return reading.target_tip or self.tip(pull.base_branch)
-        if pull.merge_commit == pull.head:
-            return None  # A fast-forward started from the merge base.
+        if landing := self._requests.fast_forward(pull):
+            return landing.onto
         return next(iter(self.parents(pull.merge_commit)), None)
 
     def _is_merge_base(self, commit: str, ancestor: str) -> bool | None:

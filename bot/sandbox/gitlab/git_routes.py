@@ -1,6 +1,7 @@
 """Branches, trees, files and commits."""
 
 import base64
+from datetime import datetime
 from typing import Any
 from urllib.parse import parse_qs
 
@@ -58,6 +59,16 @@ def raw_file(call: Call) -> Reply:
 def file(call: Call) -> Reply:
     blob, last = _file(call).hash, _last_commit(call.repo, call.commit(call.query["ref"]), call.params["path"])
     return Reply({"file_path": call.params["path"], "blob_id": blob, "last_commit_id": last})
+
+
+@routes.on("GET", f"{_BASE}/commits")
+def first_parents(call: Call) -> Reply:
+    commits = call.repo.git.commits
+    line = [commits[tip]] if (tip := call.repo.resolve(call.query["ref_name"])) else []
+    while line and line[-1].parents:
+        line.append(commits[line[-1].parents[0]])
+    since, until = (datetime.fromisoformat(call.query[name]) for name in ("since", "until"))
+    return call.page([shapes.commit(commit) for commit in line if since <= commit.at <= until])
 
 
 @routes.on("GET", f"{_BASE}/commits/{{ref}}")

@@ -73,6 +73,12 @@ def diffs(call: Call) -> Reply:
     return call.page([{"old_path": old or new, "new_path": new or old, "diff": ""} for old, new in changes])
 
 
+@routes.on("GET", f"{_ONE}/commits")
+def commits(call: Call) -> Reply:
+    own = call.repo.git.between(call.pull.merge_base, call.pull.head)
+    return call.page([shapes.commit(commit) for commit in reversed(own)])
+
+
 @routes.on("GET", f"{_ONE}/versions")
 def versions(call: Call) -> Reply:
     newest_first = reversed(call.gitlab.diffs.versions[call.pull])

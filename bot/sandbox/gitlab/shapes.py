@@ -31,7 +31,13 @@ def project(gitlab: Instance, repo: Repository) -> Json:
 
 
 def commit(made: Commit) -> Json:
-    return {"id": made.hash, "parent_ids": made.parents, "message": made.message, "created_at": time(made.at)}
+    return {
+        "id": made.hash,
+        "parent_ids": made.parents,
+        "message": made.message,
+        "author_name": made.author,
+        "created_at": time(made.at),
+    }
 
 
 def note(comment: Comment, *, system: bool = False) -> Json:
@@ -69,9 +75,7 @@ def merge_request(gitlab: Instance, pull: PullRequest) -> Json:
         "updated_at": time(pull.updated_at),
         "merged_at": time(pull.merged_at),
         "merge_commit_sha": pull.merge_commit if pull.merge_method == "merge" else None,
-        "squash_commit_sha": pull.merge_commit
-        if pull.merge_method != "merge" and pull.merge_commit != pull.head
-        else None,
+        "squash_commit_sha": pull.merge_commit if pull.merge_method == "squash" else None,
         "labels": pull.labels,
         "reviewers": [user(gitlab.world.user(login)) for login in pull.reviewers],
     }

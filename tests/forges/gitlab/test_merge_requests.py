@@ -115,3 +115,23 @@ def test_an_instance_under_a_sub_path_with_nested_groups():
 def test_a_user_can_own_projects_as_a_group_does(project):
     project.from_fork().source.grant("stopbox")
     assert [repo.path for repo in project.forge.repos("outsider")] == ["outsider/infra"]
+
+
+@pytest.mark.parametrize("days_old", [0, 3])
+def test_a_plain_fast_forward_lands_the_head_on_its_merge_base(project, days_old):
+    start, request = project.repo.resolve(), project.request
+    request.push({"other.tf": "new"})
+    project.sandbox.world.clock.advance(days=days_old)
+    request.merge(bypass=True)
+    request.merge_method = "rebase"
+    project.repo.set_branch("main", request.head)
+    assert (project.pull().merge_commit, project.diff().base_tip) == (request.head, start)
+
+
+def test_commits_that_were_rebased_as_they_merged_are_found_on_the_branch(project):
+    tip = project.repo.push("main", {"README.md": "new"})
+    landed = project.request.merge("rebase", bypass=True)
+    project.sandbox.world.clock.advance(minutes=1)
+    project.repo.push("main", {"README.md": "later"})
+    [listed] = project.job().merged_pulls(project.request.created_at)
+    assert (listed.merge_commit, project.pull().merge_commit, project.diff().base_tip) == (landed, landed, tip)
