@@ -35,12 +35,13 @@ class Aws:
 def aws_errors() -> Iterator[None]:
     """Not being able to look says nothing about health, so it is an error and never a result."""
     from botocore import exceptions
+    from botocore.parsers import ResponseParserError
 
     try:
         yield
     except exceptions.NoRegionError:
         raise StopboxError("no AWS region is known: pass --region, or set AWS_DEFAULT_REGION") from None
-    except (exceptions.ConnectionError, exceptions.HTTPClientError):
+    except (exceptions.ConnectionError, exceptions.HTTPClientError, ResponseParserError):
         raise UnavailableError("AWS did not answer") from None
     except exceptions.ClientError as error:
         code = error.response.get("Error", {}).get("Code", "")
@@ -53,8 +54,10 @@ def aws_errors() -> Iterator[None]:
 
 def if_permitted(client: Client, operation: str, **arguments: object) -> Description:
     """For calls that only explain a result: without the right to make one, the result still stands."""
+    from botocore.parsers import ResponseParserError
+
     try:
         reply: Description = getattr(client, operation)(**arguments)
-    except client.exceptions.ClientError:
+    except (client.exceptions.ClientError, ResponseParserError):
         return {}
     return reply

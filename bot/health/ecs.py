@@ -36,7 +36,7 @@ def read_service(aws: Aws, subject: Subject) -> Reading:
     if service is None:
         return Reading(subject, False, "it is being deleted or is gone" if services else "it does not exist")
     status = f"{service['runningCount']} of {service['desiredCount']} tasks running"
-    unsettled = _unsettled(service)
+    unsettled = (*_unsettled(service), *_other_task_definition(subject, service))
     if not unsettled and service["runningCount"] == service["desiredCount"] and not _runs_nowhere(service):
         return Reading(subject, True, status)
     quotes = (*_latest_events(service), *_stopped_tasks(ecs, subject))
@@ -58,6 +58,14 @@ def _unsettled(service: Description) -> tuple[str, ...]:
     if len(deployments) > 1 or "IN_PROGRESS" in states or service.get("pendingCount"):
         return ("its deployment has not settled",)
     return ()
+
+
+def _other_task_definition(subject: Subject, service: Description) -> tuple[str, ...]:
+    """All that is left of a rollback that has ended."""
+    if not subject.task_definition or "taskDefinition" not in service:
+        return ()
+    wanted, running = (name.rpartition("/")[2] for name in (subject.task_definition, service["taskDefinition"]))
+    return () if wanted in (running, running.partition(":")[0]) else (f"it runs {running} and not {wanted}",)
 
 
 def _rolled_back(service: Description) -> bool:

@@ -19,6 +19,8 @@ class Subject(Struct, frozen=True):
     cluster: str | None = None
     """The cluster of an ECS service."""
     region: str | None = None
+    task_definition: str | None = None
+    """What Terraform gave an ECS service to run: an ARN, `FAMILY:REVISION` or `FAMILY`."""
 
     def __str__(self) -> str:
         return f"{_NOUNS[self.kind]} {self.cluster}/{self.name}" if self.cluster else f"{_NOUNS[self.kind]} {self.name}"

@@ -19,12 +19,13 @@ _OPENING = re.compile(r'^[ \t]*(\{)\s*"', re.MULTILINE)
 
 
 class Resource(Struct, frozen=True):
-    """Of its values, only those that say where it is in AWS."""
+    """Of its values, only those that say where it is in AWS and what it should run."""
 
     address: Address
     name: str | None
     cluster: str | None
     region: str | None
+    task_definition: str | None
 
 
 class _Values(Struct):
@@ -32,6 +33,7 @@ class _Values(Struct):
     cluster: Any = None
     cluster_name: Any = None
     region: Any = None
+    task_definition: Any = None
     arn: Any = None
     id: Any = None
 
@@ -88,6 +90,7 @@ def _resources(module: _Module) -> Iterator[Resource]:
                 name=_text(values.name),
                 cluster=_text(values.cluster or values.cluster_name),
                 region=_text(values.region) or _region_in(values.arn) or _region_in(values.id),
+                task_definition=_text(values.task_definition),
             )
     for child in module.child_modules:
         yield from _resources(child)

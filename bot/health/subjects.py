@@ -64,4 +64,4 @@ def _subject(kind: Kind, resource: Resource) -> Subject:
         raise InputError(f"`{resource.address}` has no name or cluster until it is applied; pass the state instead")
     # A service's cluster is a name or an ARN, which ends with the name.
     cluster = resource.cluster.rpartition("/")[2] if kind == "ecs-services" and resource.cluster else None
-    return Subject(kind, name, cluster, resource.region)
+    return Subject(kind, name, cluster, resource.region, resource.task_definition)

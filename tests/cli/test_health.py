@@ -43,16 +43,15 @@ class Cloud:
         return stopbox("health", "--timeout", 0, *arguments, env={**self.env, **env}, stdin=stdin)
 
     def add_service(self, name, running, desired=1, **fields):
-        """moto starts no tasks and ends no deployment, so the test says how far the service has come."""
-        from moto.ecs.models import ecs_backends
-
         ecs = self.client("ecs")
         if not ecs.list_clusters()["clusterArns"]:
             ecs.create_cluster(clusterName="my-cluster")
         ecs.register_task_definition(family=name, containerDefinitions=[{"name": name, "image": name, "memory": 64}])
-        ecs.create_service(cluster="my-cluster", serviceName=name, taskDefinition=name, desiredCount=desired, **fields)
-        service = ecs_backends["123456789012"]["us-east-1"].services[f"my-cluster:{name}"]
-        service.running_count, service.pending_count = running, 0
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("MOTO_ECS_SERVICE_RUNNING", str(running))  # moto starts no tasks by itself.
+            ecs.create_service(
+                cluster="my-cluster", serviceName=name, taskDefinition=name, desiredCount=desired, **fields
+            )
 
 
 @pytest.fixture

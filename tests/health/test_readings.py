@@ -104,6 +104,15 @@ def test_a_rollback_ends_the_wait_before_the_old_tasks_look_healthy(aws, ecs):
     assert look(aws, 10).reasons == ("its deployment failed",)
 
 
+@pytest.mark.parametrize(("wanted", "healthy"), [("agent:4", True), ("agent", True), ("arn:x/agent:5", False)])
+def test_a_rollback_that_has_ended_shows_in_the_task_definition(aws, ecs, wanted, healthy):
+    describe(ecs, taskDefinition="arn:aws:ecs:us-east-1:123456789012:task-definition/agent:4")
+    if not healthy:
+        explain(ecs)
+    reading = look(aws, subject=Subject("ecs-services", "agent", "main", task_definition=wanted))
+    assert (reading.healthy, reading.reasons) == (healthy, () if healthy else ("it runs agent:4 and not agent:5",))
+
+
 def test_without_the_right_to_explain_the_result_still_stands(aws, ecs):
     describe(ecs, 1)
     ecs.add_client_error("list_tasks", "AccessDeniedException")
