@@ -10,3 +10,4 @@ command -v micromamba >/dev/null || {
 micromamba create -q -y -p "$tools" -c conda-forge \
   terraform terraform-provider-aws terraform-provider-archive vault postgresql redis-server gitea \
   actionlint conftest kubernetes-helm docker-compose
+"$(dirname "$0")/install-github-schemas.sh" "$tools/share/github-schemas"

@@ -5,6 +5,7 @@ PyGithub's object layer is left out: it makes hidden requests, and the forge's r
 
 import logging
 import math
+import re
 import threading
 import time
 from collections.abc import Iterator, Mapping
@@ -26,6 +27,7 @@ Query = Mapping[str, str | int]
 API_VERSION = "2022-11-28"
 DEFAULT_WAIT = 60.0
 _GRAPHQL_PAUSE = 600
+_API_URL = re.compile(r"https?://(?P<host>(?:[\w.-]+|\[[0-9a-fA-F:]+\])(?::[0-9]{1,5})?)(?P<path>/[^\s?#]*)?")
 
 # At DEBUG, PyGithub logs every header and body.
 logging.getLogger("github.Requester").setLevel(logging.INFO)
@@ -71,10 +73,10 @@ class Host:
 
     def __init__(self, api_url: str, timeout: float) -> None:
         self.api_url = api_url.rstrip("/")
-        parts = urlsplit(self.api_url)
-        if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc:
+        parts = _API_URL.fullmatch(self.api_url)
+        if parts is None:
             raise InputError("GitHub's URL must be like https://api.github.com or https://HOST/api/v3")
-        self.name = parts.netloc.lower() if parts.path else parts.netloc.lower().removeprefix("api.")
+        self.name = parts["host"].lower() if parts["path"] else parts["host"].lower().removeprefix("api.")
         self.graphql_url = f"{self.api_url.removesuffix('/v3')}/graphql"
         self.graphql_paused_until = 0.0
         self.quota_left: float | None = None
