@@ -7,7 +7,7 @@ from bot.posts import atlantis, borchero, dflook, digger, j2md, setup_terraform,
 from bot.posts.model import Post, PostedApply, PostedPlan
 from bot.posts.sections import shown_plans, unit_target
 from bot.terraform.plans import refusals
-from bot.terraform.plans.cleaning import clean, sample, text_of
+from bot.terraform.plans.cleaning import LARGE, clean, text_of
 from bot.terraform.plans.heredocs import without_heredocs
 from bot.terraform.plans.model import Plan
 from bot.terraform.plans.output import read_json_file, read_output
@@ -17,9 +17,9 @@ from bot.workspaces.model import Target
 BARE = "terraform"
 
 _POSTERS: tuple[Callable[[str], Post | None], ...] = (
+    atlantis.read,
     dflook.read,
     tf_via_pr.read,
-    atlantis.read,
     tfcmt.read,
     terrateam.read,
     digger.read,
@@ -62,8 +62,8 @@ def read_comment(body: str) -> Post | None:
 
 
 def _framed(text: str) -> Post | None:
-    if len(sample(text)) < len(text) and "\n```" not in text:
-        return None  # Far too large for one comment, and not parts that were joined.
+    if len(text) > LARGE and "`" not in text:
+        return None  # Parts that were joined would have a fence.
     if _OWN_COMMENT.search(text):
         return Post("stopbox")
     return next((post for read in _POSTERS if (post := read(text))), None)

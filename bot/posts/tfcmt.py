@@ -12,7 +12,8 @@ from bot.workspaces.model import Target
 
 _MARKER = re.compile(r"\n<!-- github-comment: (\{[^\n]*\}) -->")
 _TITLE = re.compile(
-    r"\n## (?::\w+: )?(?P<command>Plan|Apply) (?P<outcome>Result|Failed|Succeeded)(?: \((?P<target>[^\n]*)\))? *(?=\n|\Z)"
+    r"\n## (?::\w+: )?(?P<command>Plan|Apply) (?P<outcome>Result|Failed|Succeeded)"
+    r"(?: \((?P<target>[^\n]*)\))? *(?=\n|\Z)"
 )
 _DRIFT = re.compile(r"\n<details><summary>[^\n]{0,40}Objects have changed outside(?:(?!\n</details>).)*+", re.DOTALL)
 _CHANGES = re.compile(r"(\n<details><summary>Change Result[^\n]*+\s*+(?:```|~~~)\w*+\n)")

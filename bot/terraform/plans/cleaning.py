@@ -4,7 +4,8 @@ import re
 
 from bot.basics.decoding import sniff_encoding
 
-_SAMPLE = 1 << 20
+LARGE = 1 << 20
+"""Longer than any one comment."""
 
 _ESCAPE_CODE = re.compile(r"\x1b(?:\[[0-9;:?]*+[ -/]*+[@-~]|[\]_][^\x07\x1b\n]*+(?:\x07|\x1b\\)|\([A-Z])")
 # Colour whose escape character was replaced on the way, as a paste does. A value never starts a line with it.
@@ -68,7 +69,7 @@ def clean(text: str) -> str:
 
 def sample(text: str) -> str:
     """Enough of `text` to tell its form without reading a huge plan once for each form."""
-    return text if len(text) <= _SAMPLE else f"{text[: _SAMPLE // 16]}\n{text[-_SAMPLE // 16 :]}"
+    return text if len(text) <= LARGE else f"{text[: LARGE // 16]}\n{text[-LARGE // 16 :]}"
 
 
 def unescape(text: str) -> str:

@@ -22,6 +22,8 @@ class Draft(Struct):
     forgets: int | None = None
     opened: bool = False
     """The start of its changes was seen, so no move is missing from the front."""
+    detailed: bool = False
+    """A resource's block was seen, and not only its header."""
     applying: bool = False
     apply_ended: bool = False
     apply_failed: bool = False
@@ -41,15 +43,17 @@ class Draft(Struct):
             self.errors[error] = None
 
     def finish(self) -> Run | None:
-        telling = self.opened or self.changes or ERRORED in self.gaps or self._has_terraform_error()
+        telling = self.opened or self.detailed or (self.changes and self.counts) or self._failed()
         if self.applying:
             return Run(self._plan() if self.counts or self.changes else None, self._applied())
-        if telling or self.counts or self.refreshed or self.drift:
+        if telling or self.counts or self.changes or self.refreshed or self.drift:
             return Run(self._plan(), scrap=not telling)
         return None
 
-    def _has_terraform_error(self) -> bool:
-        """Any program can print `Error:`."""
+    def _failed(self) -> bool:
+        if ERRORED in self.gaps:
+            return True
+        # Any program can print `Error:`, so something else must show that it was Terraform.
         return any(error.title != OTHER_ERROR or error.file or error.subject or self.refreshed for error in self.errors)
 
     def _applied(self) -> Applied:

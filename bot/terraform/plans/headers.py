@@ -93,4 +93,6 @@ def _doubt(header: re.Match[str], actions: tuple[Action, ...] | None) -> Gap | N
         return None
     # A chunk lost between two headers can join one's address to the other's destroy, and leave the counts right.
     same_resource = f"{header['type']}.{header['name']}[" in f"{header['address']}["
-    return None if same_resource and set(actions) == set(_DESTROYING.get(symbol, ())) else MISMATCH
+    # Markdown eats a `-`, and some workflows turn `-/+` into `!`.
+    same_action = symbol in ("", "!") or set(actions) == set(_DESTROYING.get(symbol, ()))
+    return None if same_resource and same_action else MISMATCH

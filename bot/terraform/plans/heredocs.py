@@ -12,10 +12,11 @@ CUT = "\n\0"
 
 _OPENER = re.compile(
     r'(?P<margin>[ +~!-]*+)(?:(?:[\w-]++|"(?:[^"\\]|\\.)*+") *+= (?:.* -> )?)?'
-    r"<<(?P<indented>[-~]?)(?P<word>EOT_*+)(?= # forces replacement| *$)"
+    r"<<(?P<indented>[-~]?)(?P<word>EOT_{0,9}+)(?= # forces replacement| *$)"
 )
 _TERMINATOR = re.compile(r"( *+)EOT,?(?: -> .*| # forces replacement)? *")
 _MARGIN = re.compile(r"[ +~!-]*")
+_DEEPEST = 400
 _FLATTENED = 2
 """A name that starts by this column has lost its indentation, and so has its value."""
 
@@ -52,11 +53,14 @@ def without_heredocs(text: str) -> str:
 
 def _value_end(text: str, start: int, column: int, word: str) -> tuple[int, str | None]:
     """Where an indented value ends, and what follows its terminator; None if it has none there."""
-    value = _indented_value(min(column, 1000), word).match(text, start)
+    value = _indented_value(min(column, _DEEPEST), word).match(text, start)
+    if value and value[1] is None and column == _FLATTENED:
+        # Atlantis takes two spaces from the line that opens an output's value, and none from the rest.
+        value = _indented_value(column + 2, word).match(text, start)
     return (value.end(), value[1]) if value else (start, None)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=512)
 def _indented_value(column: int, word: str) -> re.Pattern[str]:
     # Some posters move a line's diff marker, or a `#`, to the first column.
     deeper = rf"\n(?:[ +~!#-][ +~!-]{{{column}}}[^\n]*+|[ +~!-]*+(?=\n))"

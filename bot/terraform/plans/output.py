@@ -7,6 +7,7 @@ from msgspec import DecodeError, Raw, json
 from msgspec.structs import replace
 
 from bot.basics.decoding import sniff_encoding
+from bot.terraform.plans.cleaning import LARGE
 from bot.terraform.plans.heredocs import without_heredocs
 from bot.terraform.plans.model import Plan
 from bot.terraform.plans.run import DAMAGED_JSON, Run
@@ -23,7 +24,7 @@ _MALFORMED = (DecodeError, UnicodeError)
 _STARTS_AS_JSON = re.compile(rb"\s*+\{")
 # JSON on one line, or laid out with its outer brackets alone on theirs. A text plan indents every value further.
 _JSON = re.compile(r'\n {0,4}+(?:\[?\{ *+"[^\n]*+|[\[{] *+(?:\n(?:[ \t][^\n]*+|["{][^\n]*+|(?=\n)))++(?:\n[\]}])?)')
-_PLAN_KEY = re.compile(r'"(?:planned_values|resource_changes)" *:')
+_PLAN_KEY = re.compile(r'"(?:format_version|planned_values|resource_changes)" *:')
 _MESSAGE_KEY = re.compile(r'"@(?:level|message)" *:')
 
 
@@ -59,20 +60,20 @@ def _is_bare_error(run: Run) -> bool:
 
 
 def _json_runs(text: str) -> list[Run]:
-    if '"planned_values"' not in text and '"resource_changes"' not in text and '"@' not in text:
+    if len(text) > LARGE and not any(key in text for key in ('"@', '"resource_changes"', '"format_version"')):
         return []
     runs = []
-    messages = []
+    messages: list[Message | None] = []
     for value in _json_values(text):
-        if _MESSAGE_KEY.search(value, 0, 4096) and not _PLAN_KEY.search(value):
-            messages.append(_message(value))
-        elif _PLAN_KEY.search(value):
+        if _PLAN_KEY.search(value):
             runs += _plan_run(value)
+        elif messages or _MESSAGE_KEY.search(value):
+            messages.append(_message(value))
     return runs + read_stream(messages)
 
 
 def _json_values(text: str) -> Iterator[str]:
-    for found in _JSON.finditer(text):
+    for found in _JSON.finditer(text.replace('}{"format_version"', '}\n{"format_version"')):
         value = found[0].strip()
         try:
             yield from [str(item, "utf-8") for item in _ARRAY.decode(value)] if value[0] == "[" else [value]

@@ -47,8 +47,6 @@ def no_plan(text: str, name: str | None) -> InputError:
     start = text[:65536]
     if kind := next((kind for pattern, kind in _KINDS if re.search(pattern, start)), None):
         return InputError(f"this is {kind}; {_SEND}", file=name)
-    if re.match(r'\s*\{\s*"format_version"', start) and not text.rstrip().endswith("}"):
-        return damaged(name)
     kind = "JSON, but not a plan" if re.match(r'\s*\[?\s*\{\s*"', start) else "text with no plan or apply result in it"
     return InputError(f"this is {kind}; {_SEND}", file=name)
 

@@ -155,10 +155,9 @@ def read_document(document: Document) -> Plan:
 
 def _change(entry: _ResourceChange, gaps: list[Gap]) -> Change | None:
     difference = entry.change
-    actions = _ACTIONS.get(difference.actions)
-    if actions is None:
+    if difference.actions not in _ACTIONS:
         gaps.append(UNKNOWN_CHANGE)
-        actions = ("delete",) if "delete" in difference.actions else ()
+    actions = _ACTIONS.get(difference.actions, ("delete",) if "delete" in difference.actions else ())
     if actions == ("create",) and difference.importing is None and members(difference.before):
         gaps.append(_CREATES_EXISTING)
     previous = entry.previous_address if entry.previous_address != entry.address else None

@@ -5,6 +5,7 @@ them are looked at only when the landmark before them calls for it, which keeps 
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Callable
 
 from msgspec.structs import replace
@@ -56,9 +57,10 @@ _LANDMARK = re.compile(
     r"\n(?P<indent> *+)(?=[#A-Y│|?])(?:" + "|".join(f"(?P<{name}>{rule})" for name, rule in _SENTENCES.items()) + ")"
 )
 _PROGRESS = re.compile(
-    rf"\n *+({ADDRESS})( \(deposed[\w ]*+\))?: (?:(Refreshing state)|(?:Still )?(?i:creating|modifying|destroying))\.\.\."
+    rf"\n *+({ADDRESS})( \(deposed[\w ]*+\))?: "
+    r"(?:(Refreshing state)|(?:Still )?(?i:creating|modifying|destroying))\.\.\."
 )
-_BLOCK = re.compile(r'\n *+(?:[-+~!.<=/]{1,3} ++| )resource "[^"\n]*+" "[^"\n]*+" \{')
+_BLOCK = re.compile(r'\n *+(?:[-+~!.<=/]{1,3} ++)?resource "[^"\n]*+" "[^"\n]*+" \{')
 _VALUE_DEPTH = 8
 """No part of a plan is indented this much deeper than the part before it, and every value is."""
 
@@ -89,15 +91,15 @@ def summary_counts(summary: re.Match[str]) -> Counts:
 def _without_echoes(runs: list[Run]) -> list[Run]:
     """Posters repeat the summary line above or below the plan."""
     whole = {run.plan.counts for run in runs if run.plan and run.plan.counts and not run.scrap}
-    kept: list[Run] = []
+    kept = []
+    warnings: defaultdict[Counts | None, dict[Gap, None]] = defaultdict(dict)
     for run in runs:
-        if not (run.scrap and run.plan and run.plan.counts in whole):
+        if run.scrap and run.plan and run.plan.counts in whole:
+            # A warning or an error below the echo is about the plan.
+            warnings[run.plan.counts].update((gap, None) for gap in run.plan.gaps if gap in (ERRORED, TARGETED))
+        else:
             kept.append(run)
-        elif kept and (plan := kept[-1].plan):
-            # A warning or an error below the echo is about the plan above it.
-            late = [gap for gap in run.plan.gaps if gap.kind in ("errored", "targeted")]
-            kept[-1] = replace(kept[-1], plan=with_gaps(plan, *late))
-    return kept
+    return [replace(run, plan=run.plan and with_gaps(run.plan, *warnings[run.plan.counts])) for run in kept]
 
 
 class _Reader:
@@ -157,6 +159,7 @@ class _Reader:
             if change.actions != ("invoke",):  # Actions are listed below the summary.
                 self._next_run()
             self.draft.changes.append(change)
+            self.draft.detailed |= header["symbol"] is not None
         if gap is not None:
             self.draft.doubt(gap)
         self._in_drift = False

@@ -1,6 +1,7 @@
 """The names of the attributes that a resource's block in a text plan changes."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -25,24 +26,38 @@ def read_attributes(body: str, actions: tuple[str, ...]) -> Attributes:
     column = len(first[1])
     if column < _SHALLOWEST:
         body, column = _indent_by_brackets(body), _SHALLOWEST
-    changed_lines, all_lines = _top_level(column)
-    changed = set(changed_lines.findall(body))
+    changed_line, any_line = _top_level(column)
+    changed = set(changed_line.findall(body))
     if actions == ("update",):
         return Attributes(tuple(sorted(changed)))
-    pieces = all_lines.split(body)
-    entries = list(zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True))
-    forcing = {name for _, name, rest in entries if "# forces" in rest and _FORCES.search(rest)}
+    forcing = set(_forcing(body, any_line))
     filled = set()
     if actions == ("create", "delete"):
+        pieces = any_line.split(body)
+        entries = zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True)
         filled = {name for margin, name, rest in entries if "-" not in margin and _is_filled(rest, column)}
     return Attributes(tuple(sorted(changed | forcing)), tuple(sorted(forcing)), tuple(sorted(filled)))
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=256)
 def _top_level(column: int) -> tuple[re.Pattern[str], re.Pattern[str]]:
-    """Patterns for the changed lines, and for all lines, whose name starts at `column`."""
-    margin, name = rf"[ +~!-]{{{column}}}", r"([A-Za-z_][\w-]*+)(?= ++[={(])"
-    return re.compile(rf"\n(?! {{{column}}}){margin}{name}"), re.compile(rf"\n({margin}){name}")
+    """Patterns for a changed line, and for any line, whose name starts at `column`."""
+    margin, name = rf"[ +~!-]{{{column}}}", r"([A-Za-z_][\w-]*+)"
+    # Releases before 1.4 mark a change between null and the empty string, which is none.
+    changed = rf'\n(?! {{{column}}}){margin}{name} ++(?:[{{(]|=(?! ""(?: -> null)? *+\n))'
+    return re.compile(changed), re.compile(rf"\n({margin}){name}(?= ++[={{(])")
+
+
+def _forcing(body: str, any_line: re.Pattern[str]) -> Iterator[str]:
+    """For each mark, the nearest top-level name on or above its line."""
+    searched = 0
+    for mark in _FORCES.finditer(body):
+        start = mark.start()
+        while (start := body.rfind("\n", searched, start)) >= 0:
+            if owner := any_line.match(body, start):
+                yield owner[2]
+                break
+        searched = mark.start()
 
 
 def _is_filled(rest: str, column: int) -> bool:

@@ -1,0 +1,45 @@
+import gzip
+
+import pytest
+
+from bot.basics.errors import InputError
+from bot.terraform.plans import refusals
+from tests.support.plan_samples import PLAN, lab_file, post_of
+
+DEEP = "[" * 100_000 + "]" * 100_000
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"", "this is empty"),
+        (b"\xef\xbb\xbf \r\n", "this is empty"),
+        (b"PK\x03\x04\x14\0\x08\0tfplan", "a binary plan file"),
+        (gzip.compress(PLAN.encode()), "gzip"),
+        (bytes(range(8)) * 50, "a binary file"),
+        ('{"version": 4, "serial": 1, "lineage": "x", "resources": []}', "a state, not a plan"),
+        ('{"format_version":"1.0","terraform_version":"1.9.0","values":{"root_module":{}}}', "a state, not a plan"),
+        ('{"format_version":"1.0"}\n', "an empty state"),
+        ('{"encrypted_data": "FAKE"}', "encrypted"),
+        ('{"message": "FAKE-Not Found"}', "JSON, but not a plan"),
+        ("<!DOCTYPE html><title>Sign in</title>", "a web page"),
+        ('resource "a" "b" {\n}\n', "Terraform code"),
+        ("Terraform has been successfully initialized!\n", "the log of `init`"),
+        ("npm test\nError: FAKE-SECRET\n", "no plan or apply result"),
+        ('{"format_version":"1.2","variables":{"a":{"value":"FAKE-', "damaged or cut short"),
+        (lab_file("guide-example", "plan.json")[:150_000], "damaged or cut short"),
+        ('{"planned_values":{},"resource_changes":[{"address":1}]}', "damaged or cut short"),
+        ('{"planned_values":' + DEEP + "}", "nested deeper"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_file_that_is_no_plan_is_named_for_what_it_is(content, words):
+    with pytest.raises(InputError, match=f"^plan: .*{words}") as refusal:
+        post_of(content)
+    assert "FAKE" not in str(refusal.value)
+
+
+def test_a_file_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(refusals, "MAX_BYTES", 1 << 20)
+    with pytest.raises(InputError, match="larger than the limit of 1 MB"):
+        post_of(PLAN + " " * (1 << 20))
