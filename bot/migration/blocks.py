@@ -49,7 +49,8 @@ def _name(block: MovedBlock) -> OwnedBlock:
 def _concerns(block: MovedBlock, migration: Migration, after: Configuration) -> bool:
     for labels in label_paths(after, block.directory, migration.new):
         old_labels = (*labels[:-1], migration.old.label) if labels else ()
-        if _is_under(block.parsed_target, labels) or _is_under(block.parsed_source, old_labels):
+        ends = (block.parsed_source, block.parsed_target)
+        if any(_is_under(end, labels) for end in ends) or _is_under(block.parsed_source, old_labels):
             return True
     return False
 

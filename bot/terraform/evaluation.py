@@ -72,9 +72,14 @@ class _Evaluation:
         self._steps = 0
 
     def value(self, expression: Expression, names: Mapping[str, Value]) -> Value:
-        self._steps += 1
+        value = self._value(expression, names)
+        # Charging for what is built stops values that double at every step.
+        self._steps += 1 if isinstance(expression, Traversal) else _size(value, MAX_STEPS - self._steps)
         if self._steps > MAX_STEPS:
             raise _TooMuchWorkError
+        return value
+
+    def _value(self, expression: Expression, names: Mapping[str, Value]) -> Value:
         match unwrap(expression):
             case Literal(value=value):
                 return value
@@ -166,6 +171,18 @@ class _Evaluation:
             if wanted:
                 results.append((self.value(loop.key, inner) if loop.key else None, self.value(loop.value, inner)))
         return _object(results) if loop.key else [value for _, value in results]
+
+
+def _size(value: Value, limit: int) -> int:
+    """How many elements a value has at every depth, counted only until they pass `limit`."""
+    size = 1
+    waiting = [value]
+    while waiting and size <= limit:
+        current = waiting.pop()
+        if isinstance(current, list | dict):
+            size += len(current)
+            waiting.extend(current.values() if isinstance(current, dict) else current)
+    return size
 
 
 def _entries(collection: Value) -> list[tuple[Value, Value]] | None:

@@ -7,9 +7,9 @@ from threading import Lock
 
 from bot.basics.errors import InputError
 from bot.terraform.hcl.json_syntax import configuration_as_hcl, variables_as_hcl
-from bot.terraform.hcl.parsing import parse, to_utf8
-from bot.terraform.hcl.syntax import Document
-from bot.terraform.paths import directory_of, is_terraform_path, join
+from bot.terraform.hcl.parsing import check, parse, to_utf8
+from bot.terraform.hcl.syntax import Block, Body, Document, Span
+from bot.terraform.paths import ancestors, directory_of, is_terraform_path, join, name_of
 from bot.terraform.tree import Tree
 
 SETTINGS_FILES = (".stopbox.yml", "atlantis.yaml", "atlantis.yml", "digger.yml", "digger.yaml")
@@ -17,6 +17,11 @@ SETTINGS_FILES = (".stopbox.yml", "atlantis.yaml", "atlantis.yml", "digger.yml",
 _CACHED_SOURCE_BYTES = 4 * 1024 * 1024
 _LINK = re.compile(rb"[^\s={}\"#\0]{1,1024}")
 _MAX_LINKS = 8
+_BLOCK_OF_INTEREST = re.compile(
+    r"(?:^|\*/)[ \t]*+(?:module|moved|variable|locals|terraform|provider)\b(?!\s*+[=.])", re.MULTILINE
+)
+_NO_DOCUMENT = Document(b"", Body(Span(0, 0)))
+_BYTES_PER_ENTRY = 32
 
 
 class _DocumentCache:
@@ -37,9 +42,9 @@ class _DocumentCache:
         with self._lock:
             if key not in self._documents:
                 self._documents[key] = document
-                self._size += len(document.source)
+                self._size += len(document.source) + _BYTES_PER_ENTRY
             while self._size > _CACHED_SOURCE_BYTES:
-                self._size -= len(self._documents.popitem(last=False)[1].source)
+                self._size -= len(self._documents.popitem(last=False)[1].source) + _BYTES_PER_ENTRY
 
 
 _documents = _DocumentCache()
@@ -83,14 +88,25 @@ class Files:
         """
         self._fetch()
         for _ in range(_MAX_LINKS):
-            content = self.tree.read(path)
-            if not _LINK.fullmatch(content):
-                break
-            target = join(directory_of(path), content.decode(errors="replace"))
-            if target not in self.tree.files:
+            target = self._link_target(path)
+            if target is None or target not in self.tree.files:
                 break
             path = target
         return path
+
+    def follow_directory(self, directory: str) -> str:
+        """The real path of a directory that is reached through symbolic links."""
+        for _ in range(_MAX_LINKS):
+            if directory in self.by_directory or directory.split("/")[0] == "..":
+                break
+            # Only a link can be a file and have something below it.
+            link = next((each for each in ancestors(directory) if each in self.tree.files), directory)
+            is_link = link in self.tree.files and "." not in name_of(link)[1:]
+            target = self._link_target(link) if is_link else None
+            if target is None:
+                break
+            directory = join(target, directory.removeprefix(link).lstrip("/"))
+        return directory
 
     def document(self, path: str) -> Document:
         """A JSON file comes as the HCL that means the same."""
@@ -103,6 +119,23 @@ class Files:
             document = parse(data, real) if syntax == "hcl" else _parse_json(data, real, syntax)
             _documents.put(key, document)
         return document
+
+    def blocks(self, path: str) -> tuple[Block, ...]:
+        """The top-level blocks. A file with none that Stopbox reads is only checked, which is much quicker."""
+        real = self.resolve(path)
+        if path.endswith(".json") or _BLOCK_OF_INTEREST.search(self.text(real)):
+            return self.document(path).body.blocks
+        key = f"checked:{self.tree.files[real]}"
+        if _documents.get(key) is None:
+            check(self.tree.read(real), real)
+            _documents.put(key, _NO_DOCUMENT)
+        return ()
+
+    def _link_target(self, path: str) -> str | None:
+        content = self.tree.read(path)
+        if not _LINK.fullmatch(content) or content.startswith(b"/"):
+            return None
+        return join(directory_of(path), content.decode(errors="replace"))
 
     @cached_property
     def _links(self) -> dict[str, list[str]]:

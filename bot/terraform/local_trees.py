@@ -16,7 +16,10 @@ _USUAL_BASES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 
 
 class DiskTree:
-    """Links to files are followed. A file is read and hashed only when it is asked for."""
+    """A file is read and hashed only when it is asked for.
+
+    A link to a file is followed. A link to a folder is a file that holds its target, as in git.
+    """
 
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path)
@@ -31,7 +34,8 @@ class DiskTree:
     def read(self, path: str) -> bytes:
         if path not in self._contents:
             try:
-                self._contents[path] = (self.path / path).read_bytes()
+                file = self.path / path
+                self._contents[path] = os.fsencode(file.readlink()) if file.is_dir() else file.read_bytes()
             except OSError as error:
                 raise InputError(f"cannot be read: {error.strerror}", file=path) from None
         return self._contents[path]
@@ -44,6 +48,7 @@ class DiskTree:
             subfolders[:] = sorted(set(subfolders) - _SKIPPED_FOLDERS)
             here = Path(folder)
             prefix = "" if here == self.path else f"{here.relative_to(self.path).as_posix()}/"
+            yield from (prefix + name for name in subfolders if (here / name).is_symlink())
             yield from (prefix + name for name in sorted(names) if name != ".git" and (here / name).is_file())
 
 

@@ -34,6 +34,8 @@ class ModuleCall(Struct, frozen=True):
     meta_written_in: dict[str, str] = field(default_factory=dict)
     doubts: tuple[str, ...] = ()
     """What Stopbox could not follow, as sentences. With any, `inputs` may lack some."""
+    linked_directory: str | None = None
+    """Where a local source really leads, if a symbolic link is on the way."""
 
     def __hash__(self) -> int:
         return hash((self.directory, self.file, self.label))
@@ -61,7 +63,9 @@ class ModuleCall(Struct, frozen=True):
     @property
     def local_directory(self) -> str | None:
         """The directory that a local source names, from the top of the repository."""
-        return join(self.directory, self.source.path) if self.source.kind == "local" else None
+        if self.source.kind != "local":
+            return None
+        return self.linked_directory or join(self.directory, self.source.path)
 
     def input(self, name: str) -> Expression | None:
         return self.inputs[name].value if name in self.inputs else None

@@ -34,7 +34,7 @@ class _Found(Struct, frozen=True):
 
 def read_module(files: Files, directory: str) -> Module:
     paths = sorted(filter(is_configuration_file, files.by_directory.get(directory, ())), key=is_override_file)
-    blocks = [(path, block) for path in paths for block in files.document(path).body.blocks]
+    blocks = [(path, block) for path in paths for block in files.blocks(path)]
     settings = [(path, block) for path, block in blocks if block.type == "terraform"]
     backends = [inner for _, block in settings for inner in block.body.blocks if inner.type in ("backend", "cloud")]
     module = Module(

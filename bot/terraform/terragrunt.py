@@ -1,6 +1,8 @@
 """Terragrunt units as module calls: the source and inputs of `terragrunt.hcl` and of the files that it includes."""
 
 import posixpath
+import re
+from contextlib import suppress
 
 from msgspec import Struct
 
@@ -15,7 +17,10 @@ from bot.terraform.values import UNKNOWN, EvaluationError, Value
 
 # Terragrunt's functions give absolute paths. This stands for the top of the repository in them.
 _TOP = "/\0top"
-_MAX_READ_DEPTH = 8
+_BARE_PATH = re.compile(r"[\w-]+(/[^:?]*)?")
+_NOTHING_KNOWN: dict[str, Value] = dict.fromkeys(
+    ("locals", "inputs", "terraform", "dependency", "dependencies", "remote_state", "generate"), UNKNOWN
+)
 
 
 class _Include(Struct, frozen=True):
@@ -36,12 +41,22 @@ class Unit:
         self.includes: list[_Include] = []
         self.doubts: list[str] = []
         self._scopes: dict[str, Scope] = {}
+        self._exposed: dict[tuple[str, str], dict[str, Value]] = {}
         self._find_includes()
 
     def scope(self, path: str) -> Scope:
         if path not in self._scopes:
             self._scopes[path] = _FileScope(self, path, self.directory)
         return self._scopes[path]
+
+    def exposed(self, path: str, directory: str) -> dict[str, Value]:
+        """What `read_terragrunt_config` or an exposed include gives for a file."""
+        if (path, directory) not in self._exposed:
+            # A file that reads itself finds this.
+            self._exposed[path, directory] = _NOTHING_KNOWN
+            with suppress(InputError):
+                self._exposed[path, directory] = _NOTHING_KNOWN | _FileScope(self, path, directory).contents()
+        return self._exposed[path, directory]
 
     def body(self, path: str) -> Body:
         self.read_paths.add(path)
@@ -126,7 +141,8 @@ class Unit:
             return Source(attribute.value.text if attribute else "", "unknown")
         if value.startswith(_TOP):
             value = "./" + posixpath.relpath(value, absolute(self.directory))
-        return parse_source(value)
+        # Terragrunt needs no `./` before a path, and wants `tfr://` before a registry address.
+        return parse_source(f"./{value}" if _BARE_PATH.fullmatch(value) else value)
 
     def _find_includes(self) -> None:
         for block in self.body(self.file).blocks_of("include"):
@@ -140,6 +156,7 @@ class Unit:
             strategy = block.body.get("merge_strategy")
             label = block.labels[0] if block.labels else ""
             self.includes.append(_Include(label, path, evaluate(strategy, scope) if strategy else "shallow"))
+        self._exposed.clear()
 
     def locate(self, written: Value, directory: str) -> str | None:
         if not isinstance(written, str):
@@ -149,12 +166,11 @@ class Unit:
 
 
 class _FileScope(Scope):
-    def __init__(self, unit: Unit, path: str, directory: str, depth: int = 0) -> None:
+    def __init__(self, unit: Unit, path: str, directory: str) -> None:
         self._unit = unit
         self._path = path
         self._directory = directory
         """Where `get_terragrunt_dir()` points: the unit's directory, or that of a file that is read."""
-        self._depth = depth
         self._locals = {
             attribute.name: attribute.value
             for block in unit.body(path).blocks_of("locals")
@@ -170,9 +186,9 @@ class _FileScope(Scope):
             return self._values[name]
         for include in self._unit.includes if root == "include" and self._path == self._unit.file else ():
             if include.label == name:
-                return self._exposed(include.path, self._directory)
+                return self._unit.exposed(include.path, self._directory)
             if not include.label and name in ("locals", "inputs"):
-                return self._exposed(include.path, self._directory).get(name, UNKNOWN)
+                return self._unit.exposed(include.path, self._directory).get(name, UNKNOWN)
         return UNKNOWN
 
     def call(self, name: str, arguments: list[Value]) -> Value:
@@ -183,7 +199,7 @@ class _FileScope(Scope):
                 return self._find_above(wanted, fallback)
             case "read_terragrunt_config", [written, *_]:
                 path = self._unit.locate(written, self._directory)
-                return self._exposed(path, directory_of(path)) if path else UNKNOWN
+                return self._unit.exposed(path, directory_of(path)) if path else UNKNOWN
         places = self._places()
         return places[name] if name in places and not arguments else super().call(name, arguments)
 
@@ -219,19 +235,12 @@ class _FileScope(Scope):
         """Looking for a folder takes a pass over every path, so a name with a suffix is taken for a file's."""
         return [] if "." in wanted else self._unit.files.paths
 
-    def _exposed(self, path: str, directory: str) -> dict[str, Value]:
-        unknown: dict[str, Value] = dict.fromkeys(("locals", "inputs", "terraform", "dependency"), UNKNOWN)
-        if self._depth >= _MAX_READ_DEPTH:
-            return unknown
-        try:
-            scope = _FileScope(self._unit, path, directory, self._depth + 1)
-        except InputError:
-            return unknown
-        body = self._unit.body(path)
+    def contents(self) -> dict[str, Value]:
+        body = self._unit.body(self._path)
         inputs = body.get("inputs")
-        return unknown | {
-            "locals": {name: scope.lookup("local", name) for name in scope._locals},
-            "inputs": evaluate(inputs, scope) if inputs and not body.blocks_of("include") else UNKNOWN,
+        return {
+            "locals": {name: self.lookup("local", name) for name in self._locals},
+            "inputs": evaluate(inputs, self) if inputs and not body.blocks_of("include") else UNKNOWN,
         }
 
 

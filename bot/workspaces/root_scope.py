@@ -64,5 +64,5 @@ def _given_by_unit(unit: Unit) -> Given:
 
 def _name_of(workspace: Workspace) -> Value:
     """`default` is also what a workspace is called when nobody has said its name."""
-    stated = workspace.name != "default" or workspace.found_by in ("atlantis.yaml", "digger.yml", ".stopbox.yml")
+    stated = workspace.name != "default" or workspace.found_by in ("atlantis.yaml", "digger.yml")
     return workspace.name if stated else UNKNOWN

@@ -92,6 +92,8 @@ class Builder:
             node = _parts(node)[0]
         place = self._place(node, node)
         match node.type:
+            case "string_lit" if place[2].startswith("<<"):
+                return Heredoc(*place, ())
             case "string_lit" | "numeric_lit" | "bool_lit" | "null_lit":
                 return Literal(*place, self._scalar(node))
             case "variable_expr":
@@ -103,7 +105,7 @@ class Builder:
             case "function_call":
                 return self._call(node, place)
             case "conditional":
-                return Operation(*place, "?", self._expressions(node))
+                return self._conditional(*self._expressions(node))
             case "unary_operation" | "binary_operation":
                 return self._operation(node, place)
             case "for_tuple_expr" | "for_object_expr":
@@ -154,6 +156,15 @@ class Builder:
             case "-", (Literal(value=int() | float() as number),):
                 return Literal(*place, -number)
         return Operation(*place, parts[at].type, operands)
+
+    def _conditional(self, condition: Expression, when_true: Expression, when_false: Expression) -> Operation:
+        """The grammar groups `a ? b : c ? d : e` from the left, and HCL from the right."""
+        if isinstance(condition, Operation) and condition.operator == "?":
+            first, second, third = condition.operands
+            condition, when_true, when_false = first, second, self._conditional(third, when_true, when_false)
+        span = Span(condition.span.start, when_false.span.end)
+        text = self._source[span.start : span.end].decode()
+        return Operation(span, condition.line, text, "?", (condition, when_true, when_false))
 
     def _for(self, node: Node, place: _Place) -> ForExpr:
         (intro,) = _of_type(node, "for_intro")

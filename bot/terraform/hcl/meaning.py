@@ -42,7 +42,8 @@ def meaning(expression: Expression | str | None) -> Hashable:
 def _computed(expression: Expression) -> Hashable:
     match expression:
         case Traversal(root=root, steps=steps):
-            return ("traversal", root if isinstance(root, str) else meaning(root), *map(meaning, steps))
+            path = ("*" if step == "*" else meaning(step) for step in steps)
+            return ("traversal", root if isinstance(root, str) else meaning(root), *path)
         case Call(name=name, arguments=arguments, expands=expands):
             return ("call", name, expands, *map(meaning, arguments))
         case Operation(operator=operator, operands=operands):

@@ -8,17 +8,14 @@ from tree_sitter import Language, Node, Parser, Query, QueryCursor
 from bot.basics.decoding import sniff_encoding
 from bot.basics.errors import InputError
 from bot.terraform.hcl.builder import Builder
-from bot.terraform.hcl.masking import mask, mask_keys
+from bot.terraform.hcl.masking import mask, mask_empty_heredocs, mask_keys
 from bot.terraform.hcl.syntax import Document, Expression
 from bot.terraform.hcl.validation import check_size, line_at, nested_too_deeply, validate
 
 
 def parse(data: bytes | str, file: str | None = None) -> Document:
     """Raises `InputError`, with the line, for whatever Terraform would not parse."""
-    data = data.encode() if isinstance(data, str) else data
-    check_size(data, file)
-    source, mark, codec = to_utf8(data, file)
-    validate(source, file)
+    source, mark, codec = check(data.encode() if isinstance(data, str) else data, file)
     root = _syntax_tree(source, file)
     builder = Builder(source)
     try:
@@ -38,6 +35,14 @@ def parse_expression(text: str, file: str | None = None) -> Expression:
     return body.attributes[0].value
 
 
+def check(data: bytes, file: str | None = None) -> tuple[bytes, bytes, str]:
+    """`to_utf8`, for a file that is valid HCL."""
+    check_size(data, file)
+    source, mark, codec = to_utf8(data, file)
+    validate(source, file)
+    return source, mark, codec
+
+
 def to_utf8(data: bytes, file: str | None = None) -> tuple[bytes, bytes, str]:
     """The content as UTF-8 with its line ends as they are, its byte order mark, and its codec."""
     mark, codec = sniff_encoding(data)
@@ -53,9 +58,9 @@ def to_utf8(data: bytes, file: str | None = None) -> tuple[bytes, bytes, str]:
 
 def _syntax_tree(source: bytes, file: str | None) -> Node:
     parser = Parser(_language())
-    root = parser.parse(source + b"\n").root_node
-    masked = source
-    for hide in (mask, mask_keys):
+    masked = mask(source)
+    root = parser.parse(masked + b"\n").root_node
+    for hide in (mask_empty_heredocs, mask_keys):
         if root.has_error:
             masked = hide(masked)
             root = parser.parse(masked + b"\n").root_node

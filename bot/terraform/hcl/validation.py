@@ -10,8 +10,9 @@ MAX_BYTES = 4 * 1024 * 1024
 MAX_NESTING = 64
 
 # After a clean parse pygohcl goes on to evaluate, which can take for ever (`1e99999999`). A planted error stops it.
-_PLANTED = b"stopbox-planted = 0\n" * 2
-_DIAGNOSTIC = re.compile(r"tmp\.hcl:(\d+),[\d,-]+: ([^;]+);")
+_PLANTED_LINES = 2
+_PLANTED = b"stopbox-planted = 0\n" * _PLANTED_LINES
+_DIAGNOSTIC = re.compile(r"tmp\.hcl:(\d+),[\d,-]+: ([\w '/-]+)")
 _CODE = re.compile(rb'(?:#|//)[^\n]*|/\*|<<-?([^\s<"]{1,200})\r?\n|["(\[{)\]}?\n,]|[!-](?=\s*+[!-])')
 _QUOTED = re.compile(rb'\\.|\$\$\{|%%\{|[$%]\{|["\n]')
 _HEREDOC = re.compile(rb"\$\$\{|%%\{|[$%]\{|^[ \t]*+[\w\x80-\xff-]++[ \t]*+\r?$", re.MULTILINE)
@@ -32,10 +33,11 @@ def validate(source: bytes, file: str | None) -> None:
     try:
         pygohcl.loadb(_PLANTED + source + b"\n")
     except pygohcl.HCLParseError as error:
-        for line, title in _DIAGNOSTIC.findall(str(error))[1:2]:
-            last_line = line_at(source, len(source.rstrip()))
-            reason = f"is not valid HCL: {title[0].lower()}{title[1:]}"
-            raise InputError(reason, file=file, line=min(int(line) - 2, last_line)) from None
+        for line, title in _DIAGNOSTIC.findall(str(error)):
+            if int(line) > _PLANTED_LINES:
+                last_line = line_at(source, len(source.rstrip()))
+                reason = f"is not valid HCL: {title[0].lower()}{title[1:]}"
+                raise InputError(reason, file=file, line=min(int(line) - _PLANTED_LINES, last_line)) from None
 
 
 def nested_too_deeply(file: str | None, line: int | None = None) -> InputError:

@@ -1,0 +1,103 @@
+import pytest
+
+from bot.terraform.values import UNKNOWN
+from bot.workspaces.model import Workspace
+from bot.workspaces.reach import instances, label_paths
+from tests.support.code import configuration, module_block
+
+LIVE = {
+    "root.hcl": 'inputs = { team = "core", size = 1, path = path_relative_to_include() }',
+    "common/net.hcl": """
+locals {
+  env  = read_terragrunt_config(find_in_parent_folders("env.hcl"))
+  base = "tfr:///acme/net/aws"
+  name = "included"
+}
+terraform { source = "${local.base}?version=${local.env.locals.version}" }
+inputs = { from_common = local.name }
+""",
+    "prod/env.hcl": 'locals { version = "1.2.3" }',
+    "prod/net/terragrunt.hcl": """
+include "root" { path = find_in_parent_folders("root.hcl") }
+include "net" {
+  path   = "${dirname(find_in_parent_folders("root.hcl"))}/common/net.hcl"
+  expose = true
+}
+locals { name = "own" }
+inputs = merge({ size = 2 }, { own = local.name, base = include.net.locals.base, vpc = dependency.vpc.outputs.id })
+""",
+}
+
+
+def test_a_unit_gets_its_source_and_inputs_through_its_includes():
+    config = configuration(LIVE)
+    unit = config.module("prod/net").unit
+    assert (unit.label, unit.source.name, unit.pinned, unit.doubts) == ("", "net", "1.2.3", ())
+    assert unit.meta_written_in == {"source": "common/net.hcl"}
+    (instance,) = instances(config, Workspace("prod/net"), unit)
+    assert instance.modules == ()
+    assert {name: instance.value(each.value) for name, each in unit.inputs.items()} == {
+        "team": "core",
+        "size": 2,
+        "path": "prod/net",
+        "from_common": "included",
+        "own": "own",
+        "base": "tfr:///acme/net/aws",
+        "vpc": UNKNOWN,
+    }
+
+
+@pytest.mark.parametrize("path", ["root.hcl", "common/net.hcl", "prod/env.hcl"])
+def test_a_change_to_a_file_that_it_reads_reaches_the_unit(path):
+    config = configuration(LIVE | {"other/terragrunt.hcl": ""})
+    assert config.directories_reading(frozenset({path})) & set(config.directories) == {"prod/net"}
+
+
+@pytest.mark.parametrize(
+    ("code", "doubt"),
+    [
+        ('include { path = get_env("ROOT") }', "cannot find the file that terragrunt.hcl:1 includes"),
+        ('terraform { source = run_cmd("x") }', "`source` at terragrunt.hcl:1"),
+        ('terraform { source = "../x" }\ninputs = yamldecode(file("x"))', "`inputs` at terragrunt.hcl:2 are computed"),
+        (
+            'locals { a = read_terragrunt_config("terragrunt.hcl") }\nterraform { source = local.a.locals.a.locals.b }',
+            "`source` at terragrunt.hcl:2",
+        ),
+    ],
+)
+def test_a_unit_says_what_cannot_be_followed(code, doubt):
+    (said,) = configuration({"terragrunt.hcl": code}).module(".").unit.doubts
+    assert doubt in said
+
+
+def test_an_included_parent_is_not_a_unit_itself():
+    parent = 'terraform { source = "${get_parent_terragrunt_dir()}/modules//${path_relative_to_include()}" }'
+    config = configuration(
+        {"terragrunt.hcl": parent, "net/terragrunt.hcl": "include { path = find_in_parent_folders() }"}
+    )
+    assert config.module(".").calls == ()
+    assert config.module("net").unit.local_directory == "modules/net"
+
+
+@pytest.mark.parametrize(("strategy", "tags"), [("shallow", {"b": 2}), ("deep", UNKNOWN)])
+def test_a_deep_merge_is_not_mistaken_for_a_shallow_one(strategy, tags):
+    include = f'include {{\n  path = "../root.hcl"\n  merge_strategy = "{strategy}"\n}}\n'
+    files = {
+        "root.hcl": 'terraform { source = "tfr:///a/b/c" }\ninputs = { tags = { a = 1 } }',
+        "u/terragrunt.hcl": include + "inputs = { tags = { b = 2 } }",
+    }
+    config = configuration(files)
+    unit = config.module("u").unit
+    assert instances(config, Workspace("u"), unit)[0].value(unit.input("tags")) == tags
+
+
+@pytest.mark.parametrize(("code", "source"), [("u", ""), ("u/wrapper", 'terraform { source = "wrapper" }')])
+def test_a_units_inputs_reach_the_local_code_that_it_runs(code, source):
+    files = {
+        f"{code}/main.tf": 'variable "size" { default = 1 }\n' + module_block("net", "acme/net/aws", "size = var.size"),
+        "u/terragrunt.hcl": f"{source}\ninputs = {{ size = 3 }}",
+    }
+    config = configuration(files)
+    call = config.module(code).call("net")
+    assert label_paths(config, "u", call) == (("net",),)
+    assert instances(config, Workspace("u"), call)[0].value(call.input("size")) == 3
