@@ -8,7 +8,7 @@ from bot.migration.recipe import Recipe
 from bot.migration.translation.merging import merge_defaults
 from bot.migration.translation.operations import Operation, Operations, as_pattern, match_edits
 from bot.migration.translation.outcome import Translation
-from bot.migration.translation.paths import WILDCARD, Match, find, name_of, path_of, steps_of
+from bot.migration.translation.paths import WILDCARD, Match, covers, find, name_of, path_of, steps_of
 from bot.migration.translation.placing import META_ARGUMENTS, BlockedError, place
 from bot.migration.translation.reading import Inputs
 from bot.migration.translation.reshaping import Reshaper
@@ -47,6 +47,7 @@ class _Translator:
         self._partly = partly
         self._frozen: set[Entry] = set()
         """Old entries that stay as they are, so that a person sees the whole of the case."""
+        self._unpinnable: set[Entry] = set()
 
     def run(self, chosen_keys: Mapping[str, str]) -> None:
         matched = match_edits(self._translation.recipe.inputs, self._translation.old)
@@ -71,6 +72,8 @@ class _Translator:
         for operation in operations:
             if operation.applies is None:
                 self._freeze_undecided(operation)
+            if operation.edit.into and operation.match.entry in self._frozen:
+                self._await_defaults(operation)
         for entry, subjects in matched.hidden.items():
             if not self._partly:
                 self._report_hidden(entry, subjects)
@@ -99,6 +102,12 @@ class _Translator:
         self._freeze(operation.match.entry, text)
         self._frozen.update(operation.reads)
         self._translation.stuck.update(self._new[entry] for entry in operation.reads)
+
+    def _await_defaults(self, operation: Operation) -> None:
+        """A pinned value would win over the defaults that a person has yet to merge."""
+        for match in find(operation.scope, steps_of(operation.edit.into or "")).matches:
+            self._unpinnable.update(self._new[match.entry].walk())
+            self._translation.stuck.add(self._new[match.entry])
 
     def _freeze(self, entry: Entry, text: str) -> None:
         self._frozen.add(entry)
@@ -197,11 +206,13 @@ class _Translator:
         return self._translation.old.values.resolved(entry).get(steps[-1]) is not None
 
     def _pin(self, operation: Operation, start: Entry, steps: list[str]) -> None:
+        path = _joined(path_of(start), *steps)
+        if start in self._unpinnable or any(covers(pattern, path) for pattern in self._translation.open_paths):
+            return
         try:
             value = from_plain(self._filled(operation.edit.set[operation.subject], operation.scope))
             place(value, start, steps)
         except (UnfilledError, BlockedError) as error:
-            path = _joined(path_of(start), *steps)
             self._translation.open_paths.add(path)
             self._translation.report(path, f"`{path}` must be set, but {error}. Set it by hand.")
         else:

@@ -12,7 +12,8 @@ def merge_defaults(operations: Iterable[Operation]) -> dict[Entry, str]:
     unmerged = {}
     for operation in operations:
         if operation.edit.merge and operation.applies and (obstacle := _merge(operation)):
-            unmerged[operation.match.entry] = f"{obstacle}. Merge it into each of `{operation.edit.into}` by hand"
+            advice = f"Merge it into each of `{operation.edit.into}` by hand, and pin the changed defaults there"
+            unmerged[operation.match.entry] = f"{obstacle}. {advice}"
     return unmerged
 
 
