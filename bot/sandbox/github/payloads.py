@@ -141,7 +141,7 @@ class Payloads:
         }
 
     def labels(self, pull: PullRequest) -> list[Json]:
-        plain = {"color": "ededed", "default": False, **each("description archived_at archived_by", None)}
+        plain = {"color": "ededed", "default": False, "description": "", **each("archived_at archived_by", None)}
         url = self.url(pull.repo, "/labels")
         return [{**_identity(number, url), **plain, "name": name} for number, name in enumerate(pull.labels, 1)]
 
@@ -174,14 +174,16 @@ class Payloads:
         }
 
     def installation(self, owner: str, number: int) -> Json:
+        times = each("created_at updated_at", time(self._world.clock.now()))
         return {
             **links(f"{self.api}/app/installations/{number}", "access_tokens html repositories"),
             **each("single_file_name suspended_by suspended_at", None),
-            **each("created_at updated_at", time(self._world.clock.now())),
+            **times,
             "id": number,
             "app_id": self._app.id,
             "app_slug": self._app.slug,
-            "account": self.account(owner),
+            # The schema wants both a user's fields and an enterprise's.
+            "account": self.account(owner) | each("name slug", owner) | times,
             "target_id": self._world.user(owner).id,
             "target_type": "Organization",
             "repository_selection": "all",

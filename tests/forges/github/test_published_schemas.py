@@ -93,7 +93,16 @@ def recorded():
 
 @pytest.fixture(scope="module")
 def rest():
-    return json.loads((SCHEMAS / "rest.json").read_bytes())
+    return json.loads((SCHEMAS / "rest.json").read_bytes(), object_hook=as_github_means_it)
+
+
+def as_github_means_it(schema):
+    """To GitHub, `nullable` allows null beside any `enum` or `allOf`, and `oneOf` decides without a discriminator."""
+    if "oneOf" in schema:
+        schema.pop("discriminator", None)
+    if schema.get("nullable") is True and schema.keys() & {"enum", "allOf"}:
+        return {"nullable": True, "anyOf": [schema, {"type": "string", "nullable": True, "enum": [None]}]}
+    return schema
 
 
 def operation_of(rest, request):
@@ -127,18 +136,13 @@ def test_rest_requests_and_replies_fit(rest, recorded):
         found = [f"unknown parameter {name}" for name in call.request.query.keys() - known]
         if "requestBody" in operation:
             schema = operation["requestBody"]["content"]["application/json"]["schema"]
-            found += faults(OAS30Validator, rest, _without_discriminator(schema), call.request.json())
+            found += faults(OAS30Validator, rest, schema, call.request.json())
         response = resolved(rest, operation["responses"][str(call.reply.status)])
         if call.reply.status < 300:
             schema = response["content"]["application/json"]["schema"]
-            found += faults(OAS30Validator, rest, _without_discriminator(schema), call.reply.body)
+            found += faults(OAS30Validator, rest, schema, call.reply.body)
         problems |= {f"{operation['operationId']} {fault}" for fault in found}
-    assert sorted(problems) == []
-
-
-def _without_discriminator(schema):
-    """GitHub's discriminators name no schemas, which the validator needs. `oneOf` still decides."""
-    return {key: value for key, value in schema.items() if key != "discriminator"}
+    assert not problems, "\n".join(sorted(problems))
 
 
 def test_the_recording_reaches_every_endpoint(recorded):
@@ -165,7 +169,7 @@ def test_webhooks_fit(recorded):
         names.add(name)
         schema = document["components"]["schemas"][name]
         problems |= {f"{name} {fault}" for fault in faults(Draft202012Validator, document, schema, payload)}
-    assert sorted(problems) == []
+    assert not problems, "\n".join(sorted(problems))
     assert len(names) == 13
 
 

@@ -154,7 +154,7 @@ def test_reads_the_public_samples():
         assert all(event.pushed[1].exact for event in events if event.pushed)
     assert found == {
         "check_run.requested_action": {"pull"},
-        "check_run.rerequested": {"pull"},
+        "check_run.rerequested": {"repo"},  # It names no pull request.
         "check_suite.rerequested": {"pull"},
         "installation.created": {"repo"},
         "installation.deleted": {"gone"},
