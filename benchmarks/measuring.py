@@ -6,6 +6,7 @@ A child's peak memory starts at its parent's, so a benchmark must stay small its
 import os
 import statistics
 import subprocess
+import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -26,13 +27,16 @@ class Cost(NamedTuple):
 
 def measure(commands: Mapping[str, Command], rounds: int) -> dict[str, Cost]:
     """The median cost of each command, after one round to warm the caches."""
-    runs = [{name: _run(command) for name, command in commands.items()} for _ in range(rounds + 1)][1:]
+    with tempfile.TemporaryDirectory() as bytecode:
+        # An installed program has its bytecode, whatever this shell says about writing it.
+        environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": bytecode}
+        runs = [{name: _run(command, environment) for name, command in commands.items()} for _ in range(rounds + 1)][1:]
     return {name: Cost(*map(statistics.median, zip(*(run[name] for run in runs), strict=True))) for name in commands}
 
 
-def _run(command: Command) -> Cost:
+def _run(command: Command, environment: Mapping[str, str]) -> Cost:
     started = time.perf_counter()
-    process = subprocess.Popen(command.arguments, stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(command.arguments, stdout=subprocess.DEVNULL, env=environment)
     _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - started
     process.returncode = os.waitstatus_to_exitcode(status)

@@ -7,6 +7,9 @@ from msgspec import Struct
 from bot.terraform.plans.model import Plan
 from bot.workspaces.model import Target
 
+BARE = "terraform"
+"""The poster of output that has no frame."""
+
 
 class PostedPlan(Struct, frozen=True):
     plan: Plan

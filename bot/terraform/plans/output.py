@@ -6,38 +6,23 @@ from collections.abc import Iterator
 from msgspec import DecodeError, Raw, json
 from msgspec.structs import replace
 
-from bot.basics.decoding import sniff_encoding
 from bot.terraform.plans.cleaning import LARGE
 from bot.terraform.plans.heredocs import without_heredocs
 from bot.terraform.plans.model import Plan
 from bot.terraform.plans.run import DAMAGED_JSON, Run
-from bot.terraform.plans.show_json import Document, read_document
+from bot.terraform.plans.show_json import read_json
 from bot.terraform.plans.stream import Message, read_stream
 from bot.terraform.plans.terragrunt import split_units
 from bot.terraform.plans.text import read_text
 
-_DOCUMENT = json.Decoder(Document)
 _MESSAGE = json.Decoder(Message)
 _ARRAY = json.Decoder(list[Raw])
 _MALFORMED = (DecodeError, UnicodeError)
 
-_STARTS_AS_JSON = re.compile(rb"\s*+\{")
 # JSON on one line, or laid out with its outer brackets alone on theirs. A text plan indents every value further.
 _JSON = re.compile(r'\n {0,4}+(?:\[?\{ *+"[^\n]*+|[\[{] *+(?:\n(?:[ \t][^\n]*+|["{][^\n]*+|(?=\n)))++(?:\n[\]}])?)')
 _PLAN_KEY = re.compile(r'"(?:format_version|planned_values|resource_changes)" *:')
 _MESSAGE_KEY = re.compile(r'"@(?:level|message)" *:')
-
-
-def read_json_file(data: bytes) -> Plan | None:
-    """The plan, if `data` is one JSON plan in UTF-8 and nothing else. This way a large one is never copied."""
-    mark, codec = sniff_encoding(data)
-    if codec != "utf-8" or not _STARTS_AS_JSON.match(data, len(mark)):
-        return None
-    try:
-        document = _DOCUMENT.decode(memoryview(data)[len(mark) :])
-        return read_document(document) if document.is_plan else None
-    except _MALFORMED:
-        return None
 
 
 def read_output(text: str) -> list[Run]:
@@ -90,7 +75,7 @@ def _message(value: str) -> Message | None:
 
 def _plan_run(value: str) -> list[Run]:
     try:
-        document = _DOCUMENT.decode(value)
-        return [Run(read_document(document))] if document.is_plan else []
+        plan = read_json(value)
     except _MALFORMED:
-        return [Run(Plan(gaps=(DAMAGED_JSON,)))]
+        plan = Plan(gaps=(DAMAGED_JSON,))
+    return [Run(plan)] if plan else []

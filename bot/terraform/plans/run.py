@@ -64,7 +64,7 @@ def count(changes: Iterable[Change]) -> Counts:
 
 def left_alone(refreshed: Iterable[str], changes: Sequence[Change]) -> tuple[str, ...]:
     changed = {change.address for change in changes if not change.deposed}
-    return tuple(sorted(address for address in set(refreshed) - changed if is_managed(address)))
+    return tuple(sorted(filter(is_managed, set(refreshed) - changed)))
 
 
 def summary_gaps(

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from msgspec import Raw, Struct, field
+from msgspec import DecodeError, Raw, Struct, field, json
 
+from bot.basics.decoding import sniff_encoding
 from bot.terraform.address import format_key
 from bot.terraform.plans.json_attributes import changed_names, marked_names, members, remarked_names
 from bot.terraform.plans.model import Action, Change, Gap, Plan
@@ -101,9 +102,7 @@ class _Configuration(Struct):
     root_module: _Module | None = None
 
 
-class Document(Struct):
-    """A JSON plan, or enough of another of Terraform's JSON files to say what it is."""
-
+class _Document(Struct):
     format_version: str | None = None
     planned_values: Raw = Raw()
     resource_changes: list[_ResourceChange] | None = None
@@ -115,12 +114,25 @@ class Document(Struct):
     errored: bool = False
     complete: bool = True
 
-    @property
-    def is_plan(self) -> bool:
-        return bool(self.planned_values) or self.resource_changes is not None
+
+def read_json_file(data: bytes) -> Plan | None:
+    """The plan, if `data` is one JSON plan in UTF-8 and nothing else. This way a large one is never copied."""
+    mark, codec = sniff_encoding(data)
+    if codec != "utf-8" or not data[len(mark) : 1024].lstrip().startswith(b"{"):
+        return None
+    try:
+        return read_json(memoryview(data)[len(mark) :])
+    except (DecodeError, UnicodeError):
+        return None
 
 
-def read_document(document: Document) -> Plan:
+def read_json(content: memoryview | str) -> Plan | None:
+    """None for JSON that is not a plan, such as a state. Raises `DecodeError` for a damaged one."""
+    document = json.decode(content, type=_Document)
+    return _plan(document) if document.planned_values or document.resource_changes is not None else None
+
+
+def _plan(document: _Document) -> Plan:
     changes: list[Change] = []
     unchanged: list[str] = []
     gaps: list[Gap] = []
@@ -190,7 +202,7 @@ def _attributes(difference: _Difference) -> tuple[tuple[str, ...], tuple[str, ..
     return tuple(sorted(changed | forcing)), tuple(sorted(forcing)), tuple(sorted(filled))
 
 
-def _mode_gap(document: Document, missing: list[str]) -> Gap | None:
+def _mode_gap(document: _Document, missing: list[str]) -> Gap | None:
     if document.errored:
         return ERRORED
     if (document.format_version or "1").partition(".")[0] not in ("0", "1"):
@@ -205,7 +217,7 @@ def _mode_gap(document: Document, missing: list[str]) -> Gap | None:
     return TARGETED if any(entry.mode == "managed" for entry in document.resource_changes or ()) else REFRESH_ONLY
 
 
-def _missing(document: Document) -> list[str]:
+def _missing(document: _Document) -> list[str]:
     """Managed resources that are in the state and that the plan says nothing about."""
     if document.prior_state is None or document.prior_state.values is None:
         return []

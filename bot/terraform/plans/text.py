@@ -34,7 +34,7 @@ SUMMARY = (
     r"(?P<destroy>[0-9]{1,9}) to destroy(?:, (?P<forgets>[0-9]{1,9}) to forget)?(?P<more>, [0-9]+ to (?!move))?"
 )
 _TOOL = "(?:Terraform|OpenTofu)"
-_BOX = r"(?:[│|?] )?"
+_BOX = r"(?:│ |[|?] )?"
 _SENTENCES = {
     "header": HEADER,
     "summary": SUMMARY,
@@ -54,11 +54,11 @@ _SENTENCES = {
     "applied": r"(?:Apply|(?P<destroyed>Destroy)) complete! Resources: [0-9]",
 }
 _LANDMARK = re.compile(
-    r"\n(?P<indent> *+)(?=[#A-Y│|?])(?:" + "|".join(f"(?P<{name}>{rule})" for name, rule in _SENTENCES.items()) + ")"
+    r"\n(?P<indent> *+)(?![-+~a-z}])(?:" + "|".join(f"(?P<{name}>{rule})" for name, rule in _SENTENCES.items()) + ")"
 )
 _PROGRESS = re.compile(
     rf"\n *+({ADDRESS})( \(deposed[\w ]*+\))?: "
-    r"(?:(Refreshing state)|(?:Still )?(?i:creating|modifying|destroying))\.\.\."
+    r"(?:(Refreshing state)|(?:Still )?(?:[Cc]reating|[Mm]odifying|[Dd]estroying))\.\.\."
 )
 _BLOCK = re.compile(r'\n *+(?:[-+~!.<=/]{1,3} ++)?resource "[^"\n]*+" "[^"\n]*+" \{')
 _VALUE_DEPTH = 8
@@ -73,11 +73,13 @@ _NOTHING_TO_DESTROY = Gap("refresh-only", "it was made with -destroy, so it does
 def read_text(text: str) -> list[Run]:
     """The runs in one unit's output, as `without_heredocs` leaves it."""
     reader = _Reader()
-    landmark, start = None, 0
-    for following in _LANDMARK.finditer(text):
-        reader.read(landmark, text[start : following.start()])
-        landmark, start = following, following.end()
-    reader.read(landmark, text[start:])
+    landmarks = _LANDMARK.finditer(text)
+    landmark = next(landmarks, None)
+    reader.read_progress(text[: landmark.start()] if landmark else text)
+    while landmark:
+        following = next(landmarks, None)
+        reader.read(landmark, text[landmark.end() : following.start() if following else len(text)])
+        landmark = following
     runs = _without_echoes([run for draft in reader.drafts if (run := draft.finish())])
     if reader.cut or CUT in text:
         return [replace(run, plan=run.plan and with_gaps(run.plan, _CUT_VALUE)) for run in runs]
@@ -111,20 +113,21 @@ class _Reader:
         """The indentation of the last landmark, while inside a list of changes."""
         self._in_drift = False
         self._failed = False
+        self._handlers: dict[str | None, Callable[[re.Match[str], str], None]] = {
+            kind: getattr(self, f"_on_{kind}") for kind in _SENTENCES
+        }
 
-    def read(self, landmark: re.Match[str] | None, below: str) -> None:
-        if landmark is not None:
-            indent = len(landmark["indent"])
-            if self._margin is not None and indent >= self._margin + _VALUE_DEPTH:
-                self.cut = True
-                return
-            self._margin = indent if landmark.lastgroup in ("header", "actions") else None
-            handle: Callable[[re.Match[str], str], None] = getattr(self, f"_on_{landmark.lastgroup}")
-            handle(landmark, below)
-        if self._margin is not None and not self.draft.concluded and 'resource "' in below and _BLOCK.search(below):
+    def read(self, landmark: re.Match[str], below: str) -> None:
+        indent, kind = len(landmark["indent"]), landmark.lastgroup
+        if self._margin is not None and indent >= self._margin + _VALUE_DEPTH:
+            self.cut = True
+            return
+        self._margin = indent if kind in ("header", "actions") else None
+        self._handlers[kind](landmark, below)
+        if self._margin is not None and 'resource "' in below and _BLOCK.search(below) and not self.draft.concluded:
             self.draft.doubt(_NO_HEADER)
-        if (self._margin is None or not landmark or landmark["symbol"] is None) and "..." in below:
-            self._read_progress(below)
+        if self._margin is None or landmark["symbol"] is None:
+            self.read_progress(below)
 
     def _next_run(self, *, also_if: bool = False) -> None:
         if self.draft.concluded or also_if:
@@ -135,7 +138,7 @@ class _Reader:
             if self._failed:  # An error's text is not indented, so it can hold what looks like a whole plan.
                 self.draft.doubt(_AFTER_ERROR)
 
-    def _read_progress(self, lines: str) -> None:
+    def read_progress(self, lines: str) -> None:
         for address, deposed, refreshing in _PROGRESS.findall(lines):
             if refreshing:
                 self._next_run(also_if=bool(self.draft.changes))
