@@ -10,6 +10,7 @@ from bot.forges.model import Event
 from bot.store.database import Store
 
 Headers = Mapping[str, str]
+"""By lower-case name."""
 
 
 @dataclass(frozen=True)

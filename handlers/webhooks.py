@@ -4,7 +4,6 @@ import logging
 import re
 from collections.abc import Sequence
 from functools import partial
-from typing import cast
 
 from flask import Blueprint, Response, request
 from prometheus_client import Counter
@@ -15,11 +14,12 @@ from bot.basics.logs import log_context
 from bot.basics.refs import PullRef
 from bot.forges.model import Event
 from bot.store.database import Store
+from bot.store.deliveries import Delivery
 from handlers.body import read_body
 from handlers.edge import Edge, Headers, Webhook
 
 _OUTCOMES = ("stored", "ignored", "malformed", "unauthentic", "oversized", "unavailable")
-_DELIVERY_HEADERS = ("X-GitHub-Delivery", "Webhook-Id", "Idempotency-Key", "X-Gitlab-Event-UUID")
+_DELIVERY_HEADERS = ("x-github-delivery", "webhook-id", "idempotency-key", "x-gitlab-event-uuid")
 _DELIVERY_ID = re.compile(r"[\w-]{1,80}", re.ASCII)
 _WEBHOOKS = Counter("stopbox_webhooks", "Webhook deliveries, by what became of them.", ["forge", "outcome"])
 _log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ def webhook_routes(edge: Edge) -> Blueprint:
 
 
 def _receive(store: Store, webhook: Webhook) -> Response:
-    headers = cast(Headers, request.headers)
+    headers = _headers()
     delivery = _delivery_id(headers)
     with log_context(forge=webhook.forge, delivery=delivery):
         try:
@@ -62,24 +62,26 @@ def _accept(store: Store, webhook: Webhook, headers: Headers, delivery: str | No
         _note(webhook, "malformed", logging.WARNING, error=error)
         return _answer("malformed")
     if events:
-        _record(store, events, delivery)
+        store.deliveries.add(_delivery(delivery, events))
     outcome = "stored" if events else "ignored"
     _note(webhook, outcome, logging.INFO, events)
     return _answer(outcome)
 
 
-def _record(store: Store, events: Sequence[Event], delivery_id: str | None) -> None:
-    with store.delivery(delivery_id) as delivery:
-        for event in sorted(events, key=lambda event: event.repo.ref):
-            if event.uninstalled:
-                delivery.forget(event.repo.ref)
-                continue
-            delivery.remember(event.repo)
-            if event.pushed:
-                number, push = event.pushed
-                delivery.add_push(PullRef(event.repo.ref, number), push)
-            for job in event.jobs:
-                delivery.mark(job)
+def _delivery(delivery_id: str | None, events: Sequence[Event]) -> Delivery:
+    installed = [event for event in events if not event.uninstalled]
+    return Delivery(
+        delivery_id,
+        repos=[event.repo for event in installed],
+        pushes=[(PullRef(event.repo.ref, event.pushed[0]), event.pushed[1]) for event in installed if event.pushed],
+        jobs=[job for event in installed for job in event.jobs],
+        uninstalled=[event.repo.ref for event in events if event.uninstalled],
+    )
+
+
+def _headers() -> Headers:
+    """A plain dict, since each look at Flask's own headers goes through the whole WSGI environment."""
+    return {name[5:].replace("_", "-").lower(): value for name, value in request.environ.items() if name[:5] == "HTTP_"}
 
 
 def _delivery_id(headers: Headers) -> str | None:

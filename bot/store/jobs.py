@@ -1,7 +1,7 @@
 """A row for each job that needs a look. It holds the truth: a counter that each mark raises, and a lease."""
 
 import secrets
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from msgspec import Struct
@@ -61,15 +61,14 @@ class Jobs:
     def mark(self, job: Job, delay: float = 0) -> None:
         """Ask for a look in `delay` seconds. Marks add up to one look, at the earliest time that any asked for."""
         with self._database.writing() as connection:
-            self.mark_in(connection, [job], delay)
+            connection.execute(self._mark, _row(job, delay))
         self.on_mark(delay)
 
-    def mark_in(
-        self, connection: Connection, marked: Iterable[Job], delay: float = 0, delivery: str | None = None
-    ) -> None:
-        # In one order everywhere, so that two transactions cannot wait for each other.
-        for job in sorted(marked, key=_key):
-            connection.execute(self._mark, _row(job, delay, delivery))
+    def mark_in(self, connection: Connection, marked: Mapping[Job, str | None]) -> None:
+        """Each job comes with the id of the delivery that asks for it. The caller calls `on_mark` once committed."""
+        if marked:
+            # In one order everywhere, so that two transactions cannot wait for each other.
+            connection.execute(self._mark, [_row(job, 0, marked[job]) for job in sorted(marked, key=_key)])
 
     def spread(self, delays: Mapping[Job, float]) -> None:
         """Mark jobs, each with its own delay. One that is backing off keeps its time."""

@@ -1,5 +1,7 @@
 """What is kept for each pull request: its state, its pushes and its overrides."""
 
+from collections.abc import Sequence
+
 from sqlalchemy import Connection, select
 
 from bot.basics.refs import PullRef, RepoRef
@@ -28,17 +30,16 @@ class Pulls:
 class Pushes:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._add = database.insert(pushes).on_conflict_do_nothing()
+        self._add = database.insert(pushes).inline().on_conflict_do_nothing()
 
     def add(self, pull: PullRef, push: Push) -> None:
         """Adding an equal push changes nothing. The same commit at another time is another push."""
         with self._database.writing() as connection:
-            self.add_in(connection, pull, push)
+            self.add_in(connection, [(pull, push)])
 
-    def add_in(self, connection: Connection, pull: PullRef, push: Push) -> None:
-        at = push.at.timestamp()
-        key = f"{push.commit} {push.base_branch} {at} {push.exact}"
-        connection.execute(self._add, {**_place(pull), "key": key, "at": at, "value": encode(push)})
+    def add_in(self, connection: Connection, pushed: Sequence[tuple[PullRef, Push]]) -> None:
+        if pushed:
+            connection.execute(self._add, [_push_row(*one) for one in sorted(pushed, key=lambda one: one[0])])
 
     def for_pull(self, pull: PullRef) -> list[Push]:
         query = select(pushes.c.value).where(pushes.c.pull == str(pull)).order_by(pushes.c.at, pushes.c.id)
@@ -57,6 +58,12 @@ class Overrides:
     def for_pull(self, pull: PullRef) -> list[Override]:
         query = select(overrides.c.value).where(overrides.c.pull == str(pull))
         return self._database.values(query.order_by(overrides.c.at, overrides.c.id), Override)
+
+
+def _push_row(pull: PullRef, push: Push) -> dict[str, object]:
+    at = push.at.timestamp()
+    key = f"{push.commit} {push.base_branch} {at} {push.exact}"
+    return {**_place(pull), "key": key, "at": at, "value": encode(push)}
 
 
 def _place(pull: PullRef) -> dict[str, str]:

@@ -1,5 +1,7 @@
 """The repositories that Stopbox knows of."""
 
+from collections.abc import Sequence
+
 import msgspec
 from sqlalchemy import Connection, bindparam, delete, select
 
@@ -17,16 +19,18 @@ class Repos:
     def remember(self, repo: Repo) -> None:
         """Keeps the fields that `repo` lacks, since few webhooks carry them all."""
         with self._database.writing() as connection:
-            self.remember_in(connection, repo)
+            self.remember_in(connection, [repo])
 
-    def remember_in(self, connection: Connection, repo: Repo) -> None:
-        stored = connection.scalar(_BY_REF, {"repo": str(repo.ref)})
-        if stored is not None:
-            known = msgspec.json.decode(stored, type=Repo)
+    def remember_in(self, connection: Connection, seen: Sequence[Repo]) -> None:
+        for repo in sorted(dict.fromkeys(seen), key=lambda repo: repo.ref):
+            stored = connection.scalar(_BY_REF, {"repo": str(repo.ref)})
+            known = None if stored is None else msgspec.json.decode(stored, type=Repo)
             given = {name: value for name, value in msgspec.structs.asdict(repo).items() if value}
-            repo = msgspec.structs.replace(known, **given)
-            if repo == known:
-                return
+            merged = msgspec.structs.replace(known or repo, **given)
+            if merged != known:
+                self._save(connection, merged)
+
+    def _save(self, connection: Connection, repo: Repo) -> None:
         row = {
             "path": _path_key(repo.ref.forge, repo.ref.host, repo.path),
             "at": self._database.clock,

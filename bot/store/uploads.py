@@ -19,7 +19,7 @@ class Uploads:
         row = {"key": submission.id, "at": self._database.clock, "value": encode(submission)}
         with self._database.writing() as connection:
             connection.execute(self._database.insert(uploads).values(row).on_conflict_do_nothing())
-            self._jobs.mark_in(connection, [Job("upload", submission.repo, submission.id)])
+            self._jobs.mark_in(connection, {Job("upload", submission.repo, submission.id): None})
         self._jobs.on_mark(0)
 
     def get(self, upload_id: str) -> Submission | None:

@@ -1,6 +1,6 @@
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
-import pytest
 from msgspec.structs import replace
 from sqlalchemy import select
 
@@ -11,6 +11,7 @@ from bot.migration.rollout import Rollout
 from bot.migration.state import Check, PullState
 from bot.migration.upload import Answer, Submission, Upload
 from bot.store import tables
+from bot.store.deliveries import Delivery
 from bot.workspaces.model import Target
 
 REPO, OTHER = RepoRef("github", "github.example", 1), RepoRef("gitlab", "gitlab.example", 1)
@@ -163,18 +164,20 @@ def test_a_vaulted_secret_is_gone_once_deleted_or_expired(store, clock):
     assert store.vaulted.get("expired") is None
 
 
-def test_a_delivery_is_stored_whole_or_not_at_all(store):
-    def deliver_and_fail():
-        with store.delivery() as delivery:
-            delivery.remember(Repo(REPO, "team/infra"))
-            delivery.add_push(PULL, Push("a", "main", NOON))
-            delivery.mark(Job.for_pull(PULL))
-            raise RuntimeError
+def test_of_deliveries_that_arrive_together_each_is_stored_whole_or_not_at_all(store):
+    pulls = [PullRef(REPO, number) for number in range(40)]
+    unstorable = pulls[::8]
 
-    with pytest.raises(RuntimeError):
-        deliver_and_fail()
+    def deliver(pull):
+        job = Job("pull", REPO, "\ud800") if pull in unstorable else Job.for_pull(pull)
+        store.deliveries.add(Delivery("id", [Repo(REPO, "team/infra")], [(pull, Push("a", "main", NOON))], [job]))
 
-    assert (store.repos.all(), store.pushes.for_pull(PULL), store.jobs.waiting()) == ([], [], [])
+    with ThreadPoolExecutor(8) as senders:
+        sent = {pull: senders.submit(deliver, pull) for pull in pulls}
+
+    assert [pull for pull in pulls if sent[pull].exception()] == unstorable
+    assert [pull for pull in pulls if not store.pushes.for_pull(pull)] == unstorable
+    assert set(store.jobs.waiting()) == {Job.for_pull(pull) for pull in pulls if pull not in unstorable}
 
 
 def test_pruning_spares_what_open_pull_requests_and_rollouts_need(store, clock):

@@ -129,7 +129,11 @@ def test_a_pod_logs_in_with_its_service_account(vault, tmp_path):
     claims = {"kubernetes.io": {"namespace": "bots", "serviceaccount": {"name": "stopbox", "uid": "1"}}}
     pod_token = tmp_path / "token"
     pod_token.write_text(
-        jwt.encode({**claims, "exp": time.time() + 600}, rsa.generate_private_key(65537, 2048), "RS256")
+        jwt.encode(
+            {**claims, "nbf": int(time.time()), "exp": int(time.time()) + 600},
+            rsa.generate_private_key(65537, 2048),
+            "RS256",
+        )
     )
     with HTTPServer(("127.0.0.1", 0), TokenReviews) as cluster:
         threading.Thread(target=cluster.handle_request, daemon=True).start()

@@ -6,6 +6,7 @@ from bot.basics.errors import UnavailableError
 from bot.basics.logs import JsonFormatter
 from bot.basics.refs import Job, Repo, RepoRef
 from bot.forges.errors import ForgeError, NotFoundError
+from bot.store.deliveries import Delivery
 from bot.worker.failures import PATIENCE
 from bot.worker.runner import Runner
 
@@ -171,8 +172,7 @@ def test_a_jobs_log_lines_carry_the_delivery_and_the_pull_request(store, caplog)
     caplog.set_level(logging.INFO, "bot")
     caplog.handler.setFormatter(JsonFormatter())
     work = Work(store, ValueError("hunter2"))
-    with store.delivery("delivery-1") as delivery:
-        delivery.mark(JOB)
+    store.deliveries.add(Delivery("delivery-1", jobs=[JOB]))
 
     work.runner.drain()
 
