@@ -40,8 +40,8 @@ def _plan_lines(plan: PlanVerdict) -> Iterator[str]:
         yield from _finding_lines(findings[:_MOST_OF_A_KIND])
         if len(findings) > _MOST_OF_A_KIND:
             yield f"  {kind:12}and {len(findings) - _MOST_OF_A_KIND} more; --json lists them all"
-    yield from (f"  {'note':12}{note}" for note in plan.judgement.notes)
-    blocks = dict.fromkeys((*(finding.moved_block for finding in plan.findings), *plan.judgement.moved_blocks))
+    yield from (f"  {'note':12}{note}" for note in plan.notes)
+    blocks = dict.fromkeys((*(finding.moved_block for finding in plan.findings), *plan.moved_blocks))
     if shown := [block.rstrip() for block in blocks if block][:_MOST_OF_A_KIND]:
         yield f"  {'to paste':12}These `moved` blocks would keep what looks renamed:"
         yield from (indent(block, _MARGIN) for block in shown)

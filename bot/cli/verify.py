@@ -78,8 +78,8 @@ def _verification_entry(verification: Verification) -> dict[str, Any]:
                 "file": plan.file or None,
                 "workspace": plan.workspace,
                 "verdict": plan.verdict,
-                "notes": plan.judgement.notes,
-                "moved_blocks": plan.judgement.moved_blocks,
+                "notes": plan.notes,
+                "moved_blocks": plan.moved_blocks,
             }
             for plan in verification.plans
         ],

@@ -89,20 +89,27 @@ class PatternIndex(Generic[T]):
     def __init__(self, entries: Iterable[tuple[str, T]]) -> None:
         self._entries = [(parse_pattern(text), text, value) for text, value in entries]
         self._by_type: dict[str, list[tuple[Pattern, str, T]]] = {}
+        self._by_address: dict[Address, list[tuple[Pattern, str, T]]] = {}
 
     def __bool__(self) -> bool:
         return bool(self._entries)
 
     def __contains__(self, address: Address) -> bool:
-        return bool(self.patterns(address))
+        return bool(self._matches(address))
 
     def find(self, address: Address) -> list[T]:
         """The value of every pattern that matches, in the order given."""
-        return [value for pattern, _, value in self._candidates(address.type) if pattern.matches(address)]
+        return [value for _, _, value in self._matches(address)]
 
     def patterns(self, address: Address) -> list[str]:
         """Every pattern that matches, as it was written."""
-        return [text for pattern, text, _ in self._candidates(address.type) if pattern.matches(address)]
+        return [text for _, text, _ in self._matches(address)]
+
+    def _matches(self, address: Address) -> list[tuple[Pattern, str, T]]:
+        candidates = self._candidates(address.type)
+        if candidates and address not in self._by_address:
+            self._by_address[address] = [entry for entry in candidates if entry[0].matches(address)]
+        return self._by_address[address] if candidates else []
 
     def _candidates(self, kind: str) -> list[tuple[Pattern, str, T]]:
         if kind not in self._by_type:

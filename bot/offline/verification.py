@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.migration.findings import Finding, Judgement, Verdict, verdict_of
+from bot.migration.findings import Finding, Verdict, verdict_of
 from bot.migration.recipe_book import RecipeBook
 from bot.offline.assignment import workspace_for
 from bot.offline.change import Change
@@ -22,16 +22,15 @@ class PlanVerdict(Struct, frozen=True):
 
     file: str
     workspace: str
-    judgement: Judgement
+    findings: tuple[Finding, ...]
+    notes: tuple[str, ...] = ()
+    moved_blocks: tuple[str, ...] = ()
+    """For likely renames that are no finding."""
     counts: Counts | None = None
 
     @property
     def verdict(self) -> Verdict:
-        return self.judgement.verdict
-
-    @property
-    def findings(self) -> tuple[Finding, ...]:
-        return self.judgement.findings
+        return verdict_of(self.findings)
 
 
 class Verification(Struct, frozen=True):
@@ -62,12 +61,7 @@ def verify_plans(
     change = Change(checkout, book)
     assigned = [(file, workspace_for(file, checkout, change.workspaces)) for file in files]
     passed = [checkout.path_of(file) for file in var_files]
-    verdicts = [
-        PlanVerdict(
-            file.name, _shown(file, workspace), change.judge(file.plan, _with(workspace, passed)), file.plan.counts
-        )
-        for file, workspace in assigned
-    ]
+    verdicts = [_with_plan(file, _given(workspace, passed), change) for file, workspace in assigned]
     planned = {workspace.id for _, workspace in assigned}
     unplanned = [
         workspace
@@ -79,7 +73,7 @@ def verify_plans(
     return Verification(tuple(verdicts), change.summary, tuple(workspace.id for workspace in unplanned))
 
 
-def _with(workspace: Workspace, var_files: Sequence[str]) -> Workspace:
+def _given(workspace: Workspace, var_files: Sequence[str]) -> Workspace:
     return replace(workspace, var_files=tuple(var_files)) if var_files else workspace
 
 
@@ -89,6 +83,13 @@ def _shown(file: PlanFile, workspace: Workspace) -> str:
     return posted if posted and posted != "." and workspace.directory == "." else workspace.id
 
 
+def _with_plan(file: PlanFile, workspace: Workspace, change: Change) -> PlanVerdict:
+    judged = change.judge(file.plan, workspace)
+    return PlanVerdict(
+        file.name, _shown(file, workspace), judged.findings, judged.notes, judged.moved_blocks, file.plan.counts
+    )
+
+
 def _without_plan(workspace: Workspace) -> PlanVerdict:
     finding = Finding("incomplete", "No plan was given for this workspace.", action="no-plan")
-    return PlanVerdict("", workspace.id, Judgement((finding,)))
+    return PlanVerdict("", workspace.id, (finding,))

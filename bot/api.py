@@ -1,0 +1,107 @@
+"""Stopbox as a library. Every other module is internal and may change in any release."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from bot.basics.errors import InputError, StopboxError
+from bot.migration.findings import Finding, Verdict
+from bot.migration.recipe import Recipe
+from bot.migration.rewrite import CallRewrite, Rewrite
+from bot.offline.checkout import open_checkout
+from bot.offline.migration import migrate_folder
+from bot.offline.plan_files import PlanFile, plans_in, read_plan_file
+from bot.offline.recipes import RecipeChoice, chosen_recipe, recipe_book
+from bot.offline.verification import PlanVerdict, Verification, verify_plans
+from bot.recipes.loading import built_in
+from bot.terraform.plans.model import Change, Plan
+
+__all__ = [
+    "CallRewrite",
+    "Change",
+    "Finding",
+    "InputError",
+    "Plan",
+    "PlanFile",
+    "PlanVerdict",
+    "Recipe",
+    "Rewrite",
+    "StopboxError",
+    "Verdict",
+    "Verification",
+    "load_recipe",
+    "migrate",
+    "read_plans",
+    "verify",
+]
+
+_AnyPath = str | os.PathLike[str]
+_PlanSource = _AnyPath | bytes | PlanFile
+
+
+def read_plans(source: _AnyPath | bytes, *, workspace: str | None = None) -> tuple[PlanFile, ...]:
+    """The plans in a file, or in its bytes: Terraform's text or JSON, a posted comment or a Terragrunt log.
+
+    `workspace` says which workspace a single plan is for, such as `envs/prod`.
+    """
+    if isinstance(source, bytes):
+        return plans_in(source, "<bytes>", workspace=workspace)
+    return read_plan_file(Path(source), workspace)
+
+
+def load_recipe(source: _AnyPath) -> Recipe:
+    """A built-in recipe by its id, or any recipe from its file."""
+    return chosen_recipe(_choice(source), built_in())
+
+
+def migrate(
+    folder: _AnyPath = ".",
+    *,
+    write: bool = False,
+    recipe: Recipe | _AnyPath | None = None,
+    recipes: Iterable[Recipe | _AnyPath] = (),
+    plans: Iterable[_PlanSource] = (),
+) -> Rewrite:
+    """What `stopbox migrate` does. The paths in the result start at `folder`."""
+    done = migrate_folder(
+        Path(folder),
+        recipe=_choice(recipe) if recipe else None,
+        recipes=[_choice(each) for each in recipes],
+        plans=[file.plan for file in _files(plans)],
+        write=write,
+    )
+    return Rewrite(
+        {done.relative(path): content for path, content in done.rewrite.files.items()},
+        tuple(
+            replace(call, file=done.relative(call.file), moved_file=call.moved_file and done.relative(call.moved_file))
+            for call in done.rewrite.calls
+        ),
+    )
+
+
+def verify(
+    plan: _PlanSource,
+    *more_plans: _PlanSource,
+    before: _AnyPath | None = None,
+    after: _AnyPath = ".",
+    base: str | None = None,
+    var_files: Iterable[_AnyPath] = (),
+    recipes: Iterable[Recipe | _AnyPath] = (),
+    every_workspace: bool = False,
+) -> Verification:
+    """What `stopbox verify` does. With no `before`, the old code is the git merge base of `after`."""
+    files = _files((plan, *more_plans))
+    checkout = open_checkout(Path(after), None if before is None else Path(before), base)
+    book = recipe_book(map(_choice, recipes), checkout.before.tree)
+    passed = [Path(file) for file in var_files]
+    return verify_plans(files, checkout, book, var_files=passed, every_workspace=every_workspace)
+
+
+def _files(sources: Iterable[_PlanSource]) -> list[PlanFile]:
+    return [file for source in sources for file in ((source,) if isinstance(source, PlanFile) else read_plans(source))]
+
+
+def _choice(recipe: Recipe | _AnyPath) -> RecipeChoice:
+    return recipe if isinstance(recipe, Recipe | str) else Path(recipe)
