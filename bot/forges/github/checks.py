@@ -1,23 +1,12 @@
 """The check, as an App's check run or as a token's commit status."""
 
-from contextlib import suppress
-
-from msgspec import Struct
-
-from bot.basics.refs import RepoRef
-from bot.forges.cache import Cache
-from bot.forges.errors import NotFoundError
 from bot.forges.github.api import Api, Ignored
+from bot.forges.github.payloads import Identified
 from bot.migration.state import CHECK_NAME, Check
 
 _DESCRIPTION_LIMIT = 140
 _TITLE_LIMIT = 255
 _SUMMARY_LIMIT = 65_535
-
-
-class _Run(Struct):
-    id: int
-    conclusion: str | None = None
 
 
 def write_status(api: Api, commit: str, check: Check) -> None:
@@ -29,28 +18,12 @@ def write_status(api: Api, commit: str, check: Check) -> None:
     api.write("POST", f"/statuses/{commit}", body | ({"target_url": check.url} if check.url else {}), Ignored)
 
 
-class CheckRuns:
-    """GitHub judges the newest run of a name, and a finished run cannot start again.
+def write_run(api: Api, commit: str, check: Check, external_id: str) -> int:
+    """Always a new run, because GitHub judges the newest of a name.
 
-    So a run is updated only if it is known to be this commit's newest and unfinished. Otherwise a new one hides it.
+    A finished run cannot start again, and after a lost reply an update could go to a run that a green one hides.
     """
-
-    def __init__(self, api: Api, cache: Cache, repo: RepoRef) -> None:
-        self._api = api
-        self._cache = cache
-        self._repo = repo
-
-    def write(self, commit: str, check: Check, external_id: str, run_id: int | None) -> int:
-        body = _run_body(check, external_id)
-        key = (commit, "unfinished run")
-        run = None
-        if run_id and self._cache.get(self._repo, key) == run_id:
-            with suppress(NotFoundError):
-                run = self._api.write("PATCH", f"/check-runs/{run_id}", body, _Run)
-        if run is None or run.conclusion != body.get("conclusion"):
-            run = self._api.write("POST", "/check-runs", body | {"head_sha": commit}, _Run)
-        self._cache.put(self._repo, key, None if run.conclusion else run.id)
-        return run.id
+    return api.write("POST", "/check-runs", _run_body(check, external_id) | {"head_sha": commit}, Identified).id
 
 
 def _run_body(check: Check, external_id: str) -> dict[str, object]:

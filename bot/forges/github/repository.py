@@ -11,7 +11,7 @@ from bot.forges.cache import Cache
 from bot.forges.errors import ConflictError, NotFoundError
 from bot.forges.github import commits, comparing, diagnosis, history, payloads
 from bot.forges.github.api import Api, Host, Ignored, RefusedError
-from bot.forges.github.checks import CheckRuns, write_status
+from bot.forges.github.checks import write_run, write_status
 from bot.forges.github.credentials import AppAuth, Auth, Installed
 from bot.forges.github.files import Files
 from bot.forges.model import Branch, Comment, Diagnosis, Diff, Permission, Pull, Status
@@ -33,7 +33,6 @@ class GitHubRepository:
         bearer = Installed(auth, host, repo.installation, repo.path) if isinstance(auth, AppAuth) else auth
         self._api = Api(host, bearer, f"/repos/{repo.path}")
         self._remote = Remote(cache, repo.ref, Files(self._api, repo.path))
-        self._runs = CheckRuns(self._api, cache, repo.ref)
 
     def pull(self, number: int) -> Pull:
         return self._pull(self._api.get(f"/pulls/{number}", payloads.Pull))
@@ -109,10 +108,10 @@ class GitHubRepository:
 
     def write_check(self, pull: Pull, check: Check, *, via: BlockWith, check_id: int | None) -> int | None:
         # A re-run's webhook names no pull request when that comes from a fork, so the run carries the number.
-        return self._write_check(pull.head, check, str(pull.ref.number), check_id)
+        return self._write_check(pull.head, check, str(pull.ref.number))
 
     def write_queue_check(self, commit: str, check: Check) -> None:
-        self._write_check(commit, check, "queue", None)
+        self._write_check(commit, check, "queue")
 
     def post_comment(self, number: int, body: str) -> Comment:
         made = self._api.write("POST", f"/issues/{number}/comments", {"body": body}, payloads.Comment)
@@ -165,8 +164,8 @@ class GitHubRepository:
             return comment.is_by_app(self._auth.app_id)
         return comment.user is not None and comment.user.id == self._auth.owner(self._host).id
 
-    def _write_check(self, commit: str, check: Check, external_id: str, check_id: int | None) -> int | None:
+    def _write_check(self, commit: str, check: Check, external_id: str) -> int | None:
         if isinstance(self._auth, AppAuth):
-            return self._runs.write(commit, check, external_id, check_id)
+            return write_run(self._api, commit, check, external_id)
         write_status(self._api, commit, check)
         return None

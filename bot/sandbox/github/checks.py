@@ -39,26 +39,29 @@ def post_status(call: Call, repo: Repository, commit: str) -> Reply:
 
 @routes.on("POST", "/check-runs")
 def create_run(call: Call, repo: Repository) -> Reply:
-    _needs_app(call, repo)
-    commit, world = call.required("head_sha"), repo.world
+    if not call.caller.is_app:
+        raise HttpError(403, "You must authenticate via a GitHub App.")
+    call.needs(repo, "checks", "write")
+    commit, output = call.required("head_sha"), call.body.get("output", {"title": "", "summary": ""})
     if commit not in repo.git.commits:
         raise invalid("No commit found for SHA")
-    name = call.required("name")
-    run = Status(world.next_id(), commit, name, "pending", "", call.caller.user, world.clock.stamp(), is_run=True)
-    _update(run, call.body)
+    if not {"title", "summary"} <= output.keys() or len(output["summary"].encode()) > _SUMMARY_LIMIT:
+        raise invalid("output needs a title, and a summary of at most 65535 bytes")
+    run = Status(
+        id=repo.world.next_id(),
+        commit=commit,
+        name=call.required("name"),
+        state=_run_state(call.body),
+        title=output["title"],
+        author=call.caller.user,
+        at=repo.world.clock.stamp(),
+        url=call.body.get("details_url"),
+        summary=output["summary"],
+        is_run=True,
+        external_id=call.body.get("external_id", ""),
+    )
     repo.statuses.setdefault(commit, []).append(run)
     return Reply(call.show.run(repo, run), 201)
-
-
-@routes.on("PATCH", "/check-runs/{run_id}")
-def update_run(call: Call, repo: Repository, run_id: str) -> Reply:
-    _needs_app(call, repo)
-    runs = (status for statuses in repo.statuses.values() for status in statuses if status.is_run)
-    run = next((run for run in runs if str(run.id) == run_id), None)
-    if run is None:
-        raise not_found()
-    _update(run, call.body)
-    return Reply(call.show.run(repo, run))
 
 
 @routes.on("GET", "/rules/branches/{branch*}")
@@ -97,20 +100,9 @@ def get_branch(call: Call, repo: Repository, branch: str) -> Reply:
     )
 
 
-def _needs_app(call: Call, repo: Repository) -> None:
-    if not call.caller.is_app:
-        raise HttpError(403, "You must authenticate via a GitHub App.")
-    call.needs(repo, "checks", "write")
-
-
-def _update(run: Status, body: Json) -> None:
-    """A finished run keeps its conclusion, whatever status is sent."""
-    output = body.get("output", {"title": run.title, "summary": run.summary})
-    if not {"title", "summary"} <= output.keys() or len(output["summary"].encode()) > _SUMMARY_LIMIT:
-        raise invalid("output needs a title, and a summary of at most 65535 bytes")
+def _run_state(body: Json) -> State:
     if "conclusion" in body:
-        run.state = "success" if body["conclusion"] in _PASSING else "failure"
-    elif body.get("status") == "completed":
+        return "success" if body["conclusion"] in _PASSING else "failure"
+    if body.get("status") == "completed":
         raise invalid("conclusion is missing")
-    run.title, run.summary = output["title"], output["summary"]
-    run.url, run.external_id = body.get("details_url", run.url), body.get("external_id", run.external_id)
+    return "pending"

@@ -143,24 +143,16 @@ def test_pushes_hold_retargets_and_a_return_to_an_old_head(on_github):
     assert (pushes[0].at, pushes[-1].at) == (made.created_at, made.updated_at)
 
 
-def test_an_unfinished_run_is_finished_in_place_and_every_write_is_one_call(on_github):
-    on = on_github
-    made = on.repo.open_pull("topic", {"a.tf": "a"})
-    pull, ids = on.remote.pull(1), [None]
-    for state in ("pending", "success", "pending"):
-        ids.append(on.remote.write_check(pull, Check(state, state), via="status", check_id=ids[-1]))
-    assert ids[1] == ids[2] != ids[3]
-    assert (len(on.traffic.writes), made.check().external_id) == (3, "1")
-
-
-def test_a_run_that_another_worker_finished_still_goes_back_to_pending(on_github):
+def test_a_failure_shows_in_one_call_even_after_another_worker_s_green_was_lost(on_github):
     on = on_github
     made = on.repo.open_pull("topic", {"a.tf": "a"})
     pull = on.remote.pull(1)
     run = on.remote.write_check(pull, Check("pending", "Wait"), via="status", check_id=None)
-    made.check().state = "success"
-    on.remote.write_check(pull, Check("pending", "Wait more"), via="status", check_id=run)
-    assert made.check().state == "pending"
+    on.traffic.fail("lost-reply", "check-runs")
+    with pytest.raises(UnavailableError):
+        on.sandbox.face.forge().open(on.remote.repo).write_check(pull, GREEN, via="status", check_id=run)
+    on.remote.write_check(pull, Check("failure", "Stop"), via="status", check_id=run)
+    assert (made.check().state, len(on.traffic.writes)) == ("failure", 3)
 
 
 def test_follows_a_rename_but_not_into_another_repository(on_github):
