@@ -33,6 +33,7 @@ class RunTask(Struct, frozen=True):
     run_app_url: str | None = None
     plan_json_api_url: str | None = None
     vcs_repo_url: str | None = None
+    vcs_branch: str | None = None
     vcs_commit_url: str | None = None
     vcs_pull_request_url: str | None = None
 

@@ -40,7 +40,6 @@ class _Values(Struct):
 
 class _Resource(Struct):
     address: str
-    mode: str = "managed"
     deposed_key: str | None = None
     values: _Values | None = None
 
@@ -83,10 +82,11 @@ def _decode(data: bytes) -> _Shown:
 
 def _resources(module: _Module) -> Iterator[Resource]:
     for resource in module.resources:
-        if resource.mode == "managed" and not resource.deposed_key:
+        address = parse_address(resource.address)
+        if address.mode == "managed" and not resource.deposed_key:
             values = resource.values or _Values()
             yield Resource(
-                parse_address(resource.address),
+                address,
                 name=_text(values.name),
                 cluster=_text(values.cluster or values.cluster_name),
                 region=_text(values.region) or _region_in(values.arn) or _region_in(values.id),

@@ -17,9 +17,11 @@ from bot.hcp.sealing import unseal
 from bot.hcp.settings import Hcp
 from bot.hcp.webhooks import RunTask, WaitingTask
 from bot.migration.upload import Answer, Submission, Upload
+from bot.policy.model import Mode
 from bot.posts.reading import read_file
 from bot.terraform.plans.model import Plan
 from bot.workflows.services import Services
+from bot.workflows.session import Session
 from bot.workflows.uploads import concerns_migration, judge_submission
 
 _log = logging.getLogger(__name__)
@@ -84,7 +86,17 @@ def _judge_task(services: Services, hcp: Hcp, waiting: WaitingTask) -> Answer:
     if task.plan_json_api_url is None:
         return Answer("incomplete", "HCP Terraform offered no plan for this run.")
     plan = _fetch_plan(hcp, task.plan_json_api_url, task.access_token)
-    return judge_submission(services, replace(submission, upload=replace(upload, plan=plan)))
+    answer = judge_submission(services, replace(submission, upload=replace(upload, plan=plan)))
+    if answer.verdict != "pass" and (mode := _mode(Session(services, repo), task)) != "enforce":
+        return Answer("pass", f"Not enforced in mode `{mode}`. The verdict is `{answer.verdict}`.", answer.findings)
+    return answer
+
+
+def _mode(session: Session, task: RunTask) -> Mode:
+    """A pull request's own branch has no say in it."""
+    branch = session.repository.pull(task.pull).base_branch if task.pull else task.vcs_branch
+    tip = session.tip(branch) if branch else None
+    return (session.best_policy(tip) if tip else session.operator_policy()).mode
 
 
 def _record_apply(services: Services, hcp: Hcp, run_id: str) -> None:

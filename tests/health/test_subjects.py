@@ -49,6 +49,7 @@ def test_every_instance_of_the_call_is_covered_and_nothing_outside_it():
             'module.app["a"].aws_ecs_service.agent[0]': {"name": "agent", "cluster": "a", "region": "us-east-1"},
             'module.app["b"].aws_ecs_service.agent[0]': {"name": "agent", "cluster": "arn:x:cluster/b", "id": arn},
             'module.app["a"].aws_ecs_cluster.main': {"name": "a"},
+            'module.app["a"].data.aws_ecs_service.read': {"name": "read", "cluster": "a"},
             "module.other.aws_ecs_service.agent": {"name": "other", "cluster": "a"},
             "aws_ecs_service.own": {"name": "own", "cluster": {"of another": "type"}},
         }

@@ -54,6 +54,7 @@ class FakeHcp:
             "run_id": "run-1",
             "task_result_callback_url": f"{self.url}/api/v2/task-results/1/callback",
             "task_result_id": "taskrs-1",
+            "vcs_branch": "migrate" if pull else "main",
             "vcs_commit_url": f"{repository_url}/commit/{commit}",
             "vcs_pull_request_url": f"{repository_url}/pull/{pull}" if pull else None,
             "vcs_repo_url": repository_url,

@@ -111,6 +111,33 @@ def test_runs_with_nothing_to_judge_pass_without_their_plan(scene):
     assert not any("json-output" in call for call in scene.hcp.calls)
 
 
+@pytest.mark.parametrize(("on_base", "status"), [(True, "passed"), (False, "failed")])
+def test_only_the_base_branch_can_say_that_the_verdict_is_not_enforced(scene, on_base, status):
+    settings = {".stopbox.yml": "mode: comment\n"}
+    pull = scene.migration()
+    scene.repo.push("main", settings) if on_base else pull.push(settings)
+    result = scene.run_task(pull, BAD_PLAN)
+    assert (result["status"], "aws_cloudwatch_log_group" in result["message"]) == (status, True)
+
+
+@pytest.mark.stack
+def test_with_no_list_of_workspaces_the_run_after_the_merge_is_guarded_and_its_apply_ends_the_rollout(scene):
+    scene.services = replace(scene.services, hcp_workspaces=None)
+    pull = scene.migration()
+    assert (scene.run_task(pull, GOOD_PLAN)["status"], pull.check().state) == ("passed", "success")
+    merge = pull.merge()
+    scene.store.jobs.mark(Job.for_pull(PullRef(scene.ref, pull.number)))
+    drain(scene.services)
+    for number, scene.hcp.plan in enumerate((BAD_PLAN, GOOD_PLAN), start=2):
+        scene.post_task(scene.hcp.task(scene.url, merge, task_result_id=f"taskrs-{number}"))
+        drain(scene.services)
+    assert [result["status"] for result in scene.hcp.results] == ["passed", "failed", "passed"]
+    assert len(scene.repo.pulls) == 1
+
+    scene.notify(scene.hcp.add_run(f"{scene.url}/commit/{merge}", "applied"))
+    assert len(scene.repo.pulls) == 2
+
+
 def test_a_task_that_is_sent_again_is_answered_once(scene):
     pull = scene.repo.open_pull("docs", {"README.md": "Infra"})
     for _ in range(2):
@@ -163,6 +190,7 @@ def test_a_callback_is_tried_again_only_while_it_can_be_taken(scene, status, res
     assert len(scene.hcp.results) == results
 
 
+@pytest.mark.stack
 def test_only_runs_that_applied_or_tried_to_are_evidence(scene):
     pull = scene.migration()
     scene.run_task(pull, GOOD_PLAN)
