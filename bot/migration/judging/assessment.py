@@ -59,7 +59,8 @@ class Assessment:
     def _judge_gaps(self) -> None:
         plan, case = self._plan, self._case
         gaps = gap_findings(plan, [site.recipe for site in self._sites])
-        if self._strict or case.require_plan or case.purpose == "cleanup" or case.removed_moves:
+        is_guided = any(site.has_recipe for site in self._sites)
+        if is_guided or case.require_plan or case.purpose == "cleanup" or case.removed_moves:
             self._findings += gaps
         else:
             self._notes += [gap.message for gap in gaps]
@@ -71,10 +72,16 @@ class Assessment:
             self._judge_cleanup(instance, stage)
         elif self._case.purpose == "bystander" and self._is_free(instance, stage):
             return
-        elif instance.site.rulebook.strict:
+        elif instance.site.has_recipe:
             self._judge_by_recipe(instance, stage)
-        elif self._stands_alone:
-            self._actions.judge_by_recipe(instance, resumed=False)
+        else:
+            self._judge_actions(instance, stage)
+
+    def _judge_actions(self, instance: Instance, stage: Stage) -> None:
+        site = instance.site
+        # Beside a migration, a change with no recipe is one more thing that the plan should not have.
+        if site.rulebook.strict or (self._stands_alone and not site.has_recipe):
+            self._actions.judge_by_recipe(instance, resumed=stage is not Stage.STARTS)
         else:
             self._moved_blocks += [rename.block for rename in self._actions.judge_stop_box(instance).values()]
             if self._is_rebuilt(instance, stage) and (block := self._abandoned.block_for(instance)):
@@ -109,7 +116,7 @@ class Assessment:
             self._actions.forbid_destroys(instance, _GOES_BACK)
         else:
             self._judge_progress(instance, stage)
-            self._actions.judge_by_recipe(instance, resumed=stage is not Stage.STARTS)
+            self._judge_actions(instance, stage)
 
     def _judge_progress(self, instance: Instance, stage: Stage) -> None:
         rulebook = instance.site.rulebook
@@ -132,7 +139,7 @@ class Assessment:
             return any(entry.change.previous_address for entry in instance.entries)
         return (
             stage is Stage.CONTINUES
-            and self._stands_alone
+            and self._case.purpose == "migration"
             and not self._case.migrated
             and not instance.site.rulebook.old_only
         )

@@ -97,7 +97,7 @@ def _from_recipe(entry: Entry) -> str:
 
 def _nothing_expects(entry: Entry) -> str:
     rulebook = entry.place.site.rulebook
-    if not rulebook.strict:
+    if not entry.place.site.has_recipe:
         return (
             "The new version drops or changes it. Look for an input or a `moved` block in the module's upgrade notes."
         )

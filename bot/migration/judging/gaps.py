@@ -86,7 +86,7 @@ def _error_finding(error: Diagnostic, recipes: Sequence[Recipe]) -> Finding:
 def _explain(error: Diagnostic, recipes: Sequence[Recipe]) -> tuple[str, bool]:
     title = error.title.lower()
     if title == "invalid expression":
-        return _WILDCARD, False
+        return _WILDCARD, "moved" in (error.file or "")
     text, fixable = next(
         (explanation for start, explanation in _EXPLANATIONS.items() if title.startswith(start)),
         (_GAPS["errored"][1], False),

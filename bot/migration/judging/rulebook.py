@@ -22,6 +22,8 @@ class Rulebook:
         self._costs = PatternIndex((pattern, cost) for cost in rules.costs for pattern in cost.types)
         self._stop_box = _any_of(rules.stop_box)
 
+        self.has_marks = any(row.marked_by for row in rules.expected)
+
         renames = _renames(recipe)
         old = {source for source, _ in renames}
         self.old_only = _any_of(old)
@@ -53,9 +55,10 @@ def _renames(recipe: Recipe) -> list[tuple[str, str | None]]:
     """Each resource that always loses its name, and the name that it gets, if it stays in the call."""
     renames: list[tuple[str, str | None]] = [(old, row.address) for row in recipe.plan.expected for old in row.was]
     for link in recipe.links:
-        moves = [(_whole_resource(move.source), _whole_resource(move.target), move.when) for move in link.moves]
-        reused = {target for _, target, _ in moves}
-        renames += [(old, new) for old, new, when in moves if old and when is None and old not in reused]
+        reused = {_whole_resource(move.target) for move in link.moves}
+        for move in link.moves:
+            if move.when is None and _whole_resource(move.source) not in reused and (old := _named(move.source)):
+                renames.append((old, _named(move.target)))
     return renames
 
 
@@ -73,11 +76,19 @@ def _implied_rows(recipe: Recipe) -> list[Expectation]:
     return list(dict.fromkeys(rows))
 
 
+def _named(template: str) -> str | None:
+    """A fixed key is kept, since the resource's other instances may stay as they are."""
+    return _whole_resource(template) if "{" in template else _as_pattern(template)
+
+
 def _whole_resource(template: str) -> str | None:
-    """The pattern for every instance of what a block names. None for a module, or an address outside the call."""
-    pattern = _KEYS.sub("", template)
+    return _as_pattern(_KEYS.sub("", template))
+
+
+def _as_pattern(address: str) -> str | None:
+    """None for a module, or for an address outside the call."""
     try:
-        parse_pattern(pattern)
+        parse_pattern(address)
     except ValueError:
         return None
-    return pattern
+    return address

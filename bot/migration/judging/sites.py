@@ -14,6 +14,7 @@ from bot.migration.findings import Finding
 from bot.migration.judging.case import Case
 from bot.migration.judging.reached import Modules, Reached, labels_of
 from bot.migration.judging.rulebook import Rulebook
+from bot.migration.recipe import NO_RECIPE
 from bot.terraform.address import Address, ModuleStep, parse_address
 from bot.terraform.module import ModuleCall
 from bot.terraform.paths import join
@@ -27,6 +28,7 @@ class Site:
     def __init__(self, migration: Migration, case: Case) -> None:
         self.migration = migration
         self.recipe = migration.recipe
+        self.has_recipe = migration.recipe.id != NO_RECIPE
         self._case = case
         self._new = Reached(case.after, case.workspace, migration.new)
         self._old = Reached(case.before, case.workspace, migration.old)

@@ -119,10 +119,11 @@ def _state_has_new_address(instance: Instance) -> bool:
 
 
 def _shows_migration(entry: Entry) -> bool:
-    """Whether the old module's code could not have planned it."""
+    """Whether it is at a new address or has a row's mark. In a recipe with no marks, any expected action will do."""
+    rulebook = entry.place.site.rulebook
     changed = {*entry.change.attributes, *entry.change.forced_by}
-    return entry.place.relative in entry.place.site.rulebook.new_only or any(
-        changed.intersection(row.marked_by) for row in matching_rows(entry)
+    return entry.place.relative in rulebook.new_only or any(
+        changed.intersection(row.marked_by) or not rulebook.has_marks for row in matching_rows(entry)
     )
 
 

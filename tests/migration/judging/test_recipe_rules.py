@@ -208,3 +208,37 @@ def test_the_fargate_recipe_enforces_the_stop_box_by_type_and_suggests_moves():
     assert at(judgement, role).moved_block == (
         f"moved {{\n  from = {CALL}.aws_iam_role.upwind\n  to   = {CALL}.aws_iam_role.task_execution\n}}\n"
     )
+
+
+def test_a_recipes_moves_tell_the_old_code_from_the_new_with_no_rows_written():
+    recipe = RECIPE + """moves: [{from: 'aws_iam_role.this["a"]', to: aws_iam_role.admin}]\n"""
+    case = case_of(app("1.4.0"), app("2.0.0"), recipe=recipe)
+    old, new, staying = (f"module.app.aws_iam_role.{name}" for name in ('this["a"]', "admin", 'this["b"]'))
+
+    assert judge(plan_of(change("=", new, previous_address=old), unchanged=(staying,)), case).verdict == "pass"
+    assert judge(Plan(unchanged=(new, staying)), case).trace == "settled"
+    assert summary(judge(Plan(unchanged=(old, staying)), case)) == [("incomplete", "old-code", "module.app")]
+
+
+def test_a_caller_without_the_moved_resource_shows_the_migration_by_an_expected_action():
+    recipe = RECIPE + "moves: [{from: aws_iam_role.optional, to: aws_iam_role.this}]\n"
+    tags = change("~", "module.app.aws_lb.this[0]", attributes=("tags",))
+
+    assert judge(plan_of(tags), case_of(app("1.4.0"), app("2.0.0"), recipe=recipe)).verdict == "pass"
+
+
+def test_a_recipe_that_allows_any_action_still_needs_a_whole_plan_of_the_migration():
+    case = case_of(app("1.4.0"), app("2.0.0"), recipe=RECIPE + "  unlisted: allowed\n")
+    anything = plan_of(change("-", "module.app.aws_iam_role.this"), change("-", "aws_vpc.main"))
+
+    assert judge(anything, case).verdict == "pass"
+    assert judge(replace(anything, gaps=(Gap("cut-short", "it ends early"),)), case).verdict == "incomplete"
+    assert judge(Plan(), case).verdict == "incomplete"
+
+
+def test_a_bump_with_no_recipe_beside_a_migration_may_change_nothing():
+    case = case_of(old_call() + app("1.4.0"), new_call() + app("1.5.0"))
+    good = lab_plan("guide-example")
+
+    assert (judge(good, case).verdict, judge(good, case).trace) == ("pass", "carries")
+    assert judge(joined(good, plan_of(change("~", "module.app.aws_iam_role.this"))), case).verdict == "unexpected"
