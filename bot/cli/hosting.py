@@ -1,5 +1,6 @@
 """The processes behind `stopbox serve` and `stopbox worker`. Every setting is checked before either begins work."""
 
+import gc
 import logging
 import os
 import shutil
@@ -26,6 +27,7 @@ from handlers.app import create_app
 from handlers.edge import Edge
 from handlers.metrics import share_metrics
 
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 _log = logging.getLogger(__name__)
 
 
@@ -40,7 +42,7 @@ def serve(host: str, port: int, *, with_worker: bool, parts: Sequence[Part]) -> 
             "threads": settings.count("WEB_THREADS", 8, most=256),
             "graceful_timeout": int(pool.stop_seconds) + 10,
         }
-        _warn_of_misspellings(settings)
+        _finish_start_up(settings)
         options["bind"] = f"fd://{_listen(host, port).detach()}"
         wiring.disconnect()  # A connection must not be shared across a fork.
         _Gunicorn(app, _Background(wiring, pool if with_worker else None), options).run()
@@ -50,17 +52,14 @@ def work(host: str, port: int | None, *, parts: Sequence[Part]) -> None:
     settings = _settings()
     wiring = wire(settings, parts)
     background = _Background(wiring, worker_pool(wiring))
-    _warn_of_misspellings(settings)
-    stopping = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stopping.set())
+    _finish_start_up(settings)
+    signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)  # Before any thread starts, so that all inherit it.
     if port is not None:
         with _listen(host, port) as listener:
             probes = make_server(host, port, create_app(Edge(wiring.store)), threaded=True, fd=listener.fileno())
         threading.Thread(target=probes.serve_forever, daemon=True).start()
     background.start()
-    while not stopping.wait(0.5):  # Python sees a signal that reached another thread only when this one wakes.
-        pass
+    signal.sigwait(_STOP_SIGNALS)
     background.stop()
 
 
@@ -118,8 +117,9 @@ def _settings() -> Settings:
     return settings
 
 
-def _warn_of_misspellings(settings: Settings) -> None:
-    """Only a warning, because Kubernetes and the CI commands have variables with the same prefix."""
+def _finish_start_up(settings: Settings) -> None:
+    gc.freeze()  # What is loaded by now is never garbage. Passing over it keeps pages shared, and the exit quick.
+    # Only a warning, because Kubernetes and the CI commands have variables with the same prefix.
     for given, meant in settings.misspelt().items():
         _log.warning("unknown setting", extra={"setting": given, "did_you_mean": meant})
 

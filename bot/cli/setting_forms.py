@@ -1,5 +1,6 @@
 """The forms that a setting can be required to have. Each returns the value as it is used, and never quotes it."""
 
+import os
 import re
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -75,8 +76,9 @@ def private_key(text: str) -> str:
 
 
 def secret_file(path: str) -> str:
-    if "\n" in path or len(path) > 1024:
-        raise InputError("must be the path of a file, and not what is in it")
+    if not (path.startswith(("/", ".")) or os.path.lexists(path)):
+        # Not quoted, since it may be the secret itself.
+        raise InputError("must be the path of a file, and there is none by that name")
     return decode(file_bytes(path, _MAX_SECRET_BYTES), path).strip()
 
 

@@ -47,7 +47,7 @@ def wire(settings: Settings, more_parts: Sequence[Part] = ()) -> Wiring:
 def open_store(settings: Settings) -> Store:
     url = settings.secret("DATABASE_URL", forms.one_line)
     with naming("DATABASE_URL"):
-        return Store.open(url or "sqlite:///stopbox.db")
+        return Store.open(url.last_read if url else "sqlite:///stopbox.db")
 
 
 def open_queue(settings: Settings, store: Store) -> Queue:

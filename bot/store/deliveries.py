@@ -51,8 +51,6 @@ class Deliveries:
             raise ticket.error or UnavailableError("Storing the delivery was interrupted.")
 
     def _settle(self, tickets: Sequence[_Ticket]) -> None:
-        if not tickets:
-            return
         try:
             self._write([ticket.delivery for ticket in tickets])
         except Exception as error:

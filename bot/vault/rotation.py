@@ -8,8 +8,6 @@ from collections.abc import Callable
 from msgspec import Struct
 from prometheus_client import Counter
 
-from bot.basics.errors import StopboxError
-
 _REFRESHES = Counter("stopbox_secret_refreshes", "Readings of secrets, by how they ended.", ["setting", "outcome"])
 _log = logging.getLogger(__name__)
 
@@ -50,6 +48,10 @@ class RotatingSecret:
         self.refresh(older_than=2 * self._timing.refresh_seconds)
         return self._value
 
+    def last_read(self) -> str:
+        """A `Secret` that never blocks."""
+        return self._value
+
     def accepted(self) -> list[str]:
         current = self._value
         return [current, *(value for value in self._overlapping() if value != current)]
@@ -59,9 +61,9 @@ class RotatingSecret:
             return
         try:
             _REFRESHES.labels(self._name, self._take(self._read())).inc()
-        except StopboxError as error:
+        except Exception as error:
             _REFRESHES.labels(self._name, "failed").inc()
-            _log.warning("secret not refreshed", extra={"setting": self._name, "reason": str(error)})
+            _log.warning("secret not refreshed", exc_info=error, extra={"setting": self._name})
         finally:
             self._tried_at = self._clock()
             self._reading.release()

@@ -24,7 +24,7 @@ _CAUSES: tuple[tuple[type[Exception], str], ...] = (
     (exceptions.RateLimitExceeded, "it is limiting requests"),
     (exceptions.VaultError, "it answered with an error"),
     (requests.exceptions.SSLError, "its certificate is not trusted"),
-    (requests.RequestException, "it cannot be reached"),
+    (OSError, "it cannot be reached"),
 )
 _log = logging.getLogger(__name__)
 
@@ -101,6 +101,6 @@ class Session:
     def _explained(self, path: str) -> Iterator[None]:
         try:
             yield
-        except (exceptions.VaultError, requests.RequestException, KeyError, TypeError, ValueError) as error:
+        except (exceptions.VaultError, OSError, KeyError, TypeError, ValueError) as error:
             cause = next((text for kind, text in _CAUSES if isinstance(error, kind)), "its answer is not Vault's")
             raise VaultError(f"Vault at {self._url} failed on {path}: {cause}.") from None

@@ -83,3 +83,16 @@ def test_the_store_outlives_a_restart_of_postgresql():
 
         assert store.notices.seen("before")
         store.close()
+
+
+@pytest.mark.stack
+def test_new_connections_use_a_rotated_login(postgres):
+    urls = [postgres.new_database()]
+    store = Store.open(lambda: urls[-1])
+    store.database.change(text("CREATE ROLE rotated LOGIN PASSWORD 'new'"))
+
+    urls.append(urls[0].replace("stopbox@", "rotated:new@"))
+    store.close()
+
+    assert store.database.scalar(text("SELECT current_user")) == "rotated"
+    store.close()

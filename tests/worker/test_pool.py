@@ -15,7 +15,7 @@ from bot.worker.chores import Chores
 from bot.worker.pool import Pool
 from bot.worker.queue import Queue
 from bot.worker.runner import Runner
-from tests.support.servers import wait_until
+from tests.support.servers import Postgres, wait_until
 
 stack = pytest.mark.stack
 
@@ -152,6 +152,20 @@ def test_jobs_run_while_redis_is_down(tmp_path, redis):
         replicas = Replicas(f"sqlite:///{tmp_path}/stopbox.db", redis.url, cleanup)
         replicas.worker(lambda job, check_lease: runs.append(job), lease_seconds=2)
         redis.stop()
+        replicas.web().jobs.mark(job())
+
+        assert wait_until(lambda: runs) == [job()]
+
+
+@stack
+def test_the_queue_wakes_a_worker_again_after_postgresql_restarts(monkeypatch):
+    monkeypatch.setattr(pool_module, "_LONGEST_BEAT_SECONDS", 3600)
+    runs = []
+    with Postgres() as postgres, ExitStack() as cleanup:
+        replicas = Replicas(postgres.new_database(), None, cleanup)
+        replicas.worker(lambda job, check_lease: runs.append(job))
+        postgres.stop()
+        postgres.start()
         replicas.web().jobs.mark(job())
 
         assert wait_until(lambda: runs) == [job()]
