@@ -18,7 +18,7 @@ from bot.posts.sections import (
     stated_counts,
     unfenced,
 )
-from bot.terraform.plans.model import Counts, Gap, Plan
+from bot.terraform.plans.model import Gap, Plan
 from bot.terraform.plans.run import ERRORED, with_gaps
 from bot.workspaces.model import Target
 
@@ -34,6 +34,7 @@ _ROSTER = re.compile(rf"\n\d+\. {_PROJECT}")
 _HEADING = re.compile(rf"\n### \d+\. {_PROJECT}")
 _FAILURE = re.compile(r"\n\*\*(?P<command>Plan|Apply) (?:Error|Failed)\*\*")
 _ABOUT_APPLY = re.compile(r"\n(?:### Apply Summary|\*\*Apply (?:Error|Failed)\*\*|Apply complete!)")
+_CONTINUES = f"\n{CONTINUES}"
 _SUPERSEDED = "\n<!--- +-Superseded Command-+ --->"
 
 _UNLISTED = Gap("cut-short", "the comment names it but does not show it, as with --hide-unchanged-plan-comments")
@@ -54,7 +55,7 @@ def read(text: str) -> Post | None:
         return replace(post, plans=tuple(plan for project in projects for plan in _plans(*project)))
     plans, applies = [], []
     for target, section, gap in projects:
-        ok = False if _FAILURE.search(section) else None if gap or CONTINUES in section else True
+        ok = False if _FAILURE.search(section) else None if gap or _CONTINUES in section else True
         applies += applies_in(section, target, ok=ok)
         plans += plans_before_apply(section, target)
     return replace(post, plans=tuple(plans), applies=tuple(applies))
@@ -85,7 +86,7 @@ def _projects(text: str, title: re.Match[str] | None) -> Iterator[tuple[Target, 
     shown = [(_target(heading), section, None) for heading, section in sections(_HEADING, text)]
     yield from shown
     unlisted = Counter(map(_target, _ROSTER.finditer(front))) - Counter(target for target, _, _ in shown)
-    yield from ((target, "", SPLIT if CONTINUES in text else _UNLISTED) for target in unlisted.elements())
+    yield from ((target, "", SPLIT if _CONTINUES in text else _UNLISTED) for target in unlisted.elements())
     if title and int(title["number"]) > len(shown) + unlisted.total():
         yield Target(), "", _UNNAMED
 
@@ -98,7 +99,7 @@ def _plans(target: Target, section: str, gap: Gap | None) -> list[PostedPlan]:
     gaps = [gap] if gap else []
     if _FAILURE.search(section):
         gaps.append(ERRORED)
-    if CONTINUES in section:
+    if _CONTINUES in section:
         gaps.append(SPLIT)
     plans = plans_in(section, target, gaps)
     if _adds_up(section, [posted.plan for posted in plans]):
@@ -107,9 +108,9 @@ def _plans(target: Target, section: str, gap: Gap | None) -> list[PostedPlan]:
 
 
 def _adds_up(section: str, plans: list[Plan]) -> bool:
-    """Below the fold Atlantis repeats the first summary line or, in later releases, the sum of them all."""
+    """Below the fold Atlantis repeats the first summary line or their sum, which must not be more than is shown."""
     repeated = stated_counts(unfenced(section))
     if repeated is None or not all(plan.complete for plan in plans):
         return True
-    lines = [counts for line in fenced(section).split("\n") if "Plan: " in line and (counts := stated_counts(line))]
-    return repeated in (*lines[:1], Counts(*(sum(astuple(counts)[at] for counts in lines) for at in range(3))))
+    lines = [astuple(counts) for line in fenced(section).split("\n") if (counts := stated_counts(line))]
+    return all(stated <= sum(line[at] for line in lines) for at, stated in enumerate(astuple(repeated)))

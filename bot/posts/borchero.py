@@ -24,7 +24,7 @@ _SUMMARY = re.compile(r"\n\*\*→ (?:No Resource Changes!|Resource Changes: (?P<
 _TOTAL = re.compile(r"(\d{1,9}) to ([a-z-]+)")
 _KIND = re.compile(r"\n#{3,4} \S+ (Create|Update|Re-Create|Delete|Import|Ephemeral) *(?=\n)")
 _RESOURCE = re.compile(r"\n<details[^>\n]*+><summary><code>([^\n]*)</code></summary>")
-_COMMIT = re.compile(rf"Commit: `({COMMIT})`")
+_COMMIT = re.compile(rf"\n(?!<details)[^\n]{{0,300}}?Commit: `({COMMIT})`")
 
 
 def read(text: str) -> Post | None:

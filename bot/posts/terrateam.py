@@ -3,7 +3,7 @@
 import re
 
 from bot.posts.model import Post, PostedApply, PostedPlan
-from bot.posts.sections import TRUNCATED, applies_in, directory, plans_in, sections
+from bot.posts.sections import TRUNCATED, applies_in, directory, plans_in, sections, unfenced
 from bot.terraform.plans.run import ERRORED
 from bot.workspaces.model import Target
 
@@ -30,7 +30,7 @@ def read(text: str) -> Post | None:
         if title["command"] == "Apply" or title["plural"] == "Applies":
             applies += applies_in(section, target, ok=ok)
         else:
-            gaps = [ERRORED] if ok is False else [TRUNCATED] if _OMITTED.search(section) else []
+            gaps = [ERRORED] if ok is False else [TRUNCATED] if _OMITTED.search(unfenced(section)) else []
             plans += plans_in(section, target, gaps)
     return Post("terrateam", tuple(plans), tuple(applies), superseded="\n**Already applied.**" in text)
 

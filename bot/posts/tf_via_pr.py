@@ -14,6 +14,7 @@ _COMMAND = re.compile(r"\n```fish\n(?:terraform|tofu) (?P<verb>\w+)(?P<flags>[^`
 _FLAG = re.compile(r"""(?<!\S)--?([a-z-]+)(?:=("[^"]*"|'[^']*'|\S*))?""")
 _LIST = re.compile(r"\n<details[^>\n]*+><summary>Diff of \d+ change(?:(?!\n</details>).)*+", re.DOTALL)
 _LIST_MARKER = re.compile(r"\n[-+!~] (?=\S)")
+_APPLIED = re.compile(r"\n<details[^>\n]*+><summary>Apply complete!")
 _FAILED = re.compile(r"\n<details[^>\n]*+><summary>(?:│ )?Error: ")
 
 
@@ -29,8 +30,9 @@ def read(text: str) -> Post | None:
     gaps = [gap for gap, seen in signs.items() if seen]
     output = _LIST.sub("", text[command.end() :] if command else text)
     failed = _FAILED.search(output) is not None
-    if (command and command["verb"] == "apply") or "<summary>Apply complete!" in output:
-        ok = False if failed else True if "<summary>Apply complete!" in output else None
+    applied = _APPLIED.search(output) is not None
+    if applied or (command and command["verb"] == "apply"):
+        ok = False if failed else applied or None
         applies = applies_in(output, target, ok=ok, full=not gaps and "destroy" not in flags)
         return Post("tf-via-pr", applies=tuple(applies), edits="replace")
     plans = plans_in(output, target, [*gaps, ERRORED] if failed else gaps)

@@ -6,7 +6,7 @@ import msgspec
 
 from bot.posts.model import Post, PostedPlan
 from bot.posts.sections import COMMIT, TRUNCATED, applies_in, plans_before_apply, plans_in, stated_counts, with_outline
-from bot.terraform.plans.model import Change, Gap
+from bot.terraform.plans.model import Change, Counts, Gap
 from bot.terraform.plans.run import ADDRESS, ERRORED
 from bot.workspaces.model import Target
 
@@ -19,6 +19,7 @@ _DRIFT = re.compile(r"\n<details><summary>[^\n]{0,40}Objects have changed outsid
 _CHANGES = re.compile(r"(\n<details><summary>Change Result[^\n]*+\s*+(?:```|~~~)\w*+\n)")
 _DESTROY_LIST = re.compile(r"\n\* (Delete|Replace) *((?:\n +\* [^\n]*+)++)")
 _LISTED = re.compile(rf"\* ({ADDRESS})")
+_OMITTED = re.compile(r"\n(?::warning: )?\*\*The content is omitted as it is too long")
 _OUTPUTS_ONLY = "\nOnly Outputs will be changed."
 
 _UNPARSED = Gap("unreadable", "tfcmt could not parse it")
@@ -60,7 +61,7 @@ def _marker(text: str) -> _Marker | None:
 
 def _plans(text: str, target: Target, commit: str | None, *, failed: bool) -> list[PostedPlan]:
     gaps = [ERRORED] if failed else []
-    if "**The content is omitted as it is too long.**" in text:
+    if _OMITTED.search(text):
         gaps.append(TRUNCATED)
     if "\nIt failed to parse the result." in text:
         gaps.append(_UNPARSED)
@@ -71,13 +72,18 @@ def _plans(text: str, target: Target, commit: str | None, *, failed: bool) -> li
         for address in _LISTED.findall(items)
     ]
     plans = plans_in(_as_terraform_printed(text), target, gaps, commit)
-    return [with_outline(plans[0], stated_counts(text), listed)] if len(plans) == 1 else plans
+    return [with_outline(plans[0], _result(text), listed)] if len(plans) == 1 else plans
+
+
+def _result(text: str) -> Counts | None:
+    """The summary line that tfcmt repeats above the fold."""
+    return stated_counts(text.partition("\n<details>")[0])
 
 
 def _as_terraform_printed(text: str) -> str:
     """Puts back the sentences that tfcmt takes out, and leaves out the drift, which it moves below the plan."""
     text = _CHANGES.sub(r"\1Terraform will perform the following actions:\n", _DRIFT.sub("", text))
-    if _OUTPUTS_ONLY in text and stated_counts(text) is None:
+    if _OUTPUTS_ONLY in text and _result(text) is None:
         text = text.replace("\nTerraform will perform the following actions:", "")
         return text.replace(_OUTPUTS_ONLY, "\nYou can apply this plan to save these new output values")
     return text

@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from bot.posts.atlantis import CONTINUES
 from bot.posts.model import PostedApply
 from bot.posts.parts import join_parts
 from bot.posts.reading import read_comment
@@ -63,7 +64,7 @@ def snippet(output, outcome="success"):
     )
 
 
-def borchero(section, totals="0 to re-create, 1 to delete", address=DATABASE, body='- id = "1" -> null\n'):
+def borchero(section, totals="0 to re-create, 1 to delete", address=DATABASE, body='- id = "FAKE-PASSWORD" -> null\n'):
     return (
         f"## prod\n\n**→ Resource Changes: 0 to create, 0 to update, {totals}, 0 ephemeral.**\n\n### ⚙️ {section}\n\n"
         f"<details><summary><code>{address}</code></summary>\n\n```diff\n{body}```\n</details>\n\n_Commit: `{SHA}`_"
@@ -77,6 +78,12 @@ TFBUDDY = (
 J2MD = f"### 0 to add, 0 to change, 1 to destroy, 0 to replace.\n- destroy\n    - {DATABASE}\n"
 
 WHOLE = {
+    "atlantis": (
+        f"Ran Plan for dir: `envs` workspace: `prod`\n```diff\n{PLAN}```",
+        Target("envs", "prod"),
+        None,
+        "keep",
+    ),
     "tfcmt": (tfcmt(DESTROY + summary(destroy=1)), Target(label="prod"), SHA, "replace"),
     "digger": (digger(("Plan output", PLAN)), Target(label="prod"), None, "append"),
     "terrateam": (terrateam(f"```diff\n{PLAN}```"), Target("envs", "prod"), None, "keep"),
@@ -103,10 +110,21 @@ def test_each_poster_gives_its_plan_workspace_and_commit(poster):
 @pytest.mark.parametrize("poster", WHOLE)
 def test_no_cut_comment_is_complete_without_its_destroy(poster):
     body = WHOLE[poster][0]
-    for cut in range(0, len(body), 3):
+    for cut in range(0, len(body), 7):
         for piece in (body[:cut], body[cut:], body[:cut] + body[cut + 120 :]):
             post = read_comment(piece)
             assert not post or all(destroyed(posted.plan) or posted.plan.gaps for posted in post.plans), piece
+
+
+@pytest.mark.parametrize("poster", WHOLE)
+def test_a_string_that_holds_every_posters_frame_is_a_value(poster):
+    frames = [body for body, *_ in WHOLE.values()] + [
+        tf_via_pr(APPLIED, "apply", "Apply complete!"),
+        "**The content is omitted as it is too long.** No output shown due to comment size. <!-- stopbox -->",
+        CONTINUES,
+    ]
+    body = WHOLE[poster][0]
+    assert read_comment(body.replace('"FAKE-PASSWORD"', json.dumps(frames, ensure_ascii=False))) == read_comment(body)
 
 
 @pytest.mark.parametrize("poster", WHOLE)

@@ -167,14 +167,14 @@ def _plan(document: _Document) -> Plan:
 
 def _change(entry: _ResourceChange, gaps: list[Gap]) -> Change | None:
     difference = entry.change
+    if entry.mode in ("data", "ephemeral") and difference.actions != ("read",):
+        return None  # Dropping or opening one changes nothing, and the text does not show it.
     if difference.actions not in _ACTIONS:
         gaps.append(UNKNOWN_CHANGE)
     actions = _ACTIONS.get(difference.actions, ("delete",) if "delete" in difference.actions else ())
     if actions == ("create",) and difference.importing is None and members(difference.before):
         gaps.append(_CREATES_EXISTING)
     previous = entry.previous_address if entry.previous_address != entry.address else None
-    if entry.mode != "managed" and actions != ("read",):
-        return None  # Dropping a data source from the state changes nothing, and the text does not show it.
     if not actions and not previous and difference.importing is None:
         return None
     attributes, forced_by, filled = _attributes(difference) if len(actions) > 1 or "update" in actions else ((), (), ())

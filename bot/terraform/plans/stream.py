@@ -161,9 +161,11 @@ class _Stream:
         importing = event.action == "import" or event.importing is not None
         if not is_address(address) or (previous is not None and not is_address(previous)):
             self.draft.doubt(BAD_ADDRESS)
+        elif not is_managed(address) and actions != ("read",):
+            return
         elif actions is None:
             self.draft.doubt(UNKNOWN_CHANGE)
-        elif (actions or previous or importing) and (is_managed(address) or actions == ("read",)):
+        elif actions or previous or importing:
             reason, order_known = _REASONS.get(event.reason), event.action != "replace"
             change = Change(address, actions, previous, importing=importing, reason=reason, order_known=order_known)
             self.draft.changes.append(change)

@@ -36,6 +36,7 @@ def test_every_kind_of_change():
             entry("a.bad", "delete", "create", action_reason="replace_because_tainted"),
             entry("data.a.later", "read", mode="data"),
             entry("data.a.gone", "delete", mode="data"),
+            entry("ephemeral.a.token", "open", mode="ephemeral"),
             action_invocations=[{"address": "action.a.b"}],
         )
     )

@@ -91,6 +91,7 @@ def test_only_top_level_names_are_kept_and_a_nested_cause_counts_for_its_block()
         '        name     = "same # forces replacement"',
         "      + min_size = 1",
         "      + max_size = 0",
+        '      + blank    = ""',
         "      ~ zones    = [",
         '          - "a",',
         "        ] -> (known after apply)",
