@@ -41,7 +41,7 @@ def decide(
         if not needs_verdict and patience.spent >= GRACE_SECONDS[footprint.touches]:
             break
         if news != waiting_for:
-            progress(f"Waiting: {news}")
+            progress(f"not yet: {news}")
         waiting_for = news
     if needs_verdict:
         return Outcome(False, f"No verdict in {patience.seconds:g} s: {news} Run this job again once there is one.")

@@ -12,8 +12,8 @@ from bot.basics.errors import InputError
 from bot.ci.surroundings import argument_gaps, is_full_apply
 from bot.cli.ci_step import Step, deliver, timeout_option, workspace_options
 from bot.migration.upload import Upload
-from bot.posts.model import Post, PostedApply, PostedPlan
-from bot.posts.reading import BARE, read_file
+from bot.posts.model import BARE, Post, PostedApply, PostedPlan
+from bot.posts.reading import read_file
 from bot.terraform.plans.refusals import MAX_BYTES
 from bot.workspaces.model import Target
 
