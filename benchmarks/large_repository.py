@@ -55,7 +55,7 @@ def main():
     baseline = parse_everything()
     print(f"parse every file: {baseline:.2f} s")
     within_limits = True
-    for path, expected, limit in (("envs/7/main.tf", 1, 0.2), ("modules/base/main.tf", ROOTS, 2.0)):
+    for path, expected, limit in (("envs/7/main.tf", 1, 0.2), ("modules/base/main.tf", ROOTS, 1.5)):
         found, seconds = review(path, book)
         print(f"change {path}: {found} workspaces, {seconds:.2f} s, ratio {seconds / baseline:.2f} (limit {limit})")
         within_limits &= found == expected and seconds / baseline <= limit

@@ -30,8 +30,10 @@ class Pairing:
         self._book = book
         self._pairs: dict[Pair, None] = {}
         self._compared: set[tuple[str, str]] = set()
-        self._gone: dict[ModuleCall, None] = {}
-        self._added: dict[ModuleCall, None] = {}
+        self._paired_olds: set[ModuleCall] = set()
+        self._paired_news: set[ModuleCall] = set()
+        self._gone: list[ModuleCall] = []
+        self._added: list[ModuleCall] = []
         self._guided: dict[tuple[Hashable, Hashable], bool] = {}
 
     def pairs(self, modules: Iterable[tuple[Module, Module]]) -> list[Pair]:
@@ -52,17 +54,24 @@ class Pairing:
         for pair in self._by_moved_blocks(old, new):
             if pair[0] in gone or pair[1] in added:
                 self._add(*pair)
-        olds, news = {pair[0] for pair in self._pairs if gone}, {pair[1] for pair in self._pairs if added}
-        gone, added = [call for call in gone if call not in olds], [call for call in added if call not in news]
-        for pair in _likeliest(gone, added, self._related):
+        for pair in _likeliest(*self._unpaired(gone, added), self._related):
             self._add(*pair)
-            gone.remove(pair[0])
-            added.remove(pair[1])
-        self._gone.update(dict.fromkeys(gone))
-        self._added.update(dict.fromkeys(added))
+        self._gone += gone
+        self._added += added
+
+    def _unpaired(
+        self, gone: Iterable[ModuleCall], added: Iterable[ModuleCall]
+    ) -> tuple[list[ModuleCall], list[ModuleCall]]:
+        olds = [call for call in gone if call not in self._paired_olds]
+        return olds, [call for call in added if call not in self._paired_news]
+
+    def _record(self, old: ModuleCall, new: ModuleCall) -> None:
+        self._pairs[old, new] = None
+        self._paired_olds.add(old)
+        self._paired_news.add(new)
 
     def _add(self, old: ModuleCall, new: ModuleCall) -> None:
-        self._pairs[old, new] = None
+        self._record(old, new)
         old_directory, new_directory = old.local_directory, new.local_directory
         if old_directory == new_directory:
             return
@@ -71,7 +80,7 @@ class Pairing:
             self._compare(self._before.module(old_directory), self._after.module(new_directory))
             return
         for pair in _likeliest(_calls_behind(self._before, old), _calls_behind(self._after, new), self._is_guided):
-            self._pairs[pair] = None
+            self._record(*pair)
 
     def _by_moved_blocks(self, old: Module, new: Module) -> Iterator[Pair]:
         for block in new.moved:
@@ -84,9 +93,7 @@ class Pairing:
 
     def _pair_across_directories(self) -> None:
         """A call that went into or came out of a wrapper. Only a recipe makes that likely enough."""
-        olds, news = {pair[0] for pair in self._pairs}, {pair[1] for pair in self._pairs}
-        gone = [call for call in self._gone if call not in olds]
-        added = [call for call in self._added if call not in news]
+        gone, added = self._unpaired(self._gone, self._added)
         callers: dict[ModuleCall, set[str]] = {}
 
         def share_a_root(old: ModuleCall, new: ModuleCall) -> bool:
@@ -100,7 +107,7 @@ class Pairing:
         # Many root modules may each give up their own call for one new wrapper.
         for old in gone:
             for pair in _likeliest([old], added, share_a_root):
-                self._pairs[pair] = None
+                self._record(*pair)
 
     def _related(self, old: ModuleCall, new: ModuleCall) -> bool:
         if old.local_directory or new.local_directory:

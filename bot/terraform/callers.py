@@ -28,7 +28,7 @@ class Callers:
         calls += self._computed_calls.get(directory, ())
         name = re.escape(".." if directory == "." else name_of(directory))
         for text, error in self._broken:
-            if re.search(rf'source\b[^\n]*?[/"]{name}[/"]', text):
+            if re.search(rf'source\b[^\n]{{0,500}}?[/"]{name}[/"]', text):
                 raise error
         return tuple(dict.fromkeys(call for call in calls if call.local_directory == directory))
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from tree_sitter import Node
 
-from bot.terraform.hcl.strings import dedent, unescape_heredoc, unescape_quoted
+from bot.terraform.hcl.strings import dedent, strip_first_line, strip_last_line, unescape_heredoc, unescape_quoted
 from bot.terraform.hcl.syntax import (
     Attribute,
     Block,
@@ -120,7 +120,10 @@ class Builder:
         text = self._text(node)
         if text in _KEYWORDS:
             return _KEYWORDS[text]
-        return int(text) if text.isdigit() and len(text) <= _LONGEST_INTEGER else float(text)
+        if text.isdigit() and len(text) <= _LONGEST_INTEGER:
+            return int(text)
+        number = float(text)
+        return int(number) if number.is_integer() and number < 2**53 else number
 
     def _string(self, node: Node) -> str:
         return unescape_quoted(self._text(node).strip()[1:-1])
@@ -190,15 +193,19 @@ class Builder:
         edges = [start, *(edge for hole in holes for edge in self._edges(hole)), end]
         unescape = unescape_quoted if quoted else unescape_heredoc
         texts = [unescape(self._source[edges[at] : edges[at + 1]].decode()) for at in range(0, len(edges), 2)]
-        if written.startswith("<<-"):
-            texts = dedent(texts)
-        parts: list[str | Expression] = []
         for at, hole in enumerate(holes):
             marks = self._text(hole).strip()
-            parts += [texts[at].rstrip() if marks[2] == "~" else texts[at], self._hole(hole)]
+            if marks[2] == "~":
+                texts[at] = texts[at].rstrip() if quoted else strip_last_line(texts[at])
             if marks[-2] == "~":
-                texts[at + 1] = texts[at + 1].lstrip()
+                texts[at + 1] = texts[at + 1].lstrip() if quoted else strip_first_line(texts[at + 1])
+        if written.startswith("<<-"):
+            texts = dedent(texts)
+        parts = [part for at, hole in enumerate(holes) for part in (texts[at], self._hole(hole))]
         kept = tuple(part for part in (*parts, texts[-1]) if part != "")
+        if len(holes) == len(kept) == 1 and edges != [start, start, end, end]:
+            # Only a template that is written as one interpolation gives that value as it is, and not as text.
+            kept += ("",)
         return Template(*place, kept) if quoted else Heredoc(*place, kept)
 
     def _hole(self, node: Node) -> Expression:

@@ -1,4 +1,4 @@
-"""Rewrites the valid HCL that tree-sitter rejects or misreads into something that it accepts, keeping every byte offset."""
+"""Hides the valid HCL that tree-sitter rejects or misreads, keeping every byte offset."""
 
 import re
 
@@ -6,7 +6,7 @@ _EXPONENT = re.compile(rb"(?<![\w.])\d++(?:\.\d++)?[eE][+-]?\d++")
 _SPACED_SPLAT = re.compile(rb"\[\s*+\*\s*+\]")
 _HEREDOC_MARKER = re.compile(rb"<<-?([\w\x80-\xff-]++)\r?\n")
 _EMPTY_HEREDOC = re.compile(rb"(?<=[\s=:?,(\[])<<-?([\w-]++)\r?\n[ \t]*+\1(?=[ \t]*\r?$)", re.MULTILINE)
-_NON_ASCII = re.compile(rb"[\x80-\xff]")
+_NON_ASCII_AS_LETTERS = bytes(byte if byte < 128 else ord("a") + byte % 26 for byte in range(256))
 _PARENTHESISED_KEY = re.compile(rb"^([ \t]*+)(\([^\n]{1,400}?\))(?=[ \t]*+(?:=(?![=>])|:))", re.MULTILINE)
 
 
@@ -14,8 +14,9 @@ def mask(source: bytes) -> bytes:
     """Always needed: the grammar takes the `e3` of `1e3` for the start of a block, and swallows the next one."""
     masked = _EXPONENT.sub(lambda found: b"0" * len(found[0]), source)
     masked = _SPACED_SPLAT.sub(lambda found: b"[*]".rjust(len(found[0])), masked)
+    masked = masked.replace(b"$${", b"...").replace(b"%%{", b"...")
     if not all(marker.isascii() for marker in _HEREDOC_MARKER.findall(masked)):
-        masked = _NON_ASCII.sub(b"x", masked)
+        masked = masked.translate(_NON_ASCII_AS_LETTERS)
     return masked
 
 

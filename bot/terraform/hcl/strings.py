@@ -15,6 +15,17 @@ def unescape_heredoc(text: str) -> str:
     return text.replace("\r\n", "\n").replace("$${", "${").replace("%%{", "%{")
 
 
+def strip_first_line(text: str) -> str:
+    """In a heredoc, `~` reaches no further than the line beside it."""
+    lines = _LINE.findall(text)
+    return "".join([*map(str.lstrip, lines[:1]), *lines[1:]])
+
+
+def strip_last_line(text: str) -> str:
+    lines = _LINE.findall(text)
+    return "".join([*lines[:-1], *map(str.rstrip, lines[-1:])])
+
+
 def dedent(texts: list[str]) -> list[str]:
     """What `<<-` does, given the texts between a heredoc's interpolations."""
     pieces = [_LINE.findall(text) for text in texts]

@@ -8,12 +8,14 @@ from bot.basics.errors import InputError
 
 MAX_BYTES = 4 * 1024 * 1024
 MAX_NESTING = 64
+MAX_OPERATORS = 2000
+"""In one expression. Each can be a level of recursion for the parsers, like a bracket."""
 
 # After a clean parse pygohcl goes on to evaluate, which can take for ever (`1e99999999`). A planted error stops it.
 _PLANTED_LINES = 2
 _PLANTED = b"stopbox-planted = 0\n" * _PLANTED_LINES
 _DIAGNOSTIC = re.compile(r"tmp\.hcl:(\d+),[\d,-]+: ([\w '/-]+)")
-_CODE = re.compile(rb'(?:#|//)[^\n]*|/\*|<<-?([^\s<"]{1,200})\r?\n|["(\[{)\]}?\n,]|[!-](?=\s*+[!-])')
+_CODE = re.compile(rb'(?:#|//)[^\n]*|/\*|<<-?([^\s<"]{1,200})\r?\n|[=!<>]=|=>|["(\[{)\]}?!*+/%<>&|,=.-]')
 _QUOTED = re.compile(rb'\\.|\$\$\{|%%\{|[$%]\{|["\n]')
 _HEREDOC = re.compile(rb"\$\$\{|%%\{|[$%]\{|^[ \t]*+[\w\x80-\xff-]++[ \t]*+\r?$", re.MULTILINE)
 
@@ -27,6 +29,8 @@ def validate(source: bytes, file: str | None) -> None:
     """Raises an error that names the line and quotes nothing from it."""
     if b"\0" in source:
         raise InputError("holds a NUL byte, so it is not HCL", file=file, line=line_at(source, source.index(b"\0")))
+    if b"\r" in source and b"\n" not in source:
+        raise InputError("has CR alone for line ends, which Terraform refuses; save it with LF or CRLF", file=file)
     too_deep = _Nesting(source).first_too_deep()
     if too_deep is not None:
         raise nested_too_deeply(file, line_at(source, too_deep))
@@ -41,7 +45,11 @@ def validate(source: bytes, file: str | None) -> None:
 
 
 def nested_too_deeply(file: str | None, line: int | None = None) -> InputError:
-    return InputError(f"is nested more than {MAX_NESTING} levels deep; simplify it", file=file, line=line)
+    return InputError(
+        f"is nested more than {MAX_NESTING} levels deep, or chains too many operators; simplify it",
+        file=file,
+        line=line,
+    )
 
 
 def line_at(source: bytes, offset: int) -> int:
@@ -55,44 +63,54 @@ class _Nesting:
         self._source = source
         self._at = 0
         self._open: list[bytes] = [b"{"]
-        """Brackets, a quote, `?` for an operator that recurses, or `<` and a heredoc's marker."""
+        """Brackets, quotes, and for a heredoc `<` and its marker."""
+        self._operators = [0]
+        """For each of those, how many operators and directives lead to the present place."""
 
     def first_too_deep(self) -> int | None:
-        while self._at < len(self._source):
+        while True:
             inside = self._open[-1]
             pattern = _QUOTED if inside == b'"' else _HEREDOC if inside.startswith(b"<") else _CODE
             token = pattern.search(self._source, self._at)
             if not token:
-                break
+                return None
             self._at = token.end()
             if pattern is _CODE:
                 self._in_code(token)
             else:
-                self._in_template(token)
-            if len(self._open) > MAX_NESTING:
+                self._in_template(token[0])
+            if len(self._open) > MAX_NESTING or self._operators[-1] > MAX_OPERATORS:
                 return token.start()
-        return None
 
     def _in_code(self, token: re.Match[bytes]) -> None:
         text = token[0]
         if token[1]:
-            self._open.append(b"<" + token[1])
+            self._enter(b"<" + token[1])
         elif text == b"/*":
             end = self._source.find(b"*/", self._at)
             self._at = len(self._source) if end < 0 else end + 2
-        elif text in b'"([{':
-            self._open.append(text)
-        elif text in b"?!-":
-            self._open.append(b"?")
-        elif text in b")]},\n":
-            while self._open[-1] == b"?":
-                self._open.pop()
-            if text in b")]}" and len(self._open) > 1:
-                self._open.pop()
+        elif text in (b'"', b"(", b"[", b"{"):
+            self._operators[-1] += text == b"["
+            self._enter(text)
+        elif text in (b")", b"]", b"}"):
+            self._leave()
+        elif text in (b",", b"="):
+            self._operators[-1] = self._operators[-2] if len(self._operators) > 1 else 0
+        elif not text.startswith((b"#", b"//")):
+            self._operators[-1] += 1
 
-    def _in_template(self, token: re.Match[bytes]) -> None:
-        text = token[0]
+    def _in_template(self, text: bytes) -> None:
         if text in (b"${", b"%{"):
-            self._open.append(b"{")
+            self._operators[-1] += text == b"%{"
+            self._enter(b"{")
         elif text in (b'"', b"\n") or b"<" + text.strip() == self._open[-1]:
+            self._leave()
+
+    def _enter(self, opening: bytes) -> None:
+        self._open.append(opening)
+        self._operators.append(self._operators[-1])
+
+    def _leave(self) -> None:
+        if len(self._open) > 1:
             self._open.pop()
+            self._operators.pop()

@@ -112,7 +112,9 @@ def test_broken_code_is_reported_by_line_without_quoting_it(text, line, reason):
     assert "FAKE" not in str(raised.value)
 
 
-@pytest.mark.parametrize("opening", ["[", "(", '"${', "{a=", "!", "a ? b : ", "<<E\n${", "1 + ", "-\n"])
+@pytest.mark.parametrize(
+    "opening", ["[", "(", '"${', "{a=", "!", "a ? b : ", "<<E\n${", "1 + ", "-/**/", "a.", "a ?\nb : "]
+)
 def test_endless_nesting_is_refused(opening):
     with pytest.raises(InputError, match="nested more than"):
         parse(f"a = ({opening * 5000}1)")
@@ -121,6 +123,16 @@ def test_endless_nesting_is_refused(opening):
 def test_brackets_in_strings_and_comments_are_not_nesting():
     noise = "([{" * 100
     assert len(parse(f'a = "{noise}" # {noise}\n/* {noise} */\nb = <<E\n{noise}"\nE\nc = 1').body.attributes) == 3
+
+
+def test_long_flat_code_is_not_nesting():
+    text = "".join(f"a{index} = x ? -1 : y[0]\n" for index in range(700)) + f"b = [{'-1, ' * 2100}]"
+    assert len(parse(text).body.attributes) == 701
+
+
+def test_old_mac_line_ends_are_named():
+    with pytest.raises(InputError, match="CR alone"):
+        parse("a = 1\rb = 2\r")
 
 
 def test_a_huge_file_is_refused():
