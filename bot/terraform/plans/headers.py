@@ -5,7 +5,7 @@ from typing import Literal
 
 from bot.terraform.plans.model import Action, Change, Gap
 from bot.terraform.plans.run import ADDRESS, DEFERRED, UNKNOWN_CHANGE, is_address
-from bot.terraform.plans.text_attributes import Attributes, read_attributes
+from bot.terraform.plans.text_attributes import NO_ATTRIBUTES, read_attributes
 
 HEADER = (
     rf"\# (?P<address>{ADDRESS})(?P<deposed> \(deposed object \w++\))? (?P<phrase>[^\n]*+)"
@@ -64,7 +64,7 @@ def read_header(header: re.Match[str], body: str) -> tuple[Change | None, Gap | 
         actions = _DESTROYING[symbol]
     if actions is None:
         return None, gap
-    shown = read_attributes(body, actions) if len(actions) > 1 or actions == ("update",) else Attributes()
+    shown = read_attributes(body, actions) if len(actions) > 1 or actions == ("update",) else NO_ATTRIBUTES
     change = Change(
         address,
         actions,
@@ -94,5 +94,5 @@ def _doubt(header: re.Match[str], actions: tuple[Action, ...] | None) -> Gap | N
     # A chunk lost between two headers can join one's address to the other's destroy, and leave the counts right.
     same_resource = f"{header['type']}.{header['name']}[" in f"{header['address']}["
     # Markdown eats a `-`, and some workflows turn `-/+` into `!`.
-    same_action = symbol in ("", "!") or set(actions) == set(_DESTROYING.get(symbol, ()))
+    same_action = symbol in ("", "!") or _DESTROYING.get(symbol) in (actions, actions[::-1])
     return None if same_resource and same_action else MISMATCH

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from msgspec import DecodeError, Raw, json
 from msgspec.structs import replace
 
-from bot.terraform.plans.cleaning import LARGE
 from bot.terraform.plans.heredocs import without_heredocs
 from bot.terraform.plans.model import Plan
 from bot.terraform.plans.run import DAMAGED_JSON, Run
@@ -21,6 +20,7 @@ _MALFORMED = (DecodeError, UnicodeError)
 
 # JSON on one line, or laid out with its outer brackets alone on theirs. A text plan indents every value further.
 _JSON = re.compile(r'\n {0,4}+(?:\[?\{ *+"[^\n]*+|[\[{] *+(?:\n(?:[ \t][^\n]*+|["{][^\n]*+|(?=\n)))++(?:\n[\]}])?)')
+_KEYS = ('"@', '"format_version"', '"resource_changes"', '"planned_values"')
 _PLAN_KEY = re.compile(r'"(?:format_version|planned_values|resource_changes)" *:')
 _MESSAGE_KEY = re.compile(r'"@(?:level|message)" *:')
 
@@ -45,7 +45,7 @@ def _is_bare_error(run: Run) -> bool:
 
 
 def _json_runs(text: str) -> list[Run]:
-    if len(text) > LARGE and not any(key in text for key in ('"@', '"resource_changes"', '"format_version"')):
+    if '":' not in text or not any(key in text for key in _KEYS):
         return []
     runs = []
     messages: list[Message | None] = []

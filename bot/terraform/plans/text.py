@@ -7,6 +7,8 @@ them are looked at only when the landmark before them calls for it, which keeps 
 import re
 from collections import defaultdict
 from collections.abc import Callable
+from itertools import groupby
+from operator import itemgetter
 
 from msgspec.structs import replace
 
@@ -139,11 +141,10 @@ class _Reader:
                 self.draft.doubt(_AFTER_ERROR)
 
     def read_progress(self, lines: str) -> None:
-        for address, deposed, refreshing in _PROGRESS.findall(lines):
+        for refreshing, steps in groupby(_PROGRESS.findall(lines), itemgetter(2)):
             if refreshing:
                 self._next_run(also_if=bool(self.draft.changes))
-                if not deposed:
-                    self.draft.refreshed.append(address)
+                self.draft.refreshed += [address for address, deposed, _ in steps if not deposed]
             else:
                 if self.draft.apply_ended:
                     self._next_run()
@@ -159,7 +160,7 @@ class _Reader:
             self._margin = None  # A comment in pasted code, or a Markdown heading.
             return
         if change is not None:
-            if change.actions != ("invoke",):  # Actions are listed below the summary.
+            if self.draft.concluded and change.actions != ("invoke",):  # Actions are listed below the summary.
                 self._next_run()
             self.draft.changes.append(change)
             self.draft.detailed |= header["symbol"] is not None

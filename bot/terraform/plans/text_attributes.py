@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 _FIRST = re.compile(r"\n([ +~!-]{0,200}+)[A-Za-z_][\w-]*+ ++[={(]")
 _FORCES = re.compile(r"# forces replacement *(?:\n|\Z)")
@@ -12,17 +13,20 @@ _EMPTY = (" null", ' ""', " 0", " false", " []", " {}", "(known after apply)", "
 _SHALLOWEST = 4
 
 
-class Attributes(NamedTuple):
+class Attributes(Struct, frozen=True):
     changed: tuple[str, ...] = ()
     forcing: tuple[str, ...] = ()
     filled: tuple[str, ...] = ()
+
+
+NO_ATTRIBUTES = Attributes()
 
 
 def read_attributes(body: str, actions: tuple[str, ...]) -> Attributes:
     """From the lines below `resource "type" "name" {`, which have lost their multi-line values."""
     first = _FIRST.search(body)
     if not first:
-        return Attributes()
+        return NO_ATTRIBUTES
     column = len(first[1])
     if column < _SHALLOWEST:
         body, column = _indent_by_brackets(body), _SHALLOWEST

@@ -176,6 +176,12 @@ def test_drift_is_not_a_change():
     assert (plan.drift, plan.changes, plan.unchanged, plan.gaps) == (("a.b",), (), (), ())
 
 
+def test_an_action_below_the_summary_belongs_to_the_plan():
+    action = '\n  # action.a.b will be invoked\n    action "a" "b" {\n    }\n'
+    plan = plan_of(PLAN + action)
+    assert (plan.changes[-1], plan.gaps) == (Change("action.a.b", ("invoke",)), ())
+
+
 def test_terraform_0_11_has_no_headers():
     text = (
         "Terraform will perform the following actions:\n\n-/+ a.b (tainted) (new resource required)\n"
