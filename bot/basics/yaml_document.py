@@ -5,6 +5,7 @@ keeps its zero.
 """
 
 import re
+from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
 
@@ -34,6 +35,12 @@ _TYPE_NAMES = {
     "null": "nothing",
 }
 _ANY = inspect.AnyType()
+_FITS: dict[type, set[type]] = {
+    bool: {inspect.BoolType},
+    int: {inspect.IntType, inspect.FloatType},
+    float: {inspect.FloatType},
+}
+_type_info: Callable[[Any], inspect.Type] = cache(inspect.type_info)
 _SEQUENCES = (inspect.VarTupleType, inspect.ListType, inspect.FrozenSetType, inspect.SetType)
 
 
@@ -63,7 +70,8 @@ class YamlDocument:
         node, line = self._root, self._root.line
         for step in place:
             if isinstance(node, Pairs) and isinstance(step, str) and step in node.values:
-                node, line = node.values[step], node.key_lines[step]
+                line = node.key_lines[step]
+                node = node.values[step]
             elif isinstance(node, Items) and isinstance(step, int) and step < len(node.items):
                 node = node.items[step]
                 line = node.line
@@ -110,8 +118,7 @@ class YamlDocument:
         choices = [choice for option in options if isinstance(option, inspect.LiteralType) for choice in option.values]
         if choices and kinds <= {inspect.LiteralType, inspect.NoneType}:
             return self._choice(node, {str(choice): choice for choice in choices})
-        fits = {bool: {inspect.BoolType}, int: {inspect.IntType, inspect.FloatType}, float: {inspect.FloatType}}
-        return node.text if inspect.StrType in kinds and not kinds & fits.get(type(value), set()) else value
+        return node.text if inspect.StrType in kinds and not kinds & _FITS.get(type(value), set()) else value
 
     def _choice(self, node: Scalar, choices: dict[str, Any]) -> Any:
         if node.text not in choices:
@@ -130,11 +137,6 @@ class YamlDocument:
         reason = reason.replace("Object missing required field", "Needs the key")
         key = next((step for step in reversed(place) if isinstance(step, str)), None)
         return self.error((f"`{key}`: " if key else "") + reason[0].lower() + reason[1:], *place)
-
-
-@cache
-def _type_info(kind: type) -> inspect.Type:
-    return inspect.type_info(kind)
 
 
 def _options(wanted: inspect.Type) -> list[inspect.Type]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from bot.migration.conditions import Condition, Side, Truth
 from bot.migration.detect import Migration
 from bot.migration.findings import Finding
-from bot.migration.recipe import NO_RECIPE, Recipe
+from bot.migration.recipe import NO_RECIPE
 from bot.migration.translation.calls import inputs_in
 from bot.migration.translation.differences import Difference, differences
 from bot.migration.translation.duties import (
@@ -91,7 +91,7 @@ class _Comparison:
     def _is_excused(self, difference: Difference) -> bool:
         recipe = self._migration.recipe
         if difference.kind == "added":
-            return any(covers(path, difference.path) for path in _paths_with_their_own_rule(recipe))
+            return any(covers(path, difference.path) for path in self._paths_with_their_own_rule())
         if difference.kind == "left-over":
             # Other units share an included file. If its value did not reach the new path, that is a finding of its own.
             return self._migration.new.is_unit and difference.path in self._migration.new.written_in
@@ -101,6 +101,14 @@ class _Comparison:
             return was_literal and any(covers(path, difference.path) for path in recipe.secrets)
         return False
 
+    def _paths_with_their_own_rule(self) -> Iterator[str]:
+        recipe = self._migration.recipe
+        sides: dict[Side, Inputs] = {"old": self.expectation.links[0].old, "new": self._new}
+        switches = [feature.when for feature in recipe.later if holds_for(feature.when, sides) is not None]
+        yield from recipe.may_add
+        for condition in filter(None, (*switches, *(step.done for step in recipe.steps))):
+            yield from (path for side, path in condition.inputs() if side == "new")
+
     def _finding(self, action: str, about: str, message: str, *, fixable: bool = False) -> Finding:
         return Finding("unexpected", message, self._address, action, (about,), fixable=fixable)
 
@@ -108,12 +116,6 @@ class _Comparison:
 def _resolved(config: Configuration, call: ModuleCall, workspace: Workspace) -> Inputs:
     inputs = inputs_in(config, call, instances(config, workspace, call))
     return Inputs(inputs.values.resolved(inputs.root), inputs.values)
-
-
-def _paths_with_their_own_rule(recipe: Recipe) -> Iterator[str]:
-    yield from recipe.may_add
-    for condition in (*(feature.when for feature in recipe.later), *(step.done for step in recipe.steps)):
-        yield from (path for side, path in (condition.inputs() if condition else ()) if side == "new")
 
 
 def _describe(difference: Difference, call: ModuleCall) -> tuple[str, bool]:

@@ -94,7 +94,7 @@ def same_value(left: Any, right: Any) -> bool:
         return left.keys() == right.keys() and all(same_value(left[key], right[key]) for key in left)
     if isinstance(left, list | tuple) and isinstance(right, list | tuple):
         return len(left) == len(right) and all(map(same_value, left, right))
-    return _as_text(left) == _as_text(right)
+    return bool(_as_text(left) == _as_text(right))
 
 
 def _as_text(value: Any) -> Any:

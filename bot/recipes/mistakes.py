@@ -1,12 +1,13 @@
 """Mistakes in a recipe that its schema cannot show."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from bot.basics.errors import InputError
 from bot.basics.yaml_document import Place
 from bot.migration.edits import Edit
 from bot.migration.module_patterns import has_version, is_same_module, new_pattern
-from bot.migration.recipe import NO_RECIPE, Recipe, Rules
+from bot.migration.recipe import NO_RECIPE, OutputChange, Recipe, Rules
 from bot.migration.translation.paths import WILDCARD, is_path, steps_of
 from bot.migration.translation.placing import META_ARGUMENTS
 from bot.migration.translation.templates import PLACEHOLDER, bad_placeholder
@@ -15,6 +16,7 @@ from bot.terraform.versions import parse_constraint
 
 Mistake = tuple[str, Place]
 
+_REFERENCE = re.compile(r'[A-Za-z_][\w-]*(?:\.[\w-]+|\[(?:\d+|\*|"[^"\\$%\n]*")\])*')
 _PLACEHOLDERS = "Use `{key}`, `{index}`, `{position}`, `{value}` or `{field.NAME}`"
 
 
@@ -58,7 +60,7 @@ def _in_rules(rules: Rules, at: Place) -> Iterator[Mistake]:
         if reason := _template_mistake(text) or _address_mistake(text, section):
             yield reason, (*at, section, number)
     for number, output in enumerate(rules.outputs):
-        if reason := _template_mistake(output.new or ""):
+        if reason := _template_mistake(output.new or "") or _reference_mistake(output):
             yield reason, (*at, "outputs", number)
     ids = [step.id for step in rules.steps]
     for number, id in enumerate(ids):
@@ -88,6 +90,13 @@ def _in_edits(edits: Sequence[Edit], at: Place, *, nested: bool) -> Iterator[Mis
 def _template_mistake(template: str) -> str | None:
     found = bad_placeholder(template)
     return f"`{found}` is not a placeholder. {_PLACEHOLDERS}" if found else None
+
+
+def _reference_mistake(output: OutputChange) -> str | None:
+    for text in filter(None, (output.old, output.new)):
+        if not _REFERENCE.fullmatch(PLACEHOLDER.sub("0", text)):
+            return f'`{text}` is not a reference to an output, such as `arn` or `groups["{{key}}"].arn`'
+    return None
 
 
 def _address_mistake(template: str, section: str) -> str | None:

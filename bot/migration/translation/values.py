@@ -1,6 +1,6 @@
 """What a call's expressions stand for, as far as the code shows."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 
 from msgspec import UNSET
 
@@ -8,14 +8,27 @@ from bot.migration.conditions import Reading
 from bot.terraform.address import format_key
 from bot.terraform.hcl.editing import Entry, from_plain
 from bot.terraform.hcl.entries import read_entry
+from bot.terraform.hcl.formatting import format_hcl
 from bot.terraform.hcl.meaning import meaning
 from bot.terraform.hcl.parsing import parse_expression
-from bot.terraform.hcl.syntax import Call, Expression, ListExpr, Literal, ObjectExpr, Operation, Traversal, unwrap, walk
+from bot.terraform.hcl.syntax import (
+    Call,
+    Expression,
+    ListExpr,
+    Literal,
+    ObjectExpr,
+    Operation,
+    Other,
+    Traversal,
+    unwrap,
+    walk,
+)
 from bot.terraform.module import ModuleCall, Variable
 from bot.terraform.values import UNKNOWN, Value, as_bool, is_known
 
+# Past these, an expression is compared as it is written.
 _MAX_DEPTH = 24
-_MAX_EXPANSIONS = 20_000
+_MAX_PARTS = 5_000
 
 
 class Values:
@@ -26,10 +39,11 @@ class Values:
         locals: Mapping[str, Expression],
         variables: Mapping[str, Variable],
     ) -> None:
-        self._evaluate = evaluate
+        self._evaluator = evaluate
         self._locals = locals
         self._variables = variables
-        self._expansions = 0
+        self._parts_left = _MAX_PARTS
+        self._open_locals: set[str] = set()
         self._parsed: dict[str, Expression] = {}
         for attribute in call.inputs.values():
             self._remember(attribute.value)
@@ -40,20 +54,22 @@ class Values:
         value = self._value(entry)
         if value is not None and value is not UNKNOWN:
             return Reading(is_set=True, value=_plain(value) if is_known(value) else UNSET)
-        final = self.resolved(entry)
-        if final.kind != "expression":
+        final = self._behind_locals(self._expression(entry))
+        if isinstance(final, ObjectExpr | ListExpr):
             return Reading(is_set=True)
-        if final.text == "null":
+        if isinstance(final, Literal):
             return Reading(is_set=False, value=None)
         # A variable that is null in the code is most often filled from the environment.
-        return Reading(is_set=None if value is None or self._may_be_null(self._expression(final)) else True)
+        return Reading(is_set=None if value is None or self._may_be_null(final) else True)
 
     def meaning(self, entry: Entry) -> Hashable:
-        return meaning(self._expression(entry))
+        text = entry.render()
+        # A template directive is compared by its text, and `terraform fmt` changes the spaces in it.
+        return meaning(self._parse(format_hcl(text) if "%{" in text else text))
 
     def resolved(self, entry: Entry) -> Entry:
         """A copy with locals put in, and with the objects and lists that expressions build written out."""
-        self._expansions = 0
+        self._parts_left = _MAX_PARTS
         return self._resolve(entry.copy(), 0)
 
     def _resolve(self, entry: Entry, depth: int) -> Entry:
@@ -66,13 +82,16 @@ class Values:
 
     def _expand(self, written: Expression, depth: int) -> Entry:
         expression = unwrap(written)
-        self._expansions += 1
-        if depth < _MAX_DEPTH and self._expansions < _MAX_EXPANSIONS and (built := self._build(expression, depth)):
+        if depth < _MAX_DEPTH and (built := self._build(expression, depth)):
             return built
-        text = lf(expression.text)
+        # A template directive is no expression without the quotes around it.
+        text = lf((written if isinstance(expression, Other) else expression).text)
         self._parsed.setdefault(text, expression)
-        value = self._evaluate(expression)
-        return _written_out(value, text) if isinstance(value, dict | list) else Entry("expression", text)
+        value = self._evaluate(expression) if self._parts_left > 0 else UNKNOWN
+        if not isinstance(value, dict | list):
+            return Entry("expression", text)
+        self._parts_left -= _count_parts(value)
+        return _written_out(value, text)
 
     def _build(self, expression: Expression, depth: int) -> Entry | None:
         match expression:
@@ -80,11 +99,7 @@ class Values:
                 self._remember(expression)
                 return self._resolve(read_entry(lf(expression.text)), depth)
             case Traversal(root="local", steps=(str(name), *steps)) if name in self._locals:
-                found: Entry | None = self._expand(self._locals[name], depth + 1)
-                for step in steps:
-                    key = step if isinstance(step, str) else self._evaluate(step)
-                    found = found.get(key) if found and isinstance(key, str) else None
-                return found
+                return self._local(name, steps, depth)
             case Call(name="merge", arguments=arguments, expands=False):
                 return _merged([self._expand(argument, depth + 1) for argument in arguments])
             case Operation(operator="?", operands=(condition, when_true, when_false)):
@@ -92,6 +107,31 @@ class Values:
                 chosen = None if holds is UNKNOWN else self._expand(when_true if holds else when_false, depth + 1)
                 return chosen if chosen and chosen.kind != "expression" else None
         return None
+
+    def _local(self, name: str, steps: Sequence[str | Expression], depth: int) -> Entry | None:
+        if name in self._open_locals or self._parts_left <= 0:
+            return None
+        self._parts_left -= sum(1 for _ in walk(self._locals[name]))
+        self._open_locals.add(name)
+        found: Entry | None = self._expand(self._locals[name], depth + 1)
+        self._open_locals.remove(name)
+        for step in steps:
+            key = step if isinstance(step, str) else self._evaluate(step)
+            found = found.get(key) if found and isinstance(key, str) else None
+        return found
+
+    def _behind_locals(self, expression: Expression) -> Expression:
+        for _ in range(_MAX_DEPTH):
+            match unwrap(expression):
+                case Traversal(root="local", steps=(str(name),)) if name in self._locals:
+                    expression = self._locals[name]
+                case _:
+                    break
+        return unwrap(expression)
+
+    def _evaluate(self, expression: Expression) -> Value:
+        value = self._evaluator(expression)
+        return UNKNOWN if _count_parts(value) >= _MAX_PARTS else value
 
     def _value(self, entry: Entry) -> Value:
         if entry.kind == "list":
@@ -114,7 +154,9 @@ class Values:
         return False
 
     def _expression(self, entry: Entry) -> Expression:
-        text = entry.render()
+        return self._parse(entry.render())
+
+    def _parse(self, text: str) -> Expression:
         if text not in self._parsed:
             # Brackets let an expression from a list span lines here too.
             self._parsed[text] = unwrap(parse_expression(f"({text}\n)"))
@@ -129,6 +171,17 @@ class Values:
 
 def lf(text: str) -> str:
     return text.replace("\r\n", "\n")
+
+
+def _count_parts(value: Value) -> int:
+    """Stops at the limit, since values that share their parts can be vast."""
+    waiting = [value]
+    for count in range(_MAX_PARTS):
+        if not waiting:
+            return count
+        part = waiting.pop()
+        waiting += part.values() if isinstance(part, dict) else part if isinstance(part, list) else ()
+    return _MAX_PARTS
 
 
 def _merged(parts: list[Entry]) -> Entry | None:

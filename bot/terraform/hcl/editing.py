@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from bot.terraform.address import quote
@@ -79,7 +79,7 @@ class Entry:
         self._changed(self.parent)
 
     def copy(self) -> "Entry":
-        twin = Entry(**{**vars(self), "above": [*self.above], "closing": [*self.closing], "parent": None})
+        twin = replace(self, above=[*self.above], closing=[*self.closing], parent=None)
         twin.children = [child.copy() for child in self.children]
         for child in twin.children:
             child.parent = twin

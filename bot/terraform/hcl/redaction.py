@@ -9,18 +9,18 @@ from bot.terraform.hcl.lexing import CLOSING, OPENING, Token, tokenize
 MASK = "(masked)"
 
 _SECRET_NAME = re.compile(
-    r"secret|passw|passphrase|pwd|token|credential|bearer|authorization|client_?id|webhook|connection_?string|dsn"
+    r"secret|passw|passphrase|pwd|token|credential|bearer|authorization|client_?id|webhook|connection_?string|dsn|user_data"
     r"|(?:api|access|private|license|licence|account|signing|auth|app|shared|master)[_-]?key",
     re.IGNORECASE,
 )
 _ABOUT_A_SECRET = re.compile(r"(?:_|\b)(?:arns?|name|names|path|type|enabled|days|length)$", re.IGNORECASE)
-_FREE_FORM = re.compile(r"(?:^|_)(?:env|environment|headers|user_data|options)(?:$|_)", re.IGNORECASE)
+_FREE_FORM = re.compile(r"(?:^|_)(?:env|environment|headers|options)(?:$|_)", re.IGNORECASE)
 _NEVER_SECRET = frozenset({"description", "source", "version", "name", "namespace"})
 _INSIDE_TEXT = re.compile(
     r"(?<=://)(?!git@)[^\s\"/@]*(?::[^\s\"]*)?(?=@)"
     r"|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\b(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hvs\.)[\w-]{10,}"
 )
-_USER_AND_PASSWORD = re.compile(r"(?<![\w.-])[\w.-]{1,200}:[^\s\"/@:]{1,500}(?=@[\w-])")
+_USER_AND_PASSWORD = re.compile(r"(?<![\w.-])[\w.-]{1,200}:[^\s\"/@:]{1,500}(?=@(?!sha256:)[\w-])")
 _ASSIGNMENT = re.compile(r"(?<![\w-])([\w-]{1,100})(\\?\"?[ \t]*(?:=|:(?=[ \t\\\"]))[ \t]*)(\\?\"[^\"\n]*\"|[^\s&\"]+)")
 _NAMING = re.compile(r'(?:\b(?:get_env|file|templatefile)\(|[\w\])]\[)"\Z')
 """What comes before a string that names a variable, a file or a key."""
@@ -51,7 +51,7 @@ def redact(text: str, secret_names: Collection[str] = ()) -> str:
 
     def is_secret(level: _Level) -> bool:
         names = level.name.split()
-        if any(name in secret_names or is_secret_name(name) or _FREE_FORM.search(name) for name in names):
+        if any(name in secret_names or is_secret_name(name) for name in names):
             return True
         return level.inherited and level.name.strip() not in _NEVER_SECRET
 
@@ -65,7 +65,8 @@ def redact(text: str, secret_names: Collection[str] = ()) -> str:
         at = token.end
         if token.kind in OPENING:
             is_object = token.kind == "{"
-            levels.append(_Level(is_secret(level), has_statements=is_object, in_value=not is_object))
+            inherited = is_secret(level) or any(map(_FREE_FORM.search, level.name.split()))
+            levels.append(_Level(inherited, has_statements=is_object, in_value=not is_object))
         elif token.kind in CLOSING and len(levels) > 1:
             levels.pop()
         elif level.has_statements:

@@ -1,0 +1,101 @@
+import json
+import shutil
+import subprocess
+
+import pytest
+from click.testing import CliRunner
+
+from bot.cli.main import main
+from tests.support.migrating import upwind, widget, widget_recipe
+from tests.support.places import LAB
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, ["migrate", *map(str, arguments)])
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.fixture
+def scenario(tmp_path):
+    return lambda name: shutil.copytree(LAB / "plans" / name / "before", tmp_path / name)
+
+
+def test_without_write_it_prints_a_masked_diff_and_changes_nothing(scenario):
+    folder = scenario("customised")
+    before = contents(folder)
+    result = run(folder)
+    assert (result.exit_code, contents(folder)) == (0, before)
+    assert "+++ b/moved.tf" in result.stdout
+    assert "FAKE-" not in result.output
+
+
+def test_write_gives_the_guides_code_once_and_keeps_the_files_mode(scenario):
+    folder = scenario("guide-example")
+    (folder / "main.tf").chmod(0o640)
+    first, second = (json.loads(run(folder, "--write", "--json").stdout) for _ in range(2))
+    assert contents(folder) == contents(LAB / "plans" / "guide-example" / "after")
+    assert (folder / "main.tf").stat().st_mode & 0o777 == 0o640
+    assert [[call[key] for key in ("file", "label", "recipe", "problems")] for call in first["calls"]] == [
+        ["main.tf", "upwind_integration_aws_ecs_cluster", "upwind-ecs-sensor-to-runtime", []]
+    ]
+    assert second["calls"] == []
+
+
+def test_it_exits_1_when_a_person_is_needed(tmp_path):
+    (tmp_path / "main.tf").write_text(upwind("secret_arn = var.arn\nmystery = 1"))
+    result = run(tmp_path, "--write")
+    assert (result.exit_code, "does not know `mystery`" in result.stderr) == (1, True)
+    assert "mystery = 1" in (tmp_path / "main.tf").read_text()
+
+
+def test_broken_code_stops_it_before_anything_is_written(scenario):
+    folder = scenario("guide-example")
+    (folder / "zz.tf").write_text("\nlocals {\n  a = = 1\n}\n")
+    before = contents(folder)
+    result = run(folder, "--write")
+    assert (result.exit_code, "zz.tf:3" in result.stderr, contents(folder)) == (2, True, before)
+
+
+def test_a_file_that_cannot_be_written_leaves_the_others_alone(scenario):
+    folder = scenario("guide-example")
+    before = (folder / "main.tf").read_bytes()
+    (folder / "moved.tf").mkdir()
+    result = run(folder, "--write")
+    assert (result.exit_code, (folder / "main.tf").read_bytes()) == (2, before)
+    assert not list(folder.glob(".stopbox-*"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"), [(["missing"], "is not a folder"), ([LAB / "modules", "--recipe", "x"], "`x`")]
+)
+def test_a_wrong_call_exits_2(arguments, reason):
+    result = run(*arguments)
+    assert (result.exit_code, reason in result.stderr) == (2, True)
+
+
+def test_a_plan_gives_the_instance_keys(tmp_path):
+    label = "upwind_integration_aws_ecs_cluster"
+    (tmp_path / "main.tf").write_text(upwind("for_each = data.a.b.c\nsecret_arn = var.arn", label=label))
+    assert run(tmp_path, "--write").exit_code == 1
+    assert run(tmp_path, "--write", "--plan", LAB / "plans" / "for-each-moved-without-key" / "plan.txt").exit_code == 0
+    moved = (tmp_path / "moved.tf").read_text()
+    assert sorted(moved.split("\n")) == sorted(
+        (LAB / "plans" / "for-each" / "after" / "moved.tf").read_text().split("\n")
+    )
+
+
+def test_git_tells_what_a_bumped_call_was_and_only_the_named_folder_changes(tmp_path):
+    for name in ("a", "b", ".stopbox/recipes"):
+        (tmp_path / name).mkdir(parents=True)
+    (tmp_path / ".stopbox/recipes/w.yml").write_text(widget_recipe("inputs: [set: {pinned: 1}]").text)
+    for name in "ab":
+        (tmp_path / name / "main.tf").write_text(widget())
+    for command in ("init -q", "add .", "-c user.name=author -c user.email=author@example.com commit -qm first"):
+        subprocess.run(["git", "-C", tmp_path, *command.split()], check=True)
+    (tmp_path / "a/main.tf").write_text(widget(version="2.1.0"))
+    assert json.loads(run(tmp_path / "a", "--write", "--json").stdout)["files"] == ["main.tf"]
+    assert (tmp_path / "a/main.tf").read_text() == widget("pinned = 1", "2.1.0")
+    assert (tmp_path / "b/main.tf").read_text() == widget()
