@@ -8,6 +8,8 @@ from bot.basics.errors import InputError
 
 MAX_BYTES = 4 * 1024 * 1024
 MAX_NESTING = 64
+MAX_HEREDOC_LINES = 10_000
+"""In one file. The time that HashiCorp's parser takes grows with the square of a heredoc's length."""
 MAX_OPERATORS = 2000
 """In one expression. Each can be a level of recursion for the parsers, like a bracket."""
 
@@ -31,9 +33,7 @@ def validate(source: bytes, file: str | None) -> None:
         raise InputError("holds a NUL byte, so it is not HCL", file=file, line=line_at(source, source.index(b"\0")))
     if b"\r" in source and b"\n" not in source:
         raise InputError("has CR alone for line ends, which Terraform refuses; save it with LF or CRLF", file=file)
-    too_deep = _Nesting(source).first_too_deep()
-    if too_deep is not None:
-        raise nested_too_deeply(file, line_at(source, too_deep))
+    _Limits(source, file).check()
     try:
         pygohcl.loadb(_PLANTED + source + b"\n")
     except pygohcl.HCLParseError as error:
@@ -56,31 +56,43 @@ def line_at(source: bytes, offset: int) -> int:
     return source.count(b"\n", 0, offset) + 1
 
 
-class _Nesting:
-    """Follows brackets, strings and heredocs just far enough to measure how deep they go."""
+class _Limits:
+    """Follows brackets, strings and heredocs just far enough to refuse what would keep the parsers busy."""
 
-    def __init__(self, source: bytes) -> None:
+    def __init__(self, source: bytes, file: str | None) -> None:
         self._source = source
+        self._file = file
+        self._heredoc_lines = 0
         self._at = 0
         self._open: list[bytes] = [b"{"]
         """Brackets, quotes, and for a heredoc `<` and its marker."""
         self._operators = [0]
         """For each of those, how many operators and directives lead to the present place."""
 
-    def first_too_deep(self) -> int | None:
+    def check(self) -> None:
         while True:
             inside = self._open[-1]
             pattern = _QUOTED if inside == b'"' else _HEREDOC if inside.startswith(b"<") else _CODE
             token = pattern.search(self._source, self._at)
+            if pattern is _HEREDOC:
+                self._count_heredoc_lines(token.end() if token else len(self._source))
             if not token:
-                return None
+                return
             self._at = token.end()
             if pattern is _CODE:
                 self._in_code(token)
             else:
                 self._in_template(token[0])
             if len(self._open) > MAX_NESTING or self._operators[-1] > MAX_OPERATORS:
-                return token.start()
+                raise nested_too_deeply(self._file, line_at(self._source, token.start()))
+
+    def _count_heredoc_lines(self, end: int) -> None:
+        self._heredoc_lines += self._source.count(b"\n", self._at, end)
+        if self._heredoc_lines > MAX_HEREDOC_LINES:
+            raise self._error(f"has more than {MAX_HEREDOC_LINES:,} lines in heredocs; read that text with `file()`")
+
+    def _error(self, reason: str) -> InputError:
+        return InputError(reason, file=self._file, line=line_at(self._source, self._at))
 
     def _in_code(self, token: re.Match[bytes]) -> None:
         text = token[0]
@@ -88,7 +100,9 @@ class _Nesting:
             self._enter(b"<" + token[1])
         elif text == b"/*":
             end = self._source.find(b"*/", self._at)
-            self._at = len(self._source) if end < 0 else end + 2
+            if end < 0:
+                raise self._error("is not valid HCL: unterminated comment")
+            self._at = end + 2
         elif text in (b'"', b"(", b"[", b"{"):
             self._operators[-1] += text == b"["
             self._enter(text)

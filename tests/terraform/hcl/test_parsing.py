@@ -102,6 +102,7 @@ def test_unusual_valid_code_is_kept_as_written_and_hides_nothing_after_it(awkwar
         ('a = 1\nb = "FAKE-secret" @\n', 2, "invalid character"),
         ("a = 1\n<<<<<<< HEAD\n", 2, "definition required"),
         ("a = <<E\nFAKE-secret\n", 2, "unterminated template"),
+        ("a = 1\n/* FAKE-secret", 2, "unterminated comment"),
         ("a = 1\n\0", 2, "NUL"),
     ],
 )
@@ -133,6 +134,11 @@ def test_long_flat_code_is_not_nesting():
 def test_old_mac_line_ends_are_named():
     with pytest.raises(InputError, match="CR alone"):
         parse("a = 1\rb = 2\r")
+
+
+def test_a_huge_heredoc_is_refused():
+    with pytest.raises(InputError, match="lines in heredocs"):
+        parse("a = <<E\n" + "some text\n" * 10_001 + "E")
 
 
 def test_a_huge_file_is_refused():
