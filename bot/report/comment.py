@@ -32,21 +32,28 @@ def render_review(review: Review) -> str:
     outcomes = [] if review.closed else sorted(decision.outcomes, key=lambda one: _URGENT_FIRST.index(one.verdict))
     calls = review.rewrite.calls if review.rewrite and outcomes else ()
     workspaces = [outcome.workspace for outcome in outcomes if "stray" not in outcome.roles]
+    groups = [group for group in grouped_findings(outcomes) if group.finding.action != "unreadable"]
+    # A call that has not been translated at all has a finding for each input, and one command mends them all.
+    untranslated = review.can_fix and not any(outcome.selection.current for outcome in outcomes)
+    folded = [group for group in groups if untranslated and group.finding.fixable]
     return render(
         "review.md.j2",
         headline=headline_of(review),
         advisory=review.mode != "enforce",
         changes=_changes(calls),
         rows=[_row(outcome, review) for outcome in outcomes if "unreadable" not in outcome.roles],
-        groups=[group for group in grouped_findings(outcomes) if group.finding.action != "unreadable"],
-        several=len(outcomes) > 1,
+        groups=[group for group in groups if group not in folded],
+        folded_groups=folded,
+        workspaces=len(outcomes),
         missing=[(outcome, _missing(outcome, review)) for outcome in outcomes if outcome.waiting],
         uncounted=[(one.evidence, why_uncounted(one, workspaces)) for one in decision.uncounted if outcomes],
         warnings=_warnings(review, outcomes, calls),
         suggested_moves=_suggested_moves(outcomes),
         overrides=override_lines(outcomes),
         replies=review.replies,
-        calls=calls,
+        translations=_shared_texts((call.file, call.masked_call) for call in calls),
+        blocks=_shared_texts((call.moved_file, call.moved_blocks) for call in calls),
+        fallbacks=[call.state_mv for call in calls if call.state_mv],
         expected=_expected_rows(outcomes),
         notes=list(dict.fromkeys(note for outcome in outcomes for note in outcome.notes)),
         recipes=list({call.recipe.id: call.recipe for call in calls}.values()),
@@ -107,6 +114,15 @@ def _suggested_moves(outcomes: Sequence[Outcome]) -> list[str]:
     blocks = [finding.moved_block for outcome in outcomes for finding in outcome.findings]
     blocks += [block for outcome in outcomes for block in outcome.moved_blocks]
     return [block.strip() for block in dict.fromkeys(blocks) if block]
+
+
+def _shared_texts(texts: Iterable[tuple[str, str]]) -> list[tuple[list[str], str]]:
+    """Each text once, with every file that gets it."""
+    files: dict[str, dict[str, None]] = defaultdict(dict)
+    for file, text in texts:
+        if text:
+            files[text][file] = None
+    return [(list(own), text) for text, own in files.items()]
 
 
 def _changes(calls: Sequence[CallRewrite]) -> list[str]:

@@ -10,7 +10,7 @@ from bot.migration.rewrite import Rewrite
 from bot.migration.standing import Standing
 from bot.migration.state import Reply
 from bot.policy.model import Mode
-from bot.report.wording import counted, names, stop_headline
+from bot.report.wording import names, stop_headline
 
 
 class Review(Struct, frozen=True, kw_only=True):
@@ -59,13 +59,7 @@ def headline_of(review: Review) -> Headline:
     if refusal := _refusal(decision):
         return refusal
     if decision.waiting:
-        waiting = names([outcome.workspace.id for outcome in decision.waiting], 2)
-        step = "Plan it." if len(decision.waiting) == 1 else "Plan them."
-        if review.can_fix and any(outcome.findings for outcome in decision.outcomes):
-            step = f"{_fix(review)} to commit the translated inputs and the `moved` blocks, then plan."
-        elif review.can_fix:
-            step = f"{_fix(review)} to commit the `moved` blocks, unless you have used `state mv`, then plan."
-        return Headline("⏳", f"Waiting for a plan of {waiting}", step)
+        return _waiting(review)
     if decision.verdict == "incomplete":
         step = "Plan again in full. An approver can go without it: `/stopbox skip WORKSPACE REASON`."
         return Headline("❓", f"No complete plan of {_having(decision, 'incomplete')}", step)
@@ -74,6 +68,20 @@ def headline_of(review: Review) -> Headline:
         step = f"{mend} and plan again, or comment `/stopbox accept REASON` if they are intended."
         return Headline("⚠️", f"Unexpected changes in {_having(decision, 'unexpected')}", step)
     return _passed(decision)
+
+
+def _waiting(review: Review) -> Headline:
+    decision = review.decision
+    step = "Plan it." if len(decision.waiting) == 1 else "Plan them."
+    if decision.roles == {"cleanup"}:
+        step += (
+            " The plan must leave the module alone. If your tool posts no empty plans, this passes after 30 minutes."
+        )
+    elif _is_fixable(review):
+        step = f"{_fix(review)} to commit the translated inputs and the `moved` blocks, then plan."
+    elif review.can_fix:
+        step = f"{_fix(review)} to commit the `moved` blocks, unless you have used `state mv`, then plan."
+    return Headline("⏳", f"Waiting for a plan of {names([one.workspace.id for one in decision.waiting], 2)}", step)
 
 
 def _closed(review: Review) -> Headline:
@@ -116,9 +124,7 @@ def _passed(decision: Decision) -> Headline:
     if "migration" in decision.roles:
         later = [outcome.workspace.id for outcome in outcomes if outcome not in planned]
         gate = f" Gate the apply of {names(later)} with `stopbox upload plan`." if later else ""
-        title = (
-            "The plan is as expected" if len(planned) == 1 else f"All {counted(len(planned), 'plan')} are as expected"
-        )
+        title = "The plan is as expected" if len(planned) == 1 else f"The {len(planned)} plans are as expected"
         step = f"Apply and merge. Stopbox opens the clean-up once every workspace has applied.{gate}"
         return Headline("✅", title if planned else "The code is translated; its plans come after the merge", step)
     if "cleanup" in decision.roles:

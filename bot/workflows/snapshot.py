@@ -96,10 +96,10 @@ def _settings(
     session: Session, pull: Pull, diff: Diff, paths: frozenset[str], *, needed: bool
 ) -> tuple[Policy, InputError | None]:
     """Broken settings on the base branch hold only what they could bear on, or nothing could mend them."""
-    if needed:
-        session.repository.tree(diff.base_tip)  # It is needed anyway, and then says for free if the file exists.
+    # When the tree has to be listed anyway, it says for free whether there is a file to ask for.
+    absent = needed and POLICY_FILE not in session.repository.tree(diff.base_tip).files
     try:
-        policy = session.policy_at(diff.base_tip)
+        policy = session.operator_policy() if absent else session.policy_at(diff.base_tip)
     except InputError as error:
         policy = session.operator_policy()
         if needed:

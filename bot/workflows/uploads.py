@@ -9,7 +9,7 @@ from bot.basics.refs import Job
 from bot.forges.errors import NotFoundError
 from bot.forges.model import Pull
 from bot.migration.evidence import Evidence
-from bot.migration.review.decision import Decision, Uncounted
+from bot.migration.review.decision import Decision, Uncounted, carries_any
 from bot.migration.review.duties import Guard, guard_duty
 from bot.migration.review.outcomes import Outcome, assess
 from bot.migration.review.selection import Selection
@@ -152,9 +152,15 @@ def _decide_after_merge(session: Session, plan: Evidence) -> Decision:
         fits = match(plan.target, followed.workspaces)
         if len(fits) == 1 and plan.target != Target():
             outcomes += _gate(followed, fits[0], plan)
-        elif fits or directory_of_target(plan.target) not in session.configuration(followed.tip).directories:
+        elif fits or not _is_elsewhere(session, followed, plan):
             uncounted.append(Uncounted(plan, "ambiguous" if fits else "unmatched"))
     return Decision(tuple(outcomes), tuple(uncounted))
+
+
+def _is_elsewhere(session: Session, followed: Followed, plan: Evidence) -> bool:
+    cases = (followed.bystander_case(workspace, migrated=False) for workspace in followed.workspaces)
+    is_a_root = directory_of_target(plan.target) in session.configuration(followed.tip).directories
+    return is_a_root and not carries_any(plan, cases)
 
 
 def _gate(followed: Followed, workspace: Workspace, plan: Evidence) -> list[Outcome]:

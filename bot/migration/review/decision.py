@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from bot.migration.evidence import Evidence, Override
 from bot.migration.findings import Finding, Verdict, verdict_of
-from bot.migration.judge import judge
+from bot.migration.judge import Case, judge
 from bot.migration.review.outcomes import Duty, Outcome, Role, assess
 from bot.migration.review.selection import Selection
 from bot.workspaces.matching import match
@@ -82,7 +82,7 @@ def decide(
     uncounted: dict[tuple[str, Target], Uncounted] = {}
     for plan in sorted(plans, key=lambda plan: plan.at):
         fits = match(plan.target, workspaces)
-        if not fits and is_elsewhere(plan.target):
+        if not fits and is_elsewhere(plan.target) and not carries_any(plan, (duty.case for duty in duties)):
             continue
         if not plan.trusted:
             uncounted[plan.author, plan.target] = Uncounted(plan, "untrusted")
@@ -95,6 +95,11 @@ def decide(
     strays = [one.evidence for one in uncounted.values() if one.why != "untrusted"]
     outcomes += _stray_stops(strays, duties, overrides, select)
     return Decision(tuple(sorted(outcomes, key=lambda outcome: outcome.workspace.id)), tuple(uncounted.values()))
+
+
+def carries_any(plan: Evidence, cases: Iterable[Case | None]) -> bool:
+    """A plan that does this migration is ours, whatever directory it claims to be of."""
+    return plan.plan is not None and any(case and judge(plan.plan, case).trace == "carries" for case in cases)
 
 
 def _stray_stops(

@@ -1,6 +1,7 @@
 """Reads a pull request's comments into evidence, records it, and joins it with what was recorded before."""
 
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from functools import partial
 
 from msgspec.structs import replace
@@ -14,6 +15,8 @@ from bot.workflows.posted.runs import PostedRun, digest, posted_runs
 from bot.workflows.posted.trust import may_post, tampering
 from bot.workflows.session import Session
 
+_TRUST_LASTS = timedelta(minutes=5)
+
 
 def gather_evidence(
     session: Session, pull: Pull, comments: Sequence[Comment], policy: Policy, binder: Binder, base: str
@@ -26,7 +29,8 @@ def gather_evidence(
     for index, run in enumerate(runs):
         seen = known.get(run.origin)
         evidence = _evidence_of(run, pull, seen, base)
-        if (seen and seen.counted) or may_post(session, policy, run.comment.author, partial(binder.statuses_for, run)):
+        vouched = bool(seen and seen.counted) or _was_just_trusted(run, known)
+        if vouched or may_post(session, policy, run.comment.author, partial(binder.statuses_for, run)):
             bond = binder.bind(run, runs[:index], seen)
             posted.append(replace(evidence, commit=bond.commit, binding=bond.binding, not_counted=bond.doubt))
         else:
@@ -37,6 +41,12 @@ def gather_evidence(
     still_there = {item.origin for item in posted}
     withdrawn = [replace(item, withdrawn=True) for origin, item in known.items() if origin not in still_there]
     return [*(item for item in stored if not item.origin), *(item for item in withdrawn if item.trusted), *posted]
+
+
+def _was_just_trusted(run: PostedRun, known: Mapping[str, Evidence]) -> bool:
+    """One run of a tool posts a comment for each workspace. Its permission is not asked for again each time."""
+    earlier = (item for item in known.values() if item.counted and item.author == run.comment.author.login)
+    return any(timedelta() <= run.at - item.at < _TRUST_LASTS for item in earlier)
 
 
 def _as_first_seen(run: PostedRun, known: Mapping[str, Evidence]) -> PostedRun:
