@@ -6,7 +6,7 @@ from collections import defaultdict
 
 import msgspec
 
-from bot.terraform.plans.cleaning import sample
+from bot.terraform.plans.cleaning import clean, sample
 from bot.terraform.plans.diagnostics import TERRAGRUNT_FAILED
 
 _PRETTY = (
@@ -36,23 +36,27 @@ class _Record(msgspec.Struct, rename="kebab"):
     msg: str
     prefix: str | None = None
     working_dir: str | None = None
+    tf_path: str | None = None
 
 
 def split_units(text: str) -> dict[str | None, str]:
     """Each unit's own output. Lines that name no unit, and output that is not Terragrunt's, are under None."""
     ends = sample(text)
-    lines: defaultdict[str | None, list[str]] = defaultdict(lambda: [""])
     if '\n{"time":' in ends:
-        for line in text.split("\n"):
-            unit, message = _read_record(line)
-            lines[unit].append(message)
+        units = _from_records(text)
     elif prefix := next((prefix for sign, prefix in _PREFIXES if sign.search(ends)), None):
-        for line in text.split("\n"):
-            unit, message = _read_line(line, prefix)
-            lines[unit].append(message)
+        units = _from_lines(text, prefix)
     else:
         return {None: text}
-    return {unit and posixpath.normpath(unit.replace("\\", "/")): "\n".join(own) for unit, own in lines.items()}
+    return {unit and posixpath.normpath(unit.replace("\\", "/")): own for unit, own in units.items()}
+
+
+def _from_lines(text: str, prefix: re.Pattern[str]) -> dict[str | None, str]:
+    lines: defaultdict[str | None, list[str]] = defaultdict(lambda: [""])
+    for line in text.split("\n"):
+        unit, message = _read_line(line, prefix)
+        lines[unit].append(message)
+    return {unit: "\n".join(own) for unit, own in lines.items()}
 
 
 def _read_line(line: str, prefix: re.Pattern[str]) -> tuple[str | None, str]:
@@ -64,10 +68,24 @@ def _read_line(line: str, prefix: re.Pattern[str]) -> tuple[str | None, str]:
     return found["unit"], line[found.end() :]
 
 
-def _read_record(line: str) -> tuple[str | None, str]:
-    try:
-        record = msgspec.json.decode(line, type=_Record)
-    except msgspec.DecodeError:
-        return None, line
-    message = f"Error: {TERRAGRUNT_FAILED}" if record.level == "error" else record.msg.removesuffix("\n")
-    return record.prefix or record.working_dir or None, message
+def _from_records(text: str) -> dict[str | None, str]:
+    streams: defaultdict[str | None, defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for line in text.split("\n"):
+        try:
+            record = msgspec.json.decode(line, type=_Record)
+        except msgspec.DecodeError:
+            streams[None][""].append(line)
+            continue
+        failed = record.level == "error" and not record.tf_path
+        unit = record.prefix or record.working_dir or None
+        streams[unit][record.level].append(f"Error: {TERRAGRUNT_FAILED}" if failed else record.msg)
+    # Standard output goes first, so that an error falls to the plan that it is about.
+    return {
+        unit: clean("\n".join(_joined(own[level]) for level in sorted(own, key=lambda level: level != "stdout")))
+        for unit, own in streams.items()
+    }
+
+
+def _joined(messages: list[str]) -> str:
+    """A message is a line in some releases, and in others whatever was written at once, cut anywhere."""
+    return ("" if any("\n" in message for message in messages) else "\n").join(messages)

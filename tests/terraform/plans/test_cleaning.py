@@ -41,6 +41,10 @@ FORMS = {
     "terragrunt json": lambda text: "\n".join(
         json.dumps({"time": "t", "level": "stdout", "msg": line}, separators=(",", ":")) for line in text.split("\n")
     ),
+    "terragrunt json in chunks": lambda text: "\n".join(
+        json.dumps({"time": "t", "level": "stdout", "msg": f"\x1b[0m{text[at : at + 999]}"})
+        for at in range(0, len(text), 999)
+    ),
     "indented": prefixed("    "),
     "indented by a tab": prefixed("\t"),
     "not indented": lambda text: re.sub(r"(?m)^ +", "", text),
