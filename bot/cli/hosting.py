@@ -91,7 +91,7 @@ class _Gunicorn(BaseApplication):  # type: ignore[misc]
             "logger_class": _SharedLog,
             "control_socket_disable": True,
             "keepalive": 75,  # Longer than a load balancer's usual 60, which would else reuse a closed connection.
-            "post_worker_init": lambda _process: background.start(),
+            "post_worker_init": lambda _process: _begin_process(background),
             "worker_exit": lambda _parent, _process: background.stop(),
         }
         super().__init__()
@@ -102,6 +102,12 @@ class _Gunicorn(BaseApplication):  # type: ignore[misc]
 
     def load(self) -> Flask:
         return self._app
+
+
+def _begin_process(background: _Background) -> None:
+    # Ctrl-C reaches this process twice, from the terminal and through its parent. The second would cut the stop short.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    background.start()
 
 
 class _SharedLog(Logger):  # type: ignore[misc]

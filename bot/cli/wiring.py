@@ -29,6 +29,7 @@ _MAX_POLICY_BYTES = 4 * 1024 * 1024
 
 
 def wire(settings: Settings, more_parts: Sequence[Part] = ()) -> Wiring:
+    """`more_parts` come first, so that the upload API knows of a forge that one of them adds."""
     notify_url = settings.secret("NOTIFY_URL", forms.web_url)
     services = Services(
         policy=_policy(settings),
@@ -39,7 +40,7 @@ def wire(settings: Settings, more_parts: Sequence[Part] = ()) -> Wiring:
         forges=(),
     )
     wiring = Wiring(settings, services, open_queue(settings, services.store))
-    for part in (*_PARTS, *more_parts):
+    for part in (*more_parts, *_PARTS):
         part(wiring)
     return wiring
 
@@ -83,7 +84,7 @@ def worker_pool(wiring: Wiring) -> Pool:
         services.forges,
         sweep_seconds=settings.number("SWEEP_SECONDS", Chores.sweep_seconds, least=0.5),
         discovery_seconds=settings.number("DISCOVERY_SECONDS", Chores.discovery_seconds),
-        keep_days=settings.number("KEEP_DAYS", Chores.keep_days, least=1, most=36500),
+        keep_days=settings.number("KEEP_DAYS", Chores.keep_days, least=7, most=36500),
     )
     return Pool(runner, wiring.queue, chores, stop_seconds=settings.number("STOP_SECONDS", 10, most=3600))
 

@@ -80,6 +80,21 @@ def test_it_starts_with_the_forge_down_and_refuses_bad_input(forge_down):
         assert "Cannot listen" in refusal(forge_down, "--port", str(server.port))
 
 
+def test_an_acknowledged_event_outlives_kill_9_and_ctrl_c_stops_cleanly(github, sqlite):
+    settings = {**github.face.settings(), **sqlite, "STOPBOX_LEASE_SECONDS": "2", "STOPBOX_DISCOVERY_SECONDS": "0"}
+    with Stopbox("serve", settings) as server:
+        github.traffic.fail("hang", on="/pulls/")
+        pull = open_pull(github, server)
+        wait_until(lambda: any("/pulls/" in call.request.path for call in github.traffic.calls))
+        server.kill()
+        server.start()
+        assert turns_green(pull)
+
+        os.killpg(server.process.pid, signal.SIGINT)
+        assert server.process.wait(60) == 0
+        assert server.logged("worker stopped")
+
+
 def test_metrics_add_up_over_processes_and_outlive_them(forge_down):
     with Stopbox("serve", {**forge_down, "STOPBOX_WEB_PROCESSES": "3"}, "--no-worker") as server:
         with ThreadPoolExecutor(8) as senders:

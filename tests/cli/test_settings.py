@@ -1,8 +1,11 @@
+from types import SimpleNamespace
+
 import pytest
 
 from bot.basics.errors import InputError
 from bot.cli.settings import Settings
 from bot.cli.wiring import web_app, wire, worker_pool
+from handlers.edge import Webhook
 
 GITLAB = {"GITLAB_URL": "https://gitlab.example", "GITLAB_TOKEN": "hunter2", "GITLAB_WEBHOOK_SECRET": "hunter2"}
 VAULT = {"GITLAB_TOKEN": "", "GITLAB_TOKEN_VAULT": "secret/stopbox#token", "VAULT_URL": "https://vault.example"}
@@ -68,6 +71,16 @@ def test_one_server_has_both_forges_and_starts_without_calling_either(start):
 
     assert [forge.host for forge in wiring.services.forges] == ["github.example", "gitlab.example"]
     assert [webhook.forge for webhook in wiring.webhooks] == ["github", "gitlab"]
+
+
+def test_a_forge_and_its_webhook_can_be_added_from_outside(tmp_path):
+    forge = SimpleNamespace(name="toy", host="toy.example")
+    webhook = Webhook("toy", lambda headers, body: True, lambda headers, body, now: [])
+
+    wiring = wire(settings(DATABASE_URL=f"sqlite:///{tmp_path}/stopbox.db"), [lambda it: it.add_forge(forge, webhook)])
+
+    assert wiring.services.forges == (forge,)
+    assert web_app(wiring).test_client().post("/webhooks/toy").status_code == 202
 
 
 @pytest.mark.parametrize("saved", [b"s3cret", b"s3cret\r\n", b"\xef\xbb\xbfs3cret\n\n", "s3cret\r\n".encode("utf-16")])
