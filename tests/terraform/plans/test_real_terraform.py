@@ -49,4 +49,5 @@ def test_every_format_agrees(tmp_path):
 
     for form in ("-no-color", "-json"):
         assert gap_kinds(plan_of(terraform("plan", form, "-target=terraform_data.note"))) == {"targeted"}
-    assert gap_kinds(plan_of(terraform("plan", "-refresh-only"))) == {"refresh-only"}
+    terraform("plan", "-refresh-only", "-out=saved")
+    assert gap_kinds(plan_of(terraform("show", "-json", "saved"))) == {"refresh-only"}
