@@ -11,7 +11,7 @@ from bot.migration.rewriting import warnings
 from bot.migration.rewriting.draft import Draft
 from bot.migration.rewriting.editable import NotEditableError, open_call
 from bot.migration.rewriting.keys import keys_from_code
-from bot.migration.rewriting.outputs import OutputRewriter, uses_whole_call
+from bot.migration.rewriting.outputs import OutputRewriter, referenced_outputs, uses_whole_call
 from bot.migration.rewriting.restoring import restore
 from bot.migration.rewriting.state_blocks import addressed_moves, can_import, file_for_blocks, state_blocks, state_mv
 from bot.migration.rewriting.tasks import Task
@@ -105,7 +105,7 @@ class CallRewriter:
         if task.earlier and (task.restore or task.age != "old"):
             old = inputs_anywhere(task.earlier.config, task.earlier.call)
             expectation = expect_like(old, task.recipe, new.root)
-            self._problems += restore(expectation, new) if task.restore else []
+            self._problems += restore(expectation, new, task.earlier.call) if task.restore else []
         return new, expectation, editable.save(new.root, task.recipe if task.bump else None, self._draft)
 
     def _keys(self, changes: StateChanges, planned: Sequence[Key]) -> list[Key]:
@@ -123,10 +123,11 @@ class CallRewriter:
         if links and call.is_unit:
             self._warnings.append("Some outputs change. Check the units that have this one as a `dependency`.")
             return
+        references_are_old = bool(links) and self._references_are_old()
         for path in self._config.module(call.directory).files if links else ():
             text = self._config.document(path).source.decode()
             for link in links:
-                rewriter = OutputRewriter(call.label, link, reused_too=self._task.age == "old")
+                rewriter = OutputRewriter(call.label, link, reused_too=references_are_old)
                 for reference in rewriter.references(text):
                     line = text.count("\n", 0, reference.start) + 1
                     if reference.problem or path.endswith(".json"):
@@ -136,6 +137,12 @@ class CallRewriter:
                 text = rewriter.rewrite(text)
             if uses_whole_call(text, call.label):
                 self._warnings.append(f"`{path}` uses `module.{call.label}` as a whole, and some outputs change.")
+
+    def _references_are_old(self) -> bool:
+        earlier = self._task.earlier
+        if earlier is None:
+            return self._task.age == "old"
+        return referenced_outputs(earlier.config, earlier.call) == referenced_outputs(self._config, self._call)
 
     def _review(self, new: Inputs, expectation: Expectation, changes: StateChanges) -> None:
         config, call, recipe = self._config, self._call, self._task.recipe

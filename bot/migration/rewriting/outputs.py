@@ -8,7 +8,9 @@ from bot.migration.recipe import OutputChange
 from bot.migration.translation.outcome import Translation
 from bot.migration.translation.paths import Match, child_at, find, steps_of
 from bot.migration.translation.templates import UnfilledError
+from bot.terraform.configuration import Configuration
 from bot.terraform.hcl.lexing import Token, significant, tokenize
+from bot.terraform.module import ModuleCall
 
 _NAME = re.compile(r"[\w-]+")
 _INDEX = re.compile(r'\[\s*(?:(\d+)|"([^"\\$%]*)")\s*\]|\.(\d+)\b')
@@ -75,13 +77,20 @@ class OutputRewriter:
         return self.translation.templates.fill_code(template, item)
 
 
+def referenced_outputs(config: Configuration, call: ModuleCall) -> list[str]:
+    texts = (config.document(path).source.decode() for path in config.module(call.directory).files)
+    tokens = (significant(tokenize(text)) for text in texts if call.label in text)
+    return [name.text for each in tokens for name in _output_names(each, call.label)]
+
+
 def uses_whole_call(text: str, label: str) -> bool:
     """Whether the call is passed on as an object, where its outputs' names cannot be followed."""
     tokens = significant(tokenize(text)) if label in text else []
     for at, after in _calls(tokens, label):
-        earlier = [token.text for token in tokens[:at] if token.kind in ("name", "=")]
-        statement = next((earlier[n - 1] for n in range(len(earlier) - 1, 0, -1) if earlier[n] == "="), "")
-        if _kinds(tokens, after, 1) != ["."] and statement not in ("depends_on", "from", "to"):
+        if _kinds(tokens, after, 1) == ["."]:
+            continue
+        argument = next((tokens[n - 1].text for n in range(at, 0, -1) if tokens[n].kind == "="), "")
+        if argument not in ("depends_on", "from", "to"):
             return True
     return False
 

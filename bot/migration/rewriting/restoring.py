@@ -5,12 +5,16 @@ from bot.migration.translation.expectation import Expectation
 from bot.migration.translation.paths import steps_to
 from bot.migration.translation.placing import BlockedError, place
 from bot.migration.translation.reading import Inputs
+from bot.terraform.module import ModuleCall
 
 
-def restore(expectation: Expectation, actual: Inputs) -> list[str]:
+def restore(expectation: Expectation, actual: Inputs, old: ModuleCall) -> list[str]:
     """Changes `actual` in place, and gives what it could not mend."""
     problems = []
     for difference in differences(expectation, actual):
+        # What an included file says may depend on that file's own locals.
+        if old.is_unit and (difference.old_path or "").partition(".")[0] in old.written_in:
+            continue
         try:
             _mend(difference, expectation, actual)
         except BlockedError as error:

@@ -66,13 +66,13 @@ class _Comparison:
             yield self._difference("unclear" if same is None else "changed", expected, actual)
 
     def _same(self, expected: Entry, actual: Entry) -> Truth:
-        old, new = self._old_values.reading(expected), self._new_values.reading(actual)
-        if old.value is not UNSET and new.value is not UNSET:
-            return same_value(old.value, new.value)
         if expected.kind == actual.kind == "list":
             if len(expected.children) != len(actual.children):
                 return False
             return all_of(map(self._same, expected.children, actual.children))
+        old, new = self._old_values.reading(expected), self._new_values.reading(actual)
+        if old.value is not UNSET and new.value is not UNSET:
+            return same_value(old.value, new.value)
         if self._old_values.meaning(expected) == self._new_values.meaning(actual):
             return True
         return False if {old.is_set, new.is_set} == {True, False} else None

@@ -44,11 +44,19 @@ class Values:
         self._variables = variables
         self._parts_left = _MAX_PARTS
         self._open_locals: set[str] = set()
+        self._readings: dict[str, Reading] = {}
         self._parsed: dict[str, Expression] = {}
         for attribute in call.inputs.values():
             self._remember(attribute.value)
 
     def reading(self, entry: Entry) -> Reading:
+        if entry.kind != "expression":
+            return self._read(entry)
+        if entry.text not in self._readings:
+            self._readings[entry.text] = self._read(entry)
+        return self._readings[entry.text]
+
+    def _read(self, entry: Entry) -> Reading:
         if entry.text == "null":
             return Reading(is_set=False, value=None)
         value = self._value(entry)

@@ -204,7 +204,8 @@ def test_a_call_that_cannot_be_edited_is_left_whole(files, reason):
 
 
 def test_an_input_that_a_unit_includes_is_reported():
-    unit = f'include {{ path = "../root.hcl" }}\nterraform {{ source = "{SENSOR}" }}\ninputs = {{ secret_arn = "arn:x" }}\n'
+    own = 'inputs = { secret_arn = "arn:x" }'
+    unit = f'include {{ path = "../root.hcl" }}\nterraform {{ source = "{SENSOR}" }}\n{own}\n'
     outcome = migrated({"root.hcl": 'inputs = { region = "eu", team = "a" }', "prod/terragrunt.hcl": unit})
     assert set(outcome.result.files) == {"prod/terragrunt.hcl", "prod/stopbox_moved.tf"}
     (problem,) = outcome.problems

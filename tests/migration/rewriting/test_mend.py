@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.migrating import RUNTIME, differences, mended, migrated, upwind, widget, widget_book
+from bot.workspaces.model import Workspace
+from tests.support.migrating import RUNTIME, SENSOR, differences, mended, migrated, upwind, widget, widget_book
 from tests.support.places import LAB
 
 OLD = upwind("secret_arn = var.arn\ncreate_scanner = true")
@@ -60,3 +61,22 @@ def test_keys_learnt_from_plans_are_used():
 def test_a_step_is_judged_by_the_old_call():
     book = widget_book("inputs: [drop: [a]]\nsteps: [{id: tell, do: Tell them., when: {old: a, set: true}}]")
     assert mended(widget("a = 1"), widget(version="2.0.0"), book).problems == ["Step `tell`: Tell them."]
+
+
+def test_an_output_whose_name_is_reused_is_rewritten_only_once():
+    book = widget_book("outputs: [{old: a, new: b}, {old: b, new: c}]")
+    old, new = (widget(version=version) + "locals { x = module.w.a }" for version in ("1.0.0", "2.0.0"))
+    once = mended(old, new, book)
+    assert "module.w.b" in once.text
+    assert mended(old, once.files, book).result.files == {}
+
+
+def test_an_included_input_is_reported_and_not_copied_into_the_unit():
+    def files(source):
+        unit = f'include {{ path = "../root.hcl" }}\nterraform {{ source = "{source}" }}\n'
+        return {"root.hcl": "inputs = { region = local.region }", "a/terragrunt.hcl": unit + "inputs = {}\n"}
+
+    outcome = mended(files(SENSOR), files(RUNTIME))
+    assert list(outcome.result.files) == ["a/stopbox_moved.tf"]
+    assert "`region` comes from `root.hcl`" in outcome.problems[0]
+    assert ("lost-input", "upwind.region") in differences(files(SENSOR), outcome.files, workspace=Workspace("a"))
