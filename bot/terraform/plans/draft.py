@@ -73,7 +73,7 @@ class Draft(Struct):
             gaps=tuple(dict.fromkeys(gaps)),
             errors=tuple(self.errors),
             drift=tuple(dict.fromkeys(self.drift)),
-            unchanged=left_alone(set(self.refreshed) - self.vanished, self.changes),
+            unchanged=left_alone([address for address in self.refreshed if address not in self.vanished], self.changes),
             shows_moves=self.opened,
         )
 

@@ -10,7 +10,7 @@ Action = Literal["create", "read", "update", "delete", "forget", "invoke"]
 GapKind = Literal["errored", "cut-short", "targeted", "refresh-only", "deferred", "unreadable"]
 
 
-class Change(Struct, frozen=True, omit_defaults=True):
+class Change(Struct, frozen=True, omit_defaults=True, gc=False):
     """What a plan does to one object. A pure move or import has no actions."""
 
     address: str

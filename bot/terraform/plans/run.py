@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -58,13 +59,15 @@ def with_gaps(plan: Plan, *gaps: Gap) -> Plan:
 
 def count(changes: Iterable[Change]) -> Counts:
     """Terraform's way: a replacement is one add and one destroy."""
-    tally = Counter(action for change in changes for action in change.actions)
+    tally = Counter(chain.from_iterable(change.actions for change in changes))
     return Counts(tally["create"], tally["update"], tally["delete"])
 
 
 def left_alone(refreshed: Iterable[str], changes: Sequence[Change]) -> tuple[str, ...]:
     changed = {change.address for change in changes if not change.deposed}
-    return tuple(sorted(filter(is_managed, set(refreshed) - changed)))
+    return tuple(
+        sorted(address for address in dict.fromkeys(refreshed) if address not in changed and is_managed(address))
+    )
 
 
 def summary_gaps(
