@@ -13,6 +13,11 @@ MAX_DEPTH = 64
 MAX_NODES = 1_000_000
 """An alias counts as everything that it stands for."""
 
+_USUAL_CAUSES = {
+    "```": "remove the Markdown fence around it",
+    "\u00a0": "it has a no-break space, as pasted text often does; type a plain one",
+    "\t": "indent with spaces, not tabs",
+}
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -45,12 +50,16 @@ def read_nodes(data: bytes | str, file: str) -> Node | None:
         return _Reader(yaml.parse(text, Loader=_LOADER), file).document()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
-        lines = text.split("\n")
-        has_tab = line is not None and line <= len(lines) and "\t" in lines[line - 1]
-        advice = "; indent with spaces, not tabs" if has_tab else ""
+        advice = _advice(text, line) if line else ""
         raise InputError(f"is not valid YAML: {error.problem}{advice}", file=file, line=line) from None
     except (yaml.YAMLError, UnicodeError):
         raise InputError("is not YAML: it holds binary data or control characters", file=file) from None
+
+
+def _advice(text: str, line: int) -> str:
+    """A bad character is often noticed only on the line after it."""
+    nearby = "\n".join(text.split("\n")[max(line - 2, 0) : line])
+    return next((f"; {advice}" for found, advice in _USUAL_CAUSES.items() if found in nearby), "")
 
 
 class _Reader:

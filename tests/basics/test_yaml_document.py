@@ -54,12 +54,14 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("mode: off\n---\nmode: off", 3, "second YAML document"),
         ("version: *.tf", 1, "not valid YAML"),
         ("version: *tf", 1, "quote a value"),
+        ("```yaml\nmode: off\n```", 1, "Markdown fence"),
+        ("mode:\u00a0off\nversion: a", 2, "no-break space"),
         ("- a", 1, "expected a mapping, got a list"),
         ("version: " + "[" * 100 + "]" * 100, 1, "nested more than"),
         (BOMB, 18, "once its aliases are expanded"),
         ("\0\1", None, "binary data"),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_an_error_names_its_line_and_cause(text, line, reason):
     with pytest.raises(InputError) as caught:

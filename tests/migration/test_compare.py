@@ -139,3 +139,9 @@ def test_locals_that_refer_to_each_other_are_not_expanded_for_ever():
     steps = "\n".join(f"l{n} = [local.l{n + 1}, local.l{n + 1}]" for n in range(5))
     rest = f"locals {{\n{steps}\nl5 = local.l0\n}}\n"
     assert differences(widget("a = local.l0") + rest, widget("a = local.l0", "2.0.0") + rest, widget_book()) == set()
+
+
+def test_accepting_an_edit_by_hand_does_not_cover_losing_the_input():
+    book, old = widget_book("inputs: [rename: {a: b, a.*.x: b.*.y}]"), widget("a = var.a")
+    assert differences(old, widget("b = var.a", "2.0.0"), book) == {("untranslated-input", "a")}
+    assert differences(old, widget(version="2.0.0"), book) == {("untranslated-input", "a"), ("lost-input", "b")}

@@ -41,9 +41,11 @@ class _Comparison:
     def objects(self, expected: Entry, actual: Entry) -> Iterator[Difference]:
         extra = {c.key: c for c in actual.children if c.key is not None and expected.get(c.key) is None}
         for wanted in expected.children:
-            if wanted.key is None or self._is_unsettled(wanted):
+            if wanted.key is None:
                 continue
             found = actual.get(wanted.key)
+            if self._is_unsettled(wanted) and (found or path_of(wanted) not in self._expectation.needed):
+                continue
             strays = [key for key, stray in extra.items() if not self._is_left_over(stray)]
             if found is not None:
                 yield from self._values(wanted, found)

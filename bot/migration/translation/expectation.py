@@ -22,6 +22,8 @@ class Expectation:
     pinned: set[str] = field(default_factory=set)
     unsettled: set[str] = field(default_factory=set)
     """Paths that a person has to finish, so that nothing can be expected there."""
+    needed: set[str] = field(default_factory=set)
+    """Those of the unsettled paths that the new call must have, whatever is in them."""
 
     @property
     def problems(self) -> list[Problem]:
@@ -45,6 +47,7 @@ def expect(
             {went.get(path, path) for path in result.unsettled}
             | set(map(path_of, translation.stuck & kept))
             | translation.open_paths,
+            {path_of(entry) for entry in translation.stuck & kept if not _is_leaving(entry, translation)},
         )
     return result
 
@@ -60,6 +63,10 @@ def expect_like(old: Inputs, recipe: Recipe, actual: Entry) -> Expectation:
         chosen = found
         result = expect(old, recipe, chosen_keys=chosen)
     return result
+
+
+def _is_leaving(entry: Entry, translation: Translation) -> bool:
+    return entry in translation.leaving or (entry.parent is not None and _is_leaving(entry.parent, translation))
 
 
 def _keys_in(actual: Entry, translation: Translation) -> dict[str, str]:

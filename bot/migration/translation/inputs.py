@@ -64,6 +64,7 @@ class _Translator:
         for operation in _with_verb(operations, "set"):
             self._set(operation)
         self._report_unknown_inputs()
+        self._translation.leaving = {self._new[entry] for entry in (*self._frozen, *dropped, *matched.emptied)}
 
     def _decided(self, matched: Operations) -> list[Operation]:
         operations = [operation for operation in matched.found if self._is_wanted(operation)]

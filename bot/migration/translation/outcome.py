@@ -34,6 +34,8 @@ class Translation:
     """List items that were given a key, which the caller is free to choose otherwise; with their old path."""
     stuck: set[Entry] = field(default_factory=set)
     """Entries of `new` that a person has to finish."""
+    leaving: set[Entry] = field(default_factory=set)
+    """Entries of `new` that the new module has no place for, or may have none."""
     open_paths: set[str] = field(default_factory=set)
     """New paths that a person may fill in for the stuck entries."""
 
