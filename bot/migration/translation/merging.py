@@ -33,6 +33,8 @@ def _merge(operation: Operation) -> str | None:
         return f"`{path_of(opaque[0])}` is built by an expression"
     for element in elements:
         missing = [default.copy() for default in shared if element.get(default.key or "") is None]
+        if missing and element.children and any(element.children[0].above):
+            element.children[0].above.insert(0, "")
         for position, default in enumerate(missing):
             element.add(default, position)
     return None
