@@ -10,10 +10,7 @@ from msgspec import Struct
 from bot.basics.errors import UnavailableError
 from bot.basics.refs import RepoRef
 from bot.forges.cache import Cache
-from bot.forges.links import follow_links
 from bot.terraform.tree import blob_hash
-
-LINK_MODE = "120000"
 
 _COMMIT = re.compile(r"[0-9a-f]{40}")
 _BYTES_PER_LISTED_FILE = 180
@@ -21,11 +18,9 @@ _ABSENT = object()
 
 
 class Listing(Struct, frozen=True):
-    """Blob hashes by path. Submodules are left out."""
+    """Blob hashes by path. Submodules are left out, and a symbolic link is a file that holds its target."""
 
     files: Mapping[str, str]
-    links: Mapping[str, str] = {}
-    """Symbolic links, whose blobs hold their targets."""
 
 
 class Source(Protocol):
@@ -88,12 +83,9 @@ class Remote:
         if isinstance(known, Listing):
             return known.files
         listing = self._source.list_tree(commit)
-        self.fetch(commit, listing.links)
-        targets = {path: self.blob(blob).decode(errors="replace") for path, blob in listing.links.items()}
-        files = follow_links(listing.files, targets)
-        size = sum(map(len, files)) + _BYTES_PER_LISTED_FILE * len(files)
-        self._keep(commit, "tree", value=Listing(files), size=size)
-        return files
+        size = sum(map(len, listing.files)) + _BYTES_PER_LISTED_FILE * len(listing.files)
+        self._keep(commit, "tree", value=listing, size=size)
+        return listing.files
 
     def fetch(self, commit: str, wanted: Mapping[str, str]) -> None:
         missing = {path: blob for path, blob in wanted.items() if self._at_hand(blob) is None}

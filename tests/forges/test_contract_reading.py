@@ -146,9 +146,9 @@ def test_reads_any_file_byte_for_byte(on):
     assert tree.files == {path: blob_hash(data) for path, data in on.repo.files().items()}
 
 
-def test_follows_symbolic_links(on):
+def test_a_symbolic_link_is_a_file_that_holds_its_target(on):
     commit = on.repo.push("main", {"envs/dev/main.tf": Link("../prod/main.tf")})
-    assert on.remote.tree(commit).read("envs/dev/main.tf") == b"# prod\n"
+    assert on.remote.tree(commit).read("envs/dev/main.tf") == b"../prod/main.tf"
 
 
 def test_a_later_job_reads_from_the_cache(on):

@@ -1,8 +1,7 @@
 import pytest
 
-from bot.basics.errors import InputError, UnavailableError
+from bot.basics.errors import UnavailableError
 from bot.basics.refs import RepoRef
-from bot.forges import links
 from bot.forges.cache import Cache
 from bot.forges.remote import Listing, Remote
 from bot.terraform.tree import blob_hash
@@ -74,25 +73,3 @@ def test_only_what_cannot_change_is_kept():
         True,
         True,
     ]
-
-
-def test_links_lead_to_files_and_directories_but_never_round_or_out():
-    files = {"shared/main.tf": "1", "shared-not/x.tf": "2"}
-    targets = {
-        "a/first.tf": "second.tf",
-        "a/second.tf": "../shared/main.tf",
-        "b": "shared/",
-        "shared/up": "..",
-        "shared/here": ".",
-        "loop": "loop",
-        "out": "../shared/main.tf",
-        "absolute": "/shared/main.tf",
-    }
-    assert links.follow_links(files, targets) == files | {"a/first.tf": "1", "a/second.tf": "1", "b/main.tf": "1"}
-
-
-def test_links_that_multiply_are_refused(monkeypatch):
-    monkeypatch.setattr(links, "MAX_LINKED_FILES", 100)
-    targets = {f"{here}/{number}": f"../{there}" for here, there in ("ab", "ba") for number in range(5)}
-    with pytest.raises(InputError, match="symbolic links"):
-        links.follow_links({"a/x": "1"}, targets)

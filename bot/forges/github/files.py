@@ -10,7 +10,7 @@ from msgspec import Struct
 from bot.basics.errors import UnavailableError
 from bot.forges.errors import ForgeError
 from bot.forges.github.api import Api, Ignored, MissingError, NoGraphQLError
-from bot.forges.remote import LINK_MODE, Listing
+from bot.forges.remote import Listing
 
 BLOBS_PER_CALL = 1500
 _BLOBS_PER_SMALL_CALL = 200
@@ -59,12 +59,7 @@ class Files:
         self._path = path
 
     def list_tree(self, commit: str) -> Listing:
-        files: dict[str, str] = {}
-        links: dict[str, str] = {}
-        for path, entry in self._walk(commit, ""):
-            if entry.type == "blob":
-                (links if entry.mode == LINK_MODE else files)[path] = entry.sha
-        return Listing(files, links)
+        return Listing({path: entry.sha for path, entry in self._walk(commit, "") if entry.type == "blob"})
 
     def read_blobs(self, commit: str, wanted: Mapping[str, str]) -> Iterator[bytes]:
         """GraphQL cuts long files short and mangles what is not UTF-8. Those fail their hash, and are read singly."""

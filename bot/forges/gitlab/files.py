@@ -13,7 +13,7 @@ from bot.forges.gitlab.api import PAGE_SIZE, Api, RefusedError, segment
 from bot.forges.gitlab.payloads import Branch, Commit
 from bot.forges.gitlab.quick_actions import defused
 from bot.forges.protocol import Edits
-from bot.forges.remote import LINK_MODE, Listing
+from bot.forges.remote import Listing
 
 _LOST_RACE = ("has changed since", "already exists", "doesn't exist", "refresh and try again")
 
@@ -22,7 +22,6 @@ class _Entry(Struct):
     id: str
     type: str
     path: str
-    mode: str
 
 
 class _File(Struct):
@@ -49,11 +48,7 @@ class Files:
 
     def list_tree(self, commit: str) -> Listing:
         entries = self._api.list(f"{self._path}/tree", _Entry, ref=commit, recursive="true", pagination="keyset")
-        blobs = [entry for entry in entries if entry.type == "blob"]
-        return Listing(
-            {entry.path: entry.id for entry in blobs if entry.mode != LINK_MODE},
-            {entry.path: entry.id for entry in blobs if entry.mode == LINK_MODE},
-        )
+        return Listing({entry.path: entry.id for entry in entries if entry.type == "blob"})
 
     def read_blobs(self, commit: str, wanted: Mapping[str, str]) -> Iterator[bytes]:
         paths = list({blob: path for path, blob in wanted.items()}.values())

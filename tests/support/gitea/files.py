@@ -6,7 +6,7 @@ import tempfile
 from urllib.parse import quote
 
 from bot.forges.errors import NotFoundError
-from bot.forges.remote import LINK_MODE, Listing
+from bot.forges.remote import Listing
 from tests.support.gitea.clone import Clone
 
 
@@ -22,11 +22,7 @@ class Files:
             entries += reply["tree"] or []
             if len(entries) >= reply["total_count"]:
                 break
-        blobs = [entry for entry in entries if entry["type"] == "blob"]
-        return Listing(
-            {entry["path"]: entry["sha"] for entry in blobs if entry["mode"] != LINK_MODE},
-            {entry["path"]: entry["sha"] for entry in blobs if entry["mode"] == LINK_MODE},
-        )
+        return Listing({entry["path"]: entry["sha"] for entry in entries if entry["type"] == "blob"})
 
     def read_blobs(self, commit, wanted):
         files = self._api.call("POST", f"{self._path}/file-contents", {"files": list(wanted)}, ref=commit).json()
