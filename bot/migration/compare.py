@@ -1,6 +1,7 @@
 """The new call beside the translation of the old one. A plan cannot show most of what is lost here."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 from bot.migration.conditions import Condition, Side, Truth
 from bot.migration.detect import Migration
@@ -32,14 +33,14 @@ def call_findings(
     """A finding about an input has its new path as its one attribute, and `KIND-input` as its action."""
     if migration.recipe.id == NO_RECIPE:
         return ()
-    return tuple(_Comparison(migration, before, after, workspace).findings())
+    return _comparison(migration, before, after, workspace).findings
 
 
 def expected_moves(
     migration: Migration, before: Configuration, after: Configuration, workspace: Workspace
 ) -> tuple[tuple[str, str], ...]:
     """`from` and `to`, relative to the call, with the caller's own keys."""
-    return tuple(state_changes(_Comparison(migration, before, after, workspace).expectation).moves)
+    return tuple(state_changes(_comparison(migration, before, after, workspace).expectation).moves)
 
 
 def condition_holds(condition: Condition | None, config: Configuration, instance: Instance) -> Truth:
@@ -52,6 +53,17 @@ def condition_holds(condition: Condition | None, config: Configuration, instance
     return None if instance.call.doubts and unread else truth
 
 
+def _comparison(
+    migration: Migration, before: Configuration, after: Configuration, workspace: Workspace
+) -> "_Comparison":
+    # A comparison keeps its calls and its recipe alive, so their ids are not used again.
+    key = (id(migration.recipe), id(migration.old), id(migration.new), before, workspace)
+    if key not in after.memo:
+        after.memo[key] = _Comparison(migration, before, after, workspace)
+    comparison: _Comparison = after.memo[key]
+    return comparison
+
+
 class _Comparison:
     def __init__(self, migration: Migration, before: Configuration, after: Configuration, workspace: Workspace) -> None:
         self._migration = migration
@@ -62,7 +74,11 @@ class _Comparison:
         labels = next(iter(label_paths(after, workspace.directory, migration.new)), (migration.new.label,))
         self._address = ".".join(f"module.{label}" for label in labels if label) or None
 
-    def findings(self) -> Iterator[Finding]:
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        return tuple(self._findings())
+
+    def _findings(self) -> Iterator[Finding]:
         for difference in differences(self.expectation, self._new):
             if not self._is_excused(difference):
                 message, fixable = _describe(difference, self._migration.new)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
+from bot.migration.detect import Detection
 from bot.migration.evidence import Override
 from bot.migration.findings import ExpectedRow
 from bot.migration.review.outcomes import Outcome
@@ -137,6 +138,7 @@ def _changes(calls: Sequence[CallRewrite]) -> list[str]:
 
 def _warnings(review: Review, outcomes: Sequence[Outcome], calls: Sequence[CallRewrite]) -> list[str]:
     warnings = [*review.warnings, *(text for call in calls for text in (*call.problems, *call.warnings))]
+    warnings += _doubts(review.detection) if outcomes else []
     warnings += [unknown for call in calls for unknown in call.recipe.unknowns]
     warnings += [f"`{id_}` {alert}." for id_, standing in review.standings.items() for alert in standing.alerts]
     by_time = [
@@ -146,6 +148,11 @@ def _warnings(review: Review, outcomes: Sequence[Outcome], calls: Sequence[CallR
         warnings.append(f"Only the time of posting ties the plan of {names(by_time)} to commit `{review.head[:7]}`.")
     said = {finding.message for outcome in outcomes for finding in outcome.findings}
     return [warning for warning in dict.fromkeys(warnings) if warning not in said]
+
+
+def _doubts(detection: Detection | None) -> list[str]:
+    unguided = detection.unguided if detection else ()
+    return [f"In `{one.new.file}`: {doubt}" for one in unguided for doubt in one.new.doubts]
 
 
 def _expected_rows(outcomes: Sequence[Outcome]) -> list[tuple[ExpectedRow, str]]:

@@ -1,7 +1,9 @@
 """All the Terraform code of one tree, read as it is asked for."""
 
 from collections import defaultdict
+from collections.abc import Hashable
 from functools import cached_property
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -33,6 +35,8 @@ class Configuration:
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
         self.files = Files(tree)
+        self.memo: dict[Hashable, Any] = {}
+        """What higher layers have worked out from this code, and would otherwise work out for every plan."""
         self._modules: dict[str, Module] = {}
         self._units: dict[str, Unit] = {}
         self._callers = Callers(self.files, self.module)

@@ -1,7 +1,8 @@
 """A look at a merged pull request: follow its rollouts until every workspace has applied, then clean up."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import timedelta
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -73,7 +74,7 @@ def _follow(
     if writes(policy):
         replies = obey(session, _scope(session, snapshot, state, followed), snapshot.comments or (), state)
         state = replace(state, replies=(*state.replies, *replies))
-    decision = Judging(session, snapshot).decision()
+    decision = cache(Judging(session, snapshot).decision)
     reports = [_advance(session, pull, one, decision, branch_is_gone=tip is None) for one in followed]
     record_rollouts(session, pull, policy, reports)
 
@@ -102,9 +103,8 @@ def _scope(session: Session, snapshot: Snapshot, state: PullState, followed: Seq
     )
 
 
-def survey(followed: Followed, decision: Decision) -> RolloutReport:
+def survey(followed: Followed, decision: Callable[[], Decision]) -> RolloutReport:
     """`decision` is the pull request's own, which speaks for a workspace until it has a later plan."""
-    outcomes = {outcome.workspace.id: outcome for outcome in decision.outcomes}
     places = []
     for workspace in followed.workspaces:
         place = Place(
@@ -114,7 +114,7 @@ def survey(followed: Followed, decision: Decision) -> RolloutReport:
             unprotected=followed.side(followed.tip, workspace) == "bare",
         )
         if place.waiting:
-            place = replace(place, outcome=_later_outcome(followed, workspace) or outcomes.get(workspace.id))
+            place = replace(place, outcome=_later_outcome(followed, workspace) or decision().by_id.get(workspace.id))
         places.append(place)
     return RolloutReport(followed.rollout, followed.recipe, tuple(places), tuple(followed.overrides))
 
@@ -134,7 +134,7 @@ def gate_duty(followed: Followed, workspace: Workspace, commit: str) -> Duty:
 
 
 def _advance(
-    session: Session, pull: Pull, followed: Followed, decision: Decision, *, branch_is_gone: bool
+    session: Session, pull: Pull, followed: Followed, decision: Callable[[], Decision], *, branch_is_gone: bool
 ) -> RolloutReport:
     before = followed.rollout
     report = survey(followed, decision)

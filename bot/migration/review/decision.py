@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
@@ -25,9 +26,13 @@ class Uncounted(Struct, frozen=True):
     why: Literal["untrusted", "unmatched", "ambiguous"]
 
 
-class Decision(Struct, frozen=True):
+class Decision(Struct, frozen=True, dict=True):
     outcomes: tuple[Outcome, ...] = ()
     uncounted: tuple[Uncounted, ...] = ()
+
+    @cached_property
+    def by_id(self) -> dict[str, Outcome]:
+        return {outcome.workspace.id: outcome for outcome in self.outcomes}
 
     @property
     def verdict(self) -> Verdict:

@@ -62,7 +62,7 @@ def own_duties(code: Code, policy: Policy, workspace: Workspace, *, migrated: bo
         workspace=workspace,
         migrated=migrated,
         ignore=policy.ignore,
-        require_plan=policy.no_recipe == "require-plan",
+        require_plan=policy.no_recipe == "require-plan" or any(map(_may_hide_a_migration, unguided)),
         is_new=workspace.id in code.new_workspaces,
     )
     if guided:
@@ -105,6 +105,11 @@ def unreadable_duty(error: InputError, head: str) -> Duty:
         attributes=(head,),  # A skip must not cover whatever is pushed behind the broken file later.
     )
     return Duty(Workspace(place), "unreadable", findings=(finding,))
+
+
+def _may_hide_a_migration(change: Migration) -> bool:
+    """A source that could be read before, and now cannot, may be anything."""
+    return change.new.source.kind == "unknown" != change.old.source.kind
 
 
 def _behind(guard: Guard) -> Finding:

@@ -76,10 +76,11 @@ class _Matcher:
         for target in targets:
             if ".".join(target) not in sources and find(scope, target).matches:
                 self.operations.has_new_names = True
+        prefixes = {tuple(target[:length]) for target in targets for length in range(len(target) + 1)}
         for edit in edits:
             for subject in edit.subjects:
                 steps = steps_of(subject)
-                reused = any(target[: len(steps)] == steps for target in targets)
+                reused = tuple(steps) in prefixes
                 self._match(edit, subject, scope, inherited, reused)
                 if edit.rename and steps[-1] == WILDCARD and all(t[: len(steps) - 1] != steps[:-1] for t in targets):
                     self.operations.emptied += [match.entry for match in find(scope, steps[:-1]).matches]
