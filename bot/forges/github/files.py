@@ -25,7 +25,6 @@ class _Entry(Struct):
     path: str
     type: str
     sha: str
-    mode: str = ""
 
 
 class _Tree(Struct):
