@@ -38,6 +38,8 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     not_counted: str | None = None
     trusted: bool = True
     """False when anybody could have posted it. It then cannot displace an older plan either."""
+    from_fork: bool = False
+    """Of code that someone without write access may have written, so it speaks only for its own pull request."""
     withdrawn: bool = False
     """Its comment has since been deleted or rewritten. Worked out at each look, and never stored."""
 

@@ -29,19 +29,6 @@ class Place(Struct, frozen=True):
         return not self.reverted and not self.standing.applied
 
     @property
-    def alerts(self) -> tuple[str, ...]:
-        alerts = list(self.standing.alerts)
-        if self.reverted:
-            alerts.append(
-                "the migration was reverted" + (" after this had applied it" if self.standing.applied else "")
-            )
-        if self.waiting and self.unprotected:
-            alerts.append("the `moved` blocks were deleted before this applied: restore them before its next apply")
-        if self.standing.healthy is False:
-            alerts.append("its health check failed")
-        return tuple(alerts)
-
-    @property
     def blocked(self) -> bool:
         return self.waiting and (self.unprotected or bool(self.outcome and self.outcome.findings))
 
@@ -73,6 +60,18 @@ class RolloutReport(Struct, frozen=True):
     def stage(self, place: Place) -> Stage:
         if place.reverted or self.rollout.ended == "reverted":
             return "not started"
+        if self.rollout.ended == "cleaned up":
+            return "cleaned up"
         if place.waiting:
             return "blocked" if place.blocked else "merged"
-        return "cleaned up" if self.rollout.ended == "cleaned up" else "applied"
+        return "applied"
+
+    def alerts(self, place: Place) -> list[str]:
+        alerts = list(place.standing.alerts)
+        if place.reverted:
+            alerts.append(f"the migration was reverted{' after this had applied it' if place.standing.applied else ''}")
+        if place.waiting and place.unprotected and not self.rollout.ended:
+            alerts.append("the `moved` blocks were deleted before this applied: restore them before its next apply")
+        if place.standing.healthy is False:
+            alerts.append("its health check failed")
+        return alerts

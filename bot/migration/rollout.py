@@ -43,6 +43,8 @@ class Rollout(Struct, frozen=True, omit_defaults=True):
     """The ids of the workspaces that had applied at the last look."""
     cleanup: int | None = None
     """The number of the clean-up pull request."""
+    adopted: bool = False
+    """Stopbox never saw the pull request open."""
     merged_past: str | None = None
     """What the check said, if it was not green at the merge."""
     sides: dict[str, dict[str, Side]] = field(default_factory=dict)

@@ -47,6 +47,7 @@ class PullState(Struct, frozen=True, omit_defaults=True):
     base_tip: str = ""
     updated_at: datetime | None = None
     """The forge's own time of the last change, as of the last look."""
+    looked_at: datetime | None = None
     policy_digest: str = ""
     check: Check | None = None
     """The decision for `head`, whatever the mode. The gate reads it."""
@@ -62,9 +63,9 @@ class PullState(Struct, frozen=True, omit_defaults=True):
     """The newest comment at the last look at `head`. A later one was surely posted after the push."""
     touches_terraform: bool = False
     watched: bool = False
-    """Whether some workspace is being judged, so that a change to the base branch can change the decision."""
+    """Whether some workspace is being judged or, once merged, followed."""
     verified: tuple[Verified, ...] = ()
-    """Each judged workspace's files at `head`, for the merge queue."""
+    """The files at `head` of each workspace whose plan was needed. If they change underneath, the plan lapses."""
     shown: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """The identities of the findings in the comment, by workspace."""
     replies: tuple[Reply, ...] = ()

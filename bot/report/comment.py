@@ -41,7 +41,7 @@ def render_review(review: Review) -> str:
         "review.md.j2",
         headline=headline_of(review),
         advisory=review.mode != "enforce",
-        changes=_changes(calls),
+        changes=[*_changes(calls), *dict.fromkeys(reason for one in outcomes for reason in one.reasons)],
         rows=[_row(outcome, review) for outcome in outcomes if "unreadable" not in outcome.roles],
         groups=[group for group in groups if group not in folded],
         folded_groups=folded,

@@ -73,7 +73,7 @@ def headline_of(review: Review) -> Headline:
 def _waiting(review: Review) -> Headline:
     decision = review.decision
     step = "Plan it." if len(decision.waiting) == 1 else "Plan them."
-    if decision.roles == {"cleanup"}:
+    if decision.roles - {"no recipe"} == {"cleanup"}:
         step += (
             " The plan must leave the module alone. If your tool posts no empty plans, this passes after 30 minutes."
         )

@@ -26,7 +26,7 @@ def worth_a_comment(reports: Sequence[RolloutReport]) -> bool:
         (report.recipe.id != NO_RECIPE and not report.rollout.ended)
         or report.cleanup.holds
         or report.stalled
-        or any(place.blocked for place in report.places)
+        or any(report.stage(place) == "blocked" for place in report.places)
         for report in reports
     )
 
@@ -107,11 +107,11 @@ def _detail(report: RolloutReport, place: Place) -> str:
 def _alerts(report: RolloutReport) -> list[str]:
     by_alert: dict[str, list[str]] = {}
     for place in report.places:
-        for alert in place.alerts:
+        for alert in report.alerts(place):
             by_alert.setdefault(alert, []).append(place.workspace.id)
     alerts = [f"{names(ids)}: {alert}." for alert, ids in by_alert.items()]
     if report.rollout.merged_past:
         alerts.append(f"This was merged past the check, which said: {report.rollout.merged_past}.")
     if report.stalled:
-        alerts.append(f"This rollout has stalled: no workspace has applied since `{report.applied_at:%Y-%m-%d}`.")
+        alerts.append(f"This rollout has stalled: nothing has happened since `{report.applied_at:%Y-%m-%d}`.")
     return alerts

@@ -33,9 +33,16 @@ def advance_cleanup(session: Session, pull: Pull, followed: Followed, report: Ro
     blocks = _not_taken_over(session, rollout)
     if (report.places and all(place.reverted for place in report.places)) or (rollout.blocks and not blocks):
         return replace(report, rollout=replace(rollout, ended="reverted"))
+    if (
+        rollout.adopted
+        and report.places
+        and all(place.unprotected and not place.standing.history for place in report.places)
+    ):
+        return replace(report, rollout=replace(rollout, ended="cleaned up"))  # By hand, before Stopbox came.
     if not report.all_applied:
         return report
     try:
+        session.policy_at(followed.tip)  # Settings that cannot be read may be the ones that forbid a clean-up.
         left = present(session.configuration(followed.tip), blocks)
         removable = [block for block in left if not _is_shared(session, followed, block)]
         if not removable or followed.policy.cleanup.mode == "never":

@@ -142,13 +142,13 @@ class Followed:
         store, pull = self._session.store, self.rollout.pull
         own = store.evidence.for_pull(pull)
         since = min([self.rollout.merged_at, *(item.at for item in own)])
-        # A plan that names no workspace can be placed only by the pull request that it was posted on.
         others = [item for item in store.evidence.since(pull.repo, since) if item.pull != pull.number]
+        others = [item for item in others if _speaks_beyond_its_pull(item)]
         latest = {item.origin or item.key: item for item in (*own, *others) if item.counted}
         fits = lru_cache(maxsize=None)(lambda target: match(target, self.workspaces))
         by_workspace = defaultdict(list)
         for item in latest.values():
-            if len(fits(item.target)) == 1 and (item.pull == pull.number or item.target != Target()):
+            if len(fits(item.target)) == 1:
                 by_workspace[fits(item.target)[0].id].append(item)
         return by_workspace
 
@@ -174,6 +174,11 @@ class Followed:
         if plan.pull == self.rollout.pull.number:
             return judge(plan.plan, self.migration_case(workspace, self.rollout.head, migrated=migrated))
         return judge(plan.plan, self.bystander_case(workspace, migrated=migrated))
+
+
+def _speaks_beyond_its_pull(evidence: Evidence) -> bool:
+    """What names no workspace can be placed only where it was posted, and a fork's code can plan any state."""
+    return evidence.target != Target() and not (evidence.from_fork and evidence.kind == "plan")
 
 
 @lru_cache(maxsize=32)

@@ -6,7 +6,6 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from bot.basics.errors import InputError
 from bot.basics.refs import Job
 from bot.forges.model import Pull
 from bot.migration.following import Place, RolloutReport
@@ -15,7 +14,6 @@ from bot.migration.review.outcomes import Duty, Outcome, assess
 from bot.migration.review.selection import Selection
 from bot.migration.rollout import Rollout
 from bot.migration.state import PullState
-from bot.policy.model import Policy
 from bot.report.notices import stalled_notice
 from bot.report.rollout import render_rollouts, worth_a_comment
 from bot.workflows.cleanup import advance_cleanup
@@ -33,10 +31,11 @@ from bot.workspaces.model import Workspace
 
 
 def follow_pull(session: Session, pull: Pull, earlier: PullState) -> None:
-    if earlier.merged and not earlier.watched:
+    # Many teams apply after the merge, so any merged pull request can bring evidence for a live rollout.
+    if earlier.merged and not earlier.watched and not session.store.rollouts.live(pull.ref.repo):
         return
     tip = session.tip(pull.base_branch)
-    snapshot = take_snapshot(session, pull, earlier, policy=_current_policy(session, tip))
+    snapshot = take_snapshot(session, pull, earlier, policy=session.best_policy(tip or pull.base))
     state = earlier if earlier.merged else _note_merge(session, snapshot, earlier)
     if state.watched and snapshot.policy.mode != "off":
         state = _follow(session, snapshot, state, session.store.rollouts.for_pull(pull.ref), tip)
@@ -45,7 +44,7 @@ def follow_pull(session: Session, pull: Pull, earlier: PullState) -> None:
 
 def _note_merge(session: Session, snapshot: Snapshot, earlier: PullState) -> PullState:
     pull = snapshot.pull
-    rollouts = new_rollouts(session, snapshot, was_checked=earlier.check is not None and earlier.enforced)
+    rollouts = new_rollouts(session, snapshot, earlier)
     for rollout in rollouts:
         session.store.rollouts.save(rollout)
     if rollouts:
@@ -56,14 +55,6 @@ def _note_merge(session: Session, snapshot: Snapshot, earlier: PullState) -> Pul
     state = replace(earlier, open=False, merged=True, head=pull.head, last_comment=None, watched=bool(rollouts))
     session.store.pulls.save(state)
     return state
-
-
-def _current_policy(session: Session, tip: str | None) -> Policy | None:
-    """A rollout obeys today's settings. None, for those from before the merge, if today's cannot be read."""
-    try:
-        return session.policy_at(tip) if tip else None
-    except InputError:
-        return None
 
 
 def _follow(

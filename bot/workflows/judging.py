@@ -60,7 +60,7 @@ class Judging:
             duties = self._duties(snapshot.code)
             if before_apply:
                 duties = [replace(one, workspace=replace(one.workspace, plan="pull-request")) for one in duties]
-            elif all(duty.role == "cleanup" for duty in duties):
+            elif all(duty.role in ("cleanup", "no recipe") for duty in duties):
                 plans = [plan for plan in plans if not _says_nothing(plan)]
             return decide(
                 duties,

@@ -68,7 +68,7 @@ def record_rollouts(session: Session, pull: Pull, policy: Policy, reports: Seque
                     url=pull.url,
                     team=policy.team,
                     waiting_for=rollout_waits_for(report, place),
-                    alerts=(*place.alerts, *shared_alerts),
+                    alerts=(*report.alerts(place), *shared_alerts),
                     history=_history(pull, happenings),
                 )
             )

@@ -35,7 +35,7 @@ def review_pull(session: Session, pull: Pull, earlier: PullState) -> None:
 
     judging = Judging(session, snapshot)
     review = build_review(snapshot, judging, fixer, earlier)
-    state = _state_after(snapshot, review, earlier)
+    state = _state_after(session, snapshot, review, earlier)
     try:
         if writes(snapshot.policy) and (review.worth_a_comment or snapshot.own_comment):
             comment_id = ensure_comment(session, pull, snapshot.own_comment, render_review(review))
@@ -91,11 +91,10 @@ def _with_replies(session: Session, state: PullState, replies: Sequence[Reply], 
     return state
 
 
-def _state_after(snapshot: Snapshot, review: Review, earlier: PullState) -> PullState:
+def _state_after(session: Session, snapshot: Snapshot, review: Review, earlier: PullState) -> PullState:
     pull, code = snapshot.pull, snapshot.code
     same_head = earlier.head == pull.head
-    # A quiet version bump has no plan that a change underneath could outdate.
-    judged = [one.workspace for one in review.decision.outcomes if one.selection.current or "migration" in one.roles]
+    judged = [one.workspace for one in review.decision.outcomes if one.needs_plan and one.selection.current]
     ids = [comment.id for comment in snapshot.comments or ()]
     return replace(
         earlier,
@@ -104,6 +103,7 @@ def _state_after(snapshot: Snapshot, review: Review, earlier: PullState) -> Pull
         base_branch=pull.base_branch,
         base_tip=snapshot.diff.base_tip,
         updated_at=pull.updated_at,
+        looked_at=session.now,
         policy_digest=digest(snapshot.policy),
         check=check_for(review, pull.url),
         enforced=snapshot.policy.mode == "enforce",

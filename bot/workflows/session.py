@@ -107,7 +107,7 @@ class Session:
 
 def _shows_a_state(evidence: Evidence) -> bool:
     """A mistyped workspace gives an error, or a plan that only creates. Nothing should ever wait for that one."""
-    if evidence.target.directory is None:
+    if evidence.target.directory is None or (evidence.from_fork and evidence.kind == "plan"):
         return False
     if evidence.plan is None:
         return evidence.kind == "apply" and evidence.ok

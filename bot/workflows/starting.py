@@ -7,6 +7,7 @@ from bot.migration.detect import Migration
 from bot.migration.recipe import NO_RECIPE
 from bot.migration.review.duties import reaching
 from bot.migration.rollout import CallRef, Rollout
+from bot.migration.state import PullState
 from bot.report.check import check_for
 from bot.report.headline import Review
 from bot.workflows.judging import Judging
@@ -14,7 +15,7 @@ from bot.workflows.session import Session
 from bot.workflows.snapshot import Snapshot
 
 
-def new_rollouts(session: Session, snapshot: Snapshot, *, was_checked: bool) -> list[Rollout]:
+def new_rollouts(session: Session, snapshot: Snapshot, earlier: PullState) -> list[Rollout]:
     """One for each recipe. With no recipe there is something to follow only if `moved` blocks were added."""
     pull, code = snapshot.pull, snapshot.code
     if code is None or pull.merged_at is None:
@@ -44,7 +45,8 @@ def new_rollouts(session: Session, snapshot: Snapshot, *, was_checked: bool) -> 
                 calls=tuple(CallRef(one.new.directory, one.new.label) for one in migrations),
                 blocks=tuple(dict.fromkeys(block for owned in blocks for block in owned)),
                 workspaces=tuple(one for one in snapshot.own_workspaces if reaching(migrations, code.after, one)),
-                merged_past=check.title if was_checked and check.state != "success" else None,
+                adopted=earlier.check is None,
+                merged_past=check.title if earlier.check and earlier.enforced and check.state != "success" else None,
             )
         )
     return rollouts

@@ -9,6 +9,7 @@ from bot.workflows.posted.runs import digest
 from bot.workflows.session import Session
 
 MERGES_ARE_NOTICED_FOR = timedelta(days=3)
+_READ_AGAIN_AFTER = timedelta(hours=1)
 
 
 def sweep_repository(session: Session) -> None:
@@ -38,8 +39,12 @@ def _is_behind(session: Session, pull: Pull, state: PullState | None) -> bool:
         return True
     if (state.head, state.base_branch, state.updated_at) != (pull.head, pull.base_branch, pull.updated_at):
         return True
-    # An edit to a comment does not change the pull request's own time, so one that is being judged is always read.
-    return state.watched or state.policy_digest != _policy_digest(session, pull.base_branch)
+    if state.verified and state.base_tip != session.tip(pull.base_branch):
+        return True
+    # An edit to a comment does not change the pull request's own time, so a lost one shows only by reading again.
+    if state.watched and (state.looked_at is None or session.now - state.looked_at > _READ_AGAIN_AFTER):
+        return True
+    return state.policy_digest != _policy_digest(session, pull.base_branch)
 
 
 def _policy_digest(session: Session, branch: str) -> str:

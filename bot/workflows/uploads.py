@@ -117,6 +117,7 @@ def _evidence_of(submission: Submission, pull: Pull | None, commit: str) -> Evid
         ok=upload.ok,
         full=upload.full,
         detail=upload.detail,
+        from_fork=pull is not None and pull.from_fork and pull.state != "merged",
     )
 
 

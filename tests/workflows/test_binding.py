@@ -197,3 +197,14 @@ def test_a_plan_that_fits_no_workspace_gives_the_alias_to_add_and_still_stops(st
     assert '`workspaces: [{dir: envs/prod, aliases: ["live"]}]`' in stopbox.comment(pull)
     pull.comment(tfcmt(pull.head, "tainted", target="live"), by="atlantis")
     assert stopbox.check(pull) == "failure"
+
+
+def test_a_stated_test_merge_stands_for_its_head_and_the_base_branchs_commit_for_nothing(stopbox, pull):
+    git, tip = pull.repo.git, pull.repo.branches["main"]
+    merge = git.write_commit([tip, pull.head], git.merged(tip, pull.head), "Merge", "author", stopbox.clock.now())
+    pull.comment(tfcmt(merge), by="atlantis")
+    assert stopbox.check(pull) == "success"
+    assert "Only the time of posting" not in stopbox.comment(pull)
+    pull.comment(tfcmt(tip, "tainted"), by="atlantis")
+    assert stopbox.check(pull) == "failure"
+    assert "Only the time of posting" in stopbox.comment(pull)

@@ -49,3 +49,13 @@ def test_a_migration_costs_twelve_calls_then_six_for_a_plan_then_no_write(stopbo
 
     assert cost_of_a_look(stopbox, pull) <= 3
     assert stopbox.sandbox.traffic.writes == []
+
+
+def test_a_push_to_the_base_branch_does_not_reread_quiet_version_bumps(stopbox):
+    call = 'module "db" {\n  source  = "acme/db/aws"\n  version = "%d.0.0"\n}\n'
+    repo = create_repo(stopbox.sandbox, more={"db/main.tf": call % 1})
+    for major in range(2, 5):
+        repo.open_pull(f"renovate/db-{major}", {"db/main.tf": call % major})
+    stopbox.settle()
+    repo.push("main", {"README.md": "New\n"})
+    assert stopbox.settle() == 1

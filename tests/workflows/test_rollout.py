@@ -329,3 +329,52 @@ def test_blocks_added_with_no_recipe_get_a_quiet_rollout_and_a_clean_up(stopbox)
     assert (stopbox.cleanups(repo), stopbox.comment(pull)) == ([], None)
     stopbox.upload(repo, "db", pull.merge_commit, kind="apply")
     assert stopbox.cleanups(repo)[0].changes() == [("db/moved.tf", None)]
+
+
+def test_an_apply_posted_on_a_later_pull_request_after_its_merge_is_evidence(stopbox):
+    repo = create_repo(stopbox.sandbox, PROD)
+    merged_migration(stopbox, repo, PROD)
+    later = repo.open_pull("later", TWEAK)
+    post_plan(later, "envs/prod")
+    stopbox.settle()
+    later.merge()
+    stopbox.settle()
+    post_apply(later, "envs/prod")
+    assert len(stopbox.cleanups(repo)) == 1
+
+
+def test_an_empty_plan_of_a_forks_code_is_no_evidence(stopbox):
+    repo = create_repo(stopbox.sandbox, PROD)
+    merged_migration(stopbox, repo, PROD)
+    pull = repo.open_pull("patch", TWEAK, by="contributor", source=repo.fork("contributor"))
+    post_plan(pull, "envs/prod", text=NO_CHANGES)
+    assert stopbox.cleanups(repo) == []
+
+
+def test_settings_that_cannot_be_read_hold_the_clean_up(stopbox):
+    repo = create_repo(stopbox.sandbox, PROD)
+    pull = merged_migration(stopbox, repo, PROD)
+    repo.push("main", {".stopbox.yml": "cleanup: {mode: nevre}\n"})
+    post_apply(pull, "envs/prod")
+    assert stopbox.cleanups(repo) == []
+    assert "cannot read `.stopbox.yml`" in stopbox.comment(pull)
+
+
+def test_a_migration_that_was_finished_before_stopbox_came_is_adopted_in_silence(stopbox):
+    repo = create_repo(stopbox.sandbox)
+    stopbox.sandbox.webhooks.hold()
+    pull = open_migration(repo)
+    pull.merge(bypass=True, by="admin")
+    repo.push("main", NO_BLOCKS)
+    stopbox.sandbox.webhooks.drop()
+    stopbox.sweep(repo)
+    assert stopbox.comment(pull) is None
+    assert {row.stage for row in stopbox.store.progress.in_repo(stopbox.sandbox.repo(repo).ref)} == {"cleaned up"}
+
+
+def test_with_no_rollout_deleting_blocks_is_quiet_until_a_plan_shows_it_was_too_early(stopbox):
+    repo = stopbox.sandbox.world.create_repo("acme/infra", code("after", PROD))
+    pull = repo.open_pull("tidy", {"envs/prod/moved.tf": None})
+    assert (stopbox.check(pull), stopbox.comment(pull)) == ("success", None)
+    post_plan(pull, "envs/prod", "moved-forgotten")
+    assert stopbox.check(pull) == "failure"

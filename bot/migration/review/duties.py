@@ -31,8 +31,12 @@ class Code(Struct, frozen=True):
 
     def changed_directories(self, policy: Policy) -> set[str]:
         """Where the calls are that need judging."""
-        unguided = () if policy.no_recipe == "off" else self.detection.unguided
-        return {one.new.directory for one in (*self.detection.migrations, *self.detection.reverts, *unguided)}
+        detection = self.detection
+        directories = {one.new.directory for one in (*detection.migrations, *detection.reverts)}
+        if policy.no_recipe != "off":
+            directories.update(one.new.directory for one in detection.unguided)
+            directories.update(block.directory for block in detection.removed_moves)
+        return directories
 
 
 class Guard(Struct, frozen=True):
@@ -63,11 +67,12 @@ def own_duties(code: Code, policy: Policy, workspace: Workspace, *, migrated: bo
         migrated=migrated,
         ignore=policy.ignore,
         require_plan=policy.no_recipe == "require-plan" or any(map(_may_hide_a_migration, unguided)),
+        removed_moves=() if policy.no_recipe == "off" else code.detection.removed_moves,
         is_new=workspace.id in code.new_workspaces,
     )
     if guided:
         yield Duty(workspace, "migration", case, needs_plan=True)
-    elif unguided:
+    elif unguided or (case.removed_moves and not reverts):
         yield Duty(workspace, "no recipe", case, needs_plan=case.require_plan)
     if reverts:
         yield Duty(workspace, "revert", replace(case, migrations=(), reverts=reverts))
@@ -93,7 +98,13 @@ def guard_duty(guard: Guard, *, expects_plan: bool) -> Duty:
             return Duty(workspace, "cleanup", case, needs_plan=expects_plan)
         return Duty(workspace, "cleanup", case, (_deleted_too_early(guard),))
     guided = any(migration.recipe.id != NO_RECIPE for migration in case.migrations)
-    return Duty(workspace, "bystander", case, needs_plan=guided and not case.migrated)
+    if case.migrated or not guided:
+        return Duty(workspace, "bystander", case)
+    reason = (
+        f"The migration of pull request {guard.rollout} has not been applied everywhere, so this plan may carry it. "
+        "For a workspace that has applied it, comment `/stopbox applied WORKSPACE`."
+    )
+    return Duty(workspace, "bystander", case, needs_plan=True, reason=reason)
 
 
 def unreadable_duty(error: InputError, head: str) -> Duty:

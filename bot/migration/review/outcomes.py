@@ -26,6 +26,8 @@ class Duty(Struct, frozen=True):
     findings: tuple[Finding, ...] = ()
     """What the pull request shows with no plan at all."""
     needs_plan: bool = False
+    reason: str = ""
+    """Why Stopbox speaks up, where the pull request itself does not make that plain."""
 
 
 class Outcome(Struct, frozen=True):
@@ -35,8 +37,10 @@ class Outcome(Struct, frozen=True):
     findings: tuple[Finding, ...] = ()
     overridden: tuple[tuple[Finding, Override], ...] = ()
     skip: Override | None = None
+    needs_plan: bool = False
     waiting: bool = False
     """It needs a plan, and has none that counts."""
+    reasons: tuple[str, ...] = ()
     rows: tuple[ExpectedRow, ...] = ()
     notes: tuple[str, ...] = ()
     moved_blocks: tuple[str, ...] = ()
@@ -72,6 +76,8 @@ def assess(duties: Sequence[Duty], selection: Selection, overrides: Sequence[Ove
         findings=tuple(finding for finding, override in covers if not override),
         overridden=tuple((finding, override) for finding, override in covers if override),
         skip=skip,
+        needs_plan=needs_plan,
+        reasons=tuple(duty.reason for duty in duties if duty.reason),
         waiting=plan is None and not skip and (needs_plan or bool(lapsed_stops)),
         rows=tuple(row for judgement in judgements for row in judgement.rows),
         notes=tuple(dict.fromkeys(note for judgement in judgements for note in judgement.notes)),

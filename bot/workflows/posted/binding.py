@@ -40,10 +40,10 @@ class Binder:
             self._add_pushes([Push(pull.head, pull.base_branch, seen_at, exact=False)])
 
     def bind(self, run: PostedRun, earlier: Sequence[PostedRun], known: Evidence | None) -> Bond:
-        if run.result.commit and (stated := self._stated(run.result.commit)):
-            return Bond(stated, "stated")
         if known and known.commit and self.timeline.head_at(known.at) in (known.commit, None):
             return Bond(known.commit, known.binding)
+        if run.result.commit and (stated := self._stated(run.result.commit, run.at)):
+            return Bond(stated, "stated")
         commit = self._head_when_posted(run, known.at if known else run.at)
         if commit is None:
             return Bond(None, "time", _UNPLACED)
@@ -56,14 +56,18 @@ class Binder:
         needed = run.post.poster in POSTERS_WITH_STATUSES and isinstance(run.result, PostedPlan)
         return self._statuses_of(self._pull.head) if needed else []
 
-    def _stated(self, commit: str) -> str | None:
+    def _stated(self, commit: str, moment: datetime) -> str | None:
         """The head that a stated commit stands for. CI often states a temporary merge of the head into the base."""
         heads = [push.commit for push in self.timeline.pushes]
         if full := next((head for head in heads if len(commit) >= 7 and head.startswith(commit)), None):
             return full
-        if commit == self._pull.merge_commit:
+        if self._pull.merged_at and moment >= self._pull.merged_at:
             return commit
-        return self._session.head_behind(commit, heads) or commit
+        if head := self._session.head_behind(commit, heads):
+            return head
+        # A run that a comment started is given the base branch's commit, whichever one it then checks out.
+        tip = self._session.tip(self._pull.base_branch)
+        return None if tip and self._session.repository.contains(tip, commit) else commit
 
     def _head_when_posted(self, run: PostedRun, moment: datetime) -> str | None:
         commit = self._head_at(moment)

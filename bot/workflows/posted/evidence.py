@@ -71,6 +71,7 @@ def _evidence_of(run: PostedRun, pull: Pull, seen: Evidence | None, base: str) -
         comment=run.comment.id,
         url=run.comment.url,
         origin=run.origin,
+        from_fork=pull.from_fork,
     )
     if isinstance(run.result, PostedPlan):
         return replace(evidence, plan=run.result.plan)
