@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 TOOLS := .tools
+# Every process that the tests start would otherwise compile Stopbox again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-stack test-corpus lint
 
