@@ -1,9 +1,12 @@
 """The `moved` blocks that a migration owns, and taking them out again."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
 
 from bot.migration.detect import Migration
+from bot.migration.moved_directories import renamed_since
 from bot.migration.rollout import OwnedBlock
 from bot.terraform.address import Address
 from bot.terraform.configuration import Configuration
@@ -18,6 +21,12 @@ def owned_blocks(
 ) -> tuple[OwnedBlock, ...]:
     """Those that move the call itself, or something into, within or out of it."""
     return tuple(dict.fromkeys(_name(block) for block in added_moves if _concerns(block, migration, after)))
+
+
+def relocated(blocks: Sequence[OwnedBlock], then: Configuration, now: Configuration) -> list[OwnedBlock]:
+    """The blocks of `then`, followed into the directories that have been renamed since."""
+    renamed = renamed_since(then, now, [block.directory for block in blocks])
+    return [replace(block, directory=renamed.get(block.directory, block.directory)) for block in blocks]
 
 
 def present(config: Configuration, blocks: Iterable[OwnedBlock]) -> tuple[OwnedBlock, ...]:

@@ -10,6 +10,14 @@ from bot.terraform.hcl.meaning import meaning
 _TOO_COMMON = 50
 
 
+def renamed_since(then: Configuration, now: Configuration, directories: Iterable[str]) -> dict[str, str]:
+    """Where those of the directories that have gone are now. Reads no file if all are still there."""
+    existed, exists = set(then.directories), set(now.directories)
+    if exists.issuperset(directories):
+        return {}
+    return moved_directories(then, now, sorted(existed - exists), sorted(exists - existed))
+
+
 def moved_directories(
     before: Configuration, after: Configuration, gone: Iterable[str], added: Iterable[str]
 ) -> dict[str, str]:

@@ -11,7 +11,7 @@ from bot.basics.refs import Job
 from bot.forges.errors import ForgeError
 from bot.forges.model import Pull
 from bot.forges.protocol import Edits
-from bot.migration.blocks import present, without_blocks
+from bot.migration.blocks import present, relocated, without_blocks
 from bot.migration.following import Cleanup, RolloutReport
 from bot.migration.rollout import OwnedBlock, Rollout
 from bot.report.rollout import cleanup_title, render_cleanup
@@ -43,7 +43,8 @@ def advance_cleanup(session: Session, pull: Pull, followed: Followed, report: Ro
         return report
     try:
         session.policy_at(followed.tip)  # Settings that cannot be read may be the ones that forbid a clean-up.
-        left = present(session.configuration(followed.tip), blocks)
+        tip = session.configuration(followed.tip)
+        left = present(tip, relocated(blocks, followed.after, tip))
         removable = [block for block in left if not _is_shared(session, followed, block)]
         if not removable or followed.policy.cleanup.mode == "never":
             return replace(report, rollout=replace(rollout, ended="blocks kept" if left else "cleaned up"))

@@ -103,7 +103,7 @@ class Followed:
         if workspace.directory not in known:
             migrations = reaching(self.migrations_at(self.rollout.head), self.after, workspace)
             try:
-                side = side_of(self._session.configuration(commit), migrations, self.blocks_of(workspace))
+                side = side_of(self._session.configuration(commit), migrations, self.blocks_of(workspace), self.after)
             except (NotFoundError, InputError):
                 return "unknown"
             known[workspace.directory] = side

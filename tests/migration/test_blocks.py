@@ -4,9 +4,10 @@ import subprocess
 
 import pytest
 
-from bot.migration.blocks import owned_blocks, present, without_blocks
+from bot.migration.blocks import owned_blocks, present, relocated, without_blocks
 from bot.migration.detect import detect
 from bot.migration.rollout import OwnedBlock
+from bot.migration.sides import side_of
 from bot.recipes.loading import built_in
 from tests.support.code import configuration, module_block, moved_block
 from tests.support.places import tool
@@ -102,3 +103,20 @@ def test_a_linked_file_keeps_a_block_while_another_directory_needs_it():
     owned = [OwnedBlock(directory, "module.m.t.a", "module.m.t.b") for directory in "ab"]
     assert without_blocks(configuration(files), owned[:1]) == {}
     assert without_blocks(configuration(files), owned) == dict.fromkeys(["common/moved.tf", "a/moved.tf", "b/moved.tf"])
+
+
+def test_blocks_and_calls_are_followed_into_a_renamed_directory_and_not_into_a_neighbour():
+    def root(directory, version="2.0.0"):
+        return {
+            f"{directory}/main.tf": module_block("m", f"https://a.example/m-{version}.zip"),
+            f"{directory}/moved.tf": OURS,
+        }
+
+    then = configuration(root("envs/prod") | root("envs/dev"))
+    migrations = detect(configuration(root("envs/prod", "1.0.0") | root("envs/dev")), then, built_in()).unguided
+    owned = [OwnedBlock("envs/prod", "module.m.t.a", "module.m.t.b")]
+    renamed, deleted = configuration(root("live/prod") | root("live/dev")), configuration(root("live/dev"))
+
+    assert without_blocks(renamed, relocated(owned, then, renamed)) == {"live/prod/moved.tf": None}
+    assert present(deleted, relocated(owned, then, deleted)) == ()
+    assert [side_of(now, migrations, owned, then) for now in (renamed, deleted)] == ["migrated", "unknown"]
