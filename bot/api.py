@@ -12,7 +12,7 @@ from bot.migration.recipe import Recipe
 from bot.migration.rewrite import CallRewrite, Rewrite
 from bot.offline.checkout import open_checkout
 from bot.offline.migration import migrate_folder
-from bot.offline.plan_files import PlanFile, plans_in, read_plan_file
+from bot.offline.plan_files import PlanFile, Saved, load, plans_in
 from bot.offline.recipes import RecipeChoice, chosen_recipe, recipe_book
 from bot.offline.verification import PlanVerdict, Verification, verify_plans
 from bot.recipes.loading import built_in
@@ -46,9 +46,7 @@ def read_plans(source: _AnyPath | bytes, *, workspace: str | None = None) -> tup
 
     `workspace` says which workspace a single plan is for, such as `envs/prod`.
     """
-    if isinstance(source, bytes):
-        return plans_in(source, "<bytes>", workspace=workspace)
-    return read_plan_file(Path(source), workspace)
+    return plans_in([_saved(source, workspace)])
 
 
 def load_recipe(source: _AnyPath) -> Recipe:
@@ -100,7 +98,13 @@ def verify(
 
 
 def _files(sources: Iterable[_PlanSource]) -> list[PlanFile]:
-    return [file for source in sources for file in ((source,) if isinstance(source, PlanFile) else read_plans(source))]
+    given = list(sources)
+    unread = (_saved(source) for source in given if not isinstance(source, PlanFile))
+    return [*(source for source in given if isinstance(source, PlanFile)), *plans_in(unread)]
+
+
+def _saved(source: _AnyPath | bytes, workspace: str | None = None) -> Saved:
+    return Saved("<bytes>", source, workspace=workspace) if isinstance(source, bytes) else load(Path(source), workspace)
 
 
 def _choice(recipe: Recipe | _AnyPath) -> RecipeChoice:

@@ -12,11 +12,9 @@ import msgspec
 from bot.migration.rewrite import CallRewrite
 from bot.migration.rewriting.one_call import secret_names
 from bot.offline.migration import FolderMigration, migrate_folder
-from bot.offline.plan_files import plans_in, read_plan_file
+from bot.offline.plan_files import load_argument, plans_in
 from bot.terraform.hcl.parsing import to_utf8
 from bot.terraform.hcl.redaction import redact
-from bot.terraform.plans.model import Plan
-from bot.terraform.plans.refusals import MAX_BYTES
 
 
 @click.command("migrate")
@@ -40,7 +38,7 @@ def command(
 
     The diff goes to standard output, with literals that may be secret masked; the rest goes to standard error.
     """
-    read = [plan for name in plans for plan in _plans(name)]
+    read = [file.plan for file in plans_in(map(load_argument, plans))]
     migration = migrate_folder(folder, recipe=recipe, recipes=recipes, plans=read, write=write)
     if as_json:
         click.echo(msgspec.json.format(msgspec.json.encode(_entry(migration, write))))
@@ -53,11 +51,6 @@ def command(
                 click.echo(call.state_mv)
         click.echo(_closing(migration, write), err=True)
     sys.exit(1 if migration.rewrite.needs_a_person else 0)
-
-
-def _plans(name: str) -> list[Plan]:
-    files = plans_in(sys.stdin.buffer.read(MAX_BYTES + 1), "<stdin>") if name == "-" else read_plan_file(Path(name))
-    return [file.plan for file in files]
 
 
 def _entry(migration: FolderMigration, written: bool) -> dict[str, Any]:
@@ -106,6 +99,8 @@ def _describe(migration: FolderMigration, call: CallRewrite) -> Iterator[str]:
 
 def _closing(migration: FolderMigration, written: bool) -> str:
     result = migration.rewrite
+    if not result.calls and (outside := migration.old_calls_outside()):
+        return f"No call here needs migrating, but this code uses {', '.join(outside)}. Run `stopbox migrate` there."
     if not result.calls:
         return "No call here needs migrating. `stopbox recipe list` shows the migrations that Stopbox knows."
     if not result.files:

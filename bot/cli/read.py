@@ -1,30 +1,31 @@
 """`stopbox read`: shows what Stopbox finds in a plan or a posted comment."""
 
-from typing import Any, BinaryIO
+from typing import Any
 
 import click
 import msgspec
 
 from bot.basics.errors import InputError
+from bot.offline.plan_files import load_argument, whole_posts
 from bot.posts.model import Post, PostedApply, PostedPlan
-from bot.posts.reading import read_file
+from bot.posts.reading import read_file, shows_nothing
 from bot.terraform.plans.model import Change, Diagnostic, Plan
-from bot.terraform.plans.refusals import MAX_BYTES, DamagedPlanError
+from bot.terraform.plans.refusals import DamagedPlanError, damaged
 from bot.workspaces.model import Target
 
 _WORDS = {"delete": "destroy"}
 
 
 @click.command("read")
-@click.argument("file", type=click.File("rb"))
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON for another program.")
-def command(file: BinaryIO, as_json: bool) -> None:
+def command(files: tuple[str, ...], as_json: bool) -> None:
     """Show what Stopbox finds in FILE: a plan, an apply's output, a CI log or a posted comment.
 
-    Use - for standard input. No value from the plan is printed.
+    Use - for standard input. Give the parts of a split comment in order. No value from the plan is printed.
     """
     try:
-        post = read_file(file.read(MAX_BYTES + 1), click.format_filename(getattr(file, "name", "<stdin>")))
+        post = _read(files)
     except InputError as error:
         if as_json:
             _print_json(
@@ -36,6 +37,16 @@ def command(file: BinaryIO, as_json: bool) -> None:
     else:
         parts = [*map(_describe_plan, post.plans), *map(_describe_apply, post.applies)]
         click.echo("\n\n".join([f"Output of {post.poster}{', marked as outdated' if post.superseded else ''}", *parts]))
+
+
+def _read(names: tuple[str, ...]) -> Post:
+    file, *others = whole_posts(map(load_argument, names))
+    if others:
+        raise InputError("these comments are not the parts of one, in order; read each on its own")
+    post = read_file(file.data, file.name)
+    if shows_nothing(post):
+        raise damaged(file.name)
+    return post
 
 
 def _print_json(entry: dict[str, Any]) -> None:

@@ -10,10 +10,9 @@ import msgspec
 from bot.cli.verdict_text import verification_text
 from bot.migration.findings import Finding
 from bot.offline.checkout import open_checkout
-from bot.offline.plan_files import PlanFile, plans_in, read_plan_file
+from bot.offline.plan_files import Saved, load_argument, plans_in
 from bot.offline.recipes import recipe_book
 from bot.offline.verification import Verification, verify_plans
-from bot.terraform.plans.refusals import MAX_BYTES
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -43,11 +42,11 @@ def command(
     """Judge plans against the migration's recipe, and exit 1 unless all of them pass.
 
     A PLAN is a file with Terraform's text or JSON, a posted comment or a Terragrunt log, or - for standard input.
-    Write WORKSPACE=PLAN to say which workspace it is for.
+    Write WORKSPACE=PLAN to say which workspace it is for. Give the parts of a split comment in order.
     """
     if before and base:
         raise click.UsageError("--before and --base both say what the old code is; give one of them")
-    files = [file for argument in plans for file in _read(argument, workspace)]
+    files = plans_in(_load(argument, workspace) for argument in plans)
     checkout = open_checkout(after, before, base)
     book = recipe_book(recipes, checkout.before.tree)
     verification = verify_plans(files, checkout, book, var_files=var_files, every_workspace=every_workspace)
@@ -58,13 +57,11 @@ def command(
     sys.exit(0 if verification.verdict == "pass" else 1)
 
 
-def _read(argument: str, workspace: str | None) -> tuple[PlanFile, ...]:
+def _load(argument: str, workspace: str | None) -> Saved:
     name = argument
     if "=" in argument and not Path(argument).exists():
         workspace, _, name = argument.partition("=")
-    if name == "-":
-        return plans_in(sys.stdin.buffer.read(MAX_BYTES + 1), "<stdin>", workspace=workspace)
-    return read_plan_file(Path(name), workspace)
+    return load_argument(name, workspace)
 
 
 def _verification_entry(verification: Verification) -> dict[str, Any]:

@@ -22,7 +22,9 @@ def judge(plan: Plan | None, case: Case) -> Judgement:
     sites = sites_of(case)
     reverted = [site for site in (Site(revert, case) for revert in case.reverts) if site.paths]
     from_code = [revert_finding(site.migration) for site in reverted]
-    from_code += [finding for site in sites for finding in site.call_findings]
+    # A new workspace has no input to lose. But a variable file that is only renamed or generated looks new too.
+    has_state = plan is not None and not plan.starts_from_nothing
+    from_code += [finding for site in sites if has_state or not site.has_new_values for finding in site.call_findings]
     if plan is None:
         rows = [row for site in sites for row in expected_rows(site, ())]
         return Judgement(_distinct(from_code), rows=tuple(dict.fromkeys(rows)))

@@ -46,7 +46,9 @@ def rewrite(
     for call in calls_under(config, under):
         keys = keys_from_plans(config, call, plans) if plans else []
         task = task_for(config, call, book, only=only, history=history, insist=bool(only or keys))
-        if task:
+        if task and task.looks_finished:
+            calls += CallRewriter(config, task, draft).unfinished()
+        elif task:
             calls.append(CallRewriter(config, task, draft).run(keys))
     return Rewrite(draft.files(), tuple(calls))
 

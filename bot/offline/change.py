@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from bot.basics.errors import InputError
 from bot.migration.detect import Migration, detect
-from bot.migration.findings import Judgement
+from bot.migration.findings import Finding, Judgement
 from bot.migration.judge import Case, judge, merged
 from bot.migration.recipe import Recipe
 from bot.migration.recipe_book import RecipeBook
@@ -68,8 +68,24 @@ class Change:
         judgement = judge(plan, case)
         if not changed and not others and not judgement.rows:
             _refuse_unseen_code(calls)
-            others = [Judgement(notes=(_NO_MIGRATION,))]
+            strays = self._stray_modules(plan, workspace.directory)
+            others = [Judgement((_other_code(strays[0], workspace),)) if strays else Judgement(notes=(_NO_MIGRATION,))]
         return merged([judgement, *others])
+
+    def _stray_modules(self, plan: Plan, root: str) -> list[str]:
+        """The calls that the plan changes and the code lacks. With the wrong code, any plan would pass."""
+        if self._after.unit(root):
+            return []
+        called = {call.label for call in self._after.module(root).calls}
+        migrating = {each.old.label for each in self._found.migrations}
+        strays = []
+        for change in plan.changes:
+            label = next(iter(change.parsed.labels), None)
+            is_removal = change.actions in (("delete",), ("forget",))
+            # The state can hold a call that the code has dropped. Only one that migrates elsewhere is suspect.
+            if label is not None and label not in called and (not is_removal or label in migrating):
+                strays.append(label)
+        return strays
 
     def _judge_unchanged(self, plan: Plan, call: ModuleCall, case: Case) -> Iterator[Judgement]:
         """A call whose source stays may still be part of an earlier migration."""
@@ -80,11 +96,15 @@ class Change:
             yield judge(plan, replace(alone, migrations=(Migration(recipe, call, call),), purpose="cleanup"))
             return
         for recipe in recipes:
-            if (judgement := _as_bystander(plan, call, recipe, alone)).trace == "carries" and _has_actions(judgement):
+            judgement = _as_bystander(plan, call, recipe, alone)
+            if judgement.verdict == "stop" or (judgement.trace == "carries" and _has_actions(judgement)):
                 yield replace(judgement, notes=(_UNSEEN, *judgement.notes))
-        ahead = self._book.for_call(call)
-        if ahead and (judgement := _as_bystander(plan, call, ahead, alone)).trace == "undoes":
-            yield judgement
+        if ahead := self._book.for_call(call):
+            judgement = _as_bystander(plan, call, ahead, alone)
+            if judgement.trace == "undoes":
+                yield judgement
+            elif _reaches_new_addresses(judgement, ahead):
+                yield replace(judgement, findings=(*judgement.findings, _ahead_of_the_code(call)))
 
     def _is_cleaned_up(self, call: ModuleCall) -> bool:
         """Whether the change deletes `moved` blocks of this call, and leaves its inputs as they were."""
@@ -106,6 +126,27 @@ def _as_bystander(plan: Plan, call: ModuleCall, recipe: Recipe, case: Case) -> J
 
 def _has_actions(judgement: Judgement) -> bool:
     return any(finding.kind != "incomplete" for finding in judgement.findings)
+
+
+def _reaches_new_addresses(judgement: Judgement, recipe: Recipe) -> bool:
+    """No plan of the old module can, so this is never said of an everyday change to it."""
+    renamed = {row.address for row in recipe.plan.expected if row.was}
+    return any(row.address in renamed and row.actual not in (None, "destroy") for row in judgement.rows)
+
+
+def _ahead_of_the_code(call: ModuleCall) -> Finding:
+    message = f"The plan carries a migration, but `{call.file}` still has the old module."
+    return Finding("incomplete", message, action="other-code", cause="Give the code that was planned with --after.")
+
+
+def _other_code(label: str, workspace: Workspace) -> Finding:
+    return Finding(
+        "incomplete",
+        f"The plan changes `module.{label}`, which the code in `{workspace.directory}` does not call.",
+        f"module.{label}",
+        "other-code",
+        cause="It is a plan of other code. Give that with --after, or name its root module with --workspace.",
+    )
 
 
 def _refuse_unseen_code(calls: list[ModuleCall]) -> None:

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from bot.basics.errors import InputError
 from bot.terraform.configuration import Configuration
-from bot.terraform.local_trees import DiskTree, GitTree, merge_base, repository_top
-from bot.terraform.paths import join
+from bot.terraform.local_trees import DiskTree, GitTree, ignored_by_git, merge_base, repository_top
+from bot.terraform.paths import VARIABLE_SUFFIXES, join
+from bot.terraform.tree import OverlaidTree
 
 _NO_BASE = (
     "Stopbox compares the code with what it was before the change, and {reason}. {remedy}give the old code with "
@@ -45,18 +46,38 @@ def open_checkout(after: Path, before: Path | None, base: str | None) -> Checkou
     here = after.resolve()
     if before is None:
         top = _repository_of(here)
-        old = Configuration(GitTree(top, _merge_base(top, base)))
+        new = Configuration(DiskTree(top))
+        old = Configuration(OverlaidTree(GitTree(top, _merge_base(top, base)), _ignored_variables(top, new)))
     else:
         old_top, top = _tops(before.resolve(), here)
-        old = Configuration(DiskTree(old_top))
-    return Checkout(old, Configuration(DiskTree(top)), top, here.relative_to(top).as_posix())
+        old, new = Configuration(DiskTree(old_top)), Configuration(DiskTree(top))
+    if not new.directories:
+        raise InputError("holds no Terraform or Terragrunt files; give the planned code with --after", file=str(here))
+    return Checkout(old, new, top, here.relative_to(top).as_posix())
+
+
+def _ignored_variables(top: Path, after: Configuration) -> dict[str, str]:
+    """A variable file that git ignores was most likely there before the change too, with values that nobody knows."""
+    variable_files = [path for path in after.files.paths if path.endswith(VARIABLE_SUFFIXES)]
+    return {path: _without_values(after, path) for path in ignored_by_git(top, variable_files)}
+
+
+def _without_values(config: Configuration, path: str) -> str:
+    """This is no JSON, and a variable file that cannot be read may say anything."""
+    try:
+        return "".join(f"{each.name} = unknown\n" for each in config.document(path).body.attributes)
+    except InputError:
+        return "unknown"
 
 
 def _repository_of(folder: Path) -> Path:
     top = repository_top(folder)
-    if top is None:
-        raise InputError(_NO_BASE.format(reason="this folder is in no git repository", remedy="Run it in one, or "))
-    return top.resolve()
+    if top is not None:
+        return top.resolve()
+    if any((above / ".git").exists() for above in (folder, *folder.parents)):
+        remedy = "Install git or, if `git status` speaks of dubious ownership, set `safe.directory`; or "
+        raise InputError(_NO_BASE.format(reason="git cannot open the repository here", remedy=remedy))
+    raise InputError(_NO_BASE.format(reason="this folder is in no git repository", remedy="Run it in one, or "))
 
 
 def _merge_base(top: Path, base: str | None) -> str:

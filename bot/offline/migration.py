@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.basics.errors import InputError
+from bot.migration.recipe_book import RecipeBook
 from bot.migration.rewrite import Rewrite, rewrite
 from bot.offline.recipes import RecipeChoice, chosen_recipe, recipe_book
 from bot.terraform.configuration import Configuration
 from bot.terraform.local_trees import DiskTree, GitTree, merge_base, repository_top
 from bot.terraform.paths import is_within
 from bot.terraform.plans.model import Plan
+from bot.workspaces.reach import directories_reached
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,16 @@ class FolderMigration:
     before: Configuration
     top: Path
     folder: Path
+    book: RecipeBook
+
+    def old_calls_outside(self) -> list[str]:
+        """The local modules with an old call that the folder uses and does not hold."""
+        config, under = self.before, self.folder.relative_to(self.top).as_posix()
+        inside = {directory for directory in config.directories if is_within(directory, under)}
+        outside = {each for directory in inside for each in directories_reached(config, directory)} - inside
+        return sorted(
+            self.relative(each) for each in outside if any(map(self.book.for_call, config.module(each).calls))
+        )
 
     def relative(self, path: str) -> str:
         """One of the rewrite's paths, from the folder that was named."""
@@ -55,7 +67,7 @@ def migrate_folder(
     result = rewrite(config, book, under=under, only=only, plans=plans, history=history)
     if write:
         _save(top, result.files, first=[call.moved_file for call in result.calls])
-    return FolderMigration(result, config, top, here)
+    return FolderMigration(result, config, top, here, book)
 
 
 def _history(top: Path) -> list[Configuration]:

@@ -27,6 +27,14 @@ _SEAMS = (
     ),
     _Seam(re.compile(rf"{re.escape(borchero.CONTINUES)}\s*+\Z"), re.compile(borchero.CONTINUED)),
 )
+_BETWEEN_PARTS = re.compile(
+    "|".join(rf"(?<={re.escape(poster.CONTINUES)})\s*+(?=Continued |## )" for poster in (atlantis, borchero))
+)
+
+
+def split_parts(text: str) -> list[str]:
+    """The comments in a text that has them one after the other."""
+    return _BETWEEN_PARTS.split(text)
 
 
 def join_parts(bodies: Sequence[str]) -> list[tuple[tuple[int, ...], str]]:

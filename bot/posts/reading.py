@@ -4,6 +4,7 @@ The text readers and the posters are imported only when needed: compiling their 
 plan of ordinary size.
 """
 
+from bot.basics.decoding import sniff_encoding
 from bot.posts.model import BARE, Post, PostedPlan
 from bot.terraform.plans import refusals
 from bot.terraform.plans.model import Plan
@@ -11,6 +12,8 @@ from bot.terraform.plans.run import DAMAGED_JSON
 from bot.terraform.plans.show_json import read_json_file
 
 _DAMAGED = Plan(gaps=(DAMAGED_JSON,))
+_SEAM_WORDS = ("in next comment", "from previous comment", " (Part ")
+_LARGEST_SPLIT_POST = 16 << 20
 
 
 def read_file(data: bytes, name: str | None) -> Post:
@@ -21,12 +24,20 @@ def read_file(data: bytes, name: str | None) -> Post:
             return Post(BARE, (PostedPlan(plan),))
         from bot.posts.texts import read_saved
 
-        post = read_saved(data, name)
+        return read_saved(data, name)
     except RecursionError:
         raise refusals.too_deep(name) from None
-    if not post.applies and all(posted.plan == _DAMAGED for posted in post.plans):
-        raise refusals.damaged(name)
-    return post
+
+
+def shows_nothing(post: Post) -> bool:
+    """Whether all that it has is JSON too damaged to show a change."""
+    return not post.applies and all(posted.plan == _DAMAGED for posted in post.plans)
+
+
+def may_be_split(data: bytes) -> bool:
+    """Whether a file may hold a part of a post that was split over several comments."""
+    _, codec = sniff_encoding(data)
+    return len(data) <= _LARGEST_SPLIT_POST and any(words.encode(codec) in data for words in _SEAM_WORDS)
 
 
 def read_comment(body: str) -> Post | None:

@@ -1,8 +1,7 @@
 """Trees on this machine: a folder as it is, and a commit of a git repository."""
 
 import os
-import subprocess
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -129,9 +128,18 @@ def merge_base(path: Path | str, base: str | None = None, environment: Mapping[s
     return None
 
 
+def ignored_by_git(top: Path, paths: Sequence[str]) -> list[str]:
+    """Those of the paths that git ignores and does not track."""
+    found = _git(top, "check-ignore", "-z", "--stdin", stdin="\0".join(paths)) if paths else None
+    return [os.fsdecode(path) for path in (found or b"").split(b"\0") if path]
+
+
 def _git(folder: Path, *arguments: str, stdin: str = "") -> bytes | None:
+    import subprocess  # It is slow to load, and two folders are compared without it.
+
+    command = ["git", "-C", str(folder), *arguments]
     try:
-        done = subprocess.run(["git", "-C", folder, *arguments], input=stdin.encode(), capture_output=True, check=False)
+        done = subprocess.run(command, input=os.fsencode(stdin), capture_output=True, check=False)
     except FileNotFoundError:
         return None
     return None if done.returncode else done.stdout

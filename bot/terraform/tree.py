@@ -41,3 +41,22 @@ class MemoryTree:
 
     def prefetch(self, paths: Iterable[str]) -> None:
         """Everything is at hand already."""
+
+
+class OverlaidTree:
+    """A tree with some files added. Those that it has already stay as they are."""
+
+    def __init__(self, tree: Tree, added: Mapping[str, bytes | str]) -> None:
+        self._tree = tree
+        self._added = MemoryTree(added)
+        self._files = {**self._added.files, **tree.files}
+
+    @property
+    def files(self) -> Mapping[str, str]:
+        return self._files
+
+    def read(self, path: str) -> bytes:
+        return (self._tree if path in self._tree.files else self._added).read(path)
+
+    def prefetch(self, paths: Iterable[str]) -> None:
+        self._tree.prefetch(path for path in paths if path in self._tree.files)

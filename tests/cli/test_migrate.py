@@ -6,6 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from bot.cli.main import main
+from tests.support.code import moved_block
 from tests.support.migrating import upwind, widget, widget_recipe
 from tests.support.places import LAB
 
@@ -16,6 +17,11 @@ def run(*arguments):
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def commit(folder):
+    for command in ("init -q", "add .", "-c user.name=author -c user.email=author@example.com commit -qm first"):
+        subprocess.run(["git", "-C", folder, *command.split()], check=True)
 
 
 @pytest.fixture
@@ -93,9 +99,67 @@ def test_git_tells_what_a_bumped_call_was_and_only_the_named_folder_changes(tmp_
     (tmp_path / ".stopbox/recipes/w.yml").write_text(widget_recipe("inputs: [set: {pinned: 1}]").text)
     for name in "ab":
         (tmp_path / name / "main.tf").write_text(widget())
-    for command in ("init -q", "add .", "-c user.name=author -c user.email=author@example.com commit -qm first"):
-        subprocess.run(["git", "-C", tmp_path, *command.split()], check=True)
+    commit(tmp_path)
     (tmp_path / "a/main.tf").write_text(widget(version="2.1.0"))
     assert json.loads(run(tmp_path / "a", "--write", "--json").stdout)["files"] == ["main.tf"]
     assert (tmp_path / "a/main.tf").read_text() == widget("pinned = 1", "2.1.0")
     assert (tmp_path / "b/main.tf").read_text() == widget()
+
+
+CLIENT = "upwind_client_id = var.id\nupwind_client_secret = var.secret\n"
+REFUSED = "secret_arn = var.arn\nregistry_secret_arn = var.other\nregistry_credentials = false"
+
+
+@pytest.mark.parametrize(
+    ("body", "in_git"),
+    [
+        (CLIENT + "create_secret = false", True),
+        (CLIENT + "mystery = 1", True),
+        (CLIENT + "for_each = data.a.b.c", True),
+        (REFUSED, True),
+        (REFUSED, False),
+    ],
+)
+def test_a_second_run_repeats_what_still_needs_a_person(tmp_path, body, in_git):
+    (tmp_path / "main.tf").write_text(upwind(body))
+    if in_git:
+        commit(tmp_path)
+    first, second = (run(tmp_path, "--write", "--json") for _ in range(2))
+
+    problems = [json.loads(result.stdout)["calls"][0]["problems"] for result in (first, second)]
+    assert problems[0] == problems[1]
+    assert (second.exit_code, json.loads(second.stdout)["files"]) == (1, [])
+
+
+def test_keys_that_a_plan_has_given_are_not_asked_for_again(tmp_path):
+    label = "upwind_integration_aws_ecs_cluster"
+    (tmp_path / "main.tf").write_text(upwind(CLIENT + "for_each = data.a.b.c", label=label))
+    commit(tmp_path)
+    run(tmp_path, "--write", "--plan", LAB / "plans" / "for-each-moved-without-key" / "plan.txt")
+
+    assert json.loads(run(tmp_path, "--json").stdout)["calls"] == []
+
+
+def test_a_call_translated_by_hand_on_this_branch_gets_its_blocks(scenario):
+    folder, after = scenario("guide-example"), LAB / "plans" / "guide-example" / "after"
+    commit(folder)
+    shutil.copy(after / "main.tf", folder)
+
+    assert json.loads(run(folder, "--write", "--json").stdout)["files"] == ["moved.tf"]
+    assert (folder / "moved.tf").read_text() == (after / "moved.tf").read_text()
+
+
+def test_an_old_call_in_a_wrapper_outside_the_folder_is_pointed_to(tmp_path):
+    for name, text in {"prod": 'module "w" {\n  source = "../wrapper"\n}\n', "wrapper": upwind(CLIENT)}.items():
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "main.tf").write_text(text)
+    commit(tmp_path)
+
+    assert "this code uses ../wrapper" in run(tmp_path / "prod").stderr
+
+
+def test_a_block_of_the_callers_own_with_another_target_is_named(tmp_path):
+    (tmp_path / "main.tf").write_text(upwind(CLIENT))
+    (tmp_path / "moved.tf").write_text(moved_block("module.upwind.aws_iam_role.upwind_sensor[0]", "a.typo"))
+
+    assert "`moved.tf:1` should go to `module.upwind.aws_iam_role.task_execution[0]`" in run(tmp_path).stderr

@@ -1,9 +1,10 @@
 import json
 
+import pytest
 from click.testing import CliRunner
 
 from bot.cli.main import main
-from tests.support.plan_samples import APPLIED, PLAN, TARGETING, lab_file
+from tests.support.plan_samples import APPLIED, PLAN, TARGETING, atlantis_parts, lab_file
 
 
 def read(content, *flags):
@@ -37,3 +38,30 @@ def test_a_file_with_no_plan_exits_2_and_still_answers_in_json():
     result = read("", "--json")
     assert (result.exit_code, json.loads(result.stdout)) == (2, {"kind": "none", "plans": [], "applies": []})
     assert "this is empty" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '{"format_version":"1.2","variables":{"a":{"value":"FAKE-',
+        '{"planned_values":{},"resource_changes":[{"address":1}]}',
+    ],
+)
+def test_json_too_damaged_to_show_a_change_is_an_error(content):
+    result = read(content, "--json")
+    assert (result.exit_code, json.loads(result.stdout)["kind"]) == (2, "error")
+    assert "damaged or cut short" in result.stderr
+    assert "FAKE" not in result.output
+
+
+def test_the_parts_of_a_comment_are_read_as_one(tmp_path):
+    paths = [tmp_path / f"{number}.md" for number in range(3)]
+    for path, part in zip(paths, atlantis_parts(lab_file("guide-example", "plan.txt"), 3), strict=True):
+        path.write_text(part, encoding="utf-16")
+
+    def read_files(*files):
+        return CliRunner().invoke(main, ["read", *map(str, files), "--json"])
+
+    (plan,) = json.loads(read_files(*paths).stdout)["plans"]
+    assert (plan["complete"], len(plan["destroyed"])) == (True, 7)
+    assert "not the parts of one" in read_files(*reversed(paths)).stderr

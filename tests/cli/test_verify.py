@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from bot.cli.main import main
 from tests.support.judging import CALL, LOG_GROUP, call, lab_files
 from tests.support.places import LAB, SHARED
+from tests.support.plan_samples import atlantis_parts
 
 PLANS = LAB / "plans"
 VERDICTS = {name: entry["verdict"] for name, entry in json.loads((PLANS / "index.json").read_text()).items()}
@@ -293,3 +294,84 @@ def test_it_loads_none_of_the_servers_libraries():
     script = f"import sys, bot.api, bot.cli.verify; print(sorted({heavy} & set(sys.modules)))"
 
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+@pytest.mark.parametrize(("kept", "verdict"), [((0, 1, 2), "pass"), ((0, 2), "incomplete"), ((0, 1), "incomplete")])
+def test_the_parts_of_a_split_comment_are_joined(tmp_path, kept, verdict):
+    parts = atlantis_parts(GOOD.read_text(), 3)
+    write(tmp_path, {f"{number}.md": parts[number] for number in kept})
+
+    assert report(*sorted(tmp_path.iterdir()), *sides())["verdict"] == verdict
+    assert report("-", *sides(), input="\n".join(parts[number] for number in kept))["verdict"] == verdict
+
+
+@pytest.mark.parametrize(("action", "verdict"), [("no-op", "incomplete"), ("delete", "stop")])
+def test_cut_json_is_incomplete_unless_it_shows_a_stop(action, verdict):
+    entry = {"address": f"{CALL}.{LOG_GROUP}", "change": {"actions": [action]}}
+    text = json.dumps({"format_version": "1.2", "resource_changes": [entry]})
+
+    assert report("-", *sides(), input=text[:-3])["verdict"] == verdict
+
+
+def test_a_plan_does_not_pass_against_code_that_lacks_its_migration():
+    old = PLANS / "log-group-dropped/before"
+
+    assert report(DESTRUCTIVE, "--before", old, "--after", old)["verdict"] == "stop"
+    assert report(GOOD, "--before", old, "--after", old)["verdict"] == "incomplete"
+
+
+@pytest.mark.parametrize(("symbol", "phrase"), [("~", "updated in-place"), ("-", "destroyed")])
+def test_an_everyday_change_to_the_old_module_passes(symbol, phrase):
+    old = PLANS / "guide-example/before"
+    plan = (
+        "Terraform will perform the following actions:\n\n"
+        f"  # {CALL}.aws_lambda_function.registry_credentials_loader[0] will be {phrase}\n\n"
+        f"Plan: 0 to add, {int(symbol == '~')} to change, {int(symbol == '-')} to destroy.\n"
+    )
+
+    assert report("-", "--before", old, "--after", old, input=plan)["verdict"] == "pass"
+
+
+@pytest.mark.parametrize("plan", [DESTRUCTIVE, PLANS / "destroy/plan.txt"])
+def test_a_plan_does_not_pass_against_another_root_module(repository, plan):
+    before = in_roots("before", "prod") | {"network/main.tf": 'resource "a" "b" {}\n'}
+    repository(before, in_roots("after", "prod"), run_in="network")
+
+    (finding,) = report(plan)["findings"]
+    assert (finding["kind"], finding["address"]) == ("incomplete", CALL)
+
+
+def test_a_folder_with_no_code_is_a_wrong_call(tmp_path):
+    result = verify(DESTRUCTIVE, "--before", PLANS / "guide-example/before", "--after", tmp_path)
+
+    assert (result.exit_code, "holds no Terraform" in result.stderr) == (2, True)
+
+
+def test_a_repository_that_git_cannot_open_is_not_called_missing(tmp_path):
+    write(tmp_path, {".git": "gitdir: gone", **lab_files("guide-example", "after")})
+
+    assert "git cannot open the repository" in verify(GOOD, "--after", tmp_path).stderr
+
+
+def test_a_generated_var_file_does_not_hide_lost_inputs(repository):
+    name = "silent-inputs-dropped"
+    repository(lab_files(name, "before"), lab_files(name, "after") | {"generated.tfvars": ""})
+
+    assert report(PLANS / name / "plan.txt", "--var-file", "generated.tfvars")["verdict"] == "unexpected"
+
+
+@pytest.mark.parametrize(("values", "verdict"), [('cluster = "mine"', "pass"), ("auth = false", "stop")])
+def test_what_an_ignored_var_file_sets_was_unknown_before_the_change(repository, values, verdict):
+    def with_variables(side):
+        files = lab_files("registry-credentials-false", side)
+        main = files["main.tf"].replace("= false", "= var.auth").replace('"my-cluster"', "var.cluster")
+        variables = 'variable "auth" { default = false }\nvariable "cluster" { default = "shared" }\n'
+        return files | {"main.tf": main + variables, ".gitignore": "*.tfvars"}
+
+    repository(with_variables("before"), with_variables("after") | {"terraform.tfvars": values})
+
+    assert report(PLANS / "registry-credentials-false/plan.txt")["verdict"] == verdict
+
+
+def test_a_plan_that_a_log_shows_twice_can_be_given_a_workspace():
+    assert report("-", "--workspace", ".", *sides(), input=GOOD.read_text() * 2)["verdict"] == "pass"

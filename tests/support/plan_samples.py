@@ -61,3 +61,17 @@ def destroyed(plan):
 
 def gap_kinds(plan):
     return {gap.kind for gap in plan.gaps}
+
+
+def atlantis_parts(plan, count):
+    """The comments in which Atlantis would post a plan that is too long for one."""
+    size = len(plan) // count + 1
+    opening = "<details><summary>Show Output</summary>\n\n```diff\n"
+    closing = "\n```\n</details>\n"
+    continues = "\n<br>\n\n**Warning**: Output length greater than max comment size. Continued in next comment."
+    return [
+        ("Continued plan output from previous comment.\n" if at else "Ran Plan for dir: `.` workspace: `default`\n\n")
+        + f"{opening}{plan[at * size : (at + 1) * size]}{closing}"
+        + (continues if at < count - 1 else "")
+        for at in range(count)
+    ]

@@ -153,10 +153,6 @@ class Assessment:
         if not self._stands_alone:
             return
         entries = self._layout.outside
-        if {Stage.NEW, Stage.EMPTY_STATE} & set(self._stages.values()) and self._state_is_empty():
+        if {Stage.NEW, Stage.EMPTY_STATE} & set(self._stages.values()) and self._plan.starts_from_nothing:
             entries = [entry for entry in entries if entry.change.actions != ("create",)]
         self._actions.judge_outside(entries, self._strict[0].rulebook)
-
-    def _state_is_empty(self) -> bool:
-        acts = (change for change in self._plan.changes if change.parsed.mode == "managed")
-        return not self._plan.unchanged and all(change.actions == ("create",) for change in acts)

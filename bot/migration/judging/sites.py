@@ -46,13 +46,22 @@ class Site:
     def call_findings(self) -> tuple[Finding, ...]:
         """What is lost or changed between the two calls."""
         case = self._case
-        if case.purpose != "migration" or not self.paths or self._has_new_values:
+        if case.purpose != "migration" or not self.paths:
             return ()
         return compare.call_findings(self.migration, case.before, case.after, case.workspace)
 
     @property
     def in_new_workspace(self) -> bool:
-        return not self.old_paths or self._has_new_values
+        return not self.old_paths or self.has_new_values
+
+    @cached_property
+    def has_new_values(self) -> bool:
+        """Whether the workspace itself looks new, in a root module that may be old."""
+        case = self._case
+        was_there, is_there = (
+            any(path in side.tree.files for path in case.workspace.var_files) for side in (case.before, case.after)
+        )
+        return case.is_new or (is_there and not was_there)
 
     @cached_property
     def moves(self) -> dict[Address, Address]:
@@ -141,13 +150,6 @@ class Site:
     def _was_idle(self, modules: Modules) -> bool:
         off_when = self.recipe.plan.off_when
         return off_when is not None and self.holds(off_when, modules) is True
-
-    @cached_property
-    def _has_new_values(self) -> bool:
-        """Whether the workspace itself is new, in a root module that may be old."""
-        case = self._case
-        var_files = case.workspace.var_files
-        return case.is_new or (bool(var_files) and not any(path in case.before.tree.files for path in var_files))
 
     @cached_property
     def _moved_sources(self) -> set[Address | None]:

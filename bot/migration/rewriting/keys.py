@@ -40,6 +40,14 @@ def keys_from_plans(config: Configuration, call: ModuleCall, plans: Sequence[Pla
     return list(dict.fromkeys(key for key in keys if key is not None))
 
 
+def keys_only_in_blocks(config: Configuration, call: ModuleCall) -> list[Key]:
+    """The keys that a plan or a person has supplied already."""
+    sources = (block.parsed_source for block in config.module(call.directory).moved)
+    written = (source.modules[0].key for source in sources if source and source.labels[:1] == (call.label,))
+    shown, _ = keys_from_code(config, call)
+    return [key for key in dict.fromkeys(written) if key is not None and key not in shown]
+
+
 def wrapper_addresses(config: Configuration, root: str, call: ModuleCall) -> list[tuple[ModuleStep, ...]] | None:
     """The instances of the module that holds the call. None if their keys are not known."""
     if root == call.directory:

@@ -10,7 +10,7 @@ from bot.migration.recipe import Recipe
 from bot.migration.rewriting import warnings
 from bot.migration.rewriting.draft import Draft
 from bot.migration.rewriting.editable import NotEditableError, open_call
-from bot.migration.rewriting.keys import keys_from_code
+from bot.migration.rewriting.keys import keys_from_code, keys_only_in_blocks
 from bot.migration.rewriting.outputs import OutputRewriter, referenced_outputs, uses_whole_call
 from bot.migration.rewriting.restoring import restore
 from bot.migration.rewriting.state_blocks import addressed_moves, can_import, file_for_blocks, state_blocks, state_mv
@@ -25,6 +25,7 @@ from bot.migration.translation.duties import (
 )
 from bot.migration.translation.expectation import Expectation, expect, expect_like
 from bot.migration.translation.operations import match_edits
+from bot.migration.translation.outcome import Problem
 from bot.migration.translation.paths import steps_of, steps_to
 from bot.migration.translation.reading import Inputs
 from bot.migration.translation.state_changes import StateChanges, state_changes
@@ -68,6 +69,16 @@ class CallRewriter:
         self._draft = draft
         self._problems: list[str] = []
         self._warnings: list[str] = []
+        self._adds_blocks = False
+
+    def unfinished(self) -> list[CallRewrite]:
+        """For a call that is translated already. Without its old form, only what the new module refuses can be told."""
+        if self._task.earlier is None:
+            new = inputs_anywhere(self._config, self._call)
+            self._problems += [duty.text for duty in self._rejections(expect(new, self._task.recipe, partly=True), new)]
+            return [self._result()] if self._problems else []
+        result = self.run(keys_only_in_blocks(self._config, self._call))
+        return [result] if result.masked_call and (result.problems or self._adds_blocks) else []
 
     def run(self, planned_keys: Sequence[Key]) -> CallRewrite:
         try:
@@ -83,14 +94,17 @@ class CallRewriter:
         for block in blocks:
             if not block.is_present:
                 self._draft.append(file, block.text, like=self._call.file)
+                self._adds_blocks = True
         self._rewrite_outputs(expectation)
+        moves = addressed_moves(self._call, changes, keys, old_label)
         self._review(new, expectation, changes)
+        self._warnings += warnings.wrong_blocks(self._config, self._call, self._task.recipe, dict(moves))
         dropped = [item for link in expectation.links for item in link.dropped.items()]
         return self._result(
             masked_call=redact(text, secret_names(self._task.recipe)),
             moved_file=file if blocks else "",
             moved_blocks="\n\n".join(block.text for block in blocks),
-            state_mv=state_mv(self._config, self._call, addressed_moves(self._call, changes, keys, old_label)),
+            state_mv=state_mv(self._config, self._call, moves),
             dropped=tuple(f"`{path}` is left out" + (f": {why}." if why else ".") for path, why in dropped),
         )
 
@@ -105,6 +119,7 @@ class CallRewriter:
         if task.earlier and (task.restore or task.age != "old"):
             old = inputs_anywhere(task.earlier.config, task.earlier.call)
             expectation = expect_like(old, task.recipe, new.root)
+            self._problems += _unknown_inputs(expectation, new) if task.looks_finished else []
             self._problems += restore(expectation, new, task.earlier.call) if task.restore else []
         return new, expectation, editable.save(new.root, task.recipe if task.bump else None, self._draft)
 
@@ -147,9 +162,7 @@ class CallRewriter:
     def _review(self, new: Inputs, expectation: Expectation, changes: StateChanges) -> None:
         config, call, recipe = self._config, self._call, self._task.recipe
         duties = [*changes.problems, *missing_imports(changes, config, call.directory), *open_steps(expectation, new)]
-        # What is missing may be in what a person has yet to translate, or in what a unit includes.
-        if not self._problems and not call.written_in and not call.doubts:
-            duties += rejections(expectation, new)
+        duties += self._rejections(expectation, new)
         self._problems += [*(duty.text for duty in duties), *call.doubts, *self._included_inputs()]
         if changes.imports and not can_import(config, call):
             targets = ", ".join(f"`{target}`" for target, _ in changes.imports)
@@ -157,10 +170,14 @@ class CallRewriter:
         self._warnings += [
             *warnings.literal_credentials(new.root, recipe),
             *warnings.below_floors(config, self._task, changes),
-            *warnings.wrong_blocks(config, call, recipe),
             *map(feature_warning, features_switched_on(expectation, new)),
             *warnings.about_the_choice(self._task),
         ]
+
+    def _rejections(self, expectation: Expectation, new: Inputs) -> list[Problem]:
+        # What is missing may be in what a person has yet to translate, or in what a unit includes.
+        is_whole = not self._problems and not self._call.written_in and not self._call.doubts
+        return list(rejections(expectation, new)) if is_whole else []
 
     def _included_inputs(self) -> list[str]:
         if not self._call.written_in or self._task.age == "new":
@@ -189,3 +206,8 @@ class CallRewriter:
             tuple(dict.fromkeys(self._warnings)),
             **details,
         )
+
+
+def _unknown_inputs(expectation: Expectation, new: Inputs) -> list[str]:
+    """Those that the recipe does not know, and that are still in the call."""
+    return [each.text for each in expectation.problems if each.action == "unknown-input" and new.root.get(each.about)]

@@ -1,7 +1,7 @@
 """Which calls need translating, and by which recipe."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.basics.errors import InputError
 from bot.migration.module_patterns import fits, new_pattern
@@ -36,6 +36,8 @@ class Task:
     """Whether to put back what was lost since `earlier`."""
     rivals: tuple[str, ...] = ()
     """Other recipes that fit as well."""
+    looks_finished: bool = False
+    """The call is translated already, so it is worth a word only if something is left to do."""
 
 
 def calls_under(config: Configuration, top: str) -> Iterator[ModuleCall]:
@@ -53,12 +55,12 @@ def task_for(
     history: Sequence[Configuration],
     insist: bool,
 ) -> Task | None:
-    """A call that has the new source and nothing old about it is finished, unless the person `insist`s."""
+    """A call that has the new source and nothing old about it looks finished, unless the person `insist`s."""
     for earlier in _earlier_calls(call, history):
         recipe = book.for_change(earlier.call, call)
         if recipe and (only is None or only.id == recipe.id):
             age = age_since(earlier.call, config, call, recipe)
-            return Task(call, recipe, age, earlier=earlier) if age != "new" or insist else None
+            return Task(call, recipe, age, earlier=earlier, looks_finished=age == "new" and not insist)
     if only is None:
         bumped = _bumped(config, call, book.leading_to(call))
         onward = book.for_call(call)
@@ -69,7 +71,7 @@ def task_for(
         return bumped
     if onward:
         return Task(call, onward, "old", bump=True)
-    return bumped if insist else None
+    return replace(bumped, looks_finished=not insist) if bumped else None
 
 
 def age_since(old: ModuleCall, config: Configuration, call: ModuleCall, recipe: Recipe) -> Age:

@@ -1,6 +1,6 @@
 """What is worth knowing about a translated call, but does not stop it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from bot.migration.module_patterns import new_pattern
 from bot.migration.recipe import Floor, Recipe
@@ -54,14 +54,17 @@ def below_floors(config: Configuration, task: Task, changes: StateChanges) -> It
                 )
 
 
-def wrong_blocks(config: Configuration, call: ModuleCall, recipe: Recipe) -> Iterator[str]:
-    moved = config.module(call.directory).moved
+def wrong_blocks(config: Configuration, call: ModuleCall, recipe: Recipe, moves: Mapping[str, str]) -> Iterator[str]:
+    """A source can have only one block, so one of the caller's own stands in the way of the recipe's."""
     prefix = () if call.is_unit else (call.label,)
-    for wrong in recipe.never_move_to:
-        labels = (*prefix, *parse_address(wrong.address).labels)
-        for block in moved:
-            if (target := block.parsed_target) and target.labels[: len(labels)] == labels:
-                yield f"The `moved` block at `{block.file}:{block.line}` targets `{wrong.address}`. {wrong.why}"
+    forbidden = {(*prefix, *parse_address(wrong.address).labels): wrong for wrong in recipe.never_move_to}
+    for block in config.module(call.directory).moved:
+        subject = f"The `moved` block at `{block.file}:{block.line}`"
+        target = block.parsed_target.labels if block.parsed_target else ()
+        if wrong := next((wrong for labels, wrong in forbidden.items() if target[: len(labels)] == labels), None):
+            yield f"{subject} targets `{wrong.address}`. {wrong.why}"
+        elif moves.get(block.source, block.target) != block.target:
+            yield f"{subject} should go to `{moves[block.source]}`."
     if call.is_unit and (file := join(call.directory, "moved.tf")) in config.tree.files:
         yield f"Terragrunt copies `{file}` over the module's own `moved.tf`, whose moves are then lost. Rename it."
 

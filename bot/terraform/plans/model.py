@@ -87,3 +87,9 @@ class Plan(Struct, frozen=True, omit_defaults=True):
     @property
     def complete(self) -> bool:
         return not self.gaps
+
+    @property
+    def starts_from_nothing(self) -> bool:
+        """Whether it shows nothing in the state."""
+        managed = (change for change in self.changes if change.parsed.mode == "managed")
+        return not self.unchanged and all(change.actions == ("create",) for change in managed)

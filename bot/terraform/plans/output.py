@@ -7,8 +7,7 @@ from msgspec import DecodeError, Raw, json
 from msgspec.structs import replace
 
 from bot.terraform.plans.heredocs import without_heredocs
-from bot.terraform.plans.model import Plan
-from bot.terraform.plans.run import DAMAGED_JSON, Run
+from bot.terraform.plans.run import Run
 from bot.terraform.plans.show_json import read_json
 from bot.terraform.plans.stream import Message, read_stream
 from bot.terraform.plans.terragrunt import split_units
@@ -77,5 +76,7 @@ def _plan_run(value: str) -> list[Run]:
     try:
         plan = read_json(value)
     except _MALFORMED:
-        plan = Plan(gaps=(DAMAGED_JSON,))
+        from bot.terraform.plans.damaged_json import read_damaged_json
+
+        plan = read_damaged_json(value)
     return [Run(plan)] if plan else []

@@ -4,7 +4,7 @@ import pytest
 
 from bot.basics.errors import InputError
 from bot.terraform.plans import refusals
-from tests.support.plan_samples import PLAN, lab_file, post_of
+from tests.support.plan_samples import PLAN, post_of
 
 DEEP = "[" * 100_000 + "]" * 100_000
 
@@ -26,9 +26,6 @@ DEEP = "[" * 100_000 + "]" * 100_000
         ('resource "a" "b" {\n}\n', "Terraform code"),
         ("Terraform has been successfully initialized!\n", "the log of `init`"),
         ("npm test\nError: FAKE-SECRET\n", "no plan or apply result"),
-        ('{"format_version":"1.2","variables":{"a":{"value":"FAKE-', "damaged or cut short"),
-        (lab_file("guide-example", "plan.json")[:150_000], "damaged or cut short"),
-        ('{"planned_values":{},"resource_changes":[{"address":1}]}', "damaged or cut short"),
         ('{"planned_values":' + DEEP + "}", "nested deeper"),
     ],
     ids=lambda value: str(value)[:20],
