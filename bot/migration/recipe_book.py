@@ -1,47 +1,85 @@
 """All the recipes that are in force, and which of them fits a call or a change."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.migration.derived_recipes import chained, for_submodules, with_step
 from bot.migration.module_patterns import fits, has_version, is_same_module, names, new_pattern, version_range
 from bot.migration.recipe import NO_RECIPE, ModulePattern, Recipe, Step
 from bot.terraform.module import ModuleCall
+from bot.terraform.sources import Source
 from bot.terraform.versions import parse_constraint
 
 _LONGEST_CHAIN = 12
 
 
+class Unread(Struct, frozen=True):
+    """A recipe that is loaded only when a call may fit it. Its outline has no more than `id`, `old` and `new`."""
+
+    outline: Recipe
+    load: Callable[[], Recipe]
+
+
+class _Family:
+    """A recipe and those of its sub-modules."""
+
+    def __init__(self, given: Recipe | Unread) -> None:
+        self._given = given
+        self._outline = given.outline if isinstance(given, Unread) else given
+        self.id = self._outline.id
+
+    @cached_property
+    def recipes(self) -> list[Recipe]:
+        recipe = self._given.load() if isinstance(self._given, Unread) else self._given
+        return [recipe, *for_submodules(recipe)]
+
+    @cached_property
+    def _modules(self) -> tuple[ModulePattern, ModulePattern]:
+        return self._outline.old, new_pattern(self._outline)
+
+    def may_name(self, source: Source) -> bool:
+        # A local path does not show where the module ends and its sub-module begins.
+        if source.kind == "local":
+            return any(module.local for module in self._modules)
+        return any(names(replace(module, subdir=source.subdirectory), source) for module in self._modules)
+
+    def may_follow(self, reached: ModulePattern) -> bool:
+        return is_same_module(reached, replace(self._outline.old, subdir=reached.subdir))
+
+
 class RecipeBook:
     """A later recipe replaces an earlier one with its id, and wins where both fit."""
 
-    def __init__(self, recipes: Iterable[Recipe]) -> None:
-        self._given: dict[str, Recipe] = {}
-        for recipe in recipes:
-            self._given.pop(recipe.id, None)
-            self._given[recipe.id] = recipe
-        self._by_id = {each.id: each for recipe in self._given.values() for each in (recipe, *for_submodules(recipe))}
+    def __init__(self, recipes: Iterable[Recipe | Unread], *, after: "RecipeBook | None" = None) -> None:
+        self._families: dict[str, _Family] = dict(after._families) if after else {}
+        for family in map(_Family, recipes):
+            self._families.pop(family.id, None)
+            self._families[family.id] = family
 
     def __iter__(self) -> Iterator[Recipe]:
-        return iter(self._by_id.values())
+        return iter(self._by_id(lambda _: True).values())
 
     @property
     def no_recipe(self) -> Recipe:
-        return self._by_id.get(NO_RECIPE) or Recipe(id=NO_RECIPE)
+        return self._with_id(NO_RECIPE) or Recipe(id=NO_RECIPE)
 
     def get(self, id: str) -> Recipe | None:
         """`a+b` is the jump over those two."""
-        if id in self._by_id:
-            return self._by_id[id]
-        links = [self._by_id[part] for part in id.split("+") if part in self._by_id]
+        if recipe := self._with_id(id):
+            return recipe
+        links = [link for part in id.split("+") if (link := self._with_id(part))]
         return chained(links) if len(links) == id.count("+") + 1 else None
 
     def with_recipes(self, more: Iterable[Recipe]) -> "RecipeBook":
         added = list(more)
-        return RecipeBook([*self._given.values(), *added]) if added else self
+        return RecipeBook(added, after=self) if added else self
 
     def for_call(self, call: ModuleCall) -> Recipe | None:
         """What takes a call of an old module as far as it can go in one change."""
-        first = next((recipe for recipe in self._preferred() if fits(recipe.old, call)), None)
+        first = next((recipe for recipe in self._naming(call.source) if fits(recipe.old, call)), None)
         if first is None:
             return None
         links = self._onwards(first)
@@ -50,13 +88,13 @@ class RecipeBook:
 
     def leading_to(self, call: ModuleCall) -> list[Recipe]:
         """The recipes whose new module this call has already."""
-        return [recipe for recipe in self._preferred() if fits(new_pattern(recipe), call)]
+        return [recipe for recipe in self._naming(call.source) if fits(new_pattern(recipe), call)]
 
     def for_change(self, old: ModuleCall, new: ModuleCall) -> Recipe | None:
         """For a revert, ask with the calls the other way round."""
         jumps = [
             links[: last + 1]
-            for first in self._preferred()
+            for first in self._naming(old.source)
             if names(first.old, old.source)
             for links in [self._onwards(first)]
             for last in range(len(links))
@@ -71,8 +109,15 @@ class RecipeBook:
                 return with_step(chained(links), _uncovered(links))
         return None
 
-    def _preferred(self) -> Iterator[Recipe]:
-        return reversed(self._by_id.values())
+    def _by_id(self, is_wanted: Callable[[_Family], bool]) -> dict[str, Recipe]:
+        return {recipe.id: recipe for family in filter(is_wanted, self._families.values()) for recipe in family.recipes}
+
+    def _with_id(self, id: str) -> Recipe | None:
+        return self._by_id(lambda family: id == family.id or id.startswith(f"{family.id}//")).get(id)
+
+    def _naming(self, source: Source) -> Iterator[Recipe]:
+        """The preferred one first."""
+        return reversed(self._by_id(lambda family: family.may_name(source)).values())
 
     def _onwards(self, first: Recipe) -> list[Recipe]:
         links = [first]
@@ -83,7 +128,8 @@ class RecipeBook:
     def _after(self, links: list[Recipe]) -> Recipe | None:
         reached = new_pattern(links[-1])
         version = parse_constraint(reached.version) if reached.version else None
-        unused = (recipe for recipe in self._preferred() if all(recipe.id != link.id for link in links))
+        candidates = reversed(self._by_id(lambda family: family.may_follow(reached)).values())
+        unused = (recipe for recipe in candidates if all(recipe.id != link.id for link in links))
         return next(
             (each for each in unused if is_same_module(reached, each.old) and has_version(each.old, version)), None
         )

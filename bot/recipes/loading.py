@@ -1,6 +1,7 @@
 """Recipes from the package, from the operator's folder and from a repository."""
 
-from functools import cache
+import re
+from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
@@ -9,7 +10,7 @@ from bot.basics.decoding import decode
 from bot.basics.errors import InputError
 from bot.basics.yaml_document import YamlDocument
 from bot.migration.recipe import Recipe
-from bot.migration.recipe_book import RecipeBook
+from bot.migration.recipe_book import RecipeBook, Unread
 from bot.recipes.costs import with_built_in_costs
 from bot.recipes.mistakes import mistakes
 from bot.terraform.tree import Tree
@@ -19,11 +20,12 @@ MAX_BYTES = 500_000
 
 _BUILT_IN_FOLDER = Path(__file__).parent / "data"
 _SUFFIXES = (".yml", ".yaml")
+_OUTLINE = re.compile(r"^(?:id|old|new):.*\n(?: .*\n)*", re.MULTILINE)
 
 
 @cache
 def built_in() -> RecipeBook:
-    return RecipeBook(from_folder(_BUILT_IN_FOLDER))
+    return RecipeBook(map(_unread, sorted(_BUILT_IN_FOLDER.glob("*.yml"))))
 
 
 def parse_recipe(data: bytes | str, file: str) -> Recipe:
@@ -62,6 +64,12 @@ def from_tree(tree: Tree) -> tuple[Recipe, ...]:
     if paths:
         tree.prefetch(paths)
     return _distinct({path: parse_recipe(tree.read(path), path) for path in paths})
+
+
+def _unread(path: Path) -> Unread:
+    """Parsing every built-in recipe would slow each command's start, and most need one at most."""
+    outline = "".join(_OUTLINE.findall(path.read_text(encoding="utf-8")))
+    return Unread(YamlDocument(outline, str(path)).convert(Recipe), partial(from_file, path))
 
 
 def _with_costs(recipe: Recipe) -> Recipe:
