@@ -1,12 +1,13 @@
 """The new call beside the translation of the old one. A plan cannot show most of what is lost here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from bot.migration.conditions import Condition, Side, Truth
 from bot.migration.detect import Migration
 from bot.migration.findings import Finding
 from bot.migration.recipe import NO_RECIPE
+from bot.migration.rewriting.outputs import OutputRewriter
 from bot.migration.translation.calls import inputs_in
 from bot.migration.translation.differences import Difference, differences
 from bot.migration.translation.duties import (
@@ -22,18 +23,32 @@ from bot.migration.translation.paths import covers, path_of
 from bot.migration.translation.reading import Inputs, holds_for
 from bot.migration.translation.state_changes import state_changes
 from bot.terraform.configuration import Configuration
+from bot.terraform.hcl.editing import Entry
 from bot.terraform.module import ModuleCall
 from bot.workspaces.model import Workspace
 from bot.workspaces.reach import Instance, instances, label_paths
 
 
 def call_findings(
-    migration: Migration, before: Configuration, after: Configuration, workspace: Workspace
+    migration: Migration,
+    before: Configuration,
+    after: Configuration,
+    workspace: Workspace,
+    others: Sequence[Migration] = (),
 ) -> tuple[Finding, ...]:
-    """A finding about an input has its new path as its one attribute, and `KIND-input` as its action."""
+    """A finding about an input has its new path as its one attribute, and `KIND-input` as its action.
+
+    `others` are the migrations of the same change, whose renamed outputs this call's inputs may refer to.
+    """
     if migration.recipe.id == NO_RECIPE:
         return ()
-    return _comparison(migration, before, after, workspace).findings
+    rewriters = [
+        OutputRewriter(each.new.label, link, reused_too=True)
+        for each in others
+        if each.recipe.outputs and each.new.directory == migration.new.directory
+        for link in _comparison(each, before, after, workspace).expectation.links
+    ]
+    return _comparison(migration, before, after, workspace).findings(rewriters)
 
 
 def expected_moves(
@@ -74,15 +89,32 @@ class _Comparison:
         labels = next(iter(label_paths(after, workspace.directory, migration.new)), (migration.new.label,))
         self._address = ".".join(f"module.{label}" for label in labels if label) or None
 
-    @cached_property
-    def findings(self) -> tuple[Finding, ...]:
-        return tuple(self._findings())
-
-    def _findings(self) -> Iterator[Finding]:
-        for difference in differences(self.expectation, self._new):
-            if not self._is_excused(difference):
+    def findings(self, rewriters: Sequence[OutputRewriter]) -> tuple[Finding, ...]:
+        found = []
+        for difference in self._differences:
+            if not self._only_follows_outputs(difference, rewriters):
                 message, fixable = _describe(difference, self._migration.new)
-                yield self._finding(f"{difference.kind}-input", difference.path, message, fixable=fixable)
+                found.append(self._finding(f"{difference.kind}-input", difference.path, message, fixable=fixable))
+        return (*found, *self._duties)
+
+    @cached_property
+    def _differences(self) -> list[Difference]:
+        return [each for each in differences(self.expectation, self._new) if not self._is_excused(each)]
+
+    def _only_follows_outputs(self, difference: Difference, rewriters: Sequence[OutputRewriter]) -> bool:
+        if difference.kind != "unclear" or not (rewriters and difference.expected and difference.actual):
+            return False
+        text = difference.expected.render()
+        for rewriter in rewriters:
+            text = rewriter.rewrite(text)
+        meaning = self._new.values.meaning
+        return meaning(Entry("expression", text)) == meaning(difference.actual)
+
+    @cached_property
+    def _duties(self) -> tuple[Finding, ...]:
+        return tuple(self._features_and_problems())
+
+    def _features_and_problems(self) -> Iterator[Finding]:
         for feature in features_switched_on(self.expectation, self._new):
             paths = [path for _, path in feature.when.inputs()] if feature.when else []
             yield self._finding("feature", paths[0], feature_warning(feature))

@@ -27,6 +27,8 @@ class Condition(RecipePart, frozen=True):
     all: tuple["Condition", ...] = ()
     any: tuple["Condition", ...] = ()
     negated: "Condition | None" = field(name="not", default=None)
+    if_unknown: bool | None = None
+    """What it counts as when the code does not tell. For where a wrong guess is harmless."""
 
     def __post_init__(self) -> None:
         tests_input = self.old is not None or self.new is not None
@@ -62,6 +64,11 @@ def holds(condition: Condition | None, read: Reader) -> Truth:
     """No condition always holds. A path with a wildcard holds if it does for any match."""
     if condition is None:
         return True
+    truth = _as_written(condition, read)
+    return condition.if_unknown if truth is None else truth
+
+
+def _as_written(condition: Condition, read: Reader) -> Truth:
     if condition.all:
         return all_of(holds(part, read) for part in condition.all)
     if condition.any:

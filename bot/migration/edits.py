@@ -6,7 +6,10 @@ from msgspec import UNSET, field
 
 from bot.migration.conditions import Condition, RecipePart
 
-VERBS = ("keep", "rename", "drop", "set", "replace", "wrap", "unwrap", "merge", "to_map", "to_list", "key_of", "in")
+VERBS = (
+    *("keep", "rename", "drop", "set", "replace", "wrap", "unwrap"),
+    *("merge", "split", "to_map", "to_list", "key_of", "in"),
+)
 
 
 class Edit(RecipePart, frozen=True):
@@ -31,6 +34,9 @@ class Edit(RecipePart, frozen=True):
     """Defaults that go `into` each element, whose own keys win. With `as`, one value under that key."""
     into: str | None = None
     merge_as: str | None = field(name="as", default=None)
+    split: str | None = None
+    """A map's elements, each of which becomes one element for every item of its lists that `by` names."""
+    by: tuple[str, ...] = ()
     to_map: tuple[str, ...] = ()
     """Lists that become maps. The first of `keys` that gives each item its own key is used."""
     keys: tuple[str, ...] = ()
@@ -50,6 +56,7 @@ class Edit(RecipePart, frozen=True):
         companions = {
             "replace": ("`from` and `to`", [self.old_value is not UNSET, self.new_value is not UNSET]),
             "merge": ("`into`", [self.into is not None]),
+            "split": ("`by`", [bool(self.by)]),
             "in": ("`edits`", [bool(self.edits)]),
             "to_map": ("`keys`", [bool(self.keys)]),
         }

@@ -85,6 +85,8 @@ class Step(RecipePart, frozen=True):
     do: str
     when: Condition | None = None
     done: Condition | None = None
+    each: str | None = None
+    """A path in the old call. The step is repeated for each match, of which `when` and `done` then speak."""
 
 
 class Rejection(RecipePart, frozen=True):

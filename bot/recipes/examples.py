@@ -45,8 +45,9 @@ def _failures(example: Example, book: RecipeBook) -> Iterator[str]:
     after = Configuration(MemoryTree(files))
     if rewrite(after, book).files:
         yield "a second run changes the result."
-    for migration in () if result.needs_a_person else detect(before, after, book).migrations:
-        for finding in call_findings(migration, before, after, Workspace(".")):
+    migrations = () if result.needs_a_person else detect(before, after, book).migrations
+    for migration in migrations:
+        for finding in call_findings(migration, before, after, Workspace("."), migrations):
             yield f"the check would not pass the recipe's own translation. {finding.message}"
 
 

@@ -48,7 +48,7 @@ class Site:
         case = self._case
         if case.purpose != "migration" or not self.paths:
             return ()
-        return compare.call_findings(self.migration, case.before, case.after, case.workspace)
+        return compare.call_findings(self.migration, case.before, case.after, case.workspace, case.migrations)
 
     @property
     def in_new_workspace(self) -> bool:

@@ -9,11 +9,14 @@ from bot.migration.translation.outcome import Translation
 from bot.migration.translation.paths import Match, child_at, find, steps_of
 from bot.migration.translation.templates import UnfilledError
 from bot.terraform.configuration import Configuration
+from bot.terraform.hcl.editing import Entry
 from bot.terraform.hcl.lexing import Token, significant, tokenize
 from bot.terraform.module import ModuleCall
 
 _NAME = re.compile(r"[\w-]+")
 _INDEX = re.compile(r'\[\s*(?:(\d+)|"([^"\\$%]*)")\s*\]|\.(\d+)\b')
+_ELEMENT_OPENS = re.compile(r"(?<![\w.:-])element\(\s*\Z")
+_ELEMENT_CLOSES = re.compile(r"\s*,\s*(\d+)\s*\)")
 
 
 @dataclass(frozen=True)
@@ -42,12 +45,12 @@ class OutputRewriter:
             return
         changes = self.translation.recipe.outputs
         taken = set() if self.reused_too else {_name(change.new) for change in changes if change.new}
-        for name in _output_names(significant(tokenize(text)), self.label):
+        for call, name in _output_names(significant(tokenize(text)), self.label):
             candidates = [change for change in changes if _name(change.old) == name.text and name.text not in taken]
             if candidates:
-                yield self._reference(candidates, text, name)
+                yield self._reference(candidates, text, call, name)
 
-    def _reference(self, candidates: list[OutputChange], text: str, name: Token) -> Reference:
+    def _reference(self, candidates: list[OutputChange], text: str, call: Token, name: Token) -> Reference:
         change = next((each for each in candidates if text.startswith(each.old, name.start)), None)
         if change is None or change.new is None:
             why = (change or candidates[0]).why
@@ -56,31 +59,42 @@ class OutputRewriter:
         end = name.start + len(change.old)
         if change.each is None:
             return Reference(name.start, end, change.new)
-        index = _INDEX.match(text, end)
         try:
-            item = self._item(change.each, index)
-            return Reference(name.start, index.end() if index else end, self._fill(change.new, item))
+            return self._for_items(change.each, change.new, text, Reference(call.start, end), name.start)
         except UnfilledError as error:
             problem = f"The output `{name.text}` becomes `{change.new}` for each item, but {error}."
             return Reference(name.start, end, problem=problem)
 
-    def _item(self, each: str, index: re.Match[str] | None) -> Match:
-        if index is None:
+    def _for_items(self, each: str, template: str, text: str, whole: Reference, name_start: int) -> Reference:
+        """`whole` spans the reference from `module` to the output's name."""
+        collection, call = self._collection(each), text[whole.start : name_start]
+        if index := _INDEX.match(text, whole.end):
+            item = child_at(collection, index[index.lastindex or 0])
+            return Reference(name_start, index.end(), self._fill(template, item))
+        if collection.kind != "list" or "*" in call:
             raise UnfilledError("this reference has no literal index")
-        collections = find(Match(self.translation.old.root), steps_of(each.removesuffix(".*"))).matches
-        item = child_at(collections[0].entry, index[index.lastindex or 0]) if collections else None
+        items = [call + self._fill(template, item) for item in collection.children]
+        opens = _ELEMENT_OPENS.search(text, max(whole.start - 80, 0), whole.start)
+        if items and opens and (closes := _ELEMENT_CLOSES.match(text, whole.end)):
+            return Reference(opens.start(), closes.end(), items[int(closes[1]) % len(items)])
+        return Reference(whole.start, whole.end, f"[{', '.join(items)}]")
+
+    def _collection(self, each: str) -> Entry:
+        found = find(Match(self.translation.old.root), steps_of(each.removesuffix(".*"))).matches
+        if not found or found[0].entry.kind == "expression":
+            raise UnfilledError("the call does not write the items out")
+        return found[0].entry
+
+    def _fill(self, template: str, item: Entry | None) -> str:
         if item is None:
             raise UnfilledError("the call does not write that item out")
-        return Match(item, (item,))
-
-    def _fill(self, template: str, item: Match) -> str:
-        return self.translation.templates.fill_code(template, item)
+        return self.translation.templates.fill_code(template, Match(item, (item,)))
 
 
 def referenced_outputs(config: Configuration, call: ModuleCall) -> list[str]:
     texts = (config.document(path).source.decode() for path in config.module(call.directory).files)
     tokens = (significant(tokenize(text)) for text in texts if call.label in text)
-    return [name.text for each in tokens for name in _output_names(each, call.label)]
+    return [name.text for each in tokens for _, name in _output_names(each, call.label)]
 
 
 def uses_whole_call(text: str, label: str) -> bool:
@@ -95,10 +109,11 @@ def uses_whole_call(text: str, label: str) -> bool:
     return False
 
 
-def _output_names(tokens: Sequence[Token], label: str) -> Iterator[Token]:
-    for _, after in _calls(tokens, label):
+def _output_names(tokens: Sequence[Token], label: str) -> Iterator[tuple[Token, Token]]:
+    """The `module` that each reference starts with, and the output's name."""
+    for at, after in _calls(tokens, label):
         if _kinds(tokens, after, 2) == [".", "name"]:
-            yield tokens[after + 1]
+            yield tokens[at], tokens[after + 1]
 
 
 def _calls(tokens: Sequence[Token], label: str) -> Iterator[tuple[int, int]]:

@@ -18,11 +18,13 @@ from bot.workspaces.reach import directories_reaching
 
 _FLOOR_OF_IMPORT = Floor(terraform="1.5")
 _FLOOR_OF_REMOVED = Floor(terraform="1.7")
+_NO_SECRETS = ('""', '"required"', '"optional"', '"enabled"', '"disabled"')
+"""A setting such as `http_tokens` only sounds like a credential."""
 
 
 def literal_credentials(inputs: Entry, recipe: Recipe) -> Iterator[str]:
     for entry in inputs.walk():
-        if entry.kind != "expression" or not entry.text.startswith(('"', "<<")) or entry.text == '""':
+        if entry.kind != "expression" or not entry.text.startswith(('"', "<<")) or entry.text in _NO_SECRETS:
             continue
         path = path_of(entry)
         is_named = any(covers(secret, path) for secret in recipe.secrets) or is_secret_name(entry.key or "")

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from bot.migration.conditions import Side
-from bot.migration.recipe import Feature
+from bot.migration.recipe import Feature, Step
 from bot.migration.translation.expectation import Expectation
-from bot.migration.translation.outcome import Problem
+from bot.migration.translation.outcome import Problem, Translation
+from bot.migration.translation.paths import Match, find, name_of, path_of, steps_of
 from bot.migration.translation.reading import Inputs, holds_for
 from bot.migration.translation.state_changes import StateChanges
 from bot.terraform.configuration import Configuration
@@ -14,11 +15,25 @@ from bot.terraform.configuration import Configuration
 def open_steps(expectation: Expectation, new: Inputs) -> Iterator[Problem]:
     """A step that may apply stands until it is known to be done."""
     for link in expectation.links:
-        sides: dict[Side, Inputs] = {"old": link.old, "new": new}
         for step in link.recipe.steps:
-            is_done = step.done is not None and holds_for(step.done, sides)
-            if holds_for(step.when, sides) is not False and not is_done:
-                yield Problem("step", step.id, f"Step `{step.id}`: {step.do}")
+            for match in _matches(step, link):
+                if _is_open(step, match, link, new):
+                    path = path_of(match.entry)
+                    where = f", for `{path}`" if path else ""
+                    yield Problem("step", f"{step.id} {path}".strip(), f"Step `{step.id}`{where}: {step.do}")
+
+
+def _matches(step: Step, link: Translation) -> list[Match]:
+    """A value that hides its elements counts once, unless a person has been handed all of it already."""
+    found = find(Match(link.old.root), steps_of(step.each or ""))
+    return [*found.matches, *(Match(entry) for entry in found.hidden if link.counterparts[entry] not in link.stuck)]
+
+
+def _is_open(step: Step, match: Match, link: Translation, new: Inputs) -> bool:
+    sides: dict[Side, Inputs] = {"old": link.old, "new": new}
+    new_keys = [name_of(link.counterparts[element]) for element in match.elements]
+    is_done = step.done is not None and holds_for(step.done, sides, match, new_keys)
+    return holds_for(step.when, sides, match, new_keys) is not False and not is_done
 
 
 def rejections(expectation: Expectation, new: Inputs) -> Iterator[Problem]:
@@ -43,9 +58,9 @@ def feature_warning(feature: Feature) -> str:
 
 def missing_imports(changes: StateChanges, config: Configuration, directory: str) -> Iterator[Problem]:
     written = written_addresses(config, directory, "import", "to") if changes.manual_imports else set()
-    for target, find in changes.manual_imports:
+    for target, where in changes.manual_imports:
         if not any(address.endswith("".join(target.split())) for address in written):
-            text = f"Add an `import` block for `{target}` of this call; only a person can find its id. {find}"
+            text = f"Add an `import` block for `{target}` of this call; only a person can find its id. {where}"
             yield Problem("import", target, text.strip())
 
 

@@ -12,6 +12,7 @@ from bot.migration.translation.paths import WILDCARD, Match, covers, find, name_
 from bot.migration.translation.placing import META_ARGUMENTS, BlockedError, place
 from bot.migration.translation.reading import Inputs
 from bot.migration.translation.reshaping import Reshaper
+from bot.migration.translation.splitting import split_elements
 from bot.migration.translation.templates import UnfilledError
 from bot.terraform.hcl.editing import Entry, from_plain
 
@@ -26,9 +27,13 @@ def translate_inputs(
     `chosen_keys` gives list items, by old path, the keys that the caller has picked for them.
     """
     merged = Inputs(old.root.copy(), old.values)
-    unmerged = merge_defaults(match_edits(recipe.inputs, merged).found)
+    first = match_edits(recipe.inputs, merged).found
+    unmerged = merge_defaults(first)
+    made = split_elements(first)
     new = merged.root.copy()
     translation = Translation(recipe, merged, new, dict(zip(merged.root.walk(), new.walk(), strict=True)))
+    for element in made:
+        translation.give_key(element, element.key or "", chosen_keys or {})
     _Translator(translation, unmerged, partly).run(chosen_keys or {})
     return translation
 
@@ -84,7 +89,7 @@ class _Translator:
         return [op for op in operations if op.applies and (op.edit.set or op.match.entry not in self._frozen)]
 
     def _is_wanted(self, operation: Operation) -> bool:
-        if self._partly and operation.name_is_reused:
+        if self._partly and operation.name_is_reused and operation.takes_the_name_away:
             path = path_of(operation.match.entry)
             text = f"`{path}` is a name in both modules, for different things, and this call is partly translated."
             self._translation.report(path, f"{text} Check which one it means.")
@@ -148,8 +153,12 @@ class _Translator:
             entry.key = keys[entry]
             if self._translation.stuck.isdisjoint(entry.walk()):
                 entry.detach(leave_comments=True)
-                if operation.edit.drop:
+                if operation.edit.drop and not self._gave_all_away(operation.match.entry):
                     self._translation.dropped.setdefault(path_of(operation.match.entry), operation.edit.why)
+
+    def _gave_all_away(self, old: Entry) -> bool:
+        """Whether it held something, and renames have taken all of that out of it."""
+        return bool(old.children) and not self._new[old].children
 
     def _blocked(self, operation: Operation, steps: list[str], error: BlockedError) -> None:
         old, meaning = operation.match.entry, self._translation.old.values.meaning
@@ -169,8 +178,11 @@ class _Translator:
                 for step in steps_of(operation.edit.rename[operation.subject])
             ]
         except UnfilledError as error:
-            path = path_of(operation.match.entry)
-            self._freeze(operation.match.entry, f"`{path}` must move, but {error}. Move it by hand.")
+            path, target = (
+                path_of(operation.match.entry),
+                ".".join(as_pattern(operation.edit.rename[operation.subject])),
+            )
+            self._freeze(operation.match.entry, f"`{path}` must move to `{target}`, but {error}. Move it by hand.")
             self._leave_open(operation)
             return None
 

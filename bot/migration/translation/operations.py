@@ -29,9 +29,13 @@ class Operation:
     name_is_reused: bool = False
 
     @property
+    def takes_the_name_away(self) -> bool:
+        return self.edit.verb in ("rename", "drop", "merge")
+
+    @property
     def shows_old_call(self) -> bool:
         """Whether only a call of the old module would hold this entry."""
-        if self.edit.verb in ("rename", "drop", "merge"):
+        if self.takes_the_name_away:
             return not self.name_is_reused
         return _OLD_SHAPES.get(self.edit.verb) == self.match.entry.kind
 

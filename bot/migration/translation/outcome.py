@@ -1,8 +1,10 @@
 """What translating one call's inputs by one recipe gives."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from bot.migration.recipe import Recipe
+from bot.migration.translation.paths import path_of
 from bot.migration.translation.reading import Inputs
 from bot.migration.translation.templates import Templates
 from bot.terraform.hcl.editing import Entry
@@ -42,6 +44,12 @@ class Translation:
     @property
     def templates(self) -> Templates:
         return Templates(self.old.root, self.counterparts.__getitem__, self.old.values)
+
+    def give_key(self, old: Entry, key: str, chosen_keys: Mapping[str, str]) -> None:
+        """Names an element that had no key of its own, unless the caller has picked a key for it."""
+        path = path_of(old)
+        self.counterparts[old].set_key(chosen_keys.get(path, key))
+        self.keyed[self.counterparts[old]] = path
 
     def report(self, about: str, text: str, action: str = "untranslated-input") -> None:
         if not any((problem.action, problem.about) == (action, about) for problem in self.problems):

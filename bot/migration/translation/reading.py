@@ -24,12 +24,21 @@ class Inputs:
         yield from (Reading(is_set=None) for _ in found.hidden)
 
 
-def holds_for(condition: Condition | None, sides: Mapping[Side, Inputs], match: Match | None = None) -> Truth:
-    """With a `match` in the old call, a path that leads through the same wildcards means that very element."""
+def holds_for(
+    condition: Condition | None, sides: Mapping[Side, Inputs], match: Match | None = None, new_keys: Sequence[str] = ()
+) -> Truth:
+    """With a `match` in the old call, a path that leads through the same wildcards means that very element.
+
+    `new_keys` stand for the first wildcards of a path in the new call.
+    """
 
     def read(side: Side, path: str) -> Iterator[Reading]:
         inputs = sides[side]
-        return inputs.readings(*locate(path, inputs.root, inputs.root, match if side == "old" else None))
+        if side == "old":
+            return inputs.readings(*locate(path, inputs.root, inputs.root, match))
+        keys = iter(new_keys)
+        steps = steps_of(path.removeprefix("/"))
+        return inputs.readings(inputs.root, [next(keys, step) if step == WILDCARD else step for step in steps])
 
     return holds(condition, read)
 

@@ -44,16 +44,14 @@ class Reshaper:
             self._translation.report(path_of(old), f"`{path_of(old)}` {need}{why}, but {error}. Change it by hand.")
 
     def _to_map(self, operation: Operation, entry: Entry) -> None:
+        if entry.kind == "object" or self._resolves_to(entry, "object"):
+            return
         if entry.kind == "expression":
             raise UnfilledError(_NOT_WRITTEN_OUT)
-        if entry.kind == "object":
-            return
         items = operation.match.entry.children
         for item, key in zip(items, self._keys(operation), strict=True):
-            child = self._translation.counterparts[item]
-            child.set_key(self._chosen_keys.get(path_of(item), key))
-            child.comma = False
-            self._translation.keyed[child] = path_of(item)
+            self._translation.give_key(item, key, self._chosen_keys)
+            self._translation.counterparts[item].comma = False
         entry.assign(Entry("object", children=entry.children, opening=entry.opening, closing=entry.closing))
 
     def _keys(self, operation: Operation) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from bot.basics.errors import InputError
 from bot.migration.conditions import Condition
 from bot.migration.recipe import Import
 from bot.migration.translation.expectation import Expectation
@@ -10,6 +11,7 @@ from bot.migration.translation.outcome import Problem, Translation
 from bot.migration.translation.paths import Match, find, path_of, steps_of
 from bot.migration.translation.reading import Inputs, holds_for
 from bot.migration.translation.templates import UnfilledError
+from bot.terraform.address import parse_address
 
 
 @dataclass
@@ -69,6 +71,18 @@ def _filled(
             if applies is None:
                 raise UnfilledError("it depends on a value that cannot be known")
             if applies:
-                yield [link.templates.fill_code(template, match) for template in templates]
+                filled = [link.templates.fill_code(template, match) for template in templates]
+                if not _is_address(filled[0]):
+                    raise UnfilledError("the call does not show the position that it had in the old list")
+                yield filled
         except UnfilledError as error:
             give_up(str(error))
+
+
+def _is_address(text: str) -> bool:
+    """A list that is a map already gives a key where a position belongs."""
+    try:
+        parse_address(text.removeprefix("/"))
+    except InputError:
+        return False
+    return True

@@ -60,3 +60,7 @@ def test_a_units_moved_tf_would_overwrite_the_modules():
 def test_a_bumped_call_that_two_recipes_fit():
     (warning,) = migrated(upwind("upwind_client_id = var.a\nupwind_client_secret = var.b", RUNTIME)).warnings
     assert "also fit `upwind-ecs-fargate-to-runtime`" in warning
+
+
+def test_a_setting_that_only_sounds_like_a_credential():
+    assert migrated(widget('http_tokens = "required"'), widget_book()).warnings == []
