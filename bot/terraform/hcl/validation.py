@@ -2,8 +2,6 @@
 
 import re
 
-import pygohcl
-
 from bot.basics.errors import InputError
 
 MAX_BYTES = 4 * 1024 * 1024
@@ -34,6 +32,9 @@ def validate(source: bytes, file: str | None) -> None:
     if b"\r" in source and b"\n" not in source:
         raise InputError("has CR alone for line ends, which Terraform refuses; save it with LF or CRLF", file=file)
     _Limits(source, file).check()
+    # Not before it is needed: the server forks after start-up, and a Go runtime that has been forked deadlocks.
+    import pygohcl
+
     try:
         pygohcl.loadb(_PLANTED + source + b"\n")
     except pygohcl.HCLParseError as error:
