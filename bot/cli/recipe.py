@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 import msgspec
 
+from bot.cli import recipe_draft
 from bot.migration.module_patterns import new_pattern, short_name
 from bot.migration.recipe import NO_RECIPE, Recipe
 from bot.migration.recipe_book import RecipeBook
@@ -26,6 +27,9 @@ _json = click.option("--json", "as_json", is_flag=True, help="Print JSON for ano
 @click.group("recipe")
 def command() -> None:
     """List, show, check and draft recipes."""
+
+
+command.add_command(recipe_draft.command)
 
 
 @command.command("list")

@@ -102,6 +102,8 @@ def _missing_among(variables: dict[str, Variable], steps: Sequence[str]) -> list
 
 def _unaccounted_inputs(recipe: Recipe, old: _Interface, new: _Interface) -> Iterator[str]:
     handled = {steps_of(path)[0] for edit in recipe.inputs if not edit.keep for path in edit.subjects}
+    asked = (each for step in recipe.steps if step.when for each in step.when.inputs())
+    handled |= {steps_of(path)[0] for side, path in asked if side == "old"} - new.variables.keys()
     kept = {steps_of(path)[0] for edit in recipe.inputs for path in edit.keep}
     for name in old.variables:
         if name not in handled and name not in new.variables:

@@ -1,0 +1,1 @@
+"""Drafting a recipe from two versions of a module."""
