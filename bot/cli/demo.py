@@ -1,0 +1,96 @@
+"""`stopbox demo`."""
+
+import select
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from types import FrameType
+
+import click
+
+from bot.sandbox.demo.page import Show, serve_page
+from bot.sandbox.demo.server import DemoError, start_server
+from bot.sandbox.demo.story import Story
+from bot.sandbox.errors import RefusedError
+from bot.sandbox.server import start_sandbox
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+@click.command("demo")
+@click.option("--forge", type=click.Choice(["github", "gitlab"]), default="github", show_default=True)
+@click.option("--check", "unattended", is_flag=True, help="Play it without pausing, even on a terminal.")
+def command(forge: str, unattended: bool) -> None:
+    """Play a whole migration on a local sandbox, with the real server and recorded plans.
+
+    It needs no account and no network. It exits 0 only if the story ends with the clean-up merged.
+    """
+    paced = not unattended and sys.stdin.isatty()
+    click.echo(f"Starting `stopbox serve` against a sandbox {forge}, on loopback.")
+    try:
+        with _leaving_tidily() as stack:
+            sandbox = stack.enter_context(start_sandbox(forge))
+            server = stack.enter_context(start_server(sandbox.face.settings()))
+            sandbox.webhooks.send_to(f"{server.url}/webhooks/{forge}")
+            show = Show(Story(sandbox.world, server.settle), forge, dashboard_url=f"{server.url}/")
+            if paced:
+                page_url = stack.enter_context(serve_page(show))
+                click.echo(f"\n  The pull request  {page_url}\n  The dashboard     {show.dashboard_url}")
+            _play(show, paced=paced)
+    except DemoError as error:
+        raise click.ClickException(f"The demo failed. {error}") from None
+
+
+def _play(show: Show, *, paced: bool) -> None:
+    steps = show.story.steps
+    for number, step in enumerate(steps, 1):
+        if paced:
+            _pause(show, "Press Enter, or the page's button, for the next step.")
+        click.echo(f"\n{click.style(f'{number:2}/{len(steps)}  {step.title}.', bold=True)} {step.telling}")
+        try:
+            show.said.append(step.play())
+        except (DemoError, RefusedError) as error:
+            raise DemoError(f"In step {number}: {error}") from None
+        click.echo(f"       {show.said[-1]}")
+    click.echo("\nThe clean-up is merged. Next, try `stopbox explain` on a pull request of your own.")
+    if paced:
+        _pause(show, "Press Enter to end the demo.")
+
+
+def _pause(show: Show, prompt: str) -> None:
+    click.secho(f"\n{prompt} ", dim=True, nl=False)
+    show.go_on.clear()
+    show.paused = True
+    while not show.go_on.is_set():
+        if select.select([sys.stdin], [], [], 0.05)[0]:
+            sys.stdin.readline()
+            break
+    else:
+        click.echo()
+    show.paused = False
+
+
+@contextmanager
+def _leaving_tidily() -> Iterator[ExitStack]:
+    """A signal ends the story, and none can cut short the stopping of what is on the stack."""
+    earlier = {number: signal.signal(number, _interrupt) for number in _STOP_SIGNALS}
+    try:
+        with ExitStack() as stack:
+            try:
+                yield stack
+            finally:
+                _ignore_signals()
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+
+
+def _interrupt(_number: int, _frame: FrameType | None) -> None:
+    _ignore_signals()
+    raise KeyboardInterrupt
+
+
+def _ignore_signals() -> None:
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)

@@ -1,0 +1,64 @@
+"""A plain page that shows the pull requests as they unfold, with a button for the next step."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from flask import Flask, Response, render_template
+from werkzeug.serving import WSGIRequestHandler, make_server
+
+from bot.migration.state import CHECK_NAME
+from bot.sandbox.demo.markdown import to_html, to_inline_html
+from bot.sandbox.demo.story import Story
+
+_ONLY_OUR_OWN_FILES = "default-src 'self'; frame-ancestors 'none'"
+
+
+@dataclass
+class Show:
+    """How far the story has got. The terminal and the page share it."""
+
+    story: Story
+    forge: str
+    dashboard_url: str
+    said: list[str] = field(default_factory=list)
+    """The outcome of each step that has been played."""
+    paused: bool = False
+    go_on: threading.Event = field(default_factory=threading.Event)
+
+
+def page_app(show: Show) -> Flask:
+    app = Flask(__name__, template_folder="page_files", static_folder="page_files", static_url_path="/files")
+    app.jinja_env.filters.update(markdown=to_html, inline_markdown=to_inline_html)
+
+    @app.get("/")
+    def page() -> Response:
+        repo = show.story.repo
+        with repo.world.acting():
+            body = render_template("page.html", show=show, repo=repo, check_name=CHECK_NAME)
+        return Response(body, headers={"Content-Security-Policy": _ONLY_OUR_OWN_FILES, "Cache-Control": "no-store"})
+
+    @app.post("/next")
+    def next_step() -> Response:
+        show.go_on.set()
+        return Response(status=204)
+
+    return app
+
+
+@contextmanager
+def serve_page(show: Show) -> Iterator[str]:
+    """Gives the page's address."""
+    server = make_server("127.0.0.1", 0, page_app(show), threaded=True, request_handler=_Quiet)
+    threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+    try:
+        yield f"http://127.0.0.1:{server.port}/"
+    finally:
+        server.shutdown()
+
+
+class _Quiet(WSGIRequestHandler):
+    def log(self, type: str, message: str, *args: Any) -> None:
+        """The terminal is the story's."""

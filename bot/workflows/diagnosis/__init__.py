@@ -1,0 +1,1 @@
+"""What `stopbox doctor` says about one repository."""

@@ -1,0 +1,119 @@
+"""The decision on any pull request, made from a scratch store and with no write to the forge."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import msgspec
+
+from bot.basics.errors import InputError
+from bot.basics.refs import Account, PullRef, Repo
+from bot.forges.errors import ForgeError, NotFoundError
+from bot.forges.model import Comment, Permission, Pull
+from bot.migration.detect import detect
+from bot.migration.review.timeline import Timeline
+from bot.migration.state import PullState
+from bot.policy.loading import OperatorPolicy
+from bot.policy.model import Policy
+from bot.report.headline import Review
+from bot.store.database import Store
+from bot.workflows.commands import obey
+from bot.workflows.fixing import Fixer
+from bot.workflows.judging import Judging
+from bot.workflows.review import build_review, command_scope, shown_findings
+from bot.workflows.services import Services
+from bot.workflows.session import Session
+from bot.workflows.snapshot import Snapshot, take_snapshot
+
+
+class TrialPolicy(OperatorPolicy, frozen=True):
+    """The operator's policy with the settings that a team wants to try. No mode keeps it from deciding."""
+
+    repo_file: bytes | None = None
+    """Stands in for the repository's `.stopbox.yml`."""
+    posters: tuple[int | str, ...] = ()
+
+    def for_repo(self, path: str, repo_file: bytes | None) -> Policy:
+        policy = OperatorPolicy(self.rules).for_repo(path, self._chosen(repo_file))
+        return msgspec.structs.replace(policy, mode="observe", posters=(*policy.posters, *self.posters))
+
+    def overruled(self, path: str, repo_file: bytes | None) -> tuple[str, ...]:
+        return OperatorPolicy(self.rules).overruled(path, self._chosen(repo_file))
+
+    def _chosen(self, repo_file: bytes | None) -> bytes | None:
+        return repo_file if self.repo_file is None else self.repo_file
+
+
+@dataclass(frozen=True)
+class Explanation:
+    pull: Pull
+    review: Review
+
+
+def explain_pull(services: Services, repo: Repo, number: int, server_store: Store | None = None) -> Explanation:
+    """`services.store` must be an empty one that nobody keeps. `server_store` is only read."""
+    session = _ReadingSession(services, repo)
+    pull = session.repository.pull(number)
+    state = _copy_memory(server_store, services.store, pull.ref) if server_store else PullState(pull.ref)
+    snapshot = take_snapshot(session, pull, state)
+    scope = command_scope(snapshot, partial(_shown_before, session, snapshot), fix=lambda: "Not carried out here.")
+    replies = obey(session, scope, snapshot.comments or (), state)
+    state = msgspec.structs.replace(state, replies=(*state.replies, *replies))
+    review = build_review(snapshot, Judging(session, snapshot), Fixer(session, snapshot, None), state)
+    warnings = [
+        f"This token may not ask what access `{login}` has, so its plans and commands do not count. "
+        f"To count its plans, add `--poster {login}`."
+        for login in sorted(session.unknown_access)
+    ]
+    return Explanation(pull, msgspec.structs.replace(review, closed=False, warnings=(*warnings, *review.warnings)))
+
+
+class _ReadingSession(Session):
+    """GitHub tells an account's permission only to a token that can push."""
+
+    def __init__(self, services: Services, repo: Repo) -> None:
+        super().__init__(services, repo)
+        self.unknown_access: set[str] = set()
+
+    def permission(self, account: Account) -> Permission:
+        if account.login not in self.unknown_access:
+            try:
+                return super().permission(account)
+            except ForgeError:
+                self.unknown_access.add(account.login)
+        return Permission.NONE
+
+
+def _copy_memory(server: Store, scratch: Store, pull: PullRef) -> PullState:
+    """What only the server knows: uploads, the times of pushes, overrides as they were given, and live rollouts."""
+    rollouts = server.rollouts.live(pull.repo)
+    for rollout in rollouts:
+        scratch.rollouts.save(rollout)
+    for ref in {pull, *(rollout.pull for rollout in rollouts)}:
+        scratch.evidence.add(pull.repo, server.evidence.for_pull(ref))
+        for override in server.overrides.for_pull(ref):
+            scratch.overrides.add(ref, override)
+        for push in server.pushes.for_pull(ref):
+            scratch.pushes.add(ref, push)
+    if rollouts:
+        scratch.evidence.add(pull.repo, server.evidence.since(pull.repo, min(one.merged_at for one in rollouts)))
+    scratch.targets.remember(pull.repo, server.targets.seen(pull.repo))
+    return server.pulls.get(pull) or PullState(pull)
+
+
+def _shown_before(session: Session, snapshot: Snapshot, command: Comment) -> Mapping[str, Sequence[str]]:
+    """The findings that a comment would have shown when the command was posted: of that head, and of its plans."""
+    pull, code, moment = snapshot.pull, snapshot.code, command.created_at
+    head = snapshot.timeline.head_at(moment) or Timeline.of(pull.created_at, session.repository.pushes(pull)).head_at(
+        moment
+    )
+    earlier = [item for item in snapshot.evidence if item.at <= moment]
+    if code and head and head != pull.head:
+        try:
+            after = session.configuration(head)
+            detection = detect(code.before, after, session.recipes_at(snapshot.diff.base_tip))
+        except (NotFoundError, InputError):
+            return {}
+        pull = msgspec.structs.replace(pull, head=head)
+        code = msgspec.structs.replace(code, after=after, detection=detection)
+    return shown_findings(Judging(session, replace(snapshot, pull=pull, code=code, evidence=earlier)).decision())

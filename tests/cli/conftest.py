@@ -1,0 +1,1 @@
+from tests.support.sandboxes import github, gitlab, sandbox  # noqa: F401

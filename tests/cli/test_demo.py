@@ -1,0 +1,86 @@
+"""The demo as people run it: a process, with the real server under it."""
+
+import os
+import pty
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager, suppress
+
+import pytest
+import requests
+
+from tests.support.servers import wait_until
+
+pytestmark = pytest.mark.stack
+
+
+@contextmanager
+def demo(folder, *options, stdin=subprocess.DEVNULL, **variables):
+    """Afterwards, no process of its group and no file may be left."""
+    with subprocess.Popen(
+        [sys.executable, "-m", "bot", "demo", *options],
+        env={**os.environ, "TMPDIR": str(folder), **variables},
+        cwd=folder,
+        stdin=stdin,
+        stdout=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    ) as process:
+        try:
+            yield process
+            process.wait(60)
+            with pytest.raises(ProcessLookupError):
+                os.killpg(process.pid, 0)
+            assert list(folder.iterdir()) == []
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def read_until(process, words):
+    return next(line for line in process.stdout if words in line)
+
+
+@pytest.mark.parametrize("options", [["--check"], ["--forge", "gitlab"]])
+def test_it_plays_through_without_a_terminal_whatever_is_configured(tmp_path, github, options):
+    elsewhere = {
+        "STOPBOX_DATABASE_URL": "sqlite:///real.db",
+        "STOPBOX_NOTIFY_URL": github.url,
+        "http_proxy": github.url,
+    }
+
+    with demo(tmp_path, *options, **elsewhere, no_proxy="", NO_PROXY="") as process:
+        output = process.stdout.read()
+
+    assert process.returncode == 0
+    assert "The merge is refused" in output
+    assert "The clean-up is merged" in output
+    assert github.traffic.calls == []
+
+
+@pytest.mark.parametrize(("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)])
+def test_an_interruption_leaves_nothing_behind(tmp_path, send, number):
+    with demo(tmp_path, "--check") as process:
+        read_until(process, "2/10")
+        send(process.pid, number)
+
+    assert process.returncode == 1
+
+
+def test_on_a_terminal_it_waits_for_enter_or_the_button(tmp_path):
+    keyboard, terminal = pty.openpty()
+    with demo(tmp_path, stdin=terminal) as process:
+        page = read_until(process, "The pull request").split()[-1]
+
+        def waits_at(step):
+            wait_until(lambda: f"<button >Next: {step}<" in requests.get(page, timeout=30).text)
+
+        waits_at("Swap the source")
+        os.write(keyboard, b"\n")
+        waits_at("Translate")
+        requests.post(f"{page}next", timeout=30)
+        waits_at("A bad plan")
+        os.write(keyboard, b"\n" * 9)
+
+    assert process.returncode == 0
