@@ -151,7 +151,8 @@ inputs:
     edits:
       - set: {protocol: HTTPS, ssl_policy: ELBSecurityPolicy-2016-08}
   - rename:
-      extra_ssl_certs.*.certificate_arn: listeners.{field.https_listener_index@https_listeners}.additional_certificate_arns.+
+      extra_ssl_certs.*.certificate_arn:
+        listeners.{field.https_listener_index@https_listeners}.additional_certificate_arns.+
   - drop: [extra_ssl_certs]
     why: each listener now lists its own certificates
 
@@ -262,7 +263,9 @@ moves:
 # Destroying a rule and creating its twin race each other: the create can fail as a duplicate and leave the port shut.
 forget:
   - address: aws_security_group_rule.this
-    when: {all: [&has_group {all: [*application, *wants_group]}, {old: security_group_rules.*, set: true}], if_unknown: true}
+    when:
+      all: [&has_group {all: [*application, *wants_group]}, {old: security_group_rules.*, set: true}]
+      if_unknown: true
 imports:
   - each: security_group_rules.*
     when: {all: [*has_group, {old: security_group_rules.*.type, is: ingress}]}
@@ -278,8 +281,8 @@ steps:
   - id: load-balancer-tags
     when: {not: {old: lb_tags, is: {}, default: {}}}
     do: >-
-      The load balancer loses the tags in `lb_tags`. If something needs them, add them to `tags`, which every resource of
-      the module gets.
+      The load balancer loses the tags in `lb_tags`. If something needs them, add them to `tags`, which every resource
+      of the module gets.
   - id: rule-from-itself
     each: security_group_rules.*
     when: {old: security_group_rules.*.self, is: true}
@@ -326,7 +329,11 @@ plan:
       attributes: [tags, tags_all, timeouts]
       marked_by: [tags]
       why: &retagged It loses the tag `Name` and gains `terraform-aws-modules`.
-    - {address: aws_security_group.this, action: update, attributes: &tags [tags, tags_all], marked_by: [tags], why: *retagged}
+    - address: aws_security_group.this
+      action: update
+      attributes: &tags [tags, tags_all]
+      marked_by: [tags]
+      why: *retagged
     - {address: aws_lb_target_group.this, action: update, attributes: *tags, marked_by: [tags], why: *retagged}
     - address: aws_lb_listener.this
       action: update

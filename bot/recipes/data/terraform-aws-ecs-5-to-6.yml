@@ -3,10 +3,10 @@ id: terraform-aws-ecs-5-to-6
 title: terraform-aws-modules ECS, 5 to 6
 guide: The module's docs/UPGRADE-6.0.md, and its code at v5.12.1 and v6.12.0.
 proof: >-
-  The real v5.12.1 was applied with AWS provider 5.100.0, then migrated to v6.12.0, planned, applied and planned again to
-  no changes with 6.46.0; all with Terraform 1.15.5 against moto. That covered the root module with one service, and
-  `modules/cluster` and `modules/service` called directly. Autoscaling was off, since moto cannot list its tags.
-  Load balancers, Service Connect and Auto Scaling capacity providers were translated and validated, but never planned.
+  The real v5.12.1 was applied with AWS provider 5.100.0, then migrated to v6.12.0, planned, applied and planned again
+  to no changes with 6.46.0; all with Terraform 1.15.5 against moto. That covered the root module with one service, and
+  `modules/cluster` and `modules/service` called directly. Autoscaling was off, since moto cannot list its tags. Load
+  balancers, Service Connect and Auto Scaling capacity providers were translated and validated, but never planned.
   Nothing ran against AWS.
 
 old:
@@ -106,7 +106,8 @@ submodules:
         why: they were not in the default strategy
       - &autoscaling_strategy
         rename:
-          autoscaling_capacity_providers.*.default_capacity_provider_strategy: default_capacity_provider_strategy.{field.name|key}
+          autoscaling_capacity_providers.*.default_capacity_provider_strategy:
+            default_capacity_provider_strategy.{field.name|key}
         when: {not: *uses_fargate}
       - &unused_autoscaling_strategy
         drop: [autoscaling_capacity_providers.*.default_capacity_provider_strategy]
@@ -136,12 +137,10 @@ submodules:
     after_apply: [Plan again. It must show no changes.]
     plan:
       off_when: &switched_off {old: create, is: false}
-      may_be_empty: true
       stop_box: &stop_box
         - aws_ecs_cluster
         - aws_ecs_service
         - aws_ecs_capacity_provider
-        - aws_ecs_cluster_capacity_providers
         - aws_cloudwatch_log_group
         - aws_iam_role
         - aws_security_group
@@ -150,17 +149,22 @@ submodules:
           address: "**.aws_cloudwatch_log_group.this"
           action: update
           attributes: &tags [tags, tags_all]
+          marked_by: [tags]
           why: The cluster's log group gains the tag `Name`.
         - &empty_providers
           address: "**.aws_ecs_cluster_capacity_providers.this"
           action: create
-          when: {all: [{old: fargate_capacity_providers.*, set: false}, {old: autoscaling_capacity_providers.*, set: false}]}
-          why: Version 6 manages the cluster's list of capacity providers even when it is empty. Nothing else may manage it too.
+          when:
+            all: [{old: fargate_capacity_providers.*, set: false}, {old: autoscaling_capacity_providers.*, set: false}]
+          why: >-
+            Version 6 manages the cluster's list of capacity providers even when it is empty. Nothing else may manage it
+            too.
       causes:
         - &cluster_cause
           addresses: [aws_ecs_cluster]
           inputs: [name, cluster_name, setting, cluster_setting, configuration, cluster_configuration]
-          hint: With `create_cloudwatch_log_group`, ECS Exec now logs to the module's own group, whichever the call names.
+          hint: >-
+            With `create_cloudwatch_log_group`, ECS Exec now logs to the module's own group, whichever the call names.
         - &providers_cause
           addresses: [aws_ecs_cluster_capacity_providers, aws_ecs_capacity_provider]
           inputs: [default_capacity_provider_strategy, autoscaling_capacity_providers]
@@ -191,7 +195,8 @@ submodules:
         from: {}
         to: null
       - wrap: [service_connect_configuration.service]
-      - to_map: [load_balancer, ordered_placement_strategy, placement_constraints, task_definition_placement_constraints]
+      - to_map:
+          [load_balancer, ordered_placement_strategy, placement_constraints, task_definition_placement_constraints]
         keys: ["{index}"]
       - to_map: [volume]
         keys: ["{field.name}", "{index}"]
@@ -232,7 +237,7 @@ submodules:
     outputs:
       - old: task_definition_family_revision
         why: Join `task_definition_family` and `task_definition_revision` with a colon.
-    # Destroying a rule and creating its twin race each other: the create can fail as a duplicate and leave the port shut.
+    # A rule's destroy and its twin's create would race: the create can fail as a duplicate and leave the port shut.
     forget:
       - address: aws_security_group_rule.this
         when: {old: security_group_rules.*, set: true, if_unknown: true}
@@ -251,8 +256,8 @@ submodules:
         each: security_group_rules.*
         when: {old: security_group_rules.*.self, is: true}
         do: &from_itself >-
-          The rule had `self = true`, which is gone. Set its `referenced_security_group_id` to the service's own
-          output `security_group_id`.
+          The rule had `self = true`, which is gone. Set its `referenced_security_group_id` to the service's own output
+          `security_group_id`.
         done:
           any:
             - {new: security_group_ingress_rules.*.referenced_security_group_id, set: true}
@@ -272,7 +277,9 @@ submodules:
         description: Each service runs as many tasks as it desires.
     later: &later
       - name: The safer defaults of version 6
-        how: Narrow `task_exec_ssm_param_arns` and `task_exec_secret_arns` to what the tasks read, and take out `user = "0"`.
+        how: >-
+          Narrow `task_exec_ssm_param_arns` and `task_exec_secret_arns` to what the tasks read, and take out `user =
+          "0"`.
     plan:
       off_when: *switched_off
       stop_box: *stop_box
@@ -378,7 +385,6 @@ later: *later
 
 plan:
   off_when: *switched_off
-  may_be_empty: true
   stop_box: *stop_box
   expected:
     - *named_log_group

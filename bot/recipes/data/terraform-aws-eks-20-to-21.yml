@@ -2,7 +2,12 @@ version: 1
 id: terraform-aws-eks-20-to-21
 title: terraform-aws-modules EKS, 20 to 21
 guide: The module's docs/UPGRADE-21.0.md, and its code at v20.37.2 and v21.19.0.
-proof: Its names were held against both versions of the module.
+proof: >-
+  The real v20.37.2 was applied with AWS provider 5.100.0, then migrated to v21.19.0 and planned with 6.46.0; all with
+  Terraform 1.15.5 against moto, to which add-ons and access entries had to be added. That caller had two managed node
+  groups, a self-managed one, a Fargate profile, two add-ons and `modules/karpenter`. The plan was not applied. The OIDC
+  thumbprint's row was read from the code, since moto serves no certificate. Auto Mode, EFA and the node group
+  sub-modules called directly were translated and validated, but never planned. Nothing ran against AWS.
 
 old:
   registry: terraform-aws-modules/eks/aws
@@ -15,8 +20,8 @@ requires:
   - {terraform: 1.5.7, providers: {aws: "6.0", tls: "4.0"}}
   - {since: 21.19.0, providers: {aws: "6.28"}}
 
-# The sub-modules come first, because the root module is made of their rules. `modules/aws-auth` is gone from version 21,
-# so its calls stay on 20.
+# The sub-modules come first, because the root module is made of their rules. `modules/aws-auth` is gone from
+# version 21, so its calls stay on 20.
 submodules:
   modules/fargate-profile:
     inputs: &fargate_profile
@@ -85,8 +90,8 @@ submodules:
         id: placement-group
         when: {any: [{old: placement_group_az, set: true}, {old: enable_efa_support, is: true}]}
         do: &pick_subnets >-
-          The module no longer narrows `subnet_ids` to one zone for a placement group. Give the subnets that the nodes use
-          now. With EFA, the group also gets a security group of its own.
+          The module no longer narrows `subnet_ids` to one zone for a placement group. Give the subnets that the nodes
+          use now. With EFA, the group also gets a security group of its own.
     outputs: &group_outputs
       - {old: platform, why: Tell it from `ami_type`.}
       - {old: autoscaling_group_schedule_arns, why: The module no longer makes schedules.}
@@ -152,8 +157,8 @@ submodules:
       - id: target-groups
         when: {old: target_group_arns.*, set: true}
         do: &attach_target_groups >-
-          The module no longer takes `target_group_arns`. Attach the group with `aws_autoscaling_traffic_source_attachment`
-          resources of your own.
+          The module no longer takes `target_group_arns`. Attach the group with
+          `aws_autoscaling_traffic_source_attachment` resources of your own.
       - id: warm-pool
         when: {old: warm_pool.*, set: true}
         do: &lose_warm_pool The module no longer makes a warm pool, so the group loses it and scales out more slowly.
@@ -168,7 +173,8 @@ submodules:
     plan:
       off_when: *switched_off
       may_be_empty: true
-      stop_box: [aws_autoscaling_group, aws_launch_template, aws_iam_role, aws_iam_instance_profile, aws_eks_access_entry]
+      stop_box:
+        [aws_autoscaling_group, aws_launch_template, aws_iam_role, aws_iam_instance_profile, aws_eks_access_entry]
       expected: [*described_role]
       causes:
         - addresses: [aws_autoscaling_group, aws_launch_template]
@@ -191,8 +197,8 @@ submodules:
         when: {old: enable_irsa, is: true}
         done: {new: iam_role_source_assume_policy_documents, set: true}
         do: >-
-          The controller's role stops trusting IRSA. Move Karpenter to Pod Identity first, or keep the trust with a policy
-          document in `iam_role_source_assume_policy_documents`.
+          The controller's role stops trusting IRSA. Move Karpenter to Pod Identity first, or keep the trust with a
+          policy document in `iam_role_source_assume_policy_documents`.
       - id: karpenter-1
         when: {old: enable_v1_permissions, is: false, default: false}
         do: The controller gets the policy of Karpenter 1. Check that the cluster runs Karpenter 1.0 or later.
@@ -200,10 +206,28 @@ submodules:
     after_apply: [Plan again. It must show no changes., Check the controller's log for refused AWS calls.]
     plan:
       off_when: *switched_off
-      may_be_empty: true
-      stop_box: [aws_iam_role, aws_iam_instance_profile, aws_sqs_queue, aws_eks_access_entry, aws_eks_pod_identity_association]
+      stop_box:
+        - aws_iam_role
+        - aws_iam_instance_profile
+        - aws_sqs_queue
+        - aws_eks_access_entry
+        - aws_eks_pod_identity_association
       expected:
         - {address: aws_iam_policy.controller, action: update, attributes: [policy], why: It follows Karpenter's own.}
+        - address: aws_iam_role.controller
+          action: update
+          attributes: [assume_role_policy]
+          why: It trusts only Pod Identity, in a statement that gets a name.
+        - {address: aws_sqs_queue_policy.this, action: update, attributes: [policy], why: Its statements are revised.}
+        - address: aws_cloudwatch_event_*.this["capacity_reservation_interruption"]
+          action: create
+          why: Karpenter now hears of interrupted capacity reservations.
+        - address: aws_iam_role_policy_attachment.node["AmazonEC2ContainerRegistryReadOnly"]
+          action: destroy
+          why: &pull_only The nodes' access to ECR narrows from reading to pulling.
+        - address: aws_iam_role_policy_attachment.node["AmazonEC2ContainerRegistryPullOnly"]
+          action: create
+          why: *pull_only
         - address: aws_eks_pod_identity_association.karpenter
           action: create
           when: {old: enable_irsa, is: true}
@@ -340,8 +364,8 @@ downtime: *downtime
 downtime_details:
   - The control plane only loses a tag. The changed defaults are pinned, so no node is replaced.
   - >-
-    The cluster's role loses `AmazonEKSVPCResourceController`, which version 20 attached by default. If pods have security
-    groups, add that policy to `iam_role_additional_policies`.
+    The cluster's role loses `AmazonEKSVPCResourceController`, which version 20 attached by default. If pods have
+    security groups, add that policy to `iam_role_additional_policies`.
 
 after_apply: *after_apply
 
@@ -383,16 +407,19 @@ plan:
       why: The names of its triggers change. It is only a pause.
     - address: aws_eks_cluster.this
       action: update
-      attributes: &tags [tags, tags_all]
+      attributes: [tags, tags_all, timeouts]
       why: &untagged It loses the tag `terraform-aws-modules`.
-    - {address: module.kms.aws_kms_key.this, action: update, attributes: *tags, why: *untagged}
+    - {address: module.kms.aws_kms_key.this, action: update, attributes: [tags, tags_all], why: *untagged}
     - address: aws_iam_role_policy_attachment.this["AmazonEKSVPCResourceController"]
       action: destroy
       why: Version 20 attached it by default. Only security groups for pods need it.
     - address: aws_iam_role_policy_attachment.additional["AmazonEKSVPCResourceController"]
       action: create
       why: It keeps security groups for pods working.
-    - {address: aws_iam_policy.custom, action: destroy, when: &no_auto_mode {not: {old: cluster_compute_config.enabled, is: true}}, why: &auto_mode Only Auto Mode needs it.}
+    - address: aws_iam_policy.custom
+      action: destroy
+      when: &no_auto_mode {not: {old: cluster_compute_config.enabled, is: true}}
+      why: &auto_mode Only Auto Mode needs it.
     - {address: aws_iam_role_policy_attachment.custom, action: destroy, when: *no_auto_mode, why: *auto_mode}
     - address: aws_security_group_rule.node["ingress_cluster_10251_webhook"]
       action: create
@@ -405,14 +432,22 @@ plan:
     - address: aws_eks_addon
       action: update
       attributes: [addon_version]
-      why: An add-on with no `addon_version` follows what EKS offers, in either version.
+      why: >-
+        With no `addon_version`, the version is looked up again once the cluster has changed. It is the one that version
+        20 would pick.
+    - address: aws_iam_openid_connect_provider.oidc_provider
+      action: update
+      attributes: [thumbprint_list]
+      why: The certificate is read again once the cluster has changed.
 
   causes:
     - addresses: [aws_eks_cluster, aws_kms_key]
       inputs: [name, kubernetes_version, encryption_config, compute_config, ip_family, service_ipv4_cidr]
     - addresses: [module.eks_managed_node_group.**]
       inputs: [eks_managed_node_groups]
-      hint: Pin `ami_type`, `use_latest_ami_release_version`, `enable_monitoring` and `metadata_options` to their values in the state.
+      hint: >-
+        Pin `ami_type`, `use_latest_ami_release_version`, `enable_monitoring` and `metadata_options` to their values in
+        the state.
     - addresses: [module.self_managed_node_group.**]
       inputs: [self_managed_node_groups]
     - addresses: [module.fargate_profile.**]
