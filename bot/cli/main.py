@@ -1,6 +1,10 @@
 """The `stopbox` program. A command's module is imported only when it runs, to keep start-up short."""
 
+import atexit
+import gc
 import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -27,10 +31,22 @@ COMMANDS = {
     "doctor": "Check the installation, and say how to mend it.",
     "demo": "Play a whole migration on a local sandbox.",
 }
+_BRIEF = ("migrate", "verify", "read")
 
 
 class _Unusable(click.ClickException):
     exit_code = 2
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """These commands keep nearly all that they make until they exit, so looking for garbage only slows them."""
+    gc.disable()
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 class _LazyGroup(click.Group):
@@ -40,6 +56,8 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
+        if cmd_name in _BRIEF:
+            ctx.with_resource(_no_garbage_collection())
         command: click.Command = importlib.import_module(f"bot.cli.{cmd_name}").command
         return command
 

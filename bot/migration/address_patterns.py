@@ -6,7 +6,6 @@ part of a name, `**.` for any depth of modules, and a bare type such as `aws_kms
 
 import re
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Generic, TypeVar
 
@@ -19,12 +18,27 @@ T = TypeVar("T")
 _STEP = re.compile(r'([\w*-]+)(\[(?:\d+|\*|"(?:[^"\\]|\\.)*+")\])?(?:\.(?!\Z)|\Z)')
 
 
+def _fits(name: str, pattern: str) -> bool:
+    """`fnmatch` would compile each of the recipes' patterns, which takes longer than judging a plan."""
+    if "*" not in pattern:
+        return name == pattern
+    first, *middle, last = pattern.split("*")
+    if not name.startswith(first):
+        return False
+    rest = name.removeprefix(first)
+    for piece in middle:
+        if piece not in rest:
+            return False
+        rest = rest[rest.index(piece) + len(piece) :]
+    return rest.endswith(last)
+
+
 class _Step(Struct, frozen=True):
     name: str
     key: str = ""
 
     def matches(self, name: str, key: Key) -> bool:
-        return fnmatchcase(name, self.name) and self.key in ("", "[*]", format_key(key))
+        return _fits(name, self.name) and self.key in ("", "[*]", format_key(key))
 
 
 class Pattern(Struct, frozen=True):
@@ -34,11 +48,15 @@ class Pattern(Struct, frozen=True):
     type: str
     resource: _Step
 
+    @property
+    def is_bare_type(self) -> bool:
+        return self.any_depth and not self.modules and self.resource == _Step("*")
+
     def matches(self, address: Address) -> bool:
         extra_depth = len(address.modules) - len(self.modules)
         return (
             (extra_depth == 0 or (extra_depth > 0 and self.any_depth))
-            and fnmatchcase(address.type, self.type)
+            and _fits(address.type, self.type)
             and self.resource.matches(address.name, address.key)
             and all(
                 step.matches(module.label, module.key)
@@ -88,6 +106,7 @@ class PatternIndex(Generic[T]):
 
     def __init__(self, entries: Iterable[tuple[str, T]]) -> None:
         self._entries = [(parse_pattern(text), text, value) for text, value in entries]
+        self._has_only_types = all(pattern.is_bare_type for pattern, _, _ in self._entries)
         self._by_type: dict[str, list[tuple[Pattern, str, T]]] = {}
         self._by_address: dict[Address, list[tuple[Pattern, str, T]]] = {}
 
@@ -106,12 +125,11 @@ class PatternIndex(Generic[T]):
         return [text for _, text, _ in self._matches(address)]
 
     def _matches(self, address: Address) -> list[tuple[Pattern, str, T]]:
-        candidates = self._candidates(address.type)
-        if candidates and address not in self._by_address:
+        if address.type not in self._by_type:
+            self._by_type[address.type] = [entry for entry in self._entries if _fits(address.type, entry[0].type)]
+        candidates = self._by_type[address.type]
+        if not candidates or self._has_only_types:
+            return candidates
+        if address not in self._by_address:
             self._by_address[address] = [entry for entry in candidates if entry[0].matches(address)]
-        return self._by_address[address] if candidates else []
-
-    def _candidates(self, kind: str) -> list[tuple[Pattern, str, T]]:
-        if kind not in self._by_type:
-            self._by_type[kind] = [entry for entry in self._entries if fnmatchcase(kind, entry[0].type)]
-        return self._by_type[kind]
+        return self._by_address[address]

@@ -70,7 +70,7 @@ class Change:
             _refuse_unseen_code(calls)
             strays = self._stray_modules(plan, workspace.directory)
             others = [Judgement((_other_code(strays[0], workspace),)) if strays else Judgement(notes=(_NO_MIGRATION,))]
-        return merged([judgement, *others])
+        return merged([judgement, *others]) if others else judgement
 
     def _stray_modules(self, plan: Plan, root: str) -> list[str]:
         """The calls that the plan changes and the code lacks. With the wrong code, any plan would pass."""

@@ -9,7 +9,11 @@ from bot.basics.errors import InputError
 
 Key = int | str | None
 
-_STEP = re.compile(r'([^\W\d][\w-]*)(?:\[(?:(\d{1,18})|"((?:[^"\\]|\\.)*+)")\])?(?:\.(?!\Z)|\Z)', re.DOTALL)
+_NAME = r"[^\W\d][\w-]*+"
+_KEY = r'(?:\[(?:\d{1,18}|"(?:[^"\\]|\\.)*+")\])?+'
+_HALVES = re.compile(rf"((?:module\.{_NAME}{_KEY}(?:\.(?!\Z)|\Z))*+)(.*)", re.DOTALL)
+_MODULE = re.compile(rf"module\.({_NAME})({_KEY})", re.DOTALL)
+_RESOURCE = re.compile(rf"(?:(data|ephemeral|action)\.|(?!data\.))({_NAME})\.({_NAME})({_KEY})", re.DOTALL)
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\U(00[01][0-9a-fA-F]{5})|\\(.)|\$(\$\{)|%(%\{)", re.DOTALL)
 _LETTERS = {"n": "\n", "r": "\r", "t": "\t"}
 _QUOTED = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"}
@@ -56,36 +60,35 @@ def format_key(key: Key) -> str:
     return f"[{quote(key) if isinstance(key, str) else key}]"
 
 
-@lru_cache(maxsize=8192)
 def parse_address(text: str) -> Address:
-    steps = _steps(text)
-    modules = []
-    at = 0
-    while len(steps) - at >= 2 and steps[at] == ("module", None):
-        modules.append(ModuleStep(*steps[at + 1]))
-        at += 2
-    match steps[at:]:
-        case []:
-            return Address(tuple(modules))
-        case [(kind, None), (name, key)] if kind != "data":
-            return Address(tuple(modules), kind, name, key)
-        case [("data" | "ephemeral" | "action" as mode, None), (kind, None), (name, key)]:
-            return Address(tuple(modules), kind, name, key, mode)
-    raise _not_an_address()
+    """Its two halves are parsed apart, because each comes up again and again in a large plan."""
+    halves = _HALVES.fullmatch(text)
+    assert halves is not None
+    modules, resource = halves.groups()
+    return Address(_modules(modules), *_resource(resource))
 
 
-def _steps(text: str) -> list[tuple[str, Key]]:
-    steps: list[tuple[str, Key]] = []
-    position = 0
-    while position < len(text):
-        step = _STEP.match(text, position)
-        if not step:
-            raise _not_an_address()
-        name, index, quoted = step.groups()
-        key = int(index) if index else None if quoted is None else _ESCAPE.sub(_unescape, quoted)
-        steps.append((name, key))
-        position = step.end()
-    return steps
+@lru_cache(maxsize=8192)
+def _modules(text: str) -> tuple[ModuleStep, ...]:
+    return tuple(ModuleStep(label, _key(key)) for label, key in _MODULE.findall(text))
+
+
+@lru_cache(maxsize=8192)
+def _resource(text: str) -> tuple[str, str, Key, str]:
+    if not text:
+        return "", "", None, "managed"
+    found = _RESOURCE.fullmatch(text)
+    if not found:
+        # The text is left out: what failed to parse may be a secret value and not an address at all.
+        raise InputError("this is not a Terraform address")
+    mode, kind, name, key = found.groups()
+    return kind, name, _key(key), mode or "managed"
+
+
+def _key(bracketed: str) -> Key:
+    if bracketed.startswith('["'):
+        return _ESCAPE.sub(_unescape, bracketed[2:-2])
+    return int(bracketed[1:-1]) if bracketed else None
 
 
 def _unescape(escape: re.Match[str]) -> str:
@@ -98,8 +101,3 @@ def _unescape(escape: re.Match[str]) -> str:
 
 def _numeric_escape(char: str) -> str:
     return f"\\u{ord(char):04x}" if ord(char) <= 0xFFFF else f"\\U{ord(char):08x}"
-
-
-def _not_an_address() -> InputError:
-    # The text is left out: what failed to parse may be a secret value and not an address at all.
-    return InputError("this is not a Terraform address")

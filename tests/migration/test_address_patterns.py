@@ -11,6 +11,8 @@ from bot.terraform.address import parse_address
         ("a.b[0]", "a.b[0]", 'a.b["0"]'),
         ('a.b["x.y"]', 'a.b["x.y"]', 'a.b["x"]'),
         ("a_*.*", "a_b.c[1]", "ab.c"),
+        ("a_*_b*_a.c", "a_x_by_a.c", "a_b_a.c"),
+        ("ab*ba.c", "abba.c", "aba.c"),
         ("a", "module.m[0].module.n.a.b", "a_b.a"),
         ("**.a.b", "a.b", "module.m.a.c"),
         ("module.m.a.b", "module.m[0].a.b", "module.m.module.n.a.b"),

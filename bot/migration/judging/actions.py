@@ -15,6 +15,7 @@ from bot.migration.judging.rulebook import Rulebook
 from bot.migration.judging.wording import happens, listed, verbs
 
 _IGNORED = "ignored, as the settings ask."
+_OUTSIDE = "It is not part of the migration. Make that change on its own, or accept it."
 _DRIFTED = "It was changed outside Terraform, and the plan puts it back."
 
 
@@ -65,15 +66,9 @@ class Actions:
                 self._noted[_IGNORED].append(change.address)
                 continue
             rename = renames.get(change.address)
-            cause = "It is not part of the migration. Make that change on its own, or accept it."
-            self.findings.append(
-                replace(
-                    _plain_finding(entry, change.address),
-                    cause=cause_of_rename(rename) if rename else _DRIFTED if change.address in drifted else cause,
-                    cost=cost_of(change, rulebook.cost(entry.address)),
-                    moved_block=rename.block if rename else "",
-                )
-            )
+            cause = cause_of_rename(rename) if rename else _DRIFTED if change.address in drifted else _OUTSIDE
+            cost = cost_of(change, rulebook.cost(entry.address))
+            self.findings.append(_plain_finding(entry, change.address, cause, cost, rename))
 
     def _explain(self, entry: Entry, resumed: bool) -> bool:
         """Whether the recipe accounts for it. What it gets wrong about a row is reported here."""
@@ -106,19 +101,13 @@ class Actions:
                 self.findings.append(self._finding(entry, renames.get(entry.change.address), cause))
 
     def _finding(self, entry: Entry, rename: Rename | None, cause: str) -> Finding:
-        finding = _plain_finding(entry, self._layout.label(entry))
         fixable = False
         if not cause:
             drifted = entry.change.address in self._layout.drifted
             cause, fixable = cause_in_call(entry, rename, _DRIFTED if drifted else "")
-        return replace(
-            finding,
-            kind="stop" if expectations.stops(entry) else "unexpected",
-            cause=cause,
-            fixable=fixable,
-            cost=cost_of(entry.change, _rulebook(entry).cost(entry.place.relative)),
-            moved_block=rename.block if rename else "",
-        )
+        cost = cost_of(entry.change, _rulebook(entry).cost(entry.place.relative))
+        finding = _plain_finding(entry, self._layout.label(entry), cause, cost, rename)
+        return replace(finding, kind="stop" if expectations.stops(entry) else "unexpected", fixable=fixable)
 
     def _note_cost(self, entry: Entry) -> None:
         if cost := cost_of(entry.change, _rulebook(entry).cost(entry.place.relative)):
@@ -150,7 +139,7 @@ class Actions:
         ]
 
 
-def _plain_finding(entry: Entry, label: str) -> Finding:
+def _plain_finding(entry: Entry, label: str, cause: str, cost: str, rename: Rename | None) -> Finding:
     change = entry.change
     action = "+".join(verbs(change)) + ("-deposed" if change.deposed else "")
     if "replace" in action and change.actions[0] == "create":
@@ -163,6 +152,9 @@ def _plain_finding(entry: Entry, label: str) -> Finding:
         change.address,
         action,
         change.forced_by or change.attributes,
+        cause,
+        cost,
+        rename.block if rename else "",
     )
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from msgspec import Struct
+
 from bot.migration.judging.noise import Noise
 from bot.migration.judging.reached import Modules
 from bot.migration.judging.sites import Site
@@ -10,8 +12,7 @@ from bot.terraform.address import Address, parse_address
 from bot.terraform.plans.model import Change, Plan
 
 
-@dataclass(frozen=True, slots=True)
-class Place:
+class Place(Struct, frozen=True):
     """Where an address is in a call."""
 
     site: Site
@@ -19,8 +20,7 @@ class Place:
     relative: Address
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(Struct, frozen=True):
     """A change, and where its two addresses are."""
 
     change: Change
@@ -76,6 +76,8 @@ class Layout:
         for site in sites:
             self._index(site, site.old_paths - site.paths)
         self._depths = sorted({len(path) for path in self._sites_at}, reverse=True)
+        self._starts = tuple(f"module.{path[0]}{end}" if path else "" for path in self._sites_at for end in ".[")
+        """How an address in a call begins. Most of a large plan is elsewhere, and need not be parsed."""
         self._instances: dict[tuple[Site, Modules], Instance] = {}
 
         self.drifted = frozenset(plan.drift)
@@ -83,10 +85,10 @@ class Layout:
         for change in plan.changes:
             self._add(change)
         for address in plan.unchanged:
-            for place in self._locate(parse_address(address))[:1]:
+            for place in self._locate(address)[:1]:
                 self._instance(place.site, place.modules).unchanged.append(place.relative)
         for address in plan.unplanned:
-            for place in self._locate(parse_address(address))[:1]:
+            for place in self._locate(address)[:1]:
                 self._instance(place.site, place.modules).unplanned.append(address)
         for site in sites:
             self._add_unseen(site)
@@ -107,10 +109,11 @@ class Layout:
         for path in paths:
             self._sites_at.setdefault(path, []).append(site)
 
-    def _locate(self, address: Address | None) -> tuple[Place, ...]:
+    def _locate(self, text: str | None) -> tuple[Place, ...]:
         """In the innermost call that holds it."""
-        if address is None:
+        if text is None or not text.startswith(self._starts):
             return ()
+        address = parse_address(text)
         labels = address.labels
         for depth in self._depths:
             if depth <= len(labels) and (sites := self._sites_at.get(labels[:depth])):
@@ -126,8 +129,8 @@ class Layout:
             change,
             address,
             self._noise.covers(change.address),
-            self._locate(address),
-            self._locate(change.parsed_previous),
+            self._locate(change.address),
+            self._locate(change.previous_address),
         )
         if entry.all_places:
             self._instance(entry.place.site, entry.place.modules).entries.append(entry)

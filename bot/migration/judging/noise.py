@@ -10,7 +10,8 @@ class Noise:
 
     def __init__(self, globs: Iterable[str]) -> None:
         literal = [re.sub(r"[\[?]", r"[\g<0>]", glob) for glob in globs]
-        self._patterns = [re.compile(translate(glob + ending)) for glob in literal for ending in ("", "[[]*", ".*")]
+        patterns = [translate(glob + ending) for glob in literal for ending in ("", "[[]*", ".*")]
+        self._pattern = re.compile("|".join(patterns)) if patterns else None
 
     def covers(self, address: str) -> bool:
-        return any(pattern.match(address) for pattern in self._patterns)
+        return self._pattern is not None and self._pattern.match(address) is not None

@@ -1,8 +1,11 @@
 """Words for what a plan does."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
-from bot.terraform.plans.model import Change
+from msgspec.structs import replace
+
+from bot.terraform.plans.model import Action, Change
 
 _MOST_LISTED = 4
 
@@ -25,18 +28,28 @@ _REASONS = {
 
 def verbs(change: Change) -> tuple[str, ...]:
     """What it does, in a recipe's words. A move counts only when it is all that happens."""
-    actions = change.actions
+    return _verbs(change.actions, change.importing)
+
+
+@lru_cache(maxsize=64)
+def _verbs(actions: tuple[Action, ...], importing: bool) -> tuple[str, ...]:
     main: str | None
     if "create" in actions and len(actions) > 1:
         main = "replace"
     else:
         main = next(("destroy" if action == "delete" else action for action in actions), None)
-    found = (*(["import"] if change.importing else []), *([main] if main else []))
+    found = (*(["import"] if importing else []), *([main] if main else []))
     return found or ("move",)
 
 
 def happens(change: Change) -> str:
     """The rest of a sentence whose subject is the address: "is replaced because `name` changes"."""
+    return _happens(replace(change, address="", previous_address=None))
+
+
+@lru_cache(maxsize=1024)
+def _happens(change: Change) -> str:
+    """A large plan does the same few things to many addresses."""
     if change.deposed:
         return f"has a deposed object that is {_PARTICIPLES[verbs(change)[-1]]}"
     done = " and ".join(_PARTICIPLES.get(verb, verb) for verb in verbs(change))

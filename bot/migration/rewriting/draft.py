@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from bot.basics.errors import InputError, StopboxError
 from bot.terraform.configuration import Configuration
-from bot.terraform.hcl.parsing import parse
+from bot.terraform.hcl.parsing import check
 from bot.terraform.hcl.syntax import Body, Document, Span
 
 
@@ -69,7 +69,7 @@ class Draft:
 
 def _checked(data: bytes, path: str) -> bytes:
     try:
-        parse(data, path)
+        check(data, path)
     except InputError as error:
         reason = f"the rewritten file {error.reason} (line {error.line})"
         raise StopboxError(f"{path}: {reason}, so nothing was changed. Check the recipe's edits.") from None

@@ -56,7 +56,7 @@ _SENTENCES = {
     "applied": r"(?:Apply|(?P<destroyed>Destroy)) complete! Resources: [0-9]",
 }
 _LANDMARK = re.compile(
-    r"\n(?P<indent> *+)(?![-+~a-z}])(?:" + "|".join(f"(?P<{name}>{rule})" for name, rule in _SENTENCES.items()) + ")"
+    r"\n *+(?=[#A-Z│|?])(?!# \()(?:" + "|".join(f"(?P<{name}>{rule})" for name, rule in _SENTENCES.items()) + ")"
 )
 _PROGRESS = re.compile(
     rf"\n *+({ADDRESS})( \(deposed[\w ]*+\))?: "
@@ -115,12 +115,13 @@ class _Reader:
         """The indentation of the last landmark, while inside a list of changes."""
         self._in_drift = False
         self._failed = False
-        self._handlers: dict[str | None, Callable[[re.Match[str], str], None]] = {
+        self._handlers: dict[str, Callable[[re.Match[str], str], None]] = {
             kind: getattr(self, f"_on_{kind}") for kind in _SENTENCES
         }
 
     def read(self, landmark: re.Match[str], below: str) -> None:
-        indent, kind = len(landmark["indent"]), landmark.lastgroup
+        kind = landmark.lastgroup or ""
+        indent = landmark.start(kind) - landmark.start() - 1
         if self._margin is not None and indent >= self._margin + _VALUE_DEPTH:
             self.cut = True
             return
