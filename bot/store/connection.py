@@ -44,6 +44,13 @@ _OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.Tim
 _EXAMPLES = "sqlite:///stopbox.db or postgresql://user:password@host/stopbox"
 
 
+class _Shared(threading.local):
+    """The transaction that this thread has open in `together`, if any."""
+
+    connection: Connection | None = None
+    after_commit: list[Callable[[], None]]
+
+
 class Database:
     """Safe to share between threads. An outage or a full disk is `UnavailableError`."""
 
@@ -66,6 +73,7 @@ class Database:
         """The time, for use inside a statement."""
         self._ahead_of_monotonic = 0.0
         self._compared_at = -math.inf
+        self._shared = _Shared()
 
     def now(self) -> datetime:
         return datetime.fromtimestamp(self._seconds() if self._seconds else self._server_seconds(), UTC)
@@ -79,6 +87,9 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
+        if self._shared.connection:
+            yield self._shared.connection
+            return
         try:
             with self.engine.connect() as connection:
                 yield connection
@@ -87,9 +98,30 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
+        if self._shared.connection:
+            yield self._shared.connection
+            return
         with self._writer, self.reading() as connection:
             yield connection
             connection.commit()
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """Whatever this thread does inside is one transaction. It must not be nested."""
+        with self.writing() as connection:
+            self._shared.connection, self._shared.after_commit = connection, []
+            try:
+                yield
+            finally:
+                self._shared.connection = None
+        for call in self._shared.after_commit:
+            call()
+
+    def once_committed(self, call: Callable[[], None]) -> None:
+        if self._shared.connection:
+            self._shared.after_commit.append(call)
+        else:
+            call()
 
     @contextmanager
     def exclusively(self) -> Iterator[Connection]:

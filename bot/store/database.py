@@ -1,5 +1,6 @@
 """The store: one part for each kind of thing that Stopbox remembers."""
 
+from contextlib import AbstractContextManager
 from datetime import datetime, timedelta
 
 from bot.basics.secret import Secret
@@ -50,6 +51,10 @@ class Store:
     def now(self) -> datetime:
         """The database's clock, in UTC: the one that all replicas agree on."""
         return self.database.now()
+
+    def together(self) -> AbstractContextManager[None]:
+        """One transaction, so that a crash cannot part a write from the marks that follow it. Call no forge inside."""
+        return self.database.together()
 
     def ping(self) -> None:
         """Raises `UnavailableError` unless the tables can be read."""

@@ -1,13 +1,13 @@
 """A row for each job that needs a look. It holds the truth: a counter that each mark raises, and a lease."""
 
 import secrets
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, Double, and_, bindparam, case, delete, func, or_, select, update
 
-from bot.basics.refs import Job
+from bot.basics.refs import Job, RepoRef
 from bot.store.connection import Database, encode
 from bot.store.tables import jobs
 
@@ -60,9 +60,13 @@ class Jobs:
 
     def mark(self, job: Job, delay: float = 0) -> None:
         """Ask for a look in `delay` seconds. Marks add up to one look, at the earliest time that any asked for."""
-        with self._database.writing() as connection:
-            connection.execute(self._mark, _row(job, delay))
-        self.on_mark(delay)
+        self.mark_all([job], delay)
+
+    def mark_all(self, marked: Iterable[Job], delay: float = 0) -> None:
+        if rows := [_row(job, delay) for job in sorted(set(marked), key=_key)]:
+            with self._database.writing() as connection:
+                connection.execute(self._mark, rows)
+            self._database.once_committed(lambda: self.on_mark(delay))
 
     def mark_in(self, connection: Connection, marked: Mapping[Job, str | None]) -> None:
         """Each job comes with the id of the delivery that asks for it. The caller calls `on_mark` once committed."""
@@ -134,8 +138,9 @@ class Jobs:
         self._update(lease, **_RELEASED, due_at=due, not_before=now + at_least, failures=failures, deaths=0)
         self.on_mark(max(back_off, at_least))
 
-    def hand_back(self, lease: Lease) -> None:
-        self._update(lease, **_RELEASED)
+    def hand_back(self, lease: Lease, *, rest: float = 0) -> None:
+        """Nobody takes it for `rest` seconds."""
+        self._update(lease, **_RELEASED, not_before=self._database.clock + rest)
 
     def note_reported(self, lease: Lease) -> None:
         self._update(lease, reported_marks=lease.marks)
@@ -145,9 +150,10 @@ class Jobs:
         unsettled = or_(jobs.c.due_at <= self._database.clock, jobs.c.failures > 0)
         return self._database.scalar(select(jobs.c.marks).where(jobs.c.key == _key(job), unsettled)) is not None
 
-    def waiting(self) -> list[Job]:
+    def waiting(self, repo: RepoRef | None = None) -> list[Job]:
         """Every job that is due, delayed or running, earliest first."""
-        return self._database.values(select(jobs.c.value).order_by(jobs.c.due_at), Job)
+        query = select(jobs.c.value).order_by(jobs.c.due_at)
+        return self._database.values(query.where(jobs.c.repo == str(repo)) if repo else query, Job)
 
     def backlog(self) -> Backlog:
         now = self._database.clock

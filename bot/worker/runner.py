@@ -44,6 +44,7 @@ class Runner:
         self._report = report
         self._lock = threading.Lock()
         self._started: dict[Lease, float] = {}
+        self._writing_until: dict[Lease, float] = {}
         self._last: Job | None = None
 
     def drain(self) -> int:
@@ -73,6 +74,7 @@ class Runner:
             finally:
                 with self._lock:
                     seconds = time.monotonic() - self._started.pop(lease)
+                    self._writing_until.pop(lease, None)
             _RUNS.labels(job.kind, outcome).inc()
             _RUN_TIME.labels(job.kind).observe(seconds)
             _log.info("job ran", extra={"outcome": outcome, "seconds": round(seconds, 3)})
@@ -90,7 +92,8 @@ class Runner:
     def hand_back(self) -> None:
         """Free the running jobs for another worker. Each run stops before its next write."""
         for lease in self._started.copy():
-            self._store.jobs.hand_back(lease)
+            # A write that is under way may yet land. A worker that looked before then would make it a second time.
+            self._store.jobs.hand_back(lease, rest=max(self._writing_until.get(lease, 0) - time.monotonic(), 0))
             _log.warning("job handed back", extra=_log_fields(lease))
 
     def _attempt(self, lease: Lease) -> str:
@@ -106,6 +109,7 @@ class Runner:
         return "done"
 
     def _check(self, lease: Lease) -> None:
+        self._writing_until[lease] = time.monotonic() + self.lease_seconds / 2
         if not self._has_time(lease):
             raise LeaseLostError
 

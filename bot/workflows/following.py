@@ -142,15 +142,19 @@ def _advance(
         sides=followed.sides_worth_keeping(),
     )
     if rollout != before:
-        session.store.rollouts.save(rollout)
-    if (rollout.applied, rollout.ended, rollout.workspaces) != (before.applied, before.ended, before.workspaces):
-        _mark_open_pulls(session)
+        _save(session, rollout, before)
     idle = session.now - report.applied_at > timedelta(days=followed.policy.stalled_after_days)
     return replace(report, rollout=rollout, stalled=idle and not rollout.ended)
 
 
+def _save(session: Session, rollout: Rollout, before: Rollout) -> None:
+    with session.store.together():
+        session.store.rollouts.save(rollout)
+        if (rollout.applied, rollout.ended, rollout.workspaces) != (before.applied, before.ended, before.workspaces):
+            _mark_open_pulls(session)
+
+
 def _mark_open_pulls(session: Session) -> None:
     """What a live rollout asks of other pull requests has changed."""
-    for state in session.store.pulls.open_in(session.repo.ref):
-        if state.touches_terraform:
-            session.store.jobs.mark(Job.for_pull(state.ref))
+    states = session.store.pulls.open_in(session.repo.ref)
+    session.store.jobs.mark_all(Job.for_pull(state.ref) for state in states if state.touches_terraform)

@@ -95,14 +95,14 @@ class Session:
         """Keep the evidence, and have the rollouts that it may bear on looked at."""
         if not evidence:
             return
-        new = [item for item in self.store.evidence.add(self.repo.ref, evidence) if item.counted]
-        if new:
-            self.store.targets.remember(self.repo.ref, {item.target for item in new if _shows_a_state(item)})
-            self.mark_rollouts()
+        with self.store.together():
+            new = [item for item in self.store.evidence.add(self.repo.ref, evidence) if item.counted]
+            if new:
+                self.store.targets.remember(self.repo.ref, {item.target for item in new if _shows_a_state(item)})
+                self.mark_rollouts()
 
     def mark_rollouts(self) -> None:
-        for pull in {rollout.pull for rollout in self.store.rollouts.live(self.repo.ref)}:
-            self.store.jobs.mark(Job.for_pull(pull))
+        self.store.jobs.mark_all(Job.for_pull(rollout.pull) for rollout in self.store.rollouts.live(self.repo.ref))
 
 
 def _shows_a_state(evidence: Evidence) -> bool:

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 from bot.basics.refs import Job, RepoRef
 from bot.store.database import Store
@@ -140,3 +141,15 @@ def test_replicas_never_get_the_same_job_or_timer(database_url):
     assert swept.count(True) == 1
     for store in replicas:
         store.close()
+
+
+def test_writes_made_together_land_whole_and_wake_a_worker_only_then(store):
+    seen_on_waking = []
+    with ThreadPoolExecutor(1) as worker:
+        store.jobs.on_mark = lambda delay: seen_on_waking.append(worker.submit(store.jobs.waiting).result())
+        with suppress(KeyError), store.together():
+            store.jobs.mark(job(number=1))
+            raise KeyError
+        with store.together():
+            store.jobs.mark(job(number=2))
+    assert seen_on_waking == [[job(number=2)]]

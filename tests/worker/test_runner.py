@@ -179,3 +179,16 @@ def test_a_jobs_log_lines_carry_the_delivery_and_the_pull_request(store, caplog)
     lines = [json.loads(line) for line in caplog.text.splitlines()]
     assert [(line["delivery"], line["pull"]) for line in lines] == [("delivery-1", "github/github.example/1#7")] * 2
     assert "hunter2" not in caplog.text
+
+
+def test_a_job_handed_back_in_mid_write_rests_until_that_write_has_had_its_time(store, clock):
+    def stopped_while_writing(job, check_lease):
+        check_lease()
+        runner.hand_back()
+
+    runner = Runner(store, stopped_while_writing, print, lease_seconds=600)
+    store.jobs.mark(JOB)
+    runner.run(runner.claim())
+    assert runner.claim() is None
+    clock.advance(300)
+    assert runner.claim().deaths == 0

@@ -37,7 +37,8 @@ def gather_evidence(
             posted.append(replace(evidence, plan=None, trusted=False, not_counted="its author has no write access"))
 
     posted = [_keyed(item) for item in _checked_for_edits(session, pull, runs, posted, known)]
-    session.record(posted)
+    recorded = {item.key for item in stored}
+    session.record([item for item in posted if item.key not in recorded])
     still_there = {item.origin for item in posted}
     withdrawn = [replace(item, withdrawn=True) for origin, item in known.items() if origin not in still_there]
     return [*(item for item in stored if not item.origin), *(item for item in withdrawn if item.trusted), *posted]
