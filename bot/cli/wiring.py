@@ -7,7 +7,7 @@ from flask import Flask
 
 from bot.basics.errors import InputError
 from bot.cli import setting_forms as forms
-from bot.cli import wire_ci, wire_forges
+from bot.cli import wire_ci, wire_dashboard, wire_forges
 from bot.cli.settings import PREFIX, Settings, naming
 from bot.cli.wiring_base import Part, Wiring
 from bot.migration.recipe_book import RecipeBook
@@ -24,7 +24,13 @@ from bot.workflows.services import Services
 from handlers.app import create_app
 from handlers.edge import Edge
 
-_PARTS: tuple[Part, ...] = (wire_forges.add_github, wire_forges.add_gitlab, wire_ci.add_uploads, wire_ci.add_hcp)
+_PARTS: tuple[Part, ...] = (
+    wire_forges.add_github,
+    wire_forges.add_gitlab,
+    wire_ci.add_uploads,
+    wire_ci.add_hcp,
+    wire_dashboard.add_dashboard,
+)
 _MAX_POLICY_BYTES = 4 * 1024 * 1024
 
 

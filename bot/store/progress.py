@@ -1,48 +1,106 @@
-"""Where each workspace stands, for the dashboard and `stopbox status`."""
+"""Where each workspace stands, for the dashboard and `stopbox status`.
 
-from collections.abc import Iterable
+Each write also works out its repository's list and tally, so that a page reads only the rows that it shows.
+"""
 
-from sqlalchemy import ColumnElement, and_, delete, insert, select
+import threading
+from collections.abc import Iterable, Mapping
+
+import msgspec
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, delete, insert, select
 
 from bot.basics.refs import PullRef, RepoRef
 from bot.migration.progress import Progress
+from bot.migration.tally import Tally, latest, listing_key, tally_of
 from bot.store.connection import Database, encode
-from bot.store.tables import progress
+from bot.store.tables import progress, progress_lists, progress_revision, progress_tallies
+
+_ROW = msgspec.json.Decoder(Progress)
+_TALLY = msgspec.json.Decoder(Tally)
+_LISTED = (
+    select(progress_lists.c.value)
+    .where(progress_lists.c.repo == bindparam("repo"), progress_lists.c.recipe == bindparam("recipe"))
+    .where(progress_lists.c.place >= bindparam("start"), progress_lists.c.place < bindparam("stop"))
+    .order_by(progress_lists.c.place)
+)
 
 
 class ProgressRows:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._reading = threading.Lock()
+        self._revision = 0
+        self._tallies: dict[tuple[str, str], Tally] = {}
+        self._in_order: tuple[Tally, ...] = ()
 
     def replace(self, repo: RepoRef, pull: int, rows: Iterable[Progress]) -> None:
         key = str(PullRef(repo, pull))
-        self._replace(progress.c.pull == key, [_row(repo, key, row) for row in rows])
+        self._replace(repo, key, progress.c.pull == key, list(rows))
 
     def replace_unstarted(self, repo: RepoRef, recipe: str, rows: Iterable[Progress]) -> None:
-        """The callers that a campaign found, and that have no pull request."""
+        """The callers that a campaign found. Each is shown only while its workspace has no pull request."""
         unstarted = and_(progress.c.repo == str(repo), progress.c.recipe == recipe, progress.c.pull.is_(None))
-        self._replace(unstarted, [_row(repo, None, row) for row in rows])
+        self._replace(repo, None, unstarted, list(rows))
 
     def in_repo(self, repo: RepoRef) -> list[Progress]:
+        """Also those that a later pull request's have taken the place of."""
         query = select(progress.c.value).where(progress.c.repo == str(repo)).order_by(progress.c.id)
         return self._database.values(query, Progress)
 
-    def _replace(self, old: ColumnElement[bool], rows: list[dict[str, str | None]]) -> None:
+    def tallies(self) -> tuple[Tally, ...]:
+        """All, in the listing order. It reads only what has changed, and gives the same object if nothing has."""
+        with self._reading, self._database.reading() as connection:
+            changed = connection.execute(select(progress_tallies).where(progress_tallies.c.revision > self._revision))
+            if rows := changed.all():
+                for repo, recipe, _, value in rows:
+                    if value is None:
+                        self._tallies.pop((repo, recipe), None)
+                    else:
+                        self._tallies[repo, recipe] = _TALLY.decode(value)
+                self._revision = max(row.revision for row in rows)
+                self._in_order = tuple(sorted(self._tallies.values(), key=listing_key))
+            return self._in_order
+
+    def listed(self, recipe: str, places: Mapping[RepoRef, range]) -> dict[RepoRef, list[Progress]]:
+        """A stretch of each repository's list of workspaces. `Tally.places` says where a stage is in it."""
+        with self._database.reading() as connection:
+            return {repo: _stretch(connection, repo, recipe, wanted) for repo, wanted in places.items()}
+
+    def _replace(self, repo: RepoRef, pull: str | None, old: ColumnElement[bool], rows: list[Progress]) -> None:
+        new = [{"repo": str(repo), "pull": pull, "recipe": row.recipe, "value": encode(row)} for row in rows]
         with self._database.writing() as connection:
-            stored = connection.scalars(select(progress.c.value).where(old).order_by(progress.c.id)).all()
-            if stored == [row["value"] for row in rows]:
+            stored = connection.execute(select(progress).where(old).order_by(progress.c.id)).all()
+            if [row.value for row in stored] == [row["value"] for row in new]:
                 return
-            connection.execute(delete(progress).where(old))
-            if rows:
-                connection.execute(insert(progress), rows)
+            revision = self._next_revision(connection)
+            recipes = set(connection.scalars(delete(progress).where(old).returning(progress.c.recipe)))
+            if new:
+                connection.execute(insert(progress), new)
+            for recipe in recipes | {row.recipe for row in rows}:
+                _recount(connection, str(repo), recipe, revision)
+
+    def _next_revision(self, connection: Connection) -> int:
+        """Its lock lasts until the commit, so writers count one at a time and revisions appear in order."""
+        first = self._database.insert(progress_revision).values(id=1, revision=1)
+        following = {"revision": progress_revision.c.revision + 1}
+        raised = first.on_conflict_do_update(index_elements=[progress_revision.c.id], set_=following)
+        revision: int = connection.execute(raised.returning(progress_revision.c.revision)).scalar_one()
+        return revision
 
 
-def _row(repo: RepoRef, pull: str | None, row: Progress) -> dict[str, str | None]:
-    return {
-        "repo": str(repo),
-        "pull": pull,
-        "recipe": row.recipe,
-        "stage": row.stage,
-        "team": row.team and row.team.replace("\0", ""),  # PostgreSQL's text cannot hold one.
-        "value": encode(row),
-    }
+def _stretch(connection: Connection, repo: RepoRef, recipe: str, places: range) -> list[Progress]:
+    wanted = {"repo": str(repo), "recipe": recipe, "start": places.start, "stop": places.stop}
+    return [_ROW.decode(value) for value in connection.scalars(_LISTED, wanted)]
+
+
+def _recount(connection: Connection, repo: str, recipe: str, revision: int) -> None:
+    stored = select(progress.c.value).where(progress.c.repo == repo, progress.c.recipe == recipe)
+    rows = latest(map(_ROW.decode, connection.scalars(stored)))
+    for table in (progress_lists, progress_tallies):
+        connection.execute(delete(table).where(table.c.repo == repo, table.c.recipe == recipe))
+    key = {"repo": repo, "recipe": recipe}
+    tally = encode(tally_of(rows)) if rows else None
+    connection.execute(insert(progress_tallies), {**key, "revision": revision, "value": tally})
+    if rows:
+        listed = [{**key, "place": place, "value": encode(row)} for place, row in enumerate(rows)]
+        connection.execute(insert(progress_lists), listed)

@@ -145,11 +145,33 @@ progress = Table(
     _required("repo"),
     Column("pull", Text, index=True),
     _required("recipe"),
-    _required("stage"),
-    Column("team", Text),
     _required("value"),
     Index("ix_progress_repo", "repo", "recipe"),
-    Index("ix_progress_stage", "recipe", "stage", "repo"),
+)
+
+progress_lists = Table(
+    "progress_lists",
+    metadata,
+    Column("repo", Text, primary_key=True),
+    Column("recipe", Text, primary_key=True),
+    Column("place", Integer, primary_key=True),
+    _required("value"),
+)
+
+progress_tallies = Table(
+    "progress_tallies",
+    metadata,
+    Column("repo", Text, primary_key=True),
+    Column("recipe", Text, primary_key=True),
+    _required("revision", BigInteger, index=True),
+    Column("value", Text),  # Null once it has no workspace, which tells each replica to drop its copy.
+)
+
+progress_revision = Table(
+    "progress_revision",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    _required("revision", BigInteger),
 )
 
 targets = Table(

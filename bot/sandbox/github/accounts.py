@@ -25,6 +25,11 @@ def get_user(call: Call) -> Reply:
     return Reply(call.show.user(call.caller.user) | profile)
 
 
+@routes.on("GET", "/user/repos")
+def list_own_repos(call: Call) -> Reply:
+    return call.page([repo for repo in call.app.world.repos.values() if repo.permission(call.login)], call.show.repo)
+
+
 @routes.on("GET", "/orgs/{owner}/repos")
 def list_repos(call: Call, owner: str) -> Reply:
     repos = [repo for repo in call.app.world.repos.values() if repo.owner == owner]

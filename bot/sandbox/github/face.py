@@ -13,6 +13,7 @@ from bot.sandbox.github.hooks import Hooks
 from bot.sandbox.github.payloads import Payloads
 from bot.sandbox.github.quota import Quota, secondary_limit
 from bot.sandbox.github.state import PERSONAL_TOKEN, App, Limits
+from bot.sandbox.oauth import OAuth
 from bot.sandbox.routing import Reply, Request
 from bot.sandbox.webhooks import Webhooks
 from bot.sandbox.world import World
@@ -39,6 +40,7 @@ class GitHubFace:
         self._as_app = auth == "app"
         self._answers_graphql = graphql
         self._quota = Quota(self.limits, world.clock)
+        self._oauth = OAuth(world, self.app.user_tokens, "/login/oauth/authorize", "/login/oauth/access_token")
         world.listeners.append(self.hooks.on_change)
 
     def forge(self) -> Forge:
@@ -66,6 +68,8 @@ class GitHubFace:
         return secondary_limit(seconds)
 
     def handle(self, request: Request) -> Reply:
+        if signing_in := self._oauth.handle(request):
+            return signing_in
         if request.method == "POST" and _MANIFEST_FORM.fullmatch(request.path):
             return accounts.accept_manifest(self.app, request)
         if request.method == "POST" and (conversion := _CONVERSION.fullmatch(request.path)):

@@ -56,6 +56,8 @@ class App:
     """The App is on every other account that owns a repository which is not a fork."""
     tokens: dict[str, tuple[str, float]] = field(default_factory=dict)
     """The account and the expiry of each installation token."""
+    user_tokens: dict[str, str] = field(default_factory=dict)
+    """The login of each person's token from signing in."""
     manifests: dict[str, dict[str, Any]] = field(default_factory=dict)
     """By the code that redeems each."""
     _installations: dict[str, int] = field(default_factory=dict)
@@ -86,6 +88,8 @@ class App:
         if scheme.lower() in ("bearer", "token"):
             if token == PERSONAL_TOKEN:
                 return Caller(self.world.user(self.slug))
+            if token in self.user_tokens:
+                return Caller(self.world.user(self.user_tokens[token]))
             owner, expiry = self.tokens.get(token, ("", 0))
             if time.time() < expiry and owner not in self.uninstalled:
                 return Caller(self.user, is_app=True, installed_on=owner)

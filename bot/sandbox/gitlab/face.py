@@ -10,6 +10,7 @@ from bot.sandbox.gitlab.calls import Call, Handler
 from bot.sandbox.gitlab.ci import Ci, ExternalCheck, Pipeline
 from bot.sandbox.gitlab.events import Events
 from bot.sandbox.gitlab.state import Diffs, Instance
+from bot.sandbox.oauth import OAuth
 from bot.sandbox.repository import Repository
 from bot.sandbox.routing import HttpError, Reply, Request
 from bot.sandbox.webhooks import Webhooks
@@ -31,6 +32,7 @@ class GitLabFace:
         self.diffs = Diffs(world)
         self.gitlab = Instance(url + sub_path, world, self.ci, self.diffs, signs_hooks)
         self.events = Events(self.gitlab, webhooks)
+        self._oauth = OAuth(world, self.gitlab.tokens, f"{sub_path}/oauth/authorize", f"{sub_path}/oauth/token")
         world.listeners += [self.gitlab.follow, self.events.follow]
 
     @property
@@ -69,6 +71,8 @@ class GitLabFace:
         return Reply(b"Retry later\n", 429, {"Retry-After": str(int(seconds)), **_rate_headers(0)})
 
     def handle(self, request: Request) -> Reply:
+        if signing_in := self._oauth.handle(request):
+            return signing_in
         handler, params = self._route(request)
         user = self.gitlab.world.user(self._login(request.headers))
         reply = handler(Call(self.gitlab, request, user, params))

@@ -62,14 +62,34 @@ def upgrade() -> None:
         sa.Column("repo", sa.Text(), nullable=False),
         sa.Column("pull", sa.Text(), nullable=True),
         sa.Column("recipe", sa.Text(), nullable=False),
-        sa.Column("stage", sa.Text(), nullable=False),
-        sa.Column("team", sa.Text(), nullable=True),
         sa.Column("value", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_progress_pull", "progress", ["pull"])
     op.create_index("ix_progress_repo", "progress", ["repo", "recipe"])
-    op.create_index("ix_progress_stage", "progress", ["recipe", "stage", "repo"])
+    op.create_table(
+        "progress_lists",
+        sa.Column("repo", sa.Text(), nullable=False),
+        sa.Column("recipe", sa.Text(), nullable=False),
+        sa.Column("place", sa.Integer(), nullable=False),
+        sa.Column("value", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("repo", "recipe", "place"),
+    )
+    op.create_table(
+        "progress_revision",
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "progress_tallies",
+        sa.Column("repo", sa.Text(), nullable=False),
+        sa.Column("recipe", sa.Text(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("value", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("repo", "recipe"),
+    )
+    op.create_index("ix_progress_tallies_revision", "progress_tallies", ["revision"])
     op.create_table(
         "pulls",
         sa.Column("pull", sa.Text(), nullable=False),

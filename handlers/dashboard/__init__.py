@@ -1,0 +1,1 @@
+"""The dashboard: server-rendered pages, behind a sign-in through the forge."""
