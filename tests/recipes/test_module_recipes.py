@@ -66,6 +66,7 @@ def test_a_call_of_alb_9_that_carries_unused_old_keys_is_left_alone():
 @pytest.mark.parametrize(
     ("module", "body", "path", "text"),
     [
+        ("alb", 'target_groups = [{ name = "a", backend_protocol = "tcp" }]', "target_groups.a.protocol", '"TCP"'),
         ("alb", "web_acl_arn = var.acl", "associate_web_acl", "true"),
         ("alb", 'load_balancer_type = "network"\ncreate_security_group = true', "create_security_group", "false"),
         ("alb", "create_security_group = var.own", "security_group_description", '"Managed by Terraform"'),

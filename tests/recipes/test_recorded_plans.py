@@ -113,6 +113,20 @@ def test_replacing_what_is_in_the_stop_box_is_a_stop(recording, address):
     assert found(judged(recording, with_change(recording, change("-/+", address)))) == {("stop", "replace", address)}
 
 
+@pytest.mark.parametrize(
+    ("recording", "address", "attribute"),
+    [
+        (EKS, "module.eks.aws_iam_role.this[0]", "assume_role_policy"),
+        (EKS, 'module.eks.module.fargate_profile["jobs"].aws_iam_role.this[0]', "assume_role_policy"),
+        (EKS, "module.eks.aws_iam_openid_connect_provider.oidc_provider[0]", "thumbprint_list"),
+        (ECS, 'module.batch.aws_ecs_capacity_provider.this["spot"]', "auto_scaling_group_provider"),
+    ],
+)
+def test_an_update_that_other_callers_get_is_expected_for_that_attribute_alone(recording, address, attribute):
+    plans = [with_change(recording, change("~", address, attributes=(name,))) for name in (attribute, "tags")]
+    assert [judged(recording, plan).verdict for plan in plans] == ["pass", "unexpected"]
+
+
 def test_the_control_plane_is_not_upgraded_in_the_same_apply():
     cluster = "module.eks.aws_eks_cluster.this[0]"
     judgement = judged(EKS, with_change(EKS, change("~", cluster, attributes=("tags", "version"))))

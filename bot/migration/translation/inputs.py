@@ -98,7 +98,8 @@ class _Translator:
     def _freeze_undecided(self, operation: Operation) -> None:
         is_set = operation.edit.verb == "set"
         path = operation.subject if is_set else path_of(operation.match.entry)
-        names = _listed([path_of(entry) for entry in operation.reads]) or "a value"
+        reads = [path_of(entry) for entry in operation.reads]
+        names = "its value" if reads == [path] else _listed(reads) or "a value"
         why = f" The recipe would {operation.edit.verb} it if {operation.edit.why}." if operation.edit.why else ""
         text = f"What becomes of `{path}` depends on {names}, which cannot be known here.{why} Translate it by hand."
         if is_set:

@@ -5,8 +5,10 @@ guide: The module's docs/UPGRADE-9.0.md, and its code at v8.7.0 and v9.17.0.
 proof: >-
   The real v8.7.0 was applied, migrated to v9.17.0, planned, applied and planned again to no changes, with Terraform
   1.15.5 and AWS provider 5.100.0 against moto. That caller had HTTP and HTTPS listeners, a redirect, a rule, a second
-  certificate, IP targets and security group rules. Network load balancers, Lambda targets, weighted and authenticating
-  actions and the web ACL were translated and validated, but never planned. Nothing ran against AWS.
+  certificate, IP targets and security group rules. A second one, with a network load balancer under `for_each`, a
+  weighted rule and a rule with three sources, was planned with provider 6.46.0; there the plan also filled in
+  `health_check_logs`, which moto does not return and the recipe does not expect. Lambda targets and authenticating
+  actions were translated and validated, but never planned; the web ACL was only translated. Nothing ran against AWS.
 
 old:
   registry: terraform-aws-modules/alb/aws
@@ -88,6 +90,26 @@ inputs:
       target_groups.*.backend_protocol: target_groups.*.protocol
     # Many calls of version 9 carry these keys unused. Renaming them there would replace the group.
     when: &still_a_list {old: target_groups.0, set: true, if_unknown: true}
+  - in: target_groups.* # Version 8 put these in capitals.
+    edits:
+      - {replace: [backend_protocol], from: http, to: HTTP, when: {old: backend_protocol, is: http, if_unknown: false}}
+      - replace: [backend_protocol]
+        from: https
+        to: HTTPS
+        when: {old: backend_protocol, is: https, if_unknown: false}
+      - {replace: [backend_protocol], from: tcp, to: TCP, when: {old: backend_protocol, is: tcp, if_unknown: false}}
+      - {replace: [backend_protocol], from: tls, to: TLS, when: {old: backend_protocol, is: tls, if_unknown: false}}
+      - {replace: [backend_protocol], from: udp, to: UDP, when: {old: backend_protocol, is: udp, if_unknown: false}}
+      - {replace: [protocol_version], from: gRPC, to: GRPC, when: {old: protocol_version, is: gRPC, if_unknown: false}}
+      - {replace: [protocol_version], from: grpc, to: GRPC, when: {old: protocol_version, is: grpc, if_unknown: false}}
+      - replace: [protocol_version]
+        from: http1
+        to: HTTP1
+        when: {old: protocol_version, is: http1, if_unknown: false}
+      - replace: [protocol_version]
+        from: http2
+        to: HTTP2
+        when: {old: protocol_version, is: http2, if_unknown: false}
   - rename: {target_groups.*.targets.*: "additional_target_group_attachments.{parent.key}-{key}"}
     when:
       all: [*still_a_list, {not: &invokes_lambda {old: target_groups.*.targets.*.attach_lambda_permission, is: true}}]

@@ -5,9 +5,10 @@ guide: The module's docs/UPGRADE-6.0.md, and its code at v5.12.1 and v6.12.0.
 proof: >-
   The real v5.12.1 was applied with AWS provider 5.100.0, then migrated to v6.12.0, planned, applied and planned again
   to no changes with 6.46.0; all with Terraform 1.15.5 against moto. That covered the root module with one service, and
-  `modules/cluster` and `modules/service` called directly. Autoscaling was off, since moto cannot list its tags. Load
-  balancers, Service Connect and Auto Scaling capacity providers were translated and validated, but never planned.
-  Nothing ran against AWS.
+  `modules/cluster` and `modules/service` called directly. A second caller, with a load balancer, a volume, ECS Exec and
+  an Auto Scaling capacity provider, was planned. Service autoscaling was off, since moto cannot list its tags. Service
+  Connect was translated and validated, but never planned; `modules/container-definition` called directly was only
+  translated. Nothing ran against AWS.
 
 old:
   registry: terraform-aws-modules/ecs/aws
@@ -159,6 +160,11 @@ submodules:
           why: >-
             Version 6 manages the cluster's list of capacity providers even when it is empty. Nothing else may manage it
             too.
+        - &draining
+          address: aws_ecs_capacity_provider
+          action: update
+          attributes: [auto_scaling_group_provider]
+          why: Managed draining is switched on, where it was not yet.
       causes:
         - &cluster_cause
           addresses: [aws_ecs_cluster]
@@ -389,6 +395,7 @@ plan:
   expected:
     - *named_log_group
     - *empty_providers
+    - *draining
     - *new_revision
     - *deployment
     - *inline_policy

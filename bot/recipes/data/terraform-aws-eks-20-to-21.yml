@@ -5,9 +5,10 @@ guide: The module's docs/UPGRADE-21.0.md, and its code at v20.37.2 and v21.19.0.
 proof: >-
   The real v20.37.2 was applied with AWS provider 5.100.0, then migrated to v21.19.0 and planned with 6.46.0; all with
   Terraform 1.15.5 against moto, to which add-ons and access entries had to be added. That caller had two managed node
-  groups, a self-managed one, a Fargate profile, two add-ons and `modules/karpenter`. The plan was not applied. The OIDC
-  thumbprint's row was read from the code, since moto serves no certificate. Auto Mode, EFA and the node group
-  sub-modules called directly were translated and validated, but never planned. Nothing ran against AWS.
+  groups, a self-managed one, a Fargate profile, two add-ons and `modules/karpenter`. A smaller one was planned from
+  v20.8.5. Neither plan was applied. The OIDC thumbprint's row was read from the code, since moto serves no certificate.
+  Auto Mode, EFA and the node group and Fargate sub-modules called directly were translated and validated, but never
+  planned. Nothing ran against AWS.
 
 old:
   registry: terraform-aws-modules/eks/aws
@@ -39,6 +40,10 @@ submodules:
           action: update
           attributes: [description]
           why: The role gets a default description.
+        - address: aws_iam_role.this
+          action: update
+          attributes: [assume_role_policy, description]
+          why: Coming from an early 20.x, the role now trusts only this cluster's profiles.
 
   modules/eks-managed-node-group:
     inputs: &managed_group
@@ -409,6 +414,14 @@ plan:
       action: update
       attributes: [tags, tags_all, timeouts]
       why: &untagged It loses the tag `terraform-aws-modules`.
+    - address: aws_iam_role.this
+      action: update
+      attributes: [assume_role_policy]
+      why: Coming from an early 20.x, EKS may now also tag the role's sessions.
+    - address: module.fargate_profile.aws_iam_role.this
+      action: update
+      attributes: [assume_role_policy]
+      why: Coming from an early 20.x, the role now trusts only this cluster's profiles.
     - {address: module.kms.aws_kms_key.this, action: update, attributes: [tags, tags_all], why: *untagged}
     - address: aws_iam_role_policy_attachment.this["AmazonEKSVPCResourceController"]
       action: destroy
