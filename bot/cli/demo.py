@@ -31,9 +31,9 @@ def command(forge: str, unattended: bool) -> None:
     try:
         with _leaving_tidily() as stack:
             sandbox = stack.enter_context(start_sandbox(forge))
-            server = stack.enter_context(start_server(sandbox.face.settings()))
+            server = stack.enter_context(start_server("bot.cli.demo_server", sandbox.face.settings()))
             sandbox.webhooks.send_to(f"{server.url}/webhooks/{forge}")
-            show = Show(Story(sandbox.world, server.settle), forge, dashboard_url=f"{server.url}/")
+            show = Show(Story(sandbox.world, server.settle), forge, dashboard_url=f"{server.url}/dashboard/")
             if paced:
                 page_url = stack.enter_context(serve_page(show))
                 click.echo(f"\n  The pull request  {page_url}\n  The dashboard     {show.dashboard_url}")

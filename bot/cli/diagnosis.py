@@ -27,7 +27,7 @@ def wire_what_works(environment: Mapping[str, str], stack: ExitStack) -> tuple[W
     """Each setting that is refused is told of and left out, so that the rest can still be tried."""
     given = {name: value for name, value in environment.items() if name.startswith(PREFIX)}
     left_out: set[str] = set()
-    faults = []
+    faults: list[Diagnosis] = []
     while True:
         try:
             return stack.enter_context(scratch_wiring(given)), faults

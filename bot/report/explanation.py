@@ -71,8 +71,9 @@ def _plan(outcome: Outcome, review: Review) -> str:
 
 def _finding_lines(review: Review) -> Iterator[str]:
     groups = grouped_findings(review.decision.outcomes)
-    causes = {group.finding.cause for group in groups}
-    groups = [group for group in groups if group.finding.message not in causes]
+    # What is given as the cause of another finding in the same workspace need not be said again.
+    causes = {(id_, group.finding.cause) for group in groups for id_ in group.workspaces}
+    groups = [one for one in groups if any((id_, one.finding.message) not in causes for id_ in one.workspaces)]
     for group in groups[:_MOST_FINDINGS]:
         finding = group.finding
         yield f"  {finding.kind:12}{names(group.workspaces)}: {finding.message}"

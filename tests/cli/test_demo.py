@@ -72,6 +72,7 @@ def test_on_a_terminal_it_waits_for_enter_or_the_button(tmp_path):
     keyboard, terminal = pty.openpty()
     with demo(tmp_path, stdin=terminal) as process:
         page = read_until(process, "The pull request").split()[-1]
+        dashboard = read_until(process, "The dashboard").split()[-1]
 
         def waits_at(step):
             wait_until(lambda: f"<button >Next: {step}<" in requests.get(page, timeout=30).text)
@@ -81,6 +82,7 @@ def test_on_a_terminal_it_waits_for_enter_or_the_button(tmp_path):
         waits_at("Translate")
         requests.post(f"{page}next", timeout=30)
         waits_at("A bad plan")
+        assert "aws-ecs-runtime" in requests.get(dashboard, timeout=30).text
         os.write(keyboard, b"\n" * 9)
 
     assert process.returncode == 0

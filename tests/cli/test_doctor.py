@@ -78,6 +78,14 @@ def test_no_failure_hides_another(github, doctor):
     assert "hunter2" not in str(found)
 
 
+@pytest.mark.parametrize(("status", "ok"), [(403, False), (502, None)])
+def test_a_refusal_fails_but_an_outage_cannot_be_told(github, doctor, status, ok):
+    repo = create_repo(github)
+    github.traffic.fail(on="/repos/acme/infra$", status=status, times=99)
+
+    assert "Repository" in subjects(doctor(github, repo.path), ok)
+
+
 def test_a_misspelt_setting_and_a_missing_webhook_secret_are_told(github, doctor):
     found = doctor(github, GITHUB_WEBHOOK_SECRET="", SWEEP_SECOND="60")
 

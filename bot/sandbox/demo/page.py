@@ -1,5 +1,6 @@
 """A plain page that shows the pull requests as they unfold, with a button for the next step."""
 
+import difflib
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,8 +13,9 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 from bot.migration.state import CHECK_NAME
 from bot.sandbox.demo.markdown import to_html, to_inline_html
 from bot.sandbox.demo.story import Story
+from bot.sandbox.pull_request import PullRequest
 
-_ONLY_OUR_OWN_FILES = "default-src 'self'; frame-ancestors 'none'"
+_ONLY_OUR_OWN_FILES = "default-src 'self'; img-src data:; frame-ancestors 'none'"
 
 
 @dataclass
@@ -37,7 +39,7 @@ def page_app(show: Show) -> Flask:
     def page() -> Response:
         repo = show.story.repo
         with repo.world.acting():
-            body = render_template("page.html", show=show, repo=repo, check_name=CHECK_NAME)
+            body = render_template("page.html", show=show, repo=repo, check_name=CHECK_NAME, diff_lines=_diff_lines)
         return Response(body, headers={"Content-Security-Policy": _ONLY_OUR_OWN_FILES, "Cache-Control": "no-store"})
 
     @app.post("/next")
@@ -57,6 +59,13 @@ def serve_page(show: Show) -> Iterator[str]:
         yield f"http://127.0.0.1:{server.port}/"
     finally:
         server.shutdown()
+
+
+def _diff_lines(pull: PullRequest) -> Iterator[str]:
+    before, after = pull.repo.files(pull.merge_base), pull.files()
+    for path in sorted(before.keys() | after.keys()):
+        old, new = (files.get(path, b"").decode().splitlines() for files in (before, after))
+        yield from difflib.unified_diff(old, new, path, path, lineterm="")
 
 
 class _Quiet(WSGIRequestHandler):

@@ -55,14 +55,14 @@ class Server:
 
 
 @contextmanager
-def start_server(settings: Mapping[str, str]) -> Iterator[Server]:
-    """Every file of the server's is in one temporary folder, which goes when it stops."""
+def start_server(program: str, settings: Mapping[str, str]) -> Iterator[Server]:
+    """`program` is the module to run. Every file of the server's is in one temporary folder, which goes with it."""
     with tempfile.TemporaryDirectory(prefix="stopbox-demo-") as folder:
         database, log = f"sqlite:///{folder}/stopbox.db", Path(folder, "server.log")
         own = {"STOPBOX_DATABASE_URL": database, "STOPBOX_STOP_SECONDS": "1", "TMPDIR": folder, "NO_PROXY": "*"}
         with closing(Store.open(database)) as store, log.open("wb") as output:
             process = subprocess.Popen(
-                [sys.executable, "-m", "bot", "serve", "--port", "0"],
+                [sys.executable, "-m", program, "serve", "--port", "0"],
                 env={**_inherited_environment(), **settings, **own},
                 cwd=folder,
                 stdin=subprocess.DEVNULL,

@@ -33,7 +33,7 @@ class Story:
     def __init__(self, world: World, settle: Callable[[], None]) -> None:
         """`settle` returns once Stopbox has nothing left to do."""
         self._settle = settle
-        files = {}
+        files: dict[str, str] = {}
         for directory, name in ((STAGING, "staging.tf"), (PROD, "prod.tf")):
             files |= {f"{directory}/main.tf": recorded(name), f"{directory}/root.tf": recorded("root.tf")}
         self.repo = world.create_repo("acme/infra", files)

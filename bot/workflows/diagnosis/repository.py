@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
-from bot.basics.errors import InputError, StopboxError
+from bot.basics.errors import InputError, StopboxError, UnavailableError
 from bot.forges.gitlab.repository import GitLabRepository
 from bot.forges.model import Diagnosis
 from bot.policy.model import POLICY_FILE, Policy
@@ -38,8 +38,10 @@ def attempt(subject: str, diagnose: Callable[[], Iterable[Diagnosis]]) -> Iterat
         yield from diagnose()
     except InputError as error:
         yield Diagnosis(subject, False, str(error), "Mend it, and run this again.")
-    except StopboxError as error:
+    except UnavailableError as error:
         yield Diagnosis(subject, None, str(error), "Run this again once it answers.")
+    except StopboxError as error:
+        yield Diagnosis(subject, False, str(error), "Check Stopbox's credentials, and its access to this.")
 
 
 def _settings(session: Session, tip: str) -> Iterator[Diagnosis]:

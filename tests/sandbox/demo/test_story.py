@@ -15,6 +15,7 @@ def test_the_page_shows_the_story_as_it_unfolds(forge, tmp_path):
             show.said.append(step.play())
             pages[step.title] = browser.get("/").text
 
+    assert '<span class="added">+moved {</span>' in pages["Translate"]
     assert "<h3>⛔ Do not apply: <code>envs/prod</code>" in pages["A bad plan"]
     assert "Merging is blocked" in pages["A bad plan"]
     assert "Ready to merge" in pages["A good plan"]
