@@ -66,26 +66,28 @@ class Change:
         calls = [call for directory in sorted(reached) for call in self._after.module(directory).calls]
         others = [each for call in calls if call not in changed for each in self._judge_unchanged(plan, call, case)]
         judgement = judge(plan, case)
-        if not changed and not others and not judgement.rows:
+        is_idle = not changed and not others and not judgement.rows
+        if is_idle:
             _refuse_unseen_code(calls)
-            strays = self._stray_modules(plan, workspace.directory)
-            others = [Judgement((_other_code(strays[0], workspace),)) if strays else Judgement(notes=(_NO_MIGRATION,))]
+        if not judgement.rows and (label := self._stray_call(plan, workspace.directory, is_idle)):
+            others.append(Judgement((_other_code(label, workspace),)))
+        elif is_idle:
+            others.append(Judgement(notes=(_NO_MIGRATION,)))
         return merged([judgement, *others]) if others else judgement
 
-    def _stray_modules(self, plan: Plan, root: str) -> list[str]:
-        """The calls that the plan changes and the code lacks. With the wrong code, any plan would pass."""
+    def _stray_call(self, plan: Plan, root: str, is_idle: bool) -> str | None:
+        """A call that the plan changes and the code lacks. Against the wrong code, any plan would pass."""
         if self._after.unit(root):
-            return []
+            return None
         called = {call.label for call in self._after.module(root).calls}
-        migrating = {each.old.label for each in self._found.migrations}
-        strays = []
+        elsewhere = {each.old.label for each in self._found.migrations if each.old.directory != root}
         for change in plan.changes:
             label = next(iter(change.parsed.labels), None)
+            # The state can hold a call that the code has dropped.
             is_removal = change.actions in (("delete",), ("forget",))
-            # The state can hold a call that the code has dropped. Only one that migrates elsewhere is suspect.
-            if label is not None and label not in called and (not is_removal or label in migrating):
-                strays.append(label)
-        return strays
+            if label and label not in called and (label in elsewhere or (is_idle and not is_removal)):
+                return label
+        return None
 
     def _judge_unchanged(self, plan: Plan, call: ModuleCall, case: Case) -> Iterator[Judgement]:
         """A call whose source stays may still be part of an earlier migration."""

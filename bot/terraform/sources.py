@@ -19,7 +19,9 @@ _REGISTRY = re.compile(r"(?:(?P<host>[^/]+[.:][^/]+)/)?(?P<path>[\w-]+/[\w-]+/[0
 _ARCHIVE_SUFFIX = re.compile(r"\.(?:zip|tar|tgz|tbz2|txz|tzst|tar\.(?:gz|bz2|xz|zst))\Z", re.IGNORECASE)
 _VERSION_AT_END = re.compile(r"(?:\A|[-_/])v?(\d+\.\d+(?:\.\d+)?(?:-[0-9A-Za-z.]+)?)\Z")
 _MAJOR_TAG = re.compile(r"v(\d+)")
-_SAFE_PARAMETERS = ("ref", "version", "archive", "depth")
+_SELECTORS = ("ref", "version", "versionId", "v", "tag", "digest", "rev", "generation", "checksum")
+"""The parameters that choose which code is fetched. Any other may be a credential."""
+_SAFE_PARAMETERS = (*_SELECTORS, "archive", "depth")
 _LONGEST_SOURCE = 8192
 
 
@@ -98,10 +100,11 @@ def parse_source(text: str) -> Source:
             path, subdirectory = _shorthand(path, subdirectory)
         ref = query.get("ref")
         return Source(text, "git", host, path.removesuffix(".git"), subdirectory, _tag_version(ref), ref)
+    selected = " ".join(query[name] for name in _SELECTORS if name in query) or None
     if suffix or "archive" in query:
         path, version = _without_version(path[: suffix.start()] if suffix else path)
-        return Source(text, "archive", host, path, subdirectory, version, query.get("version"))
-    return Source(text, "other", host, path, subdirectory, ref=query.get("ref") or query.get("version"))
+        return Source(text, "archive", host, path, subdirectory, version, selected)
+    return Source(text, "other", host, path, subdirectory, ref=selected)
 
 
 def without_credentials(text: str) -> str:

@@ -8,6 +8,7 @@ from click.testing import CliRunner
 
 from bot.cli.main import main
 from tests.support.judging import CALL, LOG_GROUP, call, lab_files
+from tests.support.migrating import widget
 from tests.support.places import LAB, SHARED
 from tests.support.plan_samples import atlantis_parts
 
@@ -333,9 +334,10 @@ def test_an_everyday_change_to_the_old_module_passes(symbol, phrase):
 
 
 @pytest.mark.parametrize("plan", [DESTRUCTIVE, PLANS / "destroy/plan.txt"])
-def test_a_plan_does_not_pass_against_another_root_module(repository, plan):
-    before = in_roots("before", "prod") | {"network/main.tf": 'resource "a" "b" {}\n'}
-    repository(before, in_roots("after", "prod"), run_in="network")
+@pytest.mark.parametrize("version", ["1.0.0", "2.0.0"])
+def test_a_plan_does_not_pass_against_another_root_module(repository, plan, version):
+    before = in_roots("before", "prod") | {"network/main.tf": widget()}
+    repository(before, in_roots("after", "prod") | {"network/main.tf": widget(version=version)}, run_in="network")
 
     (finding,) = report(plan)["findings"]
     assert (finding["kind"], finding["address"]) == ("incomplete", CALL)

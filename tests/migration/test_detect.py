@@ -131,6 +131,8 @@ def test_other_changes_are_no_migration(before, after):
         (module_block("m", "github.com/x/net?ref=main"), module_block("m", "github.com/x/net?ref=next")),
         (module_block("a", "x/net/aws"), module_block("b", "y/vpc/aws") + moved_block("module.a", "module.b")),
         (module_block("m", "x/net/aws"), module_block("m", "${var.where}")),
+        (module_block("m", "oci://example.com/net?tag=1"), module_block("m", "oci://example.com/net?tag=2")),
+        (module_block("m", "https://example.com/n.zip?v=1"), module_block("m", "https://example.com/n.zip?v=2")),
     ],
 )
 def test_a_source_change_that_no_recipe_fits_is_unguided(before, after):

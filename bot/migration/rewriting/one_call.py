@@ -53,6 +53,8 @@ class CallRewrite(Struct, frozen=True):
     state_mv: str = ""
     dropped: tuple[str, ...] = ()
     """A sentence for each input that the recipe leaves out on purpose."""
+    upgrades: tuple[str, ...] = ()
+    """Those of the warnings that ask for a later Terraform or provider."""
 
 
 def secret_names(recipe: Recipe) -> set[str]:
@@ -69,6 +71,7 @@ class CallRewriter:
         self._draft = draft
         self._problems: list[str] = []
         self._warnings: list[str] = []
+        self._upgrades: tuple[str, ...] = ()
         self._adds_blocks = False
 
     def unfinished(self) -> list[CallRewrite]:
@@ -167,9 +170,10 @@ class CallRewriter:
         if changes.imports and not can_import(config, call):
             targets = ", ".join(f"`{target}`" for target, _ in changes.imports)
             self._problems.append(f"In each root module, add an `import` block for each instance's {targets}.")
+        self._upgrades = tuple(warnings.below_floors(config, self._task, changes))
         self._warnings += [
             *warnings.literal_credentials(new.root, recipe),
-            *warnings.below_floors(config, self._task, changes),
+            *self._upgrades,
             *map(feature_warning, features_switched_on(expectation, new)),
             *warnings.about_the_choice(self._task),
         ]
@@ -204,6 +208,7 @@ class CallRewriter:
             short_name(new, new.version if task.bump and call.source.kind != "local" else call.pinned),
             tuple(dict.fromkeys(self._problems)),
             tuple(dict.fromkeys(self._warnings)),
+            upgrades=self._upgrades,
             **details,
         )
 

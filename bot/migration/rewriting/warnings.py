@@ -77,6 +77,8 @@ def about_the_choice(task: Task) -> Iterator[str]:
         yield f"The inputs also fit `{task.rivals[0]}`. If that was the old module, undo this and pass `--recipe`."
     if task.age == "mixed" and task.earlier is None and any(edit.set or edit.edits for edit in recipe.inputs):
         yield "The call was partly translated already, so only its old names were changed. Check the new defaults."
+    if task.bump and task.call.source.kind == "archive" and task.call.source.ref:
+        yield "The query in `source` pins the old archive, by a checksum or a version. Change it for the new one."
     if recipe.apply_before_next:
         yield f"Apply this before you migrate further. {recipe.apply_before_next}"
 

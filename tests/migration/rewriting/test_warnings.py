@@ -64,3 +64,8 @@ def test_a_bumped_call_that_two_recipes_fit():
 
 def test_a_setting_that_only_sounds_like_a_credential():
     assert migrated(widget('http_tokens = "required"'), widget_book()).warnings == []
+
+
+def test_a_query_that_pins_the_old_archive():
+    (warning,) = migrated(CALL.replace(".tar.gz", ".tar.gz?checksum=sha256:0a")).warnings
+    assert "pins the old archive" in warning
