@@ -1,0 +1,113 @@
+"""`stopbox campaign`."""
+
+from collections.abc import Sequence
+from functools import partial
+from time import sleep
+from typing import Any
+
+import click
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+from bot.basics.errors import InputError
+from bot.basics.refs import RepoRef
+from bot.basics.suggestions import closest
+from bot.cli import campaign_text
+from bot.cli.settings import Settings
+from bot.cli.wiring import wire
+from bot.cli.wiring_base import Part
+from bot.forges.protocol import Forge
+from bot.migration.recipe import NO_RECIPE, Recipe
+from bot.migration.recipe_book import RecipeBook
+from bot.workflows.campaign.model import NEED_A_PERSON, Campaign, Result
+from bot.workflows.campaign.pacing import Pacer, usual_pace
+from bot.workflows.campaign.running import CampaignRun, capped
+
+
+@click.command("campaign")
+@click.argument("recipe_id", metavar="RECIPE")
+@click.option("--org", "organisation", required=True, help="A GitHub organisation, or a GitLab group.")
+@click.option("--open", "opening", is_flag=True, help="Open the pull requests. Without it, no forge is written to.")
+@click.option("--repo", "include", metavar="GLOB", multiple=True, help="Only these repositories.")
+@click.option("--exclude", metavar="GLOB", multiple=True, help="Not these repositories.")
+@click.option("--team", "teams", multiple=True, help="Only repositories whose policy names this team.")
+@click.option("--draft", is_flag=True, help="Open them as drafts.")
+@click.option("--label", "labels", multiple=True, help="Give them this label.")
+@click.option("--max-open", "most_open", type=click.IntRange(0), help="How many may be open at once.")
+@click.option("--per-hour", type=click.IntRange(1), help="How many to open an hour: 50 on GitHub, 180 on GitLab.")
+@click.option("--forge", "forge_name", metavar="github|gitlab", help="Needed when both are configured.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.pass_obj
+def command(
+    parts: Sequence[Part] | None,
+    recipe_id: str,
+    opening: bool,
+    per_hour: int | None,
+    forge_name: str | None,
+    as_json: bool,
+    **choices: Any,
+) -> None:
+    """Find an organisation's callers of a RECIPE's old module, and open their pull requests.
+
+    Run it with the server's settings. It is safe to interrupt and to repeat.
+    """
+    services = wire(Settings(), parts or ()).services
+    forge = _forge(services.forges, forge_name)
+    campaign = Campaign(_recipe(services.recipes, recipe_id), **choices)
+    with _progress_bar() as bar:
+        pacer = Pacer(forge, per_hour or usual_pace(forge), services.store.now, partial(_wait, bar.console))
+        results, interrupted = _run(CampaignRun(services, forge, campaign, pacer), bar, opening=opening)
+    click.echo(campaign_text.as_json(campaign, results) if as_json else campaign_text.as_text(results))
+    if interrupted:
+        click.echo("Interrupted. Run the same command to go on.", err=True)
+    if interrupted or any(result.state in NEED_A_PERSON for result in results):
+        raise SystemExit(1)
+
+
+def _run(run: CampaignRun, bar: Progress, *, opening: bool) -> tuple[list[Result], bool]:
+    """The results, and whether they are cut short."""
+    results: dict[RepoRef, Result] = {}
+    try:
+        repos = run.repositories()
+        if not repos:
+            raise InputError("No repository there fits. Check --org, --repo and --exclude, and what Stopbox can see.")
+        for repo in bar.track(repos, description="Reading repositories"):
+            results[repo.ref] = run.survey(repo)
+        surveyed = list(results.values())
+        room = run.room(surveyed)
+        if opening:
+            total = min(room, sum(result.state == "ready" for result in surveyed))
+            for result in bar.track(run.open(surveyed), total, description="Opening pull requests"):
+                results[result.repo.ref] = result
+    except KeyboardInterrupt:
+        return list(results.values()), True
+    return capped(list(results.values()), 0 if opening else room), False
+
+
+def _progress_bar() -> Progress:
+    console = Console(stderr=True)
+    columns = (TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    return Progress(*columns, console=console, disable=not console.is_terminal)
+
+
+def _wait(console: Console, seconds: float, why: str) -> None:
+    console.print(f"Waiting {seconds:.0f} s: {why}", markup=False, highlight=False)
+    sleep(seconds)
+
+
+def _forge(forges: Sequence[Forge], name: str | None) -> Forge:
+    chosen = [forge for forge in forges if name in (None, forge.name)]
+    if not chosen:
+        raise InputError("No such forge is configured. Run this with the server's STOPBOX_* variables.")
+    if len(chosen) > 1:
+        raise InputError("More than one forge is configured. Choose with --forge.")
+    return chosen[0]
+
+
+def _recipe(book: RecipeBook, recipe_id: str) -> Recipe:
+    recipe = book.get(recipe_id)
+    if recipe is None or recipe.id == NO_RECIPE:
+        meant = closest(recipe_id, [one.id for one in book if one.id != NO_RECIPE])
+        advice = f"Did you mean {meant}?" if meant else "See `stopbox recipe list`, and STOPBOX_RECIPES_DIR."
+        raise InputError(f"There is no recipe {recipe_id!r} to migrate by. {advice}")
+    return recipe

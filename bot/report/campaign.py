@@ -1,0 +1,42 @@
+"""The pull request that a campaign opens, and what a workspace waits for until it has one."""
+
+from collections.abc import Sequence
+
+from bot.migration.recipe import Recipe
+from bot.migration.rewrite import Rewrite
+from bot.report.markdown import plain
+from bot.report.rendering import render
+
+_LONGEST_TITLE = 200
+
+
+def campaign_title(recipe: Recipe) -> str:
+    return plain(f"Migrate: {recipe.title or recipe.id}")[:_LONGEST_TITLE]
+
+
+def render_campaign(rewrite: Rewrite, workspaces: Sequence[str]) -> str:
+    calls = rewrite.calls
+    recipes = list({call.recipe.id: call.recipe for call in calls}.values())
+    return render(
+        "campaign.md.j2",
+        calls=calls,
+        recipes=recipes,
+        workspaces=workspaces,
+        has_blocks=any(call.moved_blocks for call in calls),
+        problems=[f"`{call.file}:{call.line}`: {problem}" for call in calls for problem in call.problems],
+        warnings=list(dict.fromkeys(text for call in calls for text in (*call.warnings, *call.dropped))),
+        unknowns=list(dict.fromkeys(text for recipe in recipes for text in recipe.unknowns)),
+    )
+
+
+def unstarted_waits_for(state: str, pull: int | None, notes: Sequence[str]) -> str:
+    note = notes[0] if notes else ""
+    reasons = {
+        "needs upgrade": f"an upgrade first: {note}",
+        "by hand": f"a person: {note}",
+        "branch taken": f"a person: {note}",
+        "switched off": f"a person: {note}",
+        "closed": f"a person: pull request {pull} was closed, and a campaign does not open another",
+        "merged before": f"a person: pull request {pull} was merged, but the old module is here",
+    }
+    return reasons.get(state, "a pull request")

@@ -1,0 +1,71 @@
+"""What a campaign is asked to do, and what it finds in each repository."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from bot.basics.refs import Repo
+from bot.migration.recipe import Recipe
+from bot.policy.globs import matches
+
+State = Literal[
+    "opened",
+    "ready",
+    "capped",
+    "open",
+    "person's pull request",
+    "needs upgrade",
+    "by hand",
+    "closed",
+    "merged before",
+    "branch taken",
+    "switched off",
+    "failed",
+    "other team",
+    "no caller",
+]
+
+NEED_A_PERSON: tuple[State, ...] = ("needs upgrade", "by hand", "merged before", "branch taken", "failed")
+
+
+@dataclass(frozen=True)
+class Campaign:
+    recipe: Recipe
+    organisation: str
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    teams: tuple[str, ...] = ()
+    draft: bool = False
+    labels: tuple[str, ...] = ()
+    most_open: int | None = None
+
+    @property
+    def branch(self) -> str:
+        """Derived and not stored, so that the forge itself knows what has been opened."""
+        return f"stopbox/migrate-{re.sub(r'[^a-z0-9]+', '-', self.recipe.id).strip('-')}"
+
+    def covers(self, repo: Repo) -> bool:
+        return (not self.include or self._fits(repo, self.include)) and not self._fits(repo, self.exclude)
+
+    def _fits(self, repo: Repo, globs: tuple[str, ...]) -> bool:
+        """A glob can leave out the organisation."""
+        path = repo.path.lower()
+        names = (path, path.removeprefix(f"{self.organisation.lower()}/"))
+        return any(matches(glob.lower(), name) for glob in globs for name in names)
+
+
+class Result(Struct, frozen=True):
+    repo: Repo
+    state: State
+    calls: int = 0
+    workspaces: tuple[str, ...] = ()
+    team: str | None = None
+    notes: tuple[str, ...] = ()
+    """What a person has to do, or why it failed. Code is between backticks."""
+    pull: int | None = None
+    url: str | None = None
+    opened_at: datetime | None = None
+    """When the campaign opened its own pull request."""
