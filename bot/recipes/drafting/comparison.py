@@ -45,7 +45,7 @@ class Comparison:
     def __init__(self, old: Side, new: Side, seen: Seen) -> None:
         self.old, self.new = old, new
         self.resources = match_resources(old.flow, new.flow, seen)
-        self.inputs = match_inputs(old.inputs, new.inputs, Witness(self.resources.successors))
+        self.inputs = match_inputs(old.inputs, new.inputs, Witness(self.resources))
         renamed = {fate.old.path: fate.new.path for fate in self.fates if fate.new}
         self.outputs = match_outputs(old.outputs, new.outputs, self.resources.successors, renamed)
 

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from bot.recipes.drafting.flow import Flow, Resource, blocks_in
 from bot.recipes.drafting.strands import EACH, RESOURCE, Path, Role, Strand, step_for
+from bot.terraform.address import Address
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluation import evaluate
 from bot.terraform.hcl.syntax import Block, Call, Expression, ObjectExpr
@@ -98,6 +99,8 @@ def read_fields(config: Configuration, directory: str, flow: Flow) -> Field:
             top.description, top.sensitive = descriptions.get(name, ""), variable.sensitive
     for address, resource in flow.resources.items():
         _note_uses(root, address, resource)
+    if not any(each.uses for each in root.walk()):
+        _note_outputs(root, flow)
     for each in root.walk():
         fallbacks = [value for value in flow.fallbacks.get(each.path, ()) if value is not None]
         if len(each.path) > 1 and each.path in flow.fallbacks and (each.default is None or each.default is UNKNOWN):
@@ -125,8 +128,8 @@ def _declared(path: Path, type: Expression | None) -> Field:
             named = {item.name: item.value for item in items if item.name and step_for(item.name) != EACH}
             keys = {name: _declared((*path, name), inner) for name, inner in named.items()}
             return Field(path, "object", required=True, children=keys)
-        case Call(name="list" | "set" | "map" as name, arguments=(inner,)):
-            return Field(path, _SHAPES[name], required=True, children={EACH: _declared((*path, EACH), inner)})
+        case Call(name="list" | "set" | "map" as collection, arguments=(inner,)):
+            return Field(path, _SHAPES[collection], required=True, children={EACH: _declared((*path, EACH), inner)})
     name = type.name if isinstance(type, Call) else type.text.strip('"') if type else ""
     return Field(path, _SHAPES.get(name, "any"), required=True)
 
@@ -139,6 +142,12 @@ def _note_uses(root: Field, address: str, resource: Resource) -> None:
                 steps = (*argument, *strand.at, *each.path[len(strand.source) :], strand.label)
                 named = tuple(step for step in steps if step not in (EACH, ""))
                 each.uses.add(Use(address, resource.kind, named, strand.role))
+
+
+def _note_outputs(root: Field, flow: Flow) -> None:
+    """A module that only computes values has nothing else to go by."""
+    outputs = Resource(Address(), "output", (), {(name,): value for name, value in flow.outputs.items()})
+    _note_uses(root, "output", outputs)
 
 
 def _carried(found: Field, strand: Strand) -> list[Field]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from bot.recipes.drafting.evidence import PLAUSIBLE, Evidence, Witness
+from bot.recipes.drafting.evidence import Evidence, Witness
 from bot.recipes.drafting.fields import SCALARS, Field
 from bot.recipes.drafting.likeness import pair_off, words
 
@@ -76,7 +76,8 @@ class _Matcher:
         merged = {key: fate for key in gone if (fate := self._merged(key, list(kept)))}
         found = self._renamed([key for key in gone if key not in merged], [*self._fresh, *reused]) | merged
         for key, fate in found.items():
-            if fate.new and (namesakes[key] or fate.new in reused):
+            is_reused = namesakes[key] or fate.new in reused
+            if fate.new and is_reused and not fate.doubt and not self._is_proved(key, fate.new):
                 found[key] = Fate(key, fate.new, "the new module uses one of these names for something else")
         taken = {fate.new for fate in found.values() if not fate.doubt}
         self._fresh = [each for each in self._fresh if each not in taken]
@@ -85,23 +86,30 @@ class _Matcher:
 
     def _is_reused(self, old: Field, namesake: Field) -> bool:
         """Whether the name now feeds something else, and a new name feeds what it did."""
-        flow = self._witness.flow(old, namesake)
-        if flow is None or flow > _SAME_FLOW or old.description == namesake.description != "":
+        same = self._compare(old, namesake)
+        if same.flow is None or (same.shares_argument and same.flow > _SAME_FLOW):
             return False
-        better = (self._compare(old, each) for each in self._fresh if each not in namesake.walk())
-        return any(not each.doubt and (each.flow or 0) > flow + 0.3 for each in better)
+        others = (self._compare(old, each) for each in self._fresh if each not in namesake.walk())
+        return any(not each.doubt and each.shares_argument and (each.flow or 0) > same.flow + 0.2 for each in others)
+
+    def _is_proved(self, old: Field, new: Field) -> bool:
+        """A call that is wrong about a reused name is still valid, so these need more than others."""
+        evidence = self._compare(old, new)
+        return evidence.shares_argument and (evidence.flow or 0) > _SAME_FLOW and (evidence.description or 0) >= 0.6
 
     def _compare(self, old: Field, new: Field) -> Evidence:
         return self._witness.compare(old, new, self._scope.old_path(old), self._scope.new_path(new))
 
     def _renamed(self, gone: Sequence[Field], fresh: Sequence[Field]) -> dict[Field, Fate]:
         evidence = {(old, new): self._compare(old, new) for old in gone for new in fresh}
-        scores = {pair: each.score for pair, each in evidence.items() if each.score >= PLAUSIBLE}
+        scores = {pair: each.score for pair, each in evidence.items() if each.is_plausible}
         fates = {}
         for pair in pair_off(scores):
             aliases = [each for each in gone if each is not pair.old and self._is_alias(each, pair.old, pair.new)]
             rivals = [each for each in (*pair.old_rivals, *pair.new_rivals) if each not in aliases]
-            doubt = evidence[pair.old, pair.new].doubt or (f"`{rivals[0]}` fits about as well" if rivals else "")
+            chosen = evidence[pair.old, pair.new]
+            rivals += [new for new in fresh if _is_better_named(evidence[pair.old, new], chosen)]
+            doubt = chosen.doubt or (f"`{rivals[0]}` fits about as well" if rivals else "")
             fates[pair.old] = Fate(pair.old, pair.new, doubt)
             fates |= {alias: Fate(alias, pair.new, doubt) for alias in aliases if alias not in fates}
         sure = {fate.new for fate in fates.values() if not fate.doubt}
@@ -123,8 +131,13 @@ class _Matcher:
         fresh = [each for each in self._scope.new.walk() if self._scope.new_path(each) not in known]
         flows = {new: self._witness.flow(old, new) or 0 for new in fresh}
         heir = max(flows, key=lambda new: flows[new], default=None)
-        if heir and flows[heir] >= _RELATED_FLOW:
+        # Dropping a whole structure loses much, so there a fainter likeness is worth a person's time.
+        is_structure = any(part.keys for part in old.walk())
+        if heir and flows[heir] >= _RELATED_FLOW / (3 if is_structure else 1):
             return Fate(old, None, f"`{heir}` feeds some of what it fed")
+        for new in fresh:
+            if old.shape == "bool" and new.shape == "object" and self._witness.decide_the_same(old, new):
+                return Fate(old, None, f"setting `{new}` at all now decides what it did")
         return Fate(old)
 
     def _merged(self, old: Field, kept: Sequence[Field]) -> Fate | None:
@@ -140,3 +153,8 @@ class _Matcher:
     def _feeds_as(default: Field, own: Field) -> bool:
         uses = [{use for part in each.walk() for use in part.uses} for each in (default, own)]
         return not uses[0].isdisjoint(uses[1])
+
+
+def _is_better_named(other: Evidence, chosen: Evidence) -> bool:
+    """Where the names say one thing and the code another, the code may have a bug."""
+    return other.fits and other.name >= max(0.9, chosen.name + 0.25)

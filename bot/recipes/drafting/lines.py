@@ -72,9 +72,14 @@ class _Dumper(yaml.SafeDumper):
     def ignore_aliases(self, data: Any) -> bool:
         return True
 
-    def choose_scalar_style(self) -> str:
-        style = super().choose_scalar_style()
-        return '"' if (style == "'" and '"' not in self.event.value) or "\n" in self.event.value else style
+
+def _represent_text(dumper: yaml.SafeDumper, text: str) -> yaml.Node:
+    """Double quotes keep a line break on one line."""
+    needs_quotes = not text.isprintable() or ('"' not in text and re.search(r"[][{},`]|: |^\d|^\*", text))
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style='"' if needs_quotes else None)
+
+
+_Dumper.add_representer(str, _represent_text)
 
 
 def _item(line: Line) -> Iterator[str]:

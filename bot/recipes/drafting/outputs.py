@@ -7,7 +7,7 @@ from bot.recipes.drafting.likeness import Traits, pair_off, text_likeness, trait
 from bot.recipes.drafting.lines import Line
 from bot.recipes.drafting.strands import EACH, RESOURCE, Path, Strands
 
-_PLAUSIBLE = 0.35
+_PLAUSIBLE = 0.28
 
 
 @dataclass(frozen=True)

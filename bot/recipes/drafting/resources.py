@@ -12,6 +12,7 @@ from bot.recipes.drafting.strands import RESOURCE
 from bot.terraform.address import Address, ModuleStep
 
 _PLAUSIBLE = 0.25
+_LIKELY = 0.35
 _SURE = 0.5
 _KEYED = ("count", "for_each")
 
@@ -20,6 +21,8 @@ _KEYED = ("count", "for_each")
 class ResourceMatch:
     successors: dict[str, str] = field(default_factory=dict)
     """Old address to new, without keys. Guesses are here too, since they help to match inputs."""
+    guessed: set[str] = field(default_factory=set)
+    """The old addresses whose successor is only a guess."""
     moves: list[Line] = field(default_factory=list)
     wrong_targets: list[Line] = field(default_factory=list)
     unsure: list[str] = field(default_factory=list)
@@ -48,6 +51,8 @@ def match_resources(old: Flow, new: Flow, seen: Seen) -> ResourceMatch:
                 _add_move(match, resource, new.resources[name], new, "")
     for name, successor, doubt in _renamed(old, new, dict(match.successors), seen):
         match.successors[name] = successor
+        if doubt and _has_state(old.resources[name]):
+            match.guessed.add(name)
         _add_move(match, old.resources[name], new.resources[successor], new, doubt)
     match.gone = [name for name, each in old.resources.items() if name not in match.successors and _has_state(each)]
     match.wrong_targets = _wrong_targets(new, match)
@@ -81,7 +86,7 @@ def _renamed(old: Flow, new: Flow, kept: Mapping[str, str], seen: Seen) -> Itera
         yield pair.old, pair.new, doubt
     paired = {pair.old for pair in pairs}
     for (name, successor), score in sorted(scores.items(), key=lambda item: -item[1]):
-        if name not in paired and score >= _SURE and new.resources[successor].repetition[-1] in _KEYED:
+        if name not in paired and score >= _LIKELY and new.resources[successor].repetition[-1] in _KEYED:
             paired.add(name)
             yield name, successor, "several resources seem to have become this one"
 
@@ -150,7 +155,7 @@ def _keys_differ(old: Resource, new: Resource) -> bool:
     """Terraform itself moves a resource, but not a module, between no key and `[0]`."""
 
     def keys(resource: Resource) -> list[str]:
-        found = ["count" if each == "optional" else each for each in resource.repetition]
+        found: list[str] = ["count" if each == "optional" else each for each in resource.repetition]
         return [*found[:-1], "count"] if found[-1] == "single" and resource.address.type else found
 
     return keys(old) != keys(new)

@@ -15,7 +15,7 @@ RESOURCE = "@"
 
 _NAME = re.compile(r"[A-Za-z_][\w-]*")
 _DEEPEST = 12
-_MOST_STRANDS = 20_000
+_MOST_STRANDS = 10_000
 
 
 class Strand(NamedTuple):

@@ -15,6 +15,7 @@ Names = Mapping[str, Strands]
 _PASSING_ON = frozenset(
     {"merge", "concat", "coalescelist", "compact", "distinct", "sort", "reverse", "setunion", "values"}
     | {"tolist", "toset", "tomap", "tostring", "tonumber", "tobool", "sensitive", "nonsensitive"}
+    | {"jsonencode", "yamlencode"}
 )
 _TESTS = frozenset({"length", "can", "contains", "alltrue", "anytrue", "startswith", "endswith", "strcontains"})
 _ARITHMETIC = frozenset("+-*/%")

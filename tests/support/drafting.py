@@ -1,0 +1,55 @@
+"""Drafts from small modules that a test writes out."""
+
+from pathlib import Path
+
+from bot.migration.recipe_book import RecipeBook
+from bot.recipes.drafting.draft import ModuleVersion, draft_recipe
+from bot.recipes.drafting.identity import release_of
+from bot.recipes.loading import parse_recipe
+from bot.recipes.names import name_mistakes
+from tests.support.migrating import config, migrated, widget
+
+
+class Drafted:
+    """A draft for acme/widget/aws, 1 to 2. Making it also holds that it loads, and that its names are the modules'."""
+
+    def __init__(self, old, new, plan=None):
+        before, after = config(old), config(new)
+        self.draft = draft_recipe(
+            ModuleVersion(before, release_of(Path("old"), "acme/widget/aws", "1.0.0")),
+            ModuleVersion(after, release_of(Path("new"), "acme/widget/aws", "2.0.0")),
+            plan=plan,
+        )
+        self.found = self.draft.findings
+        self.recipe = parse_recipe(self.draft.text, "draft.yml")
+        self.book = RecipeBook([self.recipe])
+        assert [mistake for part in self.book for mistake in name_mistakes(part, before, after)] == []
+
+    @property
+    def moves(self):
+        return {move.source: move.target for move in self.recipe.moves}
+
+    def migrate(self, inputs):
+        """The translated call on one line, and its problems."""
+        outcome = migrated(widget(inputs), self.book)
+        return " ".join(outcome.text.split()), outcome.problems
+
+
+def block(header, **arguments):
+    return header + " {\n" + "".join(f"  {name} = {value}\n" for name, value in arguments.items()) + "}\n"
+
+
+def variable(name, type="string", default="null", **more):
+    return block(f'variable "{name}"', type=type, **({"default": default} if default else {}), **more)
+
+
+def resource(address, /, **arguments):
+    return block('resource "{}" "{}"'.format(*address.split(".")), **arguments)
+
+
+def output(name, value):
+    return block(f'output "{name}"', value=value)
+
+
+def moved(source, target):
+    return block("moved", **{"from": source, "to": target})
