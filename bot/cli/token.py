@@ -7,12 +7,10 @@ import click
 import msgspec
 
 from bot.basics.errors import InputError
-from bot.basics.refs import Repo
+from bot.cli.repositories import find_repo
 from bot.cli.settings import Settings
 from bot.cli.wiring import open_store, wire
 from bot.cli.wiring_base import Part
-from bot.forges.errors import NotFoundError
-from bot.forges.protocol import Forge
 from bot.store.database import Store
 from bot.store.tokens import UploadToken
 
@@ -36,7 +34,7 @@ def create(parts: Sequence[Part] | None, repository: str, name: str, days: int |
         raise InputError(f"--name must be one line of 1 to {_MAX_NAME} characters.")
     services = wire(Settings(), parts or ()).services
     store = services.store
-    repo = _find([forge for forge in services.forges if forge_name in (None, forge.name)], repository.strip("/"))
+    repo = find_repo(services.forges, repository, forge_name)
     store.repos.remember(repo)
     click.echo(store.tokens.create(repo.ref, name, store.now() + timedelta(days=days) if days else None))
     click.echo(f"Good for {repo.path} only. It cannot be shown again.", err=True)
@@ -65,25 +63,6 @@ def revoke(token_id: str) -> None:
     if not open_store(Settings()).tokens.revoke(token_id):
         raise InputError("No token has that id. `stopbox token list` shows them.")
     click.echo(f"Revoked {token_id}.")
-
-
-def _find(forges: Sequence[Forge], path: str) -> Repo:
-    if not forges:
-        raise InputError("No such forge is configured. Run this with the server's STOPBOX_* variables.")
-    found = [repo for forge in forges if (repo := _ask(forge, path))]
-    if not found:
-        raise InputError(f"{path} is not a repository that Stopbox can see on {' or '.join(f.host for f in forges)}.")
-    if len(found) > 1:
-        raise InputError(f"{path} is on more than one forge. Choose with --forge.")
-    return found[0]
-
-
-def _ask(forge: Forge, path: str) -> Repo | None:
-    """The forge and not the store, since a path can pass to another repository."""
-    try:
-        return forge.find(path)
-    except NotFoundError:
-        return None
 
 
 def _row(store: Store, token: UploadToken) -> dict[str, str | datetime | None]:
