@@ -8,7 +8,7 @@ from msgspec import Struct
 Verdict = Literal["stop", "incomplete", "unexpected", "pass"]
 Kind = Literal["stop", "incomplete", "unexpected"]
 
-_WORST_FIRST: tuple[Kind, ...] = ("stop", "incomplete", "unexpected")
+WORST_FIRST: tuple[Kind, ...] = ("stop", "incomplete", "unexpected")
 
 
 class Finding(Struct, frozen=True, omit_defaults=True):
@@ -65,4 +65,4 @@ class Judgement(Struct, frozen=True, omit_defaults=True):
 
 def verdict_of(findings: Iterable[Finding]) -> Verdict:
     kinds = {finding.kind for finding in findings}
-    return next((kind for kind in _WORST_FIRST if kind in kinds), "pass")
+    return next((kind for kind in WORST_FIRST if kind in kinds), "pass")

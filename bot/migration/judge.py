@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from bot.migration.findings import Finding, Judgement
+from bot.migration.findings import WORST_FIRST, Finding, Judgement
 from bot.migration.judging.assessment import Assessment
 from bot.migration.judging.case import Case
 from bot.migration.judging.layout import Layout
@@ -13,8 +13,6 @@ from bot.terraform.address import Key
 from bot.terraform.plans.model import Plan
 
 __all__ = ["Case", "instance_keys", "judge", "merged"]
-
-_KIND_ORDER = ("stop", "incomplete", "unexpected")
 
 
 def judge(plan: Plan | None, case: Case) -> Judgement:
@@ -58,4 +56,4 @@ def _distinct(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     first: dict[str, Finding] = {}
     for finding in findings:
         first.setdefault(finding.identity, finding)
-    return tuple(sorted(first.values(), key=lambda finding: _KIND_ORDER.index(finding.kind)))
+    return tuple(sorted(first.values(), key=lambda finding: WORST_FIRST.index(finding.kind)))

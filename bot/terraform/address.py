@@ -6,6 +6,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from bot.basics.errors import InputError
+from bot.terraform.hcl.strings import unescape_quoted
 
 Key = int | str | None
 
@@ -14,8 +15,6 @@ _KEY = r'(?:\[(?:\d{1,18}|"(?:[^"\\]|\\.)*+")\])?+'
 _HALVES = re.compile(rf"((?:module\.{_NAME}{_KEY}(?:\.(?!\Z)|\Z))*+)(.*)", re.DOTALL)
 _MODULE = re.compile(rf"module\.({_NAME})({_KEY})", re.DOTALL)
 _RESOURCE = re.compile(rf"(?:(data|ephemeral|action)\.|(?!data\.))({_NAME})\.({_NAME})({_KEY})", re.DOTALL)
-_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\U(00[01][0-9a-fA-F]{5})|\\(.)|\$(\$\{)|%(%\{)", re.DOTALL)
-_LETTERS = {"n": "\n", "r": "\r", "t": "\t"}
 _QUOTED = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 
 
@@ -87,16 +86,8 @@ def _resource(text: str) -> tuple[str, str, Key, str]:
 
 def _key(bracketed: str) -> Key:
     if bracketed.startswith('["'):
-        return _ESCAPE.sub(_unescape, bracketed[2:-2])
+        return unescape_quoted(bracketed[2:-2])
     return int(bracketed[1:-1]) if bracketed else None
-
-
-def _unescape(escape: re.Match[str]) -> str:
-    short, long, letter, dollar, percent = escape.groups()
-    if short or long:
-        code = int(short or long, 16)
-        return chr(code) if code <= 0x10FFFF and not 0xD800 <= code <= 0xDFFF else "\ufffd"
-    return _LETTERS.get(letter, letter) if letter else dollar or percent
 
 
 def _numeric_escape(char: str) -> str:

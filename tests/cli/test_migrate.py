@@ -163,3 +163,11 @@ def test_a_block_of_the_callers_own_with_another_target_is_named(tmp_path):
     (tmp_path / "moved.tf").write_text(moved_block("module.upwind.aws_iam_role.upwind_sensor[0]", "a.typo"))
 
     assert "`moved.tf:1` should go to `module.upwind.aws_iam_role.task_execution[0]`" in run(tmp_path).stderr
+
+
+def test_a_call_past_the_limit_is_refused_with_advice(tmp_path, monkeypatch):
+    monkeypatch.setattr("bot.migration.translation.calls.MAX_PARTS", 50)
+    (tmp_path / "main.tf").write_text(upwind(f"{CLIENT}subnets = {list(range(50))}"))
+    result = run(tmp_path)
+
+    assert (result.exit_code, "main.tf:1: this call's inputs have more than 50" in result.stderr) == (2, True)

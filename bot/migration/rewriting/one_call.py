@@ -113,8 +113,9 @@ class CallRewriter:
 
     def _rewrite_call(self) -> tuple[Inputs, Expectation, str]:
         task = self._task
+        values = inputs_anywhere(self._config, self._call).values
         editable = open_call(self._config, self._call)
-        written = Inputs(editable.inputs, inputs_anywhere(self._config, self._call).values)
+        written = Inputs(editable.inputs, values)
         expectation = expect(written, task.recipe, partly=task.age != "old")
         new = written if task.age == "new" else expectation.inputs
         if task.age != "new":

@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Sequence
 
+from bot.basics.errors import InputError
 from bot.migration.translation.reading import Inputs
 from bot.migration.translation.values import Values, lf
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluation import evaluate
 from bot.terraform.hcl.editing import Entry
 from bot.terraform.hcl.entries import read_entry
-from bot.terraform.hcl.syntax import Expression
+from bot.terraform.hcl.syntax import Expression, walk
 from bot.terraform.module import ModuleCall
 from bot.terraform.values import UNKNOWN, Value, agreed
 from bot.terraform.variables import ModuleScope
 from bot.workspaces.reach import Instance
+
+MAX_PARTS = 10_000
+"""The time to translate a call grows with the square of a list's or an object's length."""
 
 
 def inputs_anywhere(config: Configuration, call: ModuleCall) -> Inputs:
@@ -30,6 +34,7 @@ def inputs_in(config: Configuration, call: ModuleCall, instances: Sequence[Insta
 
 
 def _inputs(config: Configuration, call: ModuleCall, evaluate: Callable[[Expression], Value]) -> Inputs:
+    _refuse_if_huge(call)
     root = Entry("object")
     for name, attribute in call.inputs.items():
         entry = read_entry(lf(attribute.value.text))
@@ -41,3 +46,9 @@ def _inputs(config: Configuration, call: ModuleCall, evaluate: Callable[[Express
         blocks = config.document(call.file).body.blocks_of("locals")
         locals = {attribute.name: attribute.value for block in blocks for attribute in block.body.attributes}
     return Inputs(root, Values(call, evaluate, locals, module.variables))
+
+
+def _refuse_if_huge(call: ModuleCall) -> None:
+    if sum(1 for attribute in call.inputs.values() for _ in walk(attribute.value)) > MAX_PARTS:
+        reason = f"this call's inputs have more than {MAX_PARTS:,} keys and values; move the largest into `locals`"
+        raise InputError(reason, file=call.file, line=call.line)

@@ -47,5 +47,6 @@ def dedent(texts: list[str]) -> list[str]:
 def _unescape(escape: re.Match[str]) -> str:
     short, long, letter, dollar, percent = escape.groups()
     if short or long:
-        return chr(int(short or long, 16))
+        code = int(short or long, 16)
+        return chr(code) if code <= 0x10FFFF and not 0xD800 <= code <= 0xDFFF else "\ufffd"
     return _LETTERS.get(letter, letter) if letter else dollar or percent
