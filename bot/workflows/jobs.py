@@ -45,6 +45,8 @@ def look_at_pull(session: Session, number: int) -> None:
         follow_pull(session, pull, earlier)
     else:
         review_pull(session, pull, earlier)
+    if (earlier.open and pull.state == "closed") or (not earlier.merged and pull.state == "merged"):
+        session.mark_rollouts()  # A clean-up waits until it has been read.
 
 
 def report_failure(services: Services, job: Job, reason: str) -> None:
