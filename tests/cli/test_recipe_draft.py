@@ -39,7 +39,7 @@ def test_json_has_the_guides_renames_and_no_other_unmarked():
     found = json.loads(run("draft", OLD, NEW, "--json").stdout)
     renames = {old: new for edit in GUIDE.inputs for old, new in edit.rename.items()}
     sure = {old: new for old, new in found["inputs"].items() if old not in found["unsure"]}
-    assert sure == renames | {"create_secret": None, "upwind_domain": None}
+    assert sure == renames | {"upwind_domain": None}
     assert found["outputs"] == {}
 
 
@@ -56,7 +56,7 @@ def test_the_draft_migrates_a_caller_as_the_built_in_recipe_does():
     assert drafted.files["main.tf"] == api.migrate(folder).files["main.tf"]
 
 
-@pytest.mark.parametrize("scenario", ["guide-example", "customised", "for-each", "nested", "no-scanner", "state-mv"])
+@pytest.mark.parametrize("scenario", ["guide-example", "customised", "for-each", "nested", "no-scanner", "secret-arn"])
 def test_the_reviewed_plan_and_its_like_pass(scenario):
     assert verdict(scenario) == "pass"
 

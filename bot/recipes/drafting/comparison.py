@@ -64,6 +64,7 @@ class Comparison:
         unpinned = [
             str(change.new) for each in self.inputs.walk() for change in changed_defaults(each) if change.obstacle
         ]
+        guessed = [str(heir) for fate in self.fates if fate.doubt and (heir := fate.new or fate.heir)]
         secrets = [str(fate.new) for fate in self.fates if fate.new and fate.old.sensitive and not fate.doubt]
         gone = [
             Line(note=f"`{address}` is gone: it is destroyed, unless you `forget` it.")
@@ -72,7 +73,7 @@ class Comparison:
         return {
             "requires": self._floor(),
             "inputs": edits_of(self.inputs),
-            "may_add": [Line(path) for path in dict.fromkeys(unpinned)],
+            "may_add": [Line(path) for path in dict.fromkeys([*unpinned, *guessed])],
             "secrets": secrets,
             "outputs": [fate.line for fate in self.outputs],
             "moves": [*self.resources.moves, *gone],

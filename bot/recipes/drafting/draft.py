@@ -12,7 +12,7 @@ from bot.migration.module_patterns import has_version, names, new_pattern
 from bot.migration.plan_rules import PlanRules
 from bot.migration.recipe import ModulePattern, Recipe
 from bot.recipes.costs import with_built_in_costs
-from bot.recipes.drafting.comparison import Comparison, read_side
+from bot.recipes.drafting.comparison import Comparison, Side, read_side
 from bot.recipes.drafting.defaults import changed_defaults
 from bot.recipes.drafting.edits import newly_required
 from bot.recipes.drafting.identity import Release, identify
@@ -52,11 +52,8 @@ def draft_recipe(
 ) -> Draft:
     """If one of the `known` recipes is for this migration and incomplete, the draft keeps its stop box and advice."""
     identity = identify(old.release, new.release)
-    try:
-        before, after = read_side(old.config, "."), read_side(new.config, ".")
-        submodules = _submodules(old.config, new.config) if set(identity.new) <= {"version", "versions"} else {}
-    except RecursionError:
-        raise InputError("The module's values refer to each other too deeply to follow.") from None
+    before, after = _read("old", old.config, "."), _read("new", new.config, ".")
+    submodules = _submodules(old.config, new.config) if set(identity.new) <= {"version", "versions"} else {}
     if not submodules and not (old.config.module(".").files and new.config.module(".").files):
         raise InputError("There is no Terraform code at the top of both modules. Give the folder of a sub-module.")
     reviewed = ReviewedPlan(plan, before.flow, after.flow, plan_file) if plan else None
@@ -87,10 +84,22 @@ def draft_recipe(
     return Draft(identity.id, text, findings, identity.unknowns, tuple(losses))
 
 
+def _read(side: str, config: Configuration, directory: str) -> Side:
+    """The two modules have the same file names, so an error has to say which it is in."""
+    try:
+        return read_side(config, directory)
+    except InputError as error:
+        raise InputError(f"In the {side} module: {error}") from None
+    except RecursionError:
+        raise InputError(f"The {side} module's values refer to each other too deeply to follow.") from None
+
+
 def _submodules(old: Configuration, new: Configuration) -> dict[str, Comparison]:
     """Those that callers may use directly, which by convention lie in `modules/`."""
     folders = [each for each in old.directories if each.rpartition("/")[0] == "modules" and each in new.directories]
-    return {folder: Comparison(read_side(old, folder), read_side(new, folder), Seen()) for folder in sorted(folders)}
+    return {
+        folder: Comparison(_read("old", old, folder), _read("new", new, folder), Seen()) for folder in sorted(folders)
+    }
 
 
 def _submodule_sections(comparison: Comparison) -> dict[str, Any]:

@@ -23,8 +23,7 @@ def edits_of(scope: Scope) -> list[Line]:
     lines += [line for fate in scope.fates if (line := _other_edit(scope, fate))]
     lines += [_pin(scope, change) for change in changed_defaults(scope)]
     for inner in scope.inner:
-        if edits := edits_of(inner):
-            lines.append(Line({"in": scope.old_path(inner.old), "edits": edits}))
+        lines += _inside(scope.old_path(inner.old), edits_of(inner))
     return lines
 
 
@@ -32,8 +31,9 @@ def steps_of(top: Scope) -> Iterator[Line]:
     for scope in top.walk():
         for fate in scope.fates:
             if fate.doubt and len(fate.old.path) == 1:
-                do = f"{_guess(fate)} Translate it by hand."
-                yield step(f"translate-{fate.old}", do, when=_is_set("old", fate.old))
+                do = f"{_guess(fate)} Carry its meaning over by hand."
+                done = {"done": _is_set("new", heir)} if (heir := fate.new or fate.heir) else {}
+                yield step(f"translate-{fate.old}", do, when=_is_set("old", fate.old), **done)
             elif fate.new and not fate.doubt and _needs_reshaping(fate.old, fate.new):
                 do = f"`{fate.old}` was {_a(fate.old)}, and `{fate.new}` is {_a(fate.new)}. Reshape it by hand."
                 yield step(f"reshape-{fate.old}", do, when=_is_set("old", fate.old))
@@ -57,8 +57,17 @@ def newly_required(scope: Scope) -> Iterator[tuple[Field, Field]]:
                 yield key, old
 
 
+def _inside(path: str, edits: list[Line]) -> list[Line]:
+    if any(edit.is_live for edit in edits):
+        return [Line({"in": path, "edits": edits})]
+    return [Line(edit.entry and {"in": path, "edits": [edit.entry]}, edit.note, applied=False) for edit in edits]
+
+
 def _other_edit(scope: Scope, fate: Fate) -> Line | None:
     path = scope.old_path(fate.old)
+    if fate.heir and fate.old.shape == "bool" and len(fate.old.path) == 1:
+        # The flag is certainly gone and holds nothing to keep. Its step asks about the heir.
+        return Line({"drop": [path], "why": "the new module has no such flag"}, f"UNSURE: {_guess(fate)}")
     if fate.doubt:
         return unsure(_guess(fate), {"rename": {path: scope.new_path(fate.new)}} if fate.new else None)
     if fate.merged_into:
@@ -108,13 +117,12 @@ def _needs_reshaping(old: Field, new: Field) -> bool:
 
 def _pin(scope: Scope, change: ChangedDefault) -> Line:
     old, new = change.old, change.new
-    path = scope.new_path(new)
     if old.sensitive or new.sensitive:
-        return Line(note=f"The default of `{path}` changed. It is not pinned: {change.obstacle}.")
+        return Line(note=f"The default of `{new}` changed. It is not pinned: {change.obstacle}.")
     why = "it became required" if new.required else f"the default became {_shown(new)}"
     if change.obstacle:
-        return Line(note=f"`{path}` was {_shown(old)} by default, and {why}. It is not pinned: {change.obstacle}.")
-    return Line({"set": {path: old.default}, "why": why})
+        return Line(note=f"`{new}` was {_shown(old)} by default, and {why}. It is not pinned: {change.obstacle}.")
+    return Line({"set": {scope.new_path(new): old.default}, "why": why})
 
 
 def _shown(field: Field) -> str:

@@ -71,7 +71,7 @@ def trace_module(config: Configuration, directory: str) -> Flow:
     waiting = [top]
     for count, instance in enumerate(waiting):
         if count > MAX_MODULE_CALLS:
-            raise InputError(f"The module makes more than {MAX_MODULE_CALLS} calls of local modules, or calls itself.")
+            raise InputError(f"it makes more than {MAX_MODULE_CALLS} calls of local modules, or calls itself")
         instance.record()
         waiting += instance.children.values()
     flow.outputs = {name: top.output(name) for name in top.outputs}

@@ -19,6 +19,8 @@ class Fate:
     """Why `new`, or that there is none, is only a guess."""
     moves: bool = True
     """False when it keeps its name, even if what holds it does not."""
+    heir: Field | None = None
+    """A new input that is not this one renamed, but may have taken over its work."""
     merged_into: Field | None = None
     """The old collection for whose elements it held the defaults."""
 
@@ -134,10 +136,10 @@ class _Matcher:
         # Dropping a whole structure loses much, so there a fainter likeness is worth a person's time.
         is_structure = any(part.keys for part in old.walk())
         if heir and flows[heir] >= _RELATED_FLOW / (3 if is_structure else 1):
-            return Fate(old, None, f"`{heir}` feeds some of what it fed")
+            return Fate(old, None, f"`{heir}` feeds some of what it fed", heir=heir)
         for new in fresh:
             if old.shape == "bool" and new.shape == "object" and self._witness.decide_the_same(old, new):
-                return Fate(old, None, f"setting `{new}` at all now decides what it did")
+                return Fate(old, None, f"setting `{new}` at all now decides what it did", heir=new)
         return Fate(old)
 
     def _merged(self, old: Field, kept: Sequence[Field]) -> Fate | None:

@@ -23,8 +23,7 @@ class Line:
 
     @property
     def is_live(self) -> bool:
-        edits = self.entry.get("edits") if isinstance(self.entry, dict) else None
-        return self.applied and self.entry is not None and (edits is None or any(line.is_live for line in edits))
+        return self.applied and self.entry is not None
 
 
 def unsure(note: str, entry: Any = None) -> Line:
@@ -32,7 +31,7 @@ def unsure(note: str, entry: Any = None) -> Line:
 
 
 def step(name: str, do: str, **conditions: Any) -> Line:
-    return Line({"id": slug(name), **conditions, "do": do})
+    return Line({"id": slug(name.replace(".", " ")), **conditions, "do": do})
 
 
 def slug(text: str) -> str:

@@ -114,6 +114,15 @@ def test_the_same_argument_of_another_resource_is_no_rename():
     assert Drafted(old, new).found["unsure"] == ["main_size"]
 
 
+def test_a_flag_that_an_object_replaces_goes_to_a_person():
+    old = variable("create_dlq", "bool") + resource(QUEUE, count="var.create_dlq ? 1 : 0")
+    new = variable("spare", "object({ size = optional(number) })")
+    new += resource(QUEUE, count="var.spare != null ? 1 : 0", size="var.spare.size")
+    drafted = Drafted(old, new)
+    assert drafted.found["unsure"] == ["create_dlq"]
+    assert "`spare`" in drafted.migrate("create_dlq = true")[1][0]
+
+
 def test_a_removed_input_is_dropped_and_a_required_one_is_asked_for():
     drafted = Drafted(feeding("legacy", "mode"), feeding("owner", "team", default=None))
     text, problems = drafted.migrate('legacy = "on"')

@@ -91,12 +91,17 @@ def test_the_floor_and_the_stop_box_come_from_the_code():
     assert recipe.plan.stop_box == ("aws_s3_bucket",)
 
 
-def test_locals_that_loop_do_not_hang_it():
-    chain = {f"l{n + 1}": f"{{ a = local.l{n} }}" for n in range(40)}
-    module = variable("x") + block("locals", l0="[var.x, local.l40]", **chain) + queue("main", tags="local.l40")
+def test_locals_that_loop_or_multiply_do_not_hang_it():
+    chain = {f"l{n + 1}": f"{{ a = local.l{n}, b = local.l{n}, c = local.l{n} }}" for n in range(20)}
+    module = variable("x") + block("locals", l0="[var.x, local.l20]", **chain) + queue("main", tags="local.l20")
     assert Drafted(module, module).found["inputs"] == {}
 
 
 def test_a_module_that_calls_itself_is_refused():
     with pytest.raises(InputError, match="calls itself"):
         Drafted(queue("main"), block('module "again"', source='"./"'))
+
+
+def test_an_error_says_which_module_it_is_in():
+    with pytest.raises(InputError, match=r"new module: main\.tf:1"):
+        Drafted(queue("main"), "resource {{")
