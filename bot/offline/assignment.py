@@ -1,6 +1,8 @@
 """Which workspace a plan file is for."""
 
+import os
 from collections.abc import Sequence
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -15,7 +17,7 @@ from bot.workspaces.model import Target, Workspace
 def workspace_for(file: PlanFile, checkout: Checkout, affected: Sequence[Workspace]) -> Workspace:
     """By the user's word, then the poster's, then the folder that holds the file, then the only one that fits."""
     if file.workspace is not None:
-        named = _by_target(_target_of(file.workspace), checkout, affected) or _only(
+        named = _by_target(_target_of(file.workspace, checkout), checkout, affected) or _only(
             match(Target(label=file.workspace), affected)
         )
         if named is None:
@@ -30,9 +32,11 @@ def workspace_for(file: PlanFile, checkout: Checkout, affected: Sequence[Workspa
     return _in_directory(replace(file.target, directory=directory), affected)
 
 
-def _target_of(workspace: str) -> Target:
+def _target_of(workspace: str, checkout: Checkout) -> Target:
     place, _, project = workspace.partition("@")
     directory, _, name = place.partition(":")
+    if Path(directory).is_absolute():
+        directory = os.path.relpath(Path(directory).resolve(), checkout.top / checkout.here)
     return Target(directory or ".", name or None, project or None)
 
 
@@ -59,13 +63,10 @@ def _in_directory(target: Target, affected: Sequence[Workspace]) -> Workspace:
 
 def _likely_directory(file: PlanFile, checkout: Checkout, affected: Sequence[Workspace]) -> str:
     roots = list(dict.fromkeys(workspace.directory for workspace in affected))
-    beside = checkout.directory_of(file.path) if file.path else None
-    if (
-        beside not in (None, checkout.here)
-        and beside in checkout.after.directories
-        and is_within(beside, checkout.here)
-    ):
-        return beside
+    folder = checkout.directory_of(file.path) if file.path else None
+    holder = checkout.after.owner(join(folder, "plan")) if folder else None
+    if holder and holder != checkout.here and is_within(holder, checkout.here):
+        return holder
     below = [root for root in roots if is_within(root, checkout.here)]
     if checkout.here in below or not below:
         return checkout.here

@@ -99,7 +99,11 @@ class Change:
             return
         for recipe in recipes:
             judgement = _as_bystander(plan, call, recipe, alone)
-            if judgement.verdict == "stop" or (judgement.trace == "carries" and _has_actions(judgement)):
+            shows = _has_actions(judgement) or _reaches_new_addresses(judgement, recipe)
+            is_carried = judgement.trace == "carries" and shows
+            if is_carried and not self._before.directories:
+                raise InputError("the plan carries a migration, but the old code has no Terraform; check --before")
+            if is_carried or judgement.verdict == "stop":
                 yield replace(judgement, notes=(_UNSEEN, *judgement.notes))
         if ahead := self._book.for_call(call):
             judgement = _as_bystander(plan, call, ahead, alone)

@@ -98,6 +98,10 @@ def _tops(before: Path, after: Path) -> tuple[Path, Path]:
     if before == after:
         top = repository_top(after)
         return (top.resolve(), top.resolve()) if top else (before, after)
+    # `before` may be a copy of the whole repository, and `after` only one root module in it.
+    top = next((above for above in (after, *after.parents) if (above / ".git").exists()), after)
+    if top != after and (before / after.relative_to(top)).is_dir():
+        return before, top
     while before.name and before.name == after.name and not any((side / ".git").exists() for side in (before, after)):
         before, after = before.parent, after.parent
     return before, after

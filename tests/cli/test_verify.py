@@ -377,3 +377,30 @@ def test_what_an_ignored_var_file_sets_was_unknown_before_the_change(repository,
 
 def test_a_plan_that_a_log_shows_twice_can_be_given_a_workspace():
     assert report("-", "--workspace", ".", *sides(), input=GOOD.read_text() * 2)["verdict"] == "pass"
+
+
+@pytest.fixture
+def two_roots(repository, tmp_path_factory):
+    """Gives a copy of the old code. Only `staging` translates to the guide's call."""
+    before = in_roots("before", "prod", scenario="customised") | in_roots("before", "staging")
+    repository(before, in_roots("after", "prod", "staging"))
+    write(copy := tmp_path_factory.mktemp("old"), before)
+    return copy
+
+
+def test_the_old_code_can_be_a_whole_checkout_when_the_new_is_one_root_module(two_roots):
+    assert by_workspace(report(GOOD, "--before", two_roots, "--after", "staging")) == {"staging": "pass"}
+
+
+def test_a_workspace_is_known_by_its_absolute_path_or_by_a_plan_below_it(two_roots, tmp_path):
+    write(tmp_path, {"staging/out/plan.txt": GOOD.read_text()})
+
+    assert by_workspace(report(f"{tmp_path / 'staging'}={GOOD}")) == {"staging": "pass"}
+    assert by_workspace(report("staging/out/plan.txt")) == {"staging": "pass"}
+
+
+def test_a_plan_that_carries_a_migration_says_when_the_old_call_was_not_seen(tmp_path):
+    new = PLANS / "guide-example/after"
+
+    assert "carries a migration that the change does not" in verify(GOOD, "--before", new, "--after", new).stdout
+    assert "check --before" in verify(GOOD, "--before", tmp_path, "--after", new).stderr
