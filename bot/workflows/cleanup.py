@@ -69,8 +69,9 @@ def _ensure_cleanup(
     last = next(iter(session.repository.pulls_from(branch)), None)
     if last and last.state == "open":
         if writes(followed.policy):
-            if last.ref.number != report.rollout.cleanup:
-                _ask_for_review(session, pull, followed, last, edits)  # The look that opened it did not finish.
+            if last.ref.number != report.rollout.cleanup:  # The look that opened it did not finish.
+                session.store.jobs.mark(Job.for_pull(last.ref))
+                _ask_for_review(session, pull, followed, last, edits)
             _follow_base(session, followed, last, edits)
         return Cleanup(last.ref.number, last.url)
 
