@@ -40,6 +40,7 @@ from bot.workflows.campaign.running import CampaignRun, capped
 @click.pass_obj
 def command(
     parts: Sequence[Part] | None,
+    /,
     recipe_id: str,
     opening: bool,
     per_hour: int | None,

@@ -70,8 +70,10 @@ def tally_of(rows: Sequence[Progress]) -> Tally:
     return Tally(newest.repo, newest.repo_path, newest.recipe, newest.team, stages, alerts)
 
 
-def listing_key(tally: Tally) -> tuple[int, bool, str, RepoRef]:
-    return LISTING_ORDER.index(next(iter(tally.stages))), not tally.alerts, tally.path.lower(), tally.repo
+def listing_key(tally: Tally) -> tuple[int, bool, str, RepoRef, str]:
+    """No two tallies have the same."""
+    first_stage = next(iter(tally.stages))
+    return LISTING_ORDER.index(first_stage), not tally.alerts, tally.path.lower(), tally.repo, tally.recipe
 
 
 def summarise(tallies: Iterable[Tally]) -> list[Summary]:

@@ -4,6 +4,7 @@ Each write also works out its repository's list and tally, so that a page reads 
 """
 
 import threading
+from bisect import bisect_left, insort
 from collections.abc import Iterable, Mapping
 
 import msgspec
@@ -52,13 +53,14 @@ class ProgressRows:
         with self._reading, self._database.reading() as connection:
             changed = connection.execute(select(progress_tallies).where(progress_tallies.c.revision > self._revision))
             if rows := changed.all():
-                for repo, recipe, _, value in rows:
-                    if value is None:
-                        self._tallies.pop((repo, recipe), None)
-                    else:
-                        self._tallies[repo, recipe] = _TALLY.decode(value)
-                self._revision = max(row.revision for row in rows)
-                self._in_order = tuple(sorted(self._tallies.values(), key=listing_key))
+                in_order = list(self._in_order)
+                for row in rows:
+                    if old := self._tallies.pop((row.repo, row.recipe), None):
+                        del in_order[bisect_left(in_order, listing_key(old), key=listing_key)]
+                    if row.value is not None:
+                        new = self._tallies[row.repo, row.recipe] = _TALLY.decode(row.value)
+                        insort(in_order, new, key=listing_key)
+                self._revision, self._in_order = max(row.revision for row in rows), tuple(in_order)
             return self._in_order
 
     def listed(self, recipe: str, places: Mapping[RepoRef, range]) -> dict[RepoRef, list[Progress]]:

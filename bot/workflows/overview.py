@@ -1,7 +1,7 @@
 """What the dashboard and `stopbox status` show, narrowed to what one reader may see and has asked for."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 
 from msgspec import Struct
 
@@ -32,6 +32,11 @@ class View:
         if (recipe, stage) not in self._at:
             self._at[recipe, stage] = [tally for tally in tallies if stage in tally.stages]
         return self._at[recipe, stage]
+
+    @cached_property
+    def by_name(self) -> dict[tuple[str, str], Tally]:
+        """By recipe and `str(RepoRef)`."""
+        return {(one.recipe, str(one.repo)): one for summary in self.summaries.values() for one in summary.tallies}
 
 
 class _Moment(Struct, frozen=True):

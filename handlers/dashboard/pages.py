@@ -1,7 +1,6 @@
 """The pages: every recipe, one recipe's repositories, and one repository's workspaces."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +9,6 @@ from flask.typing import ResponseReturnValue
 
 from bot.migration.progress import STAGES, Stage
 from bot.migration.recipe_book import RecipeBook
-from bot.migration.tally import Tally
 from bot.store.database import Store
 from bot.workflows.overview import Overview, View
 from handlers.dashboard.access import Access, Viewer
@@ -56,7 +54,9 @@ class Pages:
         if (viewer := self._access.viewer()) is None:
             return self._sign_in("/repository")
         recipe, stage = request.args.get("recipe", ""), _stage()
-        tally = _named(self._overview.view(viewer.readable).repositories(recipe, None), request.args.get("repo"))
+        tally = self._overview.view(viewer.readable).by_name.get((recipe, request.args.get("repo", "")))
+        if tally is None:
+            abort(404, "There is no such repository, or you cannot read it.")
         places = tally.places(stage)
         paging = Paging.asked_for(len(places), WORKSPACES_A_PAGE)
         rows = self._progress.listed(recipe, {tally.repo: places[paging.window]})[tally.repo]
@@ -91,8 +91,3 @@ def _stage() -> Stage | None:
     if not wanted:
         return None
     return next((stage for stage in STAGES if stage == wanted), None) or abort(400, "There is no such stage.")
-
-
-def _named(tallies: Sequence[Tally], name: str | None) -> Tally:
-    found = next((tally for tally in tallies if str(tally.repo) == name), None)
-    return found or abort(404, "There is no such repository, or you cannot read it.")

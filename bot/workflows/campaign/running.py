@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from bot.basics.errors import StopboxError
 from bot.basics.refs import Job, Repo
-from bot.forges.errors import ConflictError
+from bot.forges.errors import ForgeError
 from bot.forges.protocol import Forge
 from bot.report.campaign import campaign_title, render_campaign
 from bot.workflows.campaign.model import Campaign, Result
@@ -50,8 +50,8 @@ class CampaignRun:
             self._pacer.await_turn()
             result = self._alone(ready.repo, self._open)
             if result.state == "open":
-                result = replace(result, state="opened")  # By an attempt whose reply was lost.
-            if result.opened_at:
+                result = replace(result, state="opened")  # By an attempt that did not end well.
+            if result.state in ("opened", "failed"):
                 self._pacer.note_opened(self._services.store.now())
             room -= result.state == "opened"
             yield result
@@ -64,8 +64,12 @@ class CampaignRun:
             return result
         try:
             return self._publish(session, result, survey.proposal)
-        except ConflictError:
-            return Survey(Session(self._services, session.repo), self._campaign).run()
+        except ForgeError as error:
+            # Another run may have been quicker, or only the labels refused. Either way it counts towards the cap.
+            after = Survey(Session(self._services, session.repo), self._campaign).run()
+            if after.state != "open":
+                raise
+            return replace(after, notes=(str(error),))
 
     def _publish(self, session: Session, result: Result, proposal: Proposal) -> Result:
         campaign, repository = self._campaign, session.repository

@@ -12,7 +12,7 @@ from bot.migration.progress import Progress
 from bot.migration.recipe_book import RecipeBook
 from bot.migration.rewrite import Rewrite, rewrite
 from bot.migration.rewriting.tasks import calls_under
-from bot.policy.model import Policy
+from bot.policy.model import POLICY_FILE, Policy
 from bot.report.campaign import unstarted_waits_for
 from bot.terraform.module import ModuleCall
 from bot.terraform.tree import blob_hash, changed_paths
@@ -53,12 +53,13 @@ class Survey:
         tip = session.tip(branch) if branch else None
         if tip is None:
             return Result(self._repo, "no caller")
-        config, book = session.configuration(tip), self._book(tip)
-        policy = session.policy_at(tip)
+        config = session.configuration(tip)
+        policy = session.policy_at(tip) if POLICY_FILE in config.tree.files else session.operator_policy()
         if self._campaign.teams and policy.team not in self._campaign.teams:
             return Result(self._repo, "other team")
         if policy.mode == "off":
             return Result(self._repo, "switched off", notes=("`mode` is `off`",))
+        book = self._book(tip)
         calls = [call for call in calls_under(config, ".") if book.for_call(call)]
         if not calls:
             return Result(self._repo, "no caller")
@@ -101,8 +102,9 @@ class Survey:
         diff = self._session.repository.diff(pull)
         if diff.paths is not None and files.isdisjoint(diff.paths):
             return False
+        before, after = map(self._session.configuration, (diff.merge_base, pull.head))
         try:
-            detection = detect(*map(self._session.configuration, (diff.merge_base, pull.head)), book)
+            detection = detect(before, after, book)
         except InputError:
             return True  # It edits a caller, and may well be a migration that is half written.
         wanted = {_family(link.id) for link in self._campaign.recipe.links}

@@ -97,6 +97,14 @@ def test_a_lost_reply_opens_no_second_pull_request(stopbox):
     assert len(repo.pulls) == 1
 
 
+def test_a_pull_request_whose_labels_are_refused_counts_towards_the_cap(tmp_path):
+    with installed("github", tmp_path) as stopbox:
+        for name in "ab":
+            caller(stopbox, name)
+        stopbox.sandbox.traffic.fail(on="/labels", status=403)
+        assert campaign(stopbox, "--open", "--label", "x", "--max-open", "1") == {"a": "opened", "b": "capped"}
+
+
 def test_the_body_says_what_needs_a_person_and_keeps_names_as_text(stopbox):
     main = code("before", PROD)["envs/prod/main.tf"].replace("create_scanner ", "made_up_input  ")
     repo = stopbox.sandbox.world.create_repo("acme/web", {"@admin <b>/main.tf": main})
