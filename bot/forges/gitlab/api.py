@@ -77,6 +77,19 @@ class Api:
     def get_bytes(self, path: str, **query: Any) -> bytes:
         return self._call("GET", path, query=query).content
 
+    def download(self, path: str, most_bytes: int, **query: Any) -> bytes | None:
+        """None if it is larger."""
+        content = bytearray()
+        with self._call("GET", path, query=query, streamed=True) as reply:
+            try:
+                for piece in reply.iter_content(64 * 1024):
+                    content += piece
+                    if len(content) > most_bytes:
+                        return None
+            except requests.RequestException as error:
+                raise UnavailableError(f"{self.host} broke off GET {path} ({type(error).__name__})") from None
+        return bytes(content)
+
     def list(self, path: str, shape: type[T], **query: Any) -> Iterator[T]:
         """Every page, since a short one need not be the last."""
         query = {"per_page": PAGE_SIZE, **query}
@@ -101,14 +114,25 @@ class Api:
         return self._decode(reply, _Answer[shape]).data  # type: ignore[valid-type]
 
     def _call(
-        self, method: str, path: str, *, query: dict[str, Any] | None = None, body: Mapping[str, Any] | None = None
+        self,
+        method: str,
+        path: str,
+        *,
+        query: dict[str, Any] | None = None,
+        body: Mapping[str, Any] | None = None,
+        streamed: bool = False,
     ) -> requests.Response:
         call = f"{method} {path.removeprefix(self.url)}"
         client = self._client()
         client.session.auth = self._thread.bearer = _Bearer(self._token())
         try:
             return client.http_request(
-                method, path, query_data=query, post_data=dict(body) if body else None, obey_rate_limit=False
+                method,
+                path,
+                query_data=query,
+                post_data=dict(body) if body else None,
+                streamed=streamed,
+                obey_rate_limit=False,
             )
         except gitlab.GitlabError as error:
             raise self._refusal(call, error) from None

@@ -2,19 +2,22 @@
 
 import base64
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 from msgspec import Struct
 
+from bot.basics.errors import StopboxError
 from bot.basics.refs import RepoRef
 from bot.forges.errors import ConflictError, ForgeError, NotFoundError
-from bot.forges.gitlab import queries
+from bot.forges.gitlab import archive, queries
 from bot.forges.gitlab.api import PAGE_SIZE, Api, RefusedError, segment
 from bot.forges.gitlab.payloads import Branch, Commit
 from bot.forges.gitlab.quick_actions import defused
 from bot.forges.protocol import Edits
 from bot.forges.remote import Listing
 
+_WORTH_AN_ARCHIVE = 3 * PAGE_SIZE
 _LOST_RACE = ("has changed since", "already exists", "doesn't exist", "refresh and try again")
 
 
@@ -45,13 +48,18 @@ class Files:
         self._api = api
         self._repo = repo
         self._path = f"/projects/{repo.id}/repository"
+        self._unpacked: dict[str, bytes] = {}
 
     def list_tree(self, commit: str) -> Listing:
-        entries = self._api.list(f"{self._path}/tree", _Entry, ref=commit, recursive="true", pagination="keyset")
-        return Listing({entry.path: entry.id for entry in entries if entry.type == "blob"})
+        entries = self._entries(commit, recursive="true")
+        first = list(islice(entries, _WORTH_AN_ARCHIVE))
+        if len(first) == _WORTH_AN_ARCHIVE and (listing := self._list_by_archive(commit)):
+            return listing
+        return Listing({entry.path: entry.id for entry in (*first, *entries) if entry.type == "blob"})
 
     def read_blobs(self, commit: str, wanted: Mapping[str, str]) -> Iterator[bytes]:
-        paths = list({blob: path for path, blob in wanted.items()}.values())
+        yield from (self._unpacked[blob] for blob in wanted.values() if blob in self._unpacked)
+        paths = list({blob: path for path, blob in wanted.items() if blob not in self._unpacked}.values())
         for start in range(0, len(paths), PAGE_SIZE):
             yield from self._read_page(commit, paths[start : start + PAGE_SIZE])
 
@@ -96,6 +104,25 @@ class Files:
     def start_branch(self, branch: str, parent: str, present: Mapping[str, str], edits: Edits, message: str) -> str:
         actions = [_action(path, content, exists=path in present) for path, content in edits.items()]
         return self._create(branch, actions, message, start_sha=parent, force=True).id
+
+    def _entries(self, commit: str, **query: str) -> Iterator[_Entry]:
+        return self._api.list(f"{self._path}/tree", _Entry, ref=commit, pagination="keyset", **query)
+
+    def _list_by_archive(self, commit: str) -> Listing | None:
+        try:
+            packed = self._api.download(
+                f"{self._path}/archive.tar.gz", archive.MAX_BYTES, sha=commit, include_lfs_blobs="false"
+            )
+        except StopboxError:
+            return None  # Archives have a rate limit of their own, of five a minute.
+        if packed is None:
+            return None
+        top = list(self._entries(commit))
+        unpacked = archive.unpack(packed, {entry.path: entry.id for entry in top if entry.type == "tree"})
+        if unpacked is None:
+            return None
+        self._unpacked |= unpacked.contents
+        return Listing({entry.path: entry.id for entry in top if entry.type == "blob"} | unpacked.files)
 
     def _create(self, branch: str, actions: list[dict[str, str]], message: str, **start: Any) -> Commit:
         # GitLab offers a commit's message as a merge request's description.

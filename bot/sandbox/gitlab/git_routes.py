@@ -1,12 +1,14 @@
 """Branches, trees, files and commits."""
 
 import base64
+import io
+import tarfile
 from datetime import datetime
 from typing import Any
 from urllib.parse import parse_qs
 
 from bot.forges.model import Permission
-from bot.sandbox.git import DIRECTORY, Entry
+from bot.sandbox.git import DIRECTORY, LINK, Entry
 from bot.sandbox.gitlab import shapes
 from bot.sandbox.gitlab.calls import Call, Table, not_found
 from bot.sandbox.repository import Repository
@@ -34,13 +36,32 @@ def tree(call: Call) -> Reply:
     commit = call.repo.resolve(call.query.get("ref"))
     if commit is None:
         raise not_found("Tree")
-    files = call.repo.git.commits[commit].files
-    parents = {path.rsplit("/", depth)[0] for path in files for depth in range(1, path.count("/") + 1)}
-    entries = [{"id": commit, "type": "tree", "path": path, "mode": DIRECTORY} for path in sorted(parents)]
-    entries += [
-        {"id": files[path].hash, "type": "blob", "path": path, "mode": files[path].mode} for path in sorted(files)
-    ]
-    return call.page([entry for entry in entries if call.query.get("recursive") == "true" or "/" not in entry["path"]])
+    git = call.repo.git
+    found = list(git.trees[git.write_tree(git.commits[commit].files)].items())
+    for path, entry in found:  # It grows as it goes.
+        if entry.mode == DIRECTORY and call.query.get("recursive") == "true":
+            found.extend((f"{path}/{name}", inner) for name, inner in git.trees[entry.hash].items())
+    found.sort(key=lambda item: (item[1].mode != DIRECTORY, item[0]))
+    return call.page(
+        [
+            {"id": entry.hash, "type": "tree" if entry.mode == DIRECTORY else "blob", "path": path, "mode": entry.mode}
+            for path, entry in found
+        ]
+    )
+
+
+@routes.on("GET", f"{_BASE}/archive.tar.gz")
+def archive(call: Call) -> Reply:
+    commit, git, packed = call.commit(call.query["sha"]), call.repo.git, io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as members:
+        for path, entry in git.commits[commit].files.items():
+            member, content = tarfile.TarInfo(f"{call.repo.name}-{commit}/{path}"), git.blobs[entry.hash]
+            if entry.mode == LINK:
+                member.type, member.linkname = tarfile.SYMTYPE, content.decode()
+            else:
+                member.size = len(content)
+            members.addfile(member, io.BytesIO(content))
+    return Reply(packed.getvalue())
 
 
 @routes.on("GET", f"{_BASE}/blobs/{{blob}}/raw")

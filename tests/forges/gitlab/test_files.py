@@ -41,7 +41,8 @@ def test_a_lost_project_does_not_mean_that_the_branch_is_gone(project):
         project.job().tip("main")
 
 
-def test_a_bulk_read_is_paged_by_the_hundred(project):
+def test_without_an_archive_a_bulk_read_is_paged_by_the_hundred(project):
+    project.sandbox.traffic.fail("rate-limit", on="archive")
     files = {f"envs/{number}/main.tf": f"# {number}".encode() for number in range(250)}
     tree = project.job().tree(project.request.push(files))
     assert tree.files.keys() >= files.keys()
