@@ -35,12 +35,15 @@ _NAMED = {"quot": '"', "amp": "&", "lt": "<", "gt": ">", "apos": "'", "nbsp": " 
 
 _CODE_PAGES = {"Γö": "cp437", "Ôö": "cp850", "â”": "cp1252", "â\x94": "latin-1", "тФ": "cp866"}
 """How the first two bytes of Terraform's rules and boxes look when UTF-8 is read in each code page."""
+_RULE = "\n───".encode()
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 
 def text_of(data: bytes) -> str:
     """Unlike `decode`, keeps what comes before a cut in a character, and leaves line ends to `clean`."""
     mark, codec = sniff_encoding(data)
+    if len(data) > LARGE and codec == "utf-8":
+        data = _without_last_rule(data)
     body = memoryview(data)[len(mark) :]
     try:
         return str(body, codec)
@@ -75,6 +78,15 @@ def sample(text: str) -> str:
 def unescape(text: str) -> str:
     """Unlike `html.unescape`, never makes a line end, which would let a value start a line."""
     return _ENTITY.sub(_character, text)
+
+
+def _without_last_rule(data: bytes) -> bytes:
+    """The rule below a plan is often all that is not ASCII, and would double the size of the text in memory."""
+    start = data.find(_RULE, -LARGE)
+    end = data.find(b"\n", start + 1)
+    if start < 0 or end < 0 or data[start:end].decode(errors="replace").strip("─\r\n"):
+        return data
+    return b"".join((memoryview(data)[:start], memoryview(data)[end:]))
 
 
 def _character(entity: re.Match[str]) -> str:

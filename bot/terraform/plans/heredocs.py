@@ -7,8 +7,9 @@ says `EOT`, and shows where a value was cut.
 import re
 from functools import lru_cache
 
-CUT = "\n\0"
+CUT_MARK = "\0"
 """Left where a value lacks its start or its end. `clean` removes NUL, so no text can hold it."""
+_CUT = f"\n{CUT_MARK}"
 
 _OPENER = re.compile(
     r'(?P<margin>[ +~!-]*+)(?:(?:[\w-]++|"(?:[^"\\]|\\.)*+") *+= (?:.* -> )?)?'
@@ -39,13 +40,13 @@ def without_heredocs(text: str) -> str:
                 end, ending = _first_terminator(text, searched, word) or (end, None)
                 unterminated = ending is None
             kept += text[copied:start], line[: opener.start("indented")], "value", line[opener.end() :]
-            kept.append(CUT if ending is None else ending)
+            kept.append(_CUT if ending is None else ending)
             copied = searched = end
         elif "<<" in line:
             foreign_column = len(line) - len(line.lstrip(" "))  # A shell script's heredoc, or one in pasted code.
         elif stray := _TERMINATOR.fullmatch(line):
             if foreign_column is None or len(stray[1]) < foreign_column - _FLATTENED:
-                kept += text[copied : _value_start(text, copied, start - 1, len(stray[1]))], CUT
+                kept += text[copied : _value_start(text, copied, start - 1, len(stray[1]))], _CUT
                 copied = searched
             foreign_column = None
     return "".join((*kept, text[copied:])) if kept else text

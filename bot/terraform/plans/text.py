@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from bot.terraform.plans.diagnostics import read_error
 from bot.terraform.plans.draft import Draft
 from bot.terraform.plans.headers import DRIFT_PHRASES, HEADER, read_header
-from bot.terraform.plans.heredocs import CUT
+from bot.terraform.plans.heredocs import CUT_MARK
 from bot.terraform.plans.legacy import read_legacy_changes
 from bot.terraform.plans.model import Counts, Gap
 from bot.terraform.plans.run import (
@@ -83,7 +83,7 @@ def read_text(text: str) -> list[Run]:
         reader.read(landmark, text[landmark.end() : following.start() if following else len(text)])
         landmark = following
     runs = _without_echoes([run for draft in reader.drafts if (run := draft.finish())])
-    if reader.cut or CUT in text:
+    if reader.cut or CUT_MARK in text:
         return [replace(run, plan=run.plan and with_gaps(run.plan, _CUT_VALUE)) for run in runs]
     return runs
 

@@ -101,3 +101,9 @@ def test_a_unit_that_failed_has_a_failed_plan():
         ("a", set()),
         ("b", {"errored"}),
     ]
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_large_plan_reads_as_a_small_one_does(line_end):
+    large = ("npm install\n" * 100_000 + BOXED).replace("\n", line_end)
+    assert plan_of(large) == plan_of(BOXED)
