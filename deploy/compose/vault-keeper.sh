@@ -9,6 +9,8 @@ has_field() { vault kv get -field="$1" secret/stopbox >/dev/null 2>&1; }
 initialise() {
   until status | grep -q '"initialized"'; do sleep 1; done
   if status | grep -q '"initialized": false'; then
+    # Earlier keys may be the only way into a backup.
+    [ ! -s keys/init.txt ] || mv keys/init.txt "keys/init-before-$(date +%s).txt"
     (umask 077 && vault operator init -key-shares=1 -key-threshold=1 >keys/init.txt)
     rm -f vault-login/secret-id
   fi

@@ -22,7 +22,7 @@ spec:
       http:
         paths:
           {{- /* Not all of `/`, because /metrics needs no sign-in. */}}
-          {{- range $path, $type := dict "/" "Exact" "/webhooks" "Prefix" "/api" "Prefix" "/dashboard" "Prefix" "/healthz" "Exact" }}
+          {{- range $path, $type := dict "/webhooks" "Prefix" "/api" "Prefix" "/dashboard" "Prefix" "/healthz" "Exact" }}
           - path: {{ $path }}
             pathType: {{ $type }}
             backend:
