@@ -37,7 +37,7 @@ _ABOUT_APPLY = re.compile(r"\n(?:### Apply Summary|\*\*Apply (?:Error|Failed)\*\
 _CONTINUES = f"\n{CONTINUES}"
 _SUPERSEDED = "\n<!--- +-Superseded Command-+ --->"
 
-_UNLISTED = Gap("cut-short", "the comment names it but does not show it, as with --hide-unchanged-plan-comments")
+HIDDEN = Gap("cut-short", "the comment names it but does not show it, as with --hide-unchanged-plan-comments")
 _UNNAMED = Gap("cut-short", "the comment counts more projects than it names")
 _DROPPED = Gap("cut-short", "its summary differs from the one that Atlantis gives, so some of it was dropped")
 
@@ -86,7 +86,7 @@ def _projects(text: str, title: re.Match[str] | None) -> Iterator[tuple[Target, 
     shown = [(_target(heading), section, None) for heading, section in sections(_HEADING, text)]
     yield from shown
     unlisted = Counter(map(_target, _ROSTER.finditer(front))) - Counter(target for target, _, _ in shown)
-    yield from ((target, "", SPLIT if _CONTINUES in text else _UNLISTED) for target in unlisted.elements())
+    yield from ((target, "", SPLIT if _CONTINUES in text else HIDDEN) for target in unlisted.elements())
     if title and int(title["number"]) > len(shown) + unlisted.total():
         yield Target(), "", _UNNAMED
 

@@ -5,7 +5,7 @@ import re
 import msgspec
 
 from bot.posts.model import Post, PostedApply
-from bot.posts.sections import TRUNCATED, directory, plans_in, stated_counts, unfenced, with_outline
+from bot.posts.sections import TRUNCATED, directory, plans_in, state_label, stated_counts, unfenced, with_outline
 from bot.terraform.plans.model import Gap
 from bot.terraform.plans.run import ERRORED, TARGETED
 from bot.workspaces.model import Target
@@ -15,6 +15,8 @@ _TITLE = re.compile(
     r"\n(?:Terraform|OpenTofu) plan (?:for __(?P<label>[^\n]{1,500})__"
     r"|in __(?P<directory>[^\n]{1,500}?)__(?: in the __(?P<workspace>[^\n]{1,200})__ workspace)?) *(?=\n|\Z)"
 )
+_BACKEND = re.compile(r"\nWith backend config(?: files)?: `([^`]{1,2000})`")
+_VAR_FILES = re.compile(r"\nWith var files: `([^`]{1,2000})`")
 _STATUS = re.compile(r"\n:\w+: ([A-Z][a-z ]{1,40}?)(?: in \[| *(?=\n|\Z))")
 _APPLY_OUTCOMES = {
     "Plan applied": True,
@@ -37,10 +39,10 @@ def read(text: str) -> Post | None:
     marker = marker or _Marker()
     named = title.groupdict() if title else {}
     place = named.get("directory")
-    target = Target(
-        place and directory(place), named.get("workspace") or marker.workspace, label=named.get("label") or marker.label
-    )
     frame = unfenced(text)
+    workspace = named.get("workspace") or marker.workspace
+    state = state_label(workspace, _settings(_BACKEND, frame), _settings(_VAR_FILES, frame))
+    target = Target(place and directory(place), workspace, label=named.get("label") or marker.label or state)
     status = next(reversed(_STATUS.findall(frame)), "")
     plans = plans_in(text, target, _gaps(text, marker, status))
     plans = [with_outline(posted, stated_counts(frame)) for posted in plans]
@@ -50,6 +52,10 @@ def read(text: str) -> Post | None:
     applies = (PostedApply(_APPLY_OUTCOMES[status], target, full=full),) if status in _APPLY_OUTCOMES else ()
     outdated = status in ("Plan is outdated", "Plan not applied")
     return Post("dflook", tuple(plans), applies, edits="replace", superseded=outdated)
+
+
+def _settings(line: re.Pattern[str], frame: str) -> list[str]:
+    return [setting for found in line.findall(frame) for setting in re.split(r"[,\n]", found)]
 
 
 def _marker(text: str) -> _Marker | None:

@@ -22,6 +22,7 @@ COMMIT = r"[0-9a-f]{40}(?:[0-9a-f]{24})?"
 # A value is indented further than this, so it cannot pass for a fence.
 _FENCE = re.compile(r"^ {0,3}(?:```|~~~)[^`\n]*+`*+ *$", re.MULTILINE)
 _SUMMARY = re.compile(SUMMARY)
+_ERROR = re.compile(r"^[│| ]{0,4}Error: ", re.MULTILINE)
 
 
 def sections(heading: re.Pattern[str], text: str) -> Iterator[tuple[re.Match[str], str]]:
@@ -47,6 +48,15 @@ def ends_in_a_fence(text: str) -> bool:
 
 def directory(path: str) -> str:
     return posixpath.normpath(path.strip().replace("\\", "/"))
+
+
+def state_label(workspace: str | None, backend: Sequence[str], var_files: Sequence[str]) -> str | None:
+    """What tells apart the states of one directory, where no workspace does. Other backend settings may be secret."""
+    if workspace not in (None, "default"):
+        return None
+    pairs = [setting.strip().partition("=") for setting in backend]
+    names = [value if equals else name for name, equals, value in pairs if not equals or name in ("key", "prefix")]
+    return "+".join(directory(name) for name in names or var_files if name.strip()) or None
 
 
 def stated_counts(text: str) -> Counts | None:
@@ -87,7 +97,9 @@ def applies_in(
         if run.applied:
             by_unit[run.unit].append(run.applied)
     if not by_unit:
-        return [PostedApply(bool(ok) and not ends_in_a_fence(section), target, commit, full)]
+        # A custom step such as `terraform apply | tee` swallows the exit code, and its poster then reports success.
+        doubtful = ends_in_a_fence(section) or _ERROR.search(fenced(section))
+        return [PostedApply(bool(ok) and not doubtful, target, commit, full)]
     return [
         PostedApply(
             ok is not False and all(result.ok for result in results),

@@ -3,7 +3,7 @@
 import re
 
 from bot.posts.model import Post
-from bot.posts.sections import applies_in, directory, plans_in, stated_counts, unfenced, with_outline
+from bot.posts.sections import applies_in, directory, plans_in, state_label, stated_counts, unfenced, with_outline
 from bot.terraform.plans.model import Change
 from bot.terraform.plans.run import ERRORED, REFRESH_ONLY, TARGETED
 from bot.terraform.plans.text import read_text
@@ -22,9 +22,9 @@ def read(text: str) -> Post | None:
     command = _COMMAND.search(text)
     if not _MARKER.search(text) and not (command and "(view log)" in text):
         return None
-    flags = {name: value.strip("\"'") for name, value in _FLAG.findall(command["flags"] if command else "")}
-    flags = {name: value for name, value in flags.items() if value != "false"}
-    target = Target(directory(flags["chdir"]) if flags.get("chdir") else None, flags.get("workspace") or None)
+    given = [(name, value.strip("\"'")) for name, value in _FLAG.findall(command["flags"] if command else "")]
+    flags = {name: value for name, value in given if value != "false"}
+    target = _target(given)
     # It posts the output of `show`, which says nothing of -target.
     signs = {TARGETED: "target" in flags or "exclude" in flags, REFRESH_ONLY: "refresh-only" in flags}
     gaps = [gap for gap, seen in signs.items() if seen]
@@ -38,6 +38,14 @@ def read(text: str) -> Post | None:
     plans = plans_in(output, target, [*gaps, ERRORED] if failed else gaps)
     counts, listed = stated_counts(unfenced(output)), _listed(text)
     return Post("tf-via-pr", tuple(with_outline(posted, counts, listed) for posted in plans), edits="replace")
+
+
+def _target(flags: list[tuple[str, str]]) -> Target:
+    place, workspace = dict(flags).get("chdir"), dict(flags).get("workspace") or None
+    if not place:
+        return Target(name=workspace)
+    backend, var_files = ([value for name, value in flags if name == one] for one in ("backend-config", "var-file"))
+    return Target(directory(place), workspace, label=state_label(workspace, backend, var_files))
 
 
 def _listed(text: str) -> list[Change]:
