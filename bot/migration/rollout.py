@@ -41,6 +41,10 @@ class Rollout(Struct, frozen=True, omit_defaults=True):
     workspaces: tuple[Workspace, ...]
     applied: tuple[str, ...] = ()
     """The ids of the workspaces that had applied at the last look."""
+    head_branch: str = ""
+    """Empty for a fork's."""
+    promoted_since: datetime | None = None
+    """When the same migration began on another branch, if its rollout there was live at this merge."""
     cleanup: int | None = None
     """The number of the clean-up pull request."""
     adopted: bool = False
@@ -49,4 +53,4 @@ class Rollout(Struct, frozen=True, omit_defaults=True):
     """What the check said, if it was not green at the merge."""
     sides: dict[str, dict[str, Side]] = field(default_factory=dict)
     """What each commit that evidence names holds, by commit and directory. Saves fetching its tree again."""
-    ended: Literal["cleaned up", "reverted", "blocks kept"] | None = None
+    ended: Literal["cleaned up", "reverted", "blocks kept", "carried on"] | None = None

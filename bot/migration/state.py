@@ -66,6 +66,8 @@ class PullState(Struct, frozen=True, omit_defaults=True):
     """Whether some workspace is being judged or, once merged, followed."""
     verified: tuple[Verified, ...] = ()
     """The files at `head` of each workspace whose plan was needed. If they change underneath, the plan lapses."""
+    gated: tuple[Workspace, ...] = ()
+    """Once merged with no rollout, as a revert or a change with no recipe is: those whose plans it still judges."""
     shown: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """The identities of the findings in the comment, by workspace."""
     replies: tuple[Reply, ...] = ()

@@ -37,17 +37,21 @@ def render_review(review: Review) -> str:
     # A call that has not been translated at all has a finding for each input, and one command mends them all.
     untranslated = review.can_fix and not any(outcome.selection.current for outcome in outcomes)
     folded = [group for group in groups if untranslated and group.finding.fixable]
+    missing = [(outcome, _missing(outcome, review)) for outcome in outcomes if outcome.waiting]
+    uncounted = [(one.evidence, why_uncounted(one, workspaces)) for one in decision.uncounted if outcomes]
+    headline = headline_of(review)
+    said = headline.next_step
     return render(
         "review.md.j2",
-        headline=headline_of(review),
+        headline=headline,
         advisory=review.mode != "enforce",
         changes=[*_changes(calls), *dict.fromkeys(reason for one in outcomes for reason in one.reasons)],
         rows=[_row(outcome, review) for outcome in outcomes if "unreadable" not in outcome.roles],
         groups=[group for group in groups if group not in folded],
         folded_groups=folded,
         workspaces=len(outcomes),
-        missing=[(outcome, _missing(outcome, review)) for outcome in outcomes if outcome.waiting],
-        uncounted=[(one.evidence, why_uncounted(one, workspaces)) for one in decision.uncounted if outcomes],
+        missing=[(outcome, advice) for outcome, advice in missing if len(missing) > 1 or advice not in said],
+        uncounted=[(evidence, why) for evidence, why in uncounted if why not in said],
         warnings=_warnings(review, outcomes, calls),
         suggested_moves=_suggested_moves(outcomes),
         overrides=override_lines(outcomes),
@@ -145,7 +149,14 @@ def _warnings(review: Review, outcomes: Sequence[Outcome], calls: Sequence[CallR
         one.workspace.id for one in outcomes if one.selection.current and one.selection.current.binding == "time"
     ]
     if by_time:
-        warnings.append(f"Only the time of posting ties the plan of {names(by_time)} to commit `{review.head[:7]}`.")
+        plans = "plan" if len(by_time) == 1 else "plans"
+        warnings.append(f"Only the time of posting ties the {plans} of {names(by_time)} to commit `{review.head[:7]}`.")
+    warnings += [
+        f"The `stop` of `{one.workspace.id}` is from an earlier plan of this commit. "
+        "The newest does not replace it, because it is not whole or may be of another state."
+        for one in outcomes
+        if one.earlier_stop
+    ]
     said = {finding.message for outcome in outcomes for finding in outcome.findings}
     return [warning for warning in dict.fromkeys(warnings) if warning not in said]
 

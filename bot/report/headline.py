@@ -1,16 +1,17 @@
 """The verdict and the next step: all that a reader on a phone may see."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
 from bot.migration.detect import Detection
 from bot.migration.review.decision import Decision
+from bot.migration.review.outcomes import Outcome
 from bot.migration.rewrite import Rewrite
 from bot.migration.standing import Standing
 from bot.migration.state import Reply
 from bot.policy.model import Mode
-from bot.report.wording import names, stop_headline
+from bot.report.wording import how_to_plan, names, stop_headline, why_uncounted
 
 
 class Review(Struct, frozen=True, kw_only=True):
@@ -61,8 +62,7 @@ def headline_of(review: Review) -> Headline:
     if decision.waiting:
         return _waiting(review)
     if decision.verdict == "incomplete":
-        step = "Plan again in full. An approver can go without it: `/stopbox skip WORKSPACE REASON`."
-        return Headline("❓", f"No complete plan of {_having(decision, 'incomplete')}", step)
+        return Headline("❓", f"No complete plan of {_having(decision, 'incomplete')}", _plan_again(review))
     if decision.verdict == "unexpected":
         mend = _fix(review) if _is_fixable(review) else "Mend them"
         step = f"{mend} and plan again, or comment `/stopbox accept REASON` if they are intended."
@@ -71,17 +71,38 @@ def headline_of(review: Review) -> Headline:
 
 
 def _waiting(review: Review) -> Headline:
-    decision = review.decision
-    step = "Plan it." if len(decision.waiting) == 1 else "Plan them."
-    if decision.roles - {"no recipe"} == {"cleanup"}:
-        step += (
-            " The plan must leave the module alone. If your tool posts no empty plans, this passes after 30 minutes."
-        )
-    elif _is_fixable(review):
+    waiting = review.decision.waiting
+    title = f"Waiting for a plan of {names([one.workspace.id for one in waiting], 2)}"
+    if _is_fixable(review):
         step = f"{_fix(review)} to commit the translated inputs and the `moved` blocks, then plan."
     elif review.can_fix:
         step = f"{_fix(review)} to commit the `moved` blocks, unless you have used `state mv`, then plan."
-    return Headline("⏳", f"Waiting for a plan of {names([one.workspace.id for one in decision.waiting], 2)}", step)
+    elif review.decision.uncounted:
+        workspaces = [one.workspace for one in waiting]
+        step = f"A plan was seen, but not counted. {why_uncounted(review.decision.uncounted[-1], workspaces)}"
+    else:
+        step = _ask_for_plans(review, waiting) if len(waiting) == 1 else "Plan them, as listed under Missing plans."
+    if any(one.lapsed_stop for one in waiting):
+        step += " An earlier plan was a `stop`, which only a whole plan clears, or `/stopbox skip WORKSPACE REASON`."
+    elif all("cleanup" in one.roles for one in waiting):
+        step += " It must leave the module alone. If your tool posts no empty plans, this passes after 30 minutes."
+    return Headline("⏳", title, step)
+
+
+def _plan_again(review: Review) -> str:
+    outcomes = [one for one in review.decision.outcomes if one.verdict == "incomplete"]
+    findings = [finding for one in outcomes for finding in one.findings]
+    mend = f"{_fix(review)}, then plan again." if _is_fixable(review) else _ask_for_plans(review, outcomes)
+    if any(finding.action == "no-trace" for finding in findings):
+        return f"{mend} If it has applied the migration already, comment `/stopbox applied WORKSPACE`."
+    if not _is_fixable(review) and any(finding.action != "cut-short" for finding in findings):
+        mend = f"Mend the cause below. Then {mend[0].lower()}{mend[1:]}"
+    return f"{mend} An approver can go without the plan: `/stopbox skip WORKSPACE REASON`."
+
+
+def _ask_for_plans(review: Review, outcomes: Sequence[Outcome]) -> str:
+    ways = list(dict.fromkeys(how_to_plan(one.workspace, review.posters) for one in outcomes))
+    return ways[0] if len(ways) == 1 else f"Plan each of them. For `{outcomes[0].workspace.id}`: {ways[0]}"
 
 
 def _closed(review: Review) -> Headline:
@@ -110,6 +131,10 @@ def _refusal(decision: Decision) -> Headline | None:
         return Headline("🛑", "This reverts a module migration", f"Check what its plan destroys. {accept}")
     if "behind" in findings:
         return Headline("🛑", "This branch lacks a migration that has been merged", "Update the branch and plan again.")
+    if "newcomer" in findings:
+        return Headline(
+            "🛑", "The base branch has a workspace that this branch lacks", "Update the branch and plan again."
+        )
     return None
 
 

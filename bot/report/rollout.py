@@ -36,6 +36,8 @@ def render_rollouts(reports: Sequence[RolloutReport], replies: Sequence[Reply]) 
     for report in reports:
         outcomes = [place.outcome for place in report.places if place.outcome]
         places = sorted(report.places, key=lambda place: not place.waiting)
+        if report.rollout.ended == "carried on":
+            outcomes, places = [], []
         sections.append(
             {
                 "headline": rollout_headline(report),
@@ -60,6 +62,9 @@ def rollout_headline(report: RolloutReport) -> Headline:
             return Headline("🎉", "The migration is finished: applied everywhere, and cleaned up")
         case "blocks kept":
             return Headline("✅", "The rollout is over, and its `moved` blocks stay")
+        case "carried on":
+            title = f"`{report.rollout.base_branch}` has been merged, and the rollout goes on in its pull request"
+            return Headline("➡️", title)
         case "reverted":
             return Headline("↩️", "This migration was reverted")
     if decision.stops:

@@ -27,8 +27,10 @@ class FindingGroup(Struct, frozen=True):
 def grouped_findings(outcomes: Iterable[Outcome]) -> list[FindingGroup]:
     groups: dict[tuple[str, str, str], list[tuple[Finding, str]]] = defaultdict(list)
     for outcome in outcomes:
+        causes = {finding.cause for finding in outcome.findings}
         for finding in outcome.findings:
-            groups[finding.kind, finding.message, finding.cause].append((finding, outcome.workspace.id))
+            if finding.message not in causes:  # It is said already, beside what it causes.
+                groups[finding.kind, finding.message, finding.cause].append((finding, outcome.workspace.id))
     found = [FindingGroup(pairs[0][0], tuple(dict.fromkeys(id_ for _, id_ in pairs))) for pairs in groups.values()]
     return sorted(found, key=lambda group: ("stop", "incomplete", "unexpected").index(group.finding.kind))
 
@@ -63,7 +65,7 @@ def plan_command(workspace: Workspace, posters: Collection[str]) -> str | None:
         return f"digger plan -p {project}"
     if "terrateam" in posters:
         return f"terrateam plan dir:{directory} workspace:{shlex.quote(workspace.name)}"
-    if workspace.found_by == "atlantis.yaml" and workspace.project:
+    if workspace.project and (workspace.found_by == "atlantis.yaml" or "atlantis" in posters):
         return f"atlantis plan -p {project}"
     if workspace.found_by == "HCP Terraform" or (posters and "atlantis" not in posters):
         return None
@@ -78,7 +80,7 @@ def how_to_plan(workspace: Workspace, posters: Collection[str]) -> str:
     if command and (workspace.found_by in ("atlantis.yaml", "digger.yml") or posters):
         return f"Comment `{command}`."
     if posters:
-        return "Run its plan again."
+        return "Run the job that plans it."
     return (
         f"Comment `{command}`, run `stopbox upload plan` in CI, or paste it under a line `workspace: {workspace.id}`."
     )

@@ -17,7 +17,7 @@ from bot.migration.rollout import OwnedBlock, Rollout
 from bot.report.rollout import cleanup_title, render_cleanup
 from bot.terraform.tree import changed_paths
 from bot.workflows.followed import Followed
-from bot.workflows.holds import holds_on
+from bot.workflows.holds import holds_on, is_long_lived
 from bot.workflows.owners import code_owners
 from bot.workflows.publishing import writes
 from bot.workflows.session import Session
@@ -30,6 +30,10 @@ _PUBLISHED_MODULE = re.compile(r"terraform-(aws|azurerm|google|kubernetes|helm)-
 
 def advance_cleanup(session: Session, pull: Pull, followed: Followed, report: RolloutReport) -> RolloutReport:
     rollout = report.rollout
+    if _is_carried_on(session, followed):
+        return replace(report, rollout=replace(rollout, ended="carried on"))
+    if session.tip(rollout.base_branch) is None:
+        return replace(report, rollout=replace(rollout, ended="blocks kept"))
     blocks = _not_taken_over(session, rollout)
     if (report.places and all(place.reverted for place in report.places)) or (rollout.blocks and not blocks):
         return replace(report, rollout=replace(rollout, ended="reverted"))
@@ -116,6 +120,16 @@ def _follow_base(session: Session, followed: Followed, cleanup: Pull, edits: Edi
     if paths & edits.keys() or any(reads_any(base, workspace, paths) for workspace in followed.workspaces):
         session.check_lease()
         repository.start_branch(cleanup.head_branch, followed.tip, edits, _MESSAGE)
+
+
+def _is_carried_on(session: Session, followed: Followed) -> bool:
+    """In a stack of pull requests, the migration has gone on with the branch that it was merged into."""
+    rollout = followed.rollout
+    later = (other for other in session.store.rollouts.live(rollout.pull.repo) if other.promoted_since)
+    if not any(other.head_branch == rollout.base_branch and set(rollout.calls) <= set(other.calls) for other in later):
+        return False
+    own = (branch for branch in session.repository.branches() if branch.name == rollout.base_branch)
+    return not any(is_long_lived(session, followed, branch) for branch in own)
 
 
 def _not_taken_over(session: Session, rollout: Rollout) -> list[OwnedBlock]:

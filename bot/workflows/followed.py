@@ -49,13 +49,18 @@ class Followed:
     def after(self) -> Configuration:
         return self._session.configuration(self.rollout.head)
 
+    @property
+    def merged(self) -> Configuration:
+        """It also has the workspaces that began to use the module while the pull request was open."""
+        return self._session.configuration(self.rollout.merge_commit)
+
     @cached_property
     def workspaces(self) -> tuple[Workspace, ...]:
         """Found anew each time: one may have posted its first plan since the merge, or been marked `plan: never`."""
         directories = {call.directory for call in self.rollout.calls}
         base = self._session.configuration(self.tip)
         return self._session.workspaces(
-            self.after, directories, self.policy, base=base, base_branch=self.rollout.base_branch
+            self.merged, directories, self.policy, base=base, base_branch=self.rollout.base_branch
         )
 
     @cached_property
@@ -101,7 +106,7 @@ class Followed:
     def side(self, commit: str, workspace: Workspace) -> Side:
         known = self._sides.setdefault(commit, {})
         if workspace.directory not in known:
-            migrations = reaching(self.migrations_at(self.rollout.head), self.after, workspace)
+            migrations = reaching(self.migrations_at(self.rollout.head), self.merged, workspace)
             try:
                 side = side_of(self._session.configuration(commit), migrations, self.blocks_of(workspace), self.after)
             except (NotFoundError, InputError):
@@ -114,7 +119,7 @@ class Followed:
         return {commit: sides for commit, sides in self._sides.items() if commit in named}
 
     def blocks_of(self, workspace: Workspace) -> list[OwnedBlock]:
-        reached = directories_reached(self.after, workspace.directory)
+        reached = directories_reached(self.merged, workspace.directory)
         return [block for block in self.rollout.blocks if block.directory in reached]
 
     def is_reverted(self, workspace: Workspace) -> bool:
@@ -134,6 +139,15 @@ class Followed:
     def undoes(self, plan: Evidence, workspace: Workspace) -> bool:
         return judge(plan.plan, self.bystander_case(workspace, migrated=False)).trace == "undoes"
 
+    def is_of_another_branch(self, evidence: Evidence, workspace: Workspace) -> bool:
+        """Environment branches give their states the same names, so a promotion must not live off the stage before."""
+        rollout = self.rollout
+        if not rollout.promoted_since or workspace.plan == "after-merge" or evidence.pull == rollout.pull.number:
+            return False
+        if evidence.commit is None or self.side(evidence.commit, workspace) == "old":
+            return False
+        return not self._session.repository.contains(evidence.commit, rollout.merge_commit)
+
     def evidence_of(self, workspace: Workspace) -> Sequence[Evidence]:
         return self._evidence.get(workspace.id, ())
 
@@ -141,15 +155,16 @@ class Followed:
     def _evidence(self) -> dict[str, list[Evidence]]:
         store, pull = self._session.store, self.rollout.pull
         own = store.evidence.for_pull(pull)
-        since = min([self.rollout.merged_at, *(item.at for item in own)])
+        since = min([self.rollout.promoted_since or self.rollout.merged_at, *(item.at for item in own)])
         others = [item for item in store.evidence.since(pull.repo, since) if item.pull != pull.number]
         others = [item for item in others if _speaks_beyond_its_pull(item)]
         latest = {item.origin or item.key: item for item in (*own, *others) if item.counted}
         fits = lru_cache(maxsize=None)(lambda target: match(target, self.workspaces))
         by_workspace = defaultdict(list)
         for item in latest.values():
-            if len(fits(item.target)) == 1:
-                by_workspace[fits(item.target)[0].id].append(item)
+            found = fits(item.target)
+            if len(found) == 1 and not self.is_of_another_branch(item, found[0]):
+                by_workspace[found[0].id].append(item)
         return by_workspace
 
     def _side_of_evidence(self, evidence: Evidence, workspace: Workspace) -> Side:

@@ -51,8 +51,15 @@ def _note_merge(session: Session, snapshot: Snapshot, earlier: PullState) -> Pul
         _mark_open_pulls(session)
     elif earlier.watched:
         session.store.progress.replace(pull.ref.repo, pull.ref.number, ())
-        session.mark_rollouts()  # It may have been the clean-up, or a revert.
-    state = replace(earlier, open=False, merged=True, head=pull.head, last_comment=None, watched=bool(rollouts))
+    state = replace(
+        earlier,
+        open=False,
+        merged=True,
+        head=pull.head,
+        last_comment=None,
+        watched=bool(rollouts),
+        gated=() if rollouts else tuple(snapshot.own_workspaces),
+    )
     session.store.pulls.save(state)
     return state
 
@@ -66,7 +73,7 @@ def _follow(
         replies = obey(session, _scope(session, snapshot, state, followed), snapshot.comments or (), state)
         state = replace(state, replies=(*state.replies, *replies))
     decision = cache(Judging(session, snapshot).decision)
-    reports = [_advance(session, pull, one, decision, branch_is_gone=tip is None) for one in followed]
+    reports = [_advance(session, pull, one, decision) for one in followed]
     record_rollouts(session, pull, policy, reports)
 
     outcomes = Decision(tuple(place.outcome for report in reports for place in report.places if place.outcome))
@@ -124,17 +131,12 @@ def gate_duty(followed: Followed, workspace: Workspace, commit: str) -> Duty:
     return Duty(replace(workspace, plan="pull-request"), "migration", case, needs_plan=True)
 
 
-def _advance(
-    session: Session, pull: Pull, followed: Followed, decision: Callable[[], Decision], *, branch_is_gone: bool
-) -> RolloutReport:
+def _advance(session: Session, pull: Pull, followed: Followed, decision: Callable[[], Decision]) -> RolloutReport:
     before = followed.rollout
     report = survey(followed, decision)
     if before.ended:
         return report
-    if branch_is_gone:
-        report = replace(report, rollout=replace(before, ended="blocks kept"))
-    else:
-        report = advance_cleanup(session, pull, followed, report)
+    report = advance_cleanup(session, pull, followed, report)
     rollout = replace(
         report.rollout,
         workspaces=followed.workspaces,

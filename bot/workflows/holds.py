@@ -6,9 +6,8 @@ from fnmatch import fnmatchcase
 
 from bot.basics.refs import Job, PullRef
 from bot.forges.errors import NotFoundError
-from bot.forges.model import Pull
+from bot.forges.model import Branch, Pull
 from bot.migration.following import RolloutReport
-from bot.terraform.tree import changed_paths
 from bot.workflows.followed import Followed
 from bot.workflows.session import Session
 from bot.workflows.sweep import MERGES_ARE_NOTICED_FOR, mark_unseen_merges
@@ -25,6 +24,11 @@ def holds_on(session: Session, followed: Followed, report: RolloutReport) -> tup
     open_pulls = session.repository.open_pulls()
     others = (*_pull_holds(session, followed, workspaces, open_pulls), *_branch_holds(session, followed, workspaces))
     return others or tuple(_unread_holds(session, open_pulls))
+
+
+def is_long_lived(session: Session, followed: Followed, branch: Branch) -> bool:
+    listed = any(fnmatchcase(branch.name, glob) for glob in followed.policy.cleanup.branches)
+    return listed or branch.protected or branch.name == session.repo.default_branch
 
 
 def _policy_holds(session: Session, followed: Followed, report: RolloutReport) -> Iterator[str]:
@@ -83,14 +87,12 @@ def _exists(session: Session, ref: PullRef) -> bool:
 
 
 def _touches(session: Session, pull: Pull, workspaces: list[Workspace]) -> bool:
-    diff = session.repository.diff(pull)
-    head = session.configuration(pull.head)
-    paths = diff.paths if diff.paths is not None else changed_paths(session.repository.tree(diff.merge_base), head.tree)
-    return any(reads_any(head, workspace, paths) for workspace in workspaces)
+    paths = session.changed_paths(pull, session.repository.diff(pull))
+    return any(reads_any(session.configuration(pull.head), workspace, paths) for workspace in workspaces)
 
 
 def _branch_holds(session: Session, followed: Followed, workspaces: list[Workspace]) -> Iterator[str]:
     for branch in session.repository.branches():
-        long_lived = branch.protected or any(fnmatchcase(branch.name, one) for one in followed.policy.cleanup.branches)
+        long_lived = is_long_lived(session, followed, branch)
         if long_lived and any(followed.side(branch.commit, workspace) == "old" for workspace in workspaces):
             yield f"the long-lived branch `{branch.name}` still has the old module"

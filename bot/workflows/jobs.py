@@ -41,7 +41,7 @@ def run_job(services: Services, job: Job, check_lease: Callable[[], None]) -> No
 def look_at_pull(session: Session, number: int) -> None:
     pull = session.repository.pull(number)
     earlier = session.store.pulls.get(pull.ref) or PullState(pull.ref)
-    if pull.state == "merged":
+    if pull.state == "merged" and not earlier.gated:
         follow_pull(session, pull, earlier)
     else:
         review_pull(session, pull, earlier)

@@ -48,6 +48,8 @@ def record_rollouts(session: Session, pull: Pull, policy: Policy, reports: Seque
     rows = []
     for report in reports:
         rollout = report.rollout
+        if rollout.ended == "carried on":
+            continue
         shared_alerts = [f"merged past the check: {rollout.merged_past}"] if rollout.merged_past else []
         shared_alerts += ["stalled"] if report.stalled else []
         for place in report.places:

@@ -71,8 +71,8 @@ def command_scope(
     snapshot: Snapshot, shown: Callable[[Comment], Mapping[str, Sequence[str]]], fix: Callable[[], str]
 ) -> Scope:
     rollouts: dict[str, list[PullRef]] = defaultdict(list)
-    for rollout, workspace in snapshot.guarded:
-        rollouts[workspace.id].append(rollout.pull)
+    for followed, workspace in snapshot.guarded:
+        rollouts[workspace.id].append(followed.rollout.pull)
     return Scope(snapshot.pull, snapshot.policy, snapshot.workspaces, shown, fix, rollouts)
 
 
@@ -123,7 +123,7 @@ def _follow_up(
     record_review(session, snapshot, review)
     if (state.head, state.open) != (earlier.head, earlier.open):
         session.mark_rollouts()  # This pull request may have been holding a clean-up.
-    if not state.open:
+    if review.closed:
         return
     if decision.waiting and "cleanup" in decision.roles and (delay := judging.silence_ends_in.total_seconds()) > 0:
         session.store.jobs.mark(Job.for_pull(pull.ref), delay + 1)

@@ -1,16 +1,18 @@
 """One job's view of one repository. What it reads from the forge, it reads once."""
 
 from collections.abc import Callable, Collection, Sequence
+from datetime import timedelta
 
 from bot.basics.errors import InputError, StopboxError
 from bot.basics.refs import Account, Job, Repo, RepoRef
 from bot.forges.errors import NotFoundError
-from bot.forges.model import Permission
+from bot.forges.model import Diff, Permission, Pull
 from bot.migration.evidence import Evidence
 from bot.migration.recipe_book import RecipeBook
 from bot.policy.model import POLICY_FILE, Policy
 from bot.recipes.loading import from_tree
 from bot.terraform.configuration import Configuration
+from bot.terraform.tree import changed_paths
 from bot.workflows.services import Services
 from bot.workspaces.find import find_workspaces
 from bot.workspaces.model import Target, Workspace
@@ -28,6 +30,7 @@ class Session:
         self._configurations: dict[str, Configuration] = {}
         self._permissions: dict[int, Permission] = {}
         self._tips: dict[str, str | None] = {}
+        self._merges: dict[timedelta, list[Pull]] = {}
 
     @classmethod
     def of(cls, services: Services, ref: RepoRef, check_lease: Callable[[], None] = lambda: None) -> "Session":
@@ -61,6 +64,16 @@ class Session:
         if branch not in self._tips:
             self._tips[branch] = self.repository.tip(branch)
         return self._tips[branch]
+
+    def merged_within(self, period: timedelta) -> list[Pull]:
+        if period not in self._merges:
+            self._merges[period] = self.repository.merged_pulls(self.now - period)
+        return self._merges[period]
+
+    def changed_paths(self, pull: Pull, diff: Diff) -> frozenset[str]:
+        if diff.paths is not None:
+            return diff.paths
+        return changed_paths(self.repository.tree(diff.merge_base), self.repository.tree(pull.head))
 
     def permission(self, account: Account) -> Permission:
         if account.id not in self._permissions:
@@ -98,14 +111,14 @@ class Session:
         with self.store.together():
             new = [item for item in self.store.evidence.add(self.repo.ref, evidence) if item.counted]
             if new:
-                self.store.targets.remember(self.repo.ref, {item.target for item in new if _shows_a_state(item)})
+                self.store.targets.remember(self.repo.ref, {item.target for item in new if shows_a_state(item)})
                 self.mark_rollouts()
 
     def mark_rollouts(self) -> None:
         self.store.jobs.mark_all(Job.for_pull(rollout.pull) for rollout in self.store.rollouts.live(self.repo.ref))
 
 
-def _shows_a_state(evidence: Evidence) -> bool:
+def shows_a_state(evidence: Evidence) -> bool:
     """A mistyped workspace gives an error, or a plan that only creates. Nothing should ever wait for that one."""
     if evidence.target.directory is None or (evidence.from_fork and evidence.kind == "plan"):
         return False

@@ -1,6 +1,6 @@
 """Everything that the decision on one pull request rests on, read once from the forge and the store."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -17,13 +17,13 @@ from bot.policy.model import POLICY_FILE, Policy
 from bot.recipes.loading import is_recipe_path
 from bot.report.rendering import MARKER
 from bot.terraform.paths import is_terraform_path
-from bot.terraform.tree import changed_paths
 from bot.workflows.followed import Followed
 from bot.workflows.posted.binding import Binder
 from bot.workflows.posted.evidence import gather_evidence
-from bot.workflows.session import Session
+from bot.workflows.session import Session, shows_a_state
 from bot.workspaces.matching import match
 from bot.workspaces.model import Target, Workspace
+from bot.workspaces.reach import directories_reaching
 from bot.workspaces.reads import reads_any
 
 
@@ -41,7 +41,7 @@ class Snapshot:
     code: Code | None = None
     own_workspaces: Sequence[Workspace] = ()
     """Those whose calls the pull request changes."""
-    guarded: Sequence[tuple[Rollout, Workspace]] = ()
+    guarded: Sequence[tuple[Followed, Workspace]] = ()
     """Those in a live rollout that it changes in any way, or has planned."""
     unreadable: InputError | None = None
     overruled: tuple[str, ...] = ()
@@ -60,34 +60,25 @@ def take_snapshot(
     session: Session, pull: Pull, state: PullState, *, policy: Policy | None = None, also_seen: Sequence[Target] = ()
 ) -> Snapshot:
     """The policy is the base branch's unless one is given. `also_seen` are workspaces about to post a plan."""
-    diff = session.repository.diff(pull)
-    paths = diff.paths
-    if paths is None:
-        paths = changed_paths(session.repository.tree(diff.merge_base), session.repository.tree(pull.head))
-    touches_terraform = any(map(is_terraform_path, paths))
-    rollouts = [one for one in session.store.rollouts.live(pull.ref.repo) if _guards(one, pull)]
-    may_matter = touches_terraform or any(_lies_under(paths, rollout.workspaces) for rollout in rollouts)
-
-    policy, unreadable = (policy, None) if policy else _settings(session, pull, diff, paths, needed=may_matter)
     binder = Binder(session, pull, state)
+    diff = session.repository.diff(pull)
+    paths = session.changed_paths(pull, diff)
+    rollouts = [one for one in session.store.rollouts.live(pull.ref.repo) if _guards(one, pull)]
+    may_matter = any(map(is_terraform_path, paths)) or any(_lies_under(paths, one.workspaces) for one in rollouts)
+    policy, unreadable = (policy, None) if policy else _settings(session, pull, diff, paths, needed=may_matter)
     snapshot = Snapshot(pull, diff, policy, binder.timeline, may_matter, unreadable=unreadable)
     first_look_at_head = state.head != pull.head and state.comment_id is None
     if policy.mode == "off" or (first_look_at_head and not may_matter and not unreadable and not also_seen):
         return snapshot
 
-    comments = session.repository.comments(pull.ref.number)
-    own = [one for one in comments if one.mine and (one.id == state.comment_id or one.body.startswith(MARKER))]
-    others = [comment for comment in comments if comment not in own]
-    base = state.base_tip if state.base_tip and state.base_branch == pull.base_branch else diff.base_tip
-    evidence = gather_evidence(session, pull, others, policy, binder, base)
-    snapshot = replace(
-        snapshot, timeline=binder.timeline, comments=others, own_comment=own[0] if own else None, evidence=evidence
-    )
-    planned = [*also_seen, *(item.target for item in evidence if item.trusted)]
+    snapshot = _with_comments(session, snapshot, state, binder)
+    planned = [*also_seen, *_planned(snapshot.evidence)]
     if unreadable or not (may_matter or (rollouts and planned)):
         return snapshot
     try:
-        return _with_code(session, snapshot, paths, rollouts, planned)
+        snapshot = _with_code(session, snapshot, paths, planned)
+        followed = (Followed(session, rollout, policy, diff.base_tip) for rollout in rollouts)
+        return replace(snapshot, guarded=[pair for one in followed for pair in _guarded(one, snapshot, planned)])
     except InputError as error:
         return replace(snapshot, unreadable=error)
 
@@ -114,28 +105,64 @@ def _settings(
     return policy, None
 
 
-def _with_code(
-    session: Session, snapshot: Snapshot, paths: frozenset[str], rollouts: Sequence[Rollout], planned: Sequence[Target]
-) -> Snapshot:
+def _with_comments(session: Session, snapshot: Snapshot, state: PullState, binder: Binder) -> Snapshot:
+    pull = snapshot.pull
+    comments = session.repository.comments(pull.ref.number)
+    own = [one for one in comments if one.mine and (one.id == state.comment_id or one.body.startswith(MARKER))]
+    others = [comment for comment in comments if comment not in own]
+    # A plan that is new to this look was made after the last one. With no last look, it can be as old as the branch.
+    base = state.base_tip if state.base_tip and state.base_branch == pull.base_branch else snapshot.diff.merge_base
+    evidence = gather_evidence(session, pull, others, snapshot.policy, binder, base)
+    own_comment = own[0] if own else None
+    return replace(snapshot, timeline=binder.timeline, comments=others, own_comment=own_comment, evidence=evidence)
+
+
+def _planned(evidence: Sequence[Evidence]) -> list[Target]:
+    """A plan that failed names a workspace too, unless its comment is deleted, as after a typing mistake."""
+    real = {item.target for item in evidence if shows_a_state(item) or (item.plan and item.plan.destroys)}
+    kept = (item for item in evidence if item.trusted and (item.target in real or not item.withdrawn))
+    targets = list(dict.fromkeys(item.target for item in kept))
+    # When a plan fails, Atlantis leaves out the project's name.
+    of_projects = {Target(target.directory, target.name) for target in targets if target.project}
+    return [target for target in targets if target in real or target not in of_projects]
+
+
+def _with_code(session: Session, snapshot: Snapshot, paths: frozenset[str], planned: Sequence[Target]) -> Snapshot:
     pull, diff, policy = snapshot.pull, snapshot.diff, snapshot.policy
     before, after, base = map(session.configuration, (diff.merge_base, pull.head, diff.base_tip))
     code = Code(before, after, base, paths, detect(before, after, session.recipes_at(diff.base_tip)))
     own = session.workspaces(
         after, code.changed_directories(policy), policy, base=base, base_branch=pull.base_branch, also_seen=planned
     )
-    code = msgspec.structs.replace(code, new_workspaces=_newly_declared(session, snapshot, code, own))
-    named = {target for target in planned if target != Target()}
-    guarded = []
-    for rollout in rollouts:
-        followed = Followed(session, rollout, policy, diff.base_tip)
-        has_planned = {fits[0].id for target in named if len(fits := match(target, followed.workspaces)) == 1}
-        for workspace in followed.workspaces:
-            touched = workspace.id in has_planned or any(reads_any(one, workspace, paths) for one in (before, after))
-            if touched and not followed.is_reverted(workspace):
-                guarded.append((rollout, workspace))
+    code = msgspec.structs.replace(
+        code,
+        new_workspaces=_newly_declared(session, snapshot, code, own),
+        newcomers=_newcomers(session, snapshot, code),
+    )
     settings = session.repository.file(diff.base_tip, POLICY_FILE)
     overruled = session.services.policy.overruled(session.repo.path, settings) if pull.state == "open" else ()
-    return replace(snapshot, code=code, own_workspaces=own, guarded=guarded, overruled=overruled)
+    return replace(snapshot, code=code, own_workspaces=own, overruled=overruled)
+
+
+def _guarded(followed: Followed, snapshot: Snapshot, planned: Sequence[Target]) -> Iterator[tuple[Followed, Workspace]]:
+    code = snapshot.code
+    fitting = (match(target, followed.workspaces) for target in planned if target != Target())
+    has_planned = {fits[0] for fits in fitting if len(fits) == 1}
+    for workspace in followed.workspaces:
+        touched = code and any(reads_any(config, workspace, code.paths) for config in (code.before, code.after))
+        if (touched or workspace in has_planned) and not followed.is_reverted(workspace):
+            yield followed, workspace
+
+
+def _newcomers(session: Session, snapshot: Snapshot, code: Code) -> tuple[Workspace, ...]:
+    directories = {migration.old.directory for migration in code.detection.migrations}
+    on_base, before, after = (
+        {each for directory in directories for each in directories_reaching(config, directory)}
+        for config in (code.base, code.before, code.after)
+    )
+    new = on_base - before - after
+    found = session.workspaces(code.base, new, snapshot.policy, base=code.base, base_branch=snapshot.pull.base_branch)
+    return tuple(workspace for workspace in found if workspace.directory in new)
 
 
 def _newly_declared(session: Session, snapshot: Snapshot, code: Code, own: Sequence[Workspace]) -> frozenset[str]:

@@ -1,7 +1,10 @@
 """Begins the rollouts of a pull request that has just been found merged."""
 
 from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
 
+from bot.forges.model import Pull
 from bot.migration.blocks import owned_blocks
 from bot.migration.detect import Migration
 from bot.migration.recipe import NO_RECIPE
@@ -32,6 +35,7 @@ def new_rollouts(session: Session, snapshot: Snapshot, earlier: PullState) -> li
     rollouts = []
     for migrations in by_recipe.values():
         blocks = (owned_blocks(one, code.after, code.detection.added_moves) for one in migrations)
+        calls = tuple(CallRef(one.new.directory, one.new.label) for one in migrations)
         rollouts.append(
             Rollout(
                 pull=pull.ref,
@@ -42,11 +46,22 @@ def new_rollouts(session: Session, snapshot: Snapshot, earlier: PullState) -> li
                 merge_commit=pull.merge_commit or pull.head,
                 base_branch=pull.base_branch,
                 merged_at=pull.merged_at,
-                calls=tuple(CallRef(one.new.directory, one.new.label) for one in migrations),
+                calls=calls,
                 blocks=tuple(dict.fromkeys(block for owned in blocks for block in owned)),
                 workspaces=tuple(one for one in snapshot.own_workspaces if reaching(migrations, code.after, one)),
+                head_branch="" if pull.from_fork else pull.head_branch,
+                promoted_since=_begun_elsewhere(session, pull, migrations[0].recipe.id, calls),
                 adopted=earlier.check is None,
                 merged_past=check.title if earlier.check and earlier.enforced and check.state != "success" else None,
             )
         )
     return rollouts
+
+
+def _begun_elsewhere(session: Session, pull: Pull, recipe_id: str, calls: Sequence[CallRef]) -> datetime | None:
+    starts = []
+    for other in session.store.rollouts.live(pull.ref.repo):
+        if other.base_branch != pull.base_branch and other.recipe_id == recipe_id and set(other.calls) & set(calls):
+            starts.append(other.promoted_since or other.merged_at)
+            starts += [item.at for item in session.store.evidence.for_pull(other.pull)]
+    return min(starts, default=None)

@@ -26,7 +26,7 @@ def sweep_repository(session: Session) -> None:
 def mark_unseen_merges(session: Session, within: timedelta) -> list[PullRef]:
     """Merged pull requests that may still lack their rollouts."""
     unseen = []
-    for pull in session.repository.merged_pulls(session.now - within):
+    for pull in session.merged_within(within):
         state = session.store.pulls.get(pull.ref)
         if state is None or not state.merged:
             session.store.jobs.mark(Job.for_pull(pull.ref))
@@ -39,7 +39,9 @@ def _is_behind(session: Session, pull: Pull, state: PullState | None) -> bool:
         return True
     if (state.head, state.base_branch, state.updated_at) != (pull.head, pull.base_branch, pull.updated_at):
         return True
-    if state.verified and state.base_tip != session.tip(pull.base_branch):
+    # A pass can lapse with the base branch, and a plan that is still to come is dated by the tip of the last look.
+    awaits_plans = state.watched and state.check is not None and state.check.state != "success"
+    if (state.verified or awaits_plans) and state.base_tip != session.tip(pull.base_branch):
         return True
     # An edit to a comment does not change the pull request's own time, so a lost one shows only by reading again.
     if state.watched and (state.looked_at is None or session.now - state.looked_at > _READ_AGAIN_AFTER):

@@ -9,21 +9,23 @@ from bot.basics.refs import Job
 from bot.forges.errors import NotFoundError
 from bot.forges.model import Pull
 from bot.migration.evidence import Evidence
-from bot.migration.review.decision import Decision, Uncounted, carries_any
+from bot.migration.review.decision import Decision, Uncounted, is_elsewhere
 from bot.migration.review.duties import Guard, guard_duty
 from bot.migration.review.outcomes import Outcome, assess
 from bot.migration.review.selection import Selection
+from bot.migration.review.timeline import Timeline
 from bot.migration.state import PullState
 from bot.migration.upload import Answer, Submission
 from bot.report.answers import answer_for
 from bot.workflows.followed import Followed
 from bot.workflows.following import gate_duty
 from bot.workflows.judging import Judging
+from bot.workflows.posted.binding import FORGE_LAG
 from bot.workflows.services import Services
 from bot.workflows.session import Session
 from bot.workflows.snapshot import Snapshot, take_snapshot
 from bot.workflows.sweep import MERGES_ARE_NOTICED_FOR, mark_unseen_merges
-from bot.workspaces.matching import directory_of_target, match
+from bot.workspaces.matching import match
 from bot.workspaces.model import Target, Workspace
 
 
@@ -47,19 +49,12 @@ def judge_submission(services: Services, submission: Submission) -> Answer:
     if evidence.kind != "plan":
         _record(session, evidence, pull)
         return Answer("pass", "Recorded.")
-    if pull is None or pull.state != "open":
-        _wait_for_rollouts(session)
-        # After the merge a plan belongs to the rollouts, whichever pull request its commit came from.
-        evidence = replace(evidence, pull=None)
-        _record(session, evidence, None)
-        return answer_for(_decide_after_merge(session, evidence))
+    if pull is None or pull.state == "merged":
+        return _answer_after_merge(session, replace(evidence, pull=None))
     if commit != pull.head:
         _record(session, evidence, pull)
         return Answer("incomplete", f"This plan is stale: the pull request's head is now `{pull.head[:7]}`.")
-    snapshot = _snapshot(session, pull, evidence.target)
-    evidence = replace(evidence, base=snapshot.diff.base_tip)
-    _record(session, evidence, pull)
-    return answer_for(Judging(session, snapshot.with_evidence(evidence)).decision_on(evidence))
+    return _answer_on(session, pull, evidence)
 
 
 def concerns_migration(services: Services, submission: Submission) -> bool:
@@ -70,9 +65,10 @@ def concerns_migration(services: Services, submission: Submission) -> bool:
         pull, _ = _place(session, submission)
     except _RefusedError:
         return True
-    if pull is None or pull.state != "open":
+    if pull is None or pull.state == "merged":
         _wait_for_rollouts(session)
-        return any(match(target, followed.workspaces) for followed in _live_rollouts(session))
+        in_a_rollout = any(match(target, followed.workspaces) for followed in _live_rollouts(session))
+        return in_a_rollout or any(_gating_pulls(session, target, submission.upload.commit))
     snapshot = _snapshot(session, pull, target)
     return snapshot.unreadable is not None or bool(match(target, snapshot.workspaces))
 
@@ -88,17 +84,37 @@ def _place(session: Session, submission: Submission) -> tuple[Pull | None, str]:
         if commit != run.commit and session.head_behind(run.commit, [commit]) is None:
             raise _RefusedError("This run's identity token is for another commit than the one that the upload names.")
         number = proven or number
-    if number is None:
-        return next((one for one in session.repository.open_pulls() if one.head == commit), None), commit
     try:
-        pull = session.repository.pull(number)
+        pull = _pull_with(session, commit) if number is None else session.repository.pull(number)
     except NotFoundError:
         raise _RefusedError(f"There is no pull request {number} in `{session.repo.path}`.") from None
+    if pull is None:
+        return None, commit
     if run and pull.from_fork and pull.state != "merged":
         raise _RefusedError("A run of a fork's code cannot vouch for its own plan.")
-    if pull.state == "open" and commit != pull.head:
+    if pull.state != "merged" and commit != pull.head:
         commit = session.head_behind(commit, [pull.head]) or commit
+        may_be_newer = commit != pull.head and commit not in _heads_of(session, pull)[:-1]
+        if may_be_newer and session.now - submission.at < FORGE_LAG:
+            raise UnavailableError("the forge does not show the uploaded commit yet", retry_after=2)
     return pull, commit
+
+
+def _pull_with(session: Session, commit: str) -> Pull | None:
+    """A run on a branch that deploys is about to apply, even while a promotion from that branch is open."""
+    pulls = session.repository.open_pulls()
+    pull = next((one for one in pulls if one.head == commit), None)
+    pull = pull or next((one for one in pulls if commit in _heads_of(session, one)), None)
+    if pull is None:
+        return None
+    deploying = {pull.base_branch, session.repo.default_branch}
+    deploying.update(rollout.base_branch for rollout in session.store.rollouts.live(session.repo.ref))
+    tips = (session.tip(branch) for branch in sorted(deploying) if branch)
+    return None if any(tip and session.repository.contains(tip, commit) for tip in tips) else pull
+
+
+def _heads_of(session: Session, pull: Pull) -> list[str]:
+    return [push.commit for push in Timeline.of(pull.created_at, session.store.pushes.for_pull(pull.ref)).pushes]
 
 
 def _evidence_of(submission: Submission, pull: Pull | None, commit: str) -> Evidence:
@@ -127,9 +143,39 @@ def _record(session: Session, evidence: Evidence, pull: Pull | None) -> None:
         session.store.jobs.mark(Job.for_pull(pull.ref))
 
 
+def _answer_on(session: Session, pull: Pull, plan: Evidence) -> Answer:
+    snapshot = _snapshot(session, pull, plan.target)
+    plan = replace(plan, base=snapshot.diff.base_tip)
+    _record(session, plan, pull)
+    return answer_for(Judging(session, snapshot.with_evidence(plan)).decision_on(plan))
+
+
 def _snapshot(session: Session, pull: Pull, target: Target) -> Snapshot:
     state = session.store.pulls.get(pull.ref) or PullState(pull.ref)
     return take_snapshot(session, pull, state, also_seen=[target])
+
+
+def _answer_after_merge(session: Session, plan: Evidence) -> Answer:
+    """The plan belongs to the rollouts, whichever pull request its commit came from."""
+    _wait_for_rollouts(session)
+    _record(session, plan, None)
+    answer = answer_for(_decide_after_merge(session, plan))
+    if answer.verdict != "pass" or not (plan.plan and plan.plan.destroys):
+        return answer
+    for pull in _gating_pulls(session, plan.target, plan.commit or ""):
+        number = pull.ref.number
+        own = _answer_on(session, pull, replace(plan, key=f"{plan.key}:{number}", pull=number, commit=pull.head))
+        if own.verdict != "pass":
+            return replace(own, message=f"It carries the module change of pull request {number}. {own.message}")
+    return answer
+
+
+def _gating_pulls(session: Session, target: Target, commit: str) -> Iterator[Pull]:
+    """A change with no recipe can merge with no plan, so the gate may be the first to see what it destroys."""
+    for pull in session.merged_within(MERGES_ARE_NOTICED_FOR):
+        state = session.store.pulls.get(pull.ref)
+        if state and match(target, state.gated) and session.repository.contains(commit, pull.merge_commit or pull.head):
+            yield pull
 
 
 def _wait_for_rollouts(session: Session) -> None:
@@ -151,20 +197,17 @@ def _decide_after_merge(session: Session, plan: Evidence) -> Decision:
     uncounted = []
     for followed in _live_rollouts(session):
         fits = match(plan.target, followed.workspaces)
+        cases = (followed.bystander_case(workspace, migrated=False) for workspace in followed.workspaces)
         if len(fits) == 1 and plan.target != Target():
             outcomes += _gate(followed, fits[0], plan)
-        elif fits or not _is_elsewhere(session, followed, plan):
+        elif fits or not is_elsewhere(plan, [session.configuration(followed.tip)], cases):
             uncounted.append(Uncounted(plan, "ambiguous" if fits else "unmatched"))
     return Decision(tuple(outcomes), tuple(uncounted))
 
 
-def _is_elsewhere(session: Session, followed: Followed, plan: Evidence) -> bool:
-    cases = (followed.bystander_case(workspace, migrated=False) for workspace in followed.workspaces)
-    is_a_root = directory_of_target(plan.target) in session.configuration(followed.tip).directories
-    return is_a_root and not carries_any(plan, cases)
-
-
 def _gate(followed: Followed, workspace: Workspace, plan: Evidence) -> list[Outcome]:
+    if followed.is_of_another_branch(plan, workspace):
+        return []
     commit = plan.commit or followed.tip
     applied = followed.standing(workspace).applied
     case = followed.bystander_case(workspace, migrated=applied)

@@ -59,6 +59,15 @@ def find_workspaces(
     return tuple(sorted(found, key=lambda workspace: workspace.id))
 
 
+def names_a_root(target: Target, config: Configuration) -> bool:
+    """Whether the target is some workspace of this repository, by its directory or by a name that is declared."""
+    if target.directory is not None:
+        return directory_of_target(target) in config.directories
+    if target.label and normalise_directory(target.label) in config.directories:
+        return True
+    return bool((target.project or target.label) and match(target, _declared(config, None)))
+
+
 def _declared(config: Configuration, base_branch: str | None) -> list[Workspace]:
     return [*atlantis_workspaces(config, base_branch), *digger_workspaces(config, base_branch)]
 

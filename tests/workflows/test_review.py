@@ -40,7 +40,7 @@ def test_the_check_waits_for_every_workspace_and_says_how_to_plan_it(stopbox):
     pull = open_migration(create_repo(stopbox.sandbox))
     post_plan(pull, "envs/staging")
     assert stopbox.check(pull) == "pending"
-    assert "- `envs/prod`: Comment `atlantis plan -d envs/prod`." in stopbox.comment(pull)
+    assert "**Next:** Comment `atlantis plan -d envs/prod`." in stopbox.comment(pull)
 
 
 def test_a_stop_fails_the_check_without_waiting_for_the_other_plans_and_notifies_once(stopbox):

@@ -1,7 +1,7 @@
 """The decision on a pull request: a pure function of its duties, its evidence and its overrides."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Literal
 
@@ -10,13 +10,16 @@ from msgspec import Struct
 from bot.migration.evidence import Evidence, Override
 from bot.migration.findings import Finding, Verdict, verdict_of
 from bot.migration.judge import Case, judge
+from bot.migration.review.duties import Code
 from bot.migration.review.outcomes import Duty, Outcome, Role, assess
-from bot.migration.review.selection import Selection
+from bot.migration.review.selection import Selector
+from bot.terraform.configuration import Configuration
+from bot.workspaces.find import names_a_root
 from bot.workspaces.matching import match
 from bot.workspaces.model import Target, Workspace
 
 _ALWAYS_WORTH_A_COMMENT: frozenset[Role] = frozenset({"migration", "revert", "cleanup", "unplanned", "unreadable"})
-_FAILS_WITHOUT_A_PLAN = ("revert", "behind", "blocks-deleted", "unreadable")
+_FAILS_WITHOUT_A_PLAN = ("revert", "behind", "newcomer", "blocks-deleted", "unreadable")
 
 
 class Uncounted(Struct, frozen=True):
@@ -67,57 +70,64 @@ class Decision(Struct, frozen=True, dict=True):
 
 
 def decide(
-    duties: Sequence[Duty],
-    plans: Sequence[Evidence],
-    overrides: Sequence[Override],
-    select: Callable[[Workspace, Sequence[Evidence]], Selection],
-    *,
-    is_elsewhere: Callable[[Target], bool],
-    nameless_plans_count: bool,
+    duties: Sequence[Duty], plans: Sequence[Evidence], overrides: Sequence[Override], code: Code, selector: Selector
 ) -> Decision:
-    """`is_elsewhere` knows the repository's other workspaces, whose plans are none of our business."""
     by_workspace: dict[str, list[Duty]] = defaultdict(list)
     for duty in duties:
         by_workspace[duty.workspace.id].append(duty)
-    workspaces = [own[0].workspace for own in by_workspace.values() if any(duty.case for duty in own)]
-    if not workspaces:
-        return Decision(tuple(assess(own, Selection(), overrides) for own in by_workspace.values()))
+    placed, uncounted = _place(plans, duties, code)
+    outcomes = [
+        assess(own, selector.select(own[0].workspace, placed.get(id_, ())), overrides)
+        for id_, own in by_workspace.items()
+    ]
+    strays = [one.evidence for one in uncounted if one.why != "untrusted"]
+    outcomes += _stray_stops(strays, duties, overrides, selector)
+    return Decision(tuple(sorted(outcomes, key=lambda outcome: outcome.workspace.id)), tuple(uncounted))
 
-    own_plans: dict[str, list[Evidence]] = defaultdict(list)
+
+def _place(
+    plans: Sequence[Evidence], duties: Sequence[Duty], code: Code
+) -> tuple[dict[str, list[Evidence]], list[Uncounted]]:
+    """Each workspace's plans by its id, and the newest of those that speak for none."""
+    workspaces = list({duty.workspace.id: duty.workspace for duty in duties if duty.case}.values())
+    placed: dict[str, list[Evidence]] = defaultdict(list)
     uncounted: dict[tuple[str, Target], Uncounted] = {}
-    for plan in sorted(plans, key=lambda plan: plan.at):
+    for plan in sorted(plans, key=lambda plan: plan.at) if workspaces else ():
         fits = match(plan.target, workspaces)
-        if not fits and is_elsewhere(plan.target) and not carries_any(plan, (duty.case for duty in duties)):
+        if not fits and is_elsewhere(plan, (code.after, code.before), (duty.case for duty in duties)):
             continue
         if not plan.trusted:
             uncounted[plan.author, plan.target] = Uncounted(plan, "untrusted")
-        elif len(fits) == 1 and (nameless_plans_count or plan.target != Target()):
-            own_plans[fits[0].id].append(plan)
-        else:
+        elif len(fits) == 1 and (plan.target != Target() or (len(workspaces) == 1 and code.changes_only(fits[0]))):
+            placed[fits[0].id].append(plan)
+        elif _shows_something(plan):
             uncounted["", plan.target] = Uncounted(plan, "ambiguous" if fits else "unmatched")
-
-    outcomes = [assess(own, select(own[0].workspace, own_plans[id_]), overrides) for id_, own in by_workspace.items()]
-    strays = [one.evidence for one in uncounted.values() if one.why != "untrusted"]
-    outcomes += _stray_stops(strays, duties, overrides, select)
-    return Decision(tuple(sorted(outcomes, key=lambda outcome: outcome.workspace.id)), tuple(uncounted.values()))
+    return placed, list(uncounted.values())
 
 
-def carries_any(plan: Evidence, cases: Iterable[Case | None]) -> bool:
-    """A plan that does this migration is ours, whatever directory it claims to be of."""
-    return plan.plan is not None and any(case and judge(plan.plan, case).trace == "carries" for case in cases)
+def is_elsewhere(plan: Evidence, configs: Iterable[Configuration], cases: Iterable[Case | None]) -> bool:
+    """For a plan that fits no workspace here: whether it is of another root module, and so none of our business."""
+    if not any(names_a_root(plan.target, config) for config in configs):
+        return False
+    # A plan that does this migration is ours, whatever it claims to be of.
+    return not any(plan.plan and case and judge(plan.plan, case).trace == "carries" for case in cases)
+
+
+def _shows_something(evidence: Evidence) -> bool:
+    """A tool that fails early cannot say which workspace it was at, and no setting would make that count."""
+    plan = evidence.plan
+    failed = plan is not None and not plan.changes and any(gap.kind == "errored" for gap in plan.gaps)
+    return evidence.comment is None or not failed
 
 
 def _stray_stops(
-    strays: Iterable[Evidence],
-    duties: Sequence[Duty],
-    overrides: Sequence[Override],
-    select: Callable[[Workspace, Sequence[Evidence]], Selection],
+    strays: Iterable[Evidence], duties: Sequence[Duty], overrides: Sequence[Override], selector: Selector
 ) -> Iterable[Outcome]:
     """A plan that cannot be placed passes nothing. But if it destroys what must survive, whose it is can wait."""
     for stray in strays:
         workspace = Workspace(stray_name(stray.target), found_by="a posted plan")
-        selection = select(workspace, [stray])
-        if not stray.plan or not selection.current:
+        selection = selector.select(workspace, [stray])
+        if not stray.plan or selection.lapsed:
             continue
         findings = (finding for duty in duties if duty.case for finding in judge(stray.plan, duty.case).findings)
         if stops := tuple(finding for finding in findings if finding.kind == "stop"):

@@ -14,8 +14,10 @@ from bot.migration.review.outcomes import Duty
 from bot.migration.rollout import Side
 from bot.policy.model import Policy
 from bot.terraform.configuration import Configuration
+from bot.terraform.paths import is_terraform_path
 from bot.workspaces.model import Workspace
 from bot.workspaces.reach import directories_reached
+from bot.workspaces.reads import reads_any
 
 
 class Code(Struct, frozen=True):
@@ -28,6 +30,8 @@ class Code(Struct, frozen=True):
     detection: Detection
     new_workspaces: frozenset[str] = frozenset()
     """The ids of those that the pull request declares in a directory that was there before."""
+    newcomers: tuple[Workspace, ...] = ()
+    """Those that reach a migrating call on the base branch, but did not yet when this branch was made."""
 
     def changed_directories(self, policy: Policy) -> set[str]:
         """Where the calls are that need judging."""
@@ -37,6 +41,14 @@ class Code(Struct, frozen=True):
             directories.update(one.new.directory for one in detection.unguided)
             directories.update(block.directory for block in detection.removed_moves)
         return directories
+
+    def changes_only(self, workspace: Workspace) -> bool:
+        """If it changes other Terraform code too, a plan that names no workspace may be that code's."""
+        return all(
+            any(reads_any(config, workspace, {path}) for config in (self.before, self.after))
+            for path in self.paths
+            if is_terraform_path(path)
+        )
 
 
 class Guard(Struct, frozen=True):
@@ -105,6 +117,16 @@ def guard_duty(guard: Guard, *, expects_plan: bool) -> Duty:
         "For a workspace that has applied it, comment `/stopbox applied WORKSPACE`."
     )
     return Duty(workspace, "bystander", case, needs_plan=True, reason=reason)
+
+
+def newcomer_duty(workspace: Workspace) -> Duty:
+    finding = Finding(
+        "incomplete",
+        "This workspace began to use the module after this branch was made, so the merge would migrate it unplanned.",
+        action="newcomer",
+        cause="Merge the base branch into this one, or rebase it, and plan again.",
+    )
+    return Duty(workspace, "migration", findings=(finding,))
 
 
 def unreadable_duty(error: InputError, head: str) -> Duty:

@@ -38,8 +38,12 @@ class Outcome(Struct, frozen=True):
     overridden: tuple[tuple[Finding, Override], ...] = ()
     skip: Override | None = None
     needs_plan: bool = False
+    earlier_stop: bool = False
+    """One of its findings comes from a plan that the newest does not replace."""
+    lapsed_stop: bool = False
+    """A plan that no longer counts was a `stop`, and no whole one has replaced it."""
     waiting: bool = False
-    """It needs a plan, and has none that counts."""
+    """It needs a plan and has none that counts, or none that answers a lapsed `stop`."""
     reasons: tuple[str, ...] = ()
     rows: tuple[ExpectedRow, ...] = ()
     notes: tuple[str, ...] = ()
@@ -54,7 +58,8 @@ class Outcome(Struct, frozen=True):
 def assess(duties: Sequence[Duty], selection: Selection, overrides: Sequence[Override]) -> Outcome:
     """`duties` are those of one workspace."""
     workspace = duties[0].workspace
-    plan = _plan_of(selection.current)
+    plan = selection.current.plan if selection.current else None
+    lapsed_stop = any(not covering(stop, workspace, overrides) for stop in _stops(duties, selection.lapsed))
     needs_plan = any(duty.needs_plan for duty in duties) and workspace.plan == "pull-request"
     judgements = [judge(plan, duty.case) for duty in duties if duty.case]
     found = [finding for duty in duties for finding in duty.findings]
@@ -64,9 +69,8 @@ def assess(duties: Sequence[Duty], selection: Selection, overrides: Sequence[Ove
         from_code = {finding.identity for finding in _findings(duties, None)}
         found = [finding for finding in found if finding.kind != "incomplete" or finding.identity in from_code]
 
-    lapsed_stops = _lapsed_stops(duties, selection, overrides)
-    if selection.newest and selection.newest.withdrawn:
-        found += lapsed_stops  # Deleting a comment must not delete the alarm.
+    earlier = [stop for stop in _stops(duties, selection.standing) if stop not in found]
+    found += earlier
     skip = next((one for one in overrides if one.workspace == workspace.id and skips_plan(one)), None)
     covers = [(finding, covering(finding, workspace, overrides)) for finding in _distinct(found)]
     return Outcome(
@@ -77,30 +81,23 @@ def assess(duties: Sequence[Duty], selection: Selection, overrides: Sequence[Ove
         overridden=tuple((finding, override) for finding, override in covers if override),
         skip=skip,
         needs_plan=needs_plan,
+        earlier_stop=bool(plan) and any(not covering(stop, workspace, overrides) for stop in earlier),
+        lapsed_stop=lapsed_stop,
         reasons=tuple(duty.reason for duty in duties if duty.reason),
-        waiting=plan is None and not skip and (needs_plan or bool(lapsed_stops)),
+        waiting=(lapsed_stop or (needs_plan and plan is None)) and not skip,
         rows=tuple(row for judgement in judgements for row in judgement.rows),
         notes=tuple(dict.fromkeys(note for judgement in judgements for note in judgement.notes)),
         moved_blocks=_suggested_moves(judgements),
     )
 
 
-def _lapsed_stops(duties: Sequence[Duty], selection: Selection, overrides: Sequence[Override]) -> list[Finding]:
-    """A `stop` is not forgotten when its plan lapses, even where no plan was required: only a new plan clears it."""
-    plan = _plan_of(selection.newest) if selection.why_not else None
-    if plan is None:
-        return []
-    stops = (finding for finding in _findings(duties, plan) if finding.kind == "stop")
-    return [finding for finding in stops if not covering(finding, duties[0].workspace, overrides)]
+def _stops(duties: Sequence[Duty], plans: Iterable[Evidence]) -> list[Finding]:
+    return [finding for evidence in plans for finding in _findings(duties, evidence.plan) if finding.kind == "stop"]
 
 
 def _findings(duties: Sequence[Duty], plan: Plan | None) -> list[Finding]:
     judged = (finding for duty in duties if duty.case for finding in judge(plan, duty.case).findings)
     return [*(finding for duty in duties for finding in duty.findings), *judged]
-
-
-def _plan_of(evidence: Evidence | None) -> Plan | None:
-    return evidence.plan if evidence else None
 
 
 def _distinct(findings: Iterable[Finding]) -> list[Finding]:

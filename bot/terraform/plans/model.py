@@ -93,3 +93,7 @@ class Plan(Struct, frozen=True, omit_defaults=True):
         """Whether it shows nothing in the state."""
         managed = (change for change in self.changes if change.parsed.mode == "managed")
         return not self.unchanged and all(change.actions == ("create",) for change in managed)
+
+    @property
+    def destroys(self) -> bool:
+        return any(change.destroys for change in self.changes)

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from msgspec import Struct
 
+from bot.basics.errors import UnavailableError
 from bot.forges.model import Pull, Status
 from bot.migration.evidence import Binding, Evidence, Push
 from bot.migration.review.timeline import Timeline
@@ -14,6 +15,8 @@ from bot.workflows.posted.runs import PostedRun
 from bot.workflows.posted.statuses import POSTERS_WITH_STATUSES, testimony
 from bot.workflows.session import Session
 
+FORGE_LAG = timedelta(seconds=20)
+"""How long a forge may take to show a push."""
 _LONGEST_PLAN = timedelta(hours=6)
 _STARTED_EARLIER = "its poster's statuses show that it was not made from this commit: it started before a push"
 _UNPLACED = "Stopbox cannot tell whether it was posted before or after the last push"
@@ -36,6 +39,8 @@ class Binder:
         self._asked_for_pushes = False
         self.timeline = self._stored_timeline()
         if not self.timeline.ends_with(pull.head, pull.base_branch):
+            if self._forge_is_behind():
+                raise UnavailableError("the forge does not show the last push yet", retry_after=2)
             seen_at = max(session.now, pull.updated_at, *(push.at for push in self.timeline.pushes))
             self._add_pushes([Push(pull.head, pull.base_branch, seen_at, exact=False)])
 
@@ -44,7 +49,7 @@ class Binder:
             return Bond(known.commit, known.binding)
         if run.result.commit and (stated := self._stated(run.result.commit, run.at)):
             return Bond(stated, "stated")
-        commit = self._head_when_posted(run, known.at if known else run.at)
+        commit = self._head_when_posted(run, known)
         if commit is None:
             return Bond(None, "time", _UNPLACED)
         if commit == self._pull.head and isinstance(run.result, PostedPlan):
@@ -55,6 +60,12 @@ class Binder:
         """The head's statuses, if binding this run is going to need them."""
         needed = run.post.poster in POSTERS_WITH_STATUSES and isinstance(run.result, PostedPlan)
         return self._statuses_of(self._pull.head) if needed else []
+
+    def _forge_is_behind(self) -> bool:
+        """A webhook can tell of a push before the forge's own API does."""
+        pull, pushes = self._pull, self.timeline.pushes
+        shows_an_earlier_one = any((push.commit, push.base_branch) == (pull.head, pull.base_branch) for push in pushes)
+        return shows_an_earlier_one and pushes[-1].exact and self._session.now - pushes[-1].at < FORGE_LAG
 
     def _stated(self, commit: str, moment: datetime) -> str | None:
         """The head that a stated commit stands for. CI often states a temporary merge of the head into the base."""
@@ -69,10 +80,11 @@ class Binder:
         tip = self._session.tip(self._pull.base_branch)
         return None if tip and self._session.repository.contains(tip, commit) else commit
 
-    def _head_when_posted(self, run: PostedRun, moment: datetime) -> str | None:
-        commit = self._head_at(moment)
-        if self._last_comment is not None and run.comment.id > self._last_comment:
-            return commit or self._pull.head
+    def _head_when_posted(self, run: PostedRun, known: Evidence | None) -> str | None:
+        commit = self._head_at(known.at if known else run.at)
+        is_new_edit = run.post.edits != "keep" and known is None
+        if self._last_comment is not None and (run.comment.id > self._last_comment or is_new_edit):
+            return commit or self._pull.head  # It was not there at the last look, which was at this head.
         if run.post.edits != "keep" and run.may_predate_its_edit and commit != self._head_at(run.comment.created_at):
             return None
         return commit

@@ -40,8 +40,15 @@ def gather_evidence(
     recorded = {item.key for item in stored}
     session.record([item for item in posted if item.key not in recorded])
     still_there = {item.origin for item in posted}
-    withdrawn = [replace(item, withdrawn=True) for origin, item in known.items() if origin not in still_there]
-    return [*(item for item in stored if not item.origin), *(item for item in withdrawn if item.trusted), *posted]
+    gone = [item for origin, item in known.items() if origin not in still_there and item.trusted]
+    gone = [replace(item, withdrawn=not _gave_way_to_its_apply(item, posted)) for item in gone]
+    return [*(item for item in stored if not item.origin), *gone, *posted]
+
+
+def _gave_way_to_its_apply(plan: Evidence, posted: Sequence[Evidence]) -> bool:
+    """Some posters put the apply's result in the plan's place. The merge that follows still needs that plan."""
+    applies = (item for item in posted if item.kind == "apply" and item.ok and item.counted and item.at >= plan.at)
+    return any((item.author, item.target, item.commit) == (plan.author, plan.target, plan.commit) for item in applies)
 
 
 def _was_just_trusted(run: PostedRun, known: Mapping[str, Evidence]) -> bool:
