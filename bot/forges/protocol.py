@@ -25,7 +25,8 @@ class Repository(Protocol):
 
     def open_pulls(self) -> list[Pull]: ...
 
-    def merged_pulls(self, since: datetime) -> list[Pull]: ...
+    def merged_pulls(self, since: datetime) -> list[Pull]:
+        """A refusal is raised, since an empty list would hide a rollout."""
 
     def pulls_from(self, branch: str) -> list[Pull]:
         """Pull requests in any state whose head is this repository's `branch`, newest first."""
@@ -45,7 +46,8 @@ class Repository(Protocol):
     def editors(self, number: int, comments: Sequence[Comment]) -> Mapping[int, tuple[Account, ...]]:
         """Who has edited each comment, by its id. A comment is left out when the forge will not say."""
 
-    def statuses(self, commit: str) -> list[Status]: ...
+    def statuses(self, commit: str) -> list[Status]:
+        """A refusal is raised, since an empty list would let a stale plan count."""
 
     def permission(self, account: Account) -> Permission: ...
 
@@ -89,8 +91,11 @@ class Repository(Protocol):
     def request_review(self, number: int, reviewers: Sequence[str]) -> None:
         """Reviewers are logins, or `org/team`. One that the forge refuses is passed over."""
 
-    def diagnose(self) -> list[Diagnosis]:
-        """Whether Stopbox has the rights that it needs, and whether a failed check really blocks a merge."""
+    def diagnose(self, via: BlockWith | None = None) -> list[Diagnosis]:
+        """Whether Stopbox has the rights that it needs, and whether a failed check really blocks a merge.
+
+        Without `via`, it judges the way of blocking that the repository seems to be set up for.
+        """
 
 
 class Forge(Protocol):

@@ -10,6 +10,7 @@ from msgspec import Struct
 from bot.basics.errors import UnavailableError
 from bot.basics.refs import RepoRef
 from bot.forges.cache import Cache
+from bot.forges.errors import ForgeError
 from bot.terraform.tree import blob_hash
 
 _COMMIT = re.compile(r"[0-9a-f]{40}")
@@ -35,7 +36,7 @@ class Source(Protocol):
 
 
 class Remote:
-    """For one job in one thread."""
+    """For one job in one thread. A file that the forge refuses by path is read by hash, and the other way round."""
 
     def __init__(self, cache: Cache, repo: RepoRef, source: Source) -> None:
         self._cache = cache
@@ -50,11 +51,14 @@ class Remote:
     def file(self, commit: str, path: str) -> bytes | None:
         listing = self._recall(commit, "tree")
         if isinstance(listing, Listing):
-            return self.blob(listing.files[path]) if path in listing.files else None
+            return self._listed_file(commit, path, listing.files)
         known = self._recall(commit, "file", path)
         if known is not None:
             return known if isinstance(known, bytes) else None
-        content = self._source.read_file(commit, path)
+        try:
+            content = self._source.read_file(commit, path)
+        except ForgeError:
+            return self._listed_file(commit, path, self.files(commit))
         self._keep(commit, "file", path, value=_ABSENT if content is None else content, size=len(content or b""))
         return content
 
@@ -96,14 +100,25 @@ class Remote:
             if (blob := blob_hash(content)) in hashes:
                 self._hold(blob, content)
 
-    def blob(self, blob: str) -> bytes:
+    def blob(self, commit: str, path: str, blob: str) -> bytes:
         content = self._at_hand(blob)
         if content is None:
-            content = self._source.read_blob(blob)
+            content = self._read_blob(commit, path, blob)
             if blob_hash(content) != blob:
                 raise UnavailableError(f"the forge sent a damaged copy of blob {blob}")
             self._hold(blob, content)
         return content
+
+    def _listed_file(self, commit: str, path: str, files: Mapping[str, str]) -> bytes | None:
+        return self.blob(commit, path, files[path]) if path in files else None
+
+    def _read_blob(self, commit: str, path: str, blob: str) -> bytes:
+        try:
+            return self._source.read_blob(blob)
+        except ForgeError:
+            if (content := self._source.read_file(commit, path)) is None:
+                raise
+            return content
 
     def _at_hand(self, blob: str) -> bytes | None:
         if blob not in self._held and isinstance(content := self._cache.get(self._repo, blob), bytes):
@@ -135,7 +150,7 @@ class RemoteTree:
         return self._remote.files(self._commit)
 
     def read(self, path: str) -> bytes:
-        return self._remote.blob(self.files[path])
+        return self._remote.blob(self._commit, path, self.files[path])
 
     def prefetch(self, paths: Iterable[str]) -> None:
         self._remote.fetch(self._commit, {path: self.files[path] for path in paths if path in self.files})

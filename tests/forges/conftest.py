@@ -10,6 +10,7 @@ FORGES = {
     "github-app": ("github", {}),
     "github-token": ("github", {"auth": "token"}),
     "gitlab": ("gitlab", {}),
+    "gitlab-rest": ("gitlab", {"graphql": False}),
 }
 FILES = {"README.md": "Infrastructure\n", "envs/prod/main.tf": "# prod\n", "envs/staging/main.tf": "# staging\n"}
 
@@ -23,7 +24,7 @@ def stage(sandbox):
     )
 
 
-@pytest.fixture(params=FORGES)
+@pytest.fixture(params=[pytest.param(name, marks=[pytest.mark.stack] if "rest" in name else []) for name in FORGES])
 def on(request):
     name, options = FORGES[request.param]
     with start_sandbox(name, **options) as sandbox:

@@ -6,6 +6,8 @@ from bot.migration.state import Check
 from bot.sandbox.errors import MergeRefusedError
 
 PENDING, GREEN, RED = Check("pending", "Waiting"), Check("success", "All pass"), Check("failure", "Do not apply")
+over_graphql = pytest.mark.parametrize("gitlab", [True], indirect=True, ids=["graphql"])
+over_rest = pytest.mark.parametrize("gitlab", [False], indirect=True, ids=["rest"])
 CI_FILE = {".gitlab-ci.yml": "test:\n  script: make\n"}
 
 

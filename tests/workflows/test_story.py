@@ -6,7 +6,14 @@ from tests.support.installation import installed
 
 
 @pytest.mark.parametrize(
-    ("forge", "options"), [("github", {"auth": "app"}), ("github", {"auth": "token"}), ("gitlab", {})]
+    ("forge", "options"),
+    [
+        ("github", {"auth": "app"}),
+        ("github", {"auth": "token"}),
+        ("gitlab", {}),
+        pytest.param("github", {"auth": "token", "graphql": False}, marks=pytest.mark.stack),
+        pytest.param("gitlab", {"graphql": False}, marks=pytest.mark.stack),
+    ],
 )
 def test_a_migration_from_pull_request_to_clean_up(forge, options, tmp_path):
     with installed(forge, tmp_path, **options) as stopbox:

@@ -8,9 +8,9 @@ import math
 import re
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, Protocol, TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 import msgspec
 import requests
@@ -18,7 +18,9 @@ from github import Github
 from github.Requester import Requester
 
 from bot.basics.errors import InputError, UnavailableError
+from bot.forges.decoding import decode
 from bot.forges.errors import ConflictError, ForgeError, NotFoundError
+from bot.forges.graphql_pauses import GraphQLPauses, NoGraphQLError
 
 T = TypeVar("T")
 Query = Mapping[str, str | int]
@@ -26,7 +28,7 @@ Query = Mapping[str, str | int]
 # Later versions drop `merge_commit_sha`.
 API_VERSION = "2022-11-28"
 DEFAULT_WAIT = 60.0
-_GRAPHQL_PAUSE = 600
+PAGE_SIZE = 100
 _API_URL = re.compile(r"https?://(?P<host>(?:[\w.-]+|\[[0-9a-fA-F:]+\])(?::[0-9]{1,5})?)(?P<path>/[^\s?#]*)?")
 
 # At DEBUG, PyGithub logs every header and body.
@@ -47,6 +49,7 @@ class RefusedError(ForgeError):
 
     def __init__(self, message: str, reply: Reply) -> None:
         super().__init__(message)
+        self.status = reply.status
         self._reply = reply
 
     def says(self, words: str) -> bool:
@@ -54,10 +57,6 @@ class RefusedError(ForgeError):
 
 
 class MissingError(RefusedError, NotFoundError):
-    pass
-
-
-class NoGraphQLError(ForgeError):
     pass
 
 
@@ -78,7 +77,7 @@ class Host:
             raise InputError("GitHub's URL must be like https://api.github.com or https://HOST/api/v3")
         self.name = parts["host"].lower() if parts["path"] else parts["host"].lower().removeprefix("api.")
         self.graphql_url = f"{self.api_url.removesuffix('/v3')}/graphql"
-        self.graphql_paused_until = 0.0
+        self.graphql_pauses = GraphQLPauses()
         self.quota_left: float | None = None
         self._timeout = math.ceil(timeout)
         self._local = threading.local()
@@ -129,29 +128,30 @@ class Api:
     def write(self, method: str, path: str, body: object, shape: type[T]) -> T:
         return _decoded(self._call(method, path, body=body), shape)
 
-    def pages(self, path: str, shape: type[T], **query: str | int) -> Iterator[T]:
-        reply = self._call("GET", path, {**query, "per_page": 100})
-        yield _decoded(reply, shape)
-        while url := _next_page(reply):
-            reply = self._call("GET", url)
-            yield _decoded(reply, shape)
+    def pages(self, path: str, shape: type[T], size_of: Callable[[T], int], **query: str | int) -> Iterator[T]:
+        asked: Query | None = {**query, "per_page": PAGE_SIZE}
+        previous = None
+        while asked is not None:
+            reply = self._call("GET", path, asked)
+            if reply.text == previous and "link" not in reply.headers:
+                return  # This list has no pages.
+            page = _decoded(reply, shape)
+            yield page
+            asked, previous = _next_page(reply, asked, size_of(page)), reply.text
 
     def each(self, path: str, shape: type[list[T]], **query: str | int) -> Iterator[T]:
-        for page in self.pages(path, shape, **query):
+        for page in self.pages(path, shape, len, **query):
             yield from page
 
     def graphql(self, query: str, variables: Mapping[str, object], shape: type[T]) -> T:
-        if time.monotonic() < self._host.graphql_paused_until:
-            raise NoGraphQLError("GitHub does not answer GraphQL")
-        try:
-            reply = self._call("POST", self._host.graphql_url, body={"query": query, "variables": variables})
-        except NotFoundError:
-            self._host.graphql_paused_until = time.monotonic() + _GRAPHQL_PAUSE
-            raise NoGraphQLError("GitHub does not answer GraphQL") from None
-        answer = _decoded(reply, _GraphQLAnswer)
-        if answer.errors:
-            raise _graphql_error({error.type for error in answer.errors}, reply)
-        return _decoded(reply._replace(text=bytes(answer.data).decode()), shape)
+        with self._host.graphql_pauses.asking(query):
+            try:
+                reply = self._call("POST", self._host.graphql_url, body={"query": query, "variables": variables})
+            except RefusedError as error:
+                if error.status == 401:
+                    raise
+                raise NoGraphQLError(f"GitHub answered {error.status} to a GraphQL call") from None
+            return _graphql_data(reply, shape)
 
     def _call(self, method: str, path: str, query: Query | None = None, body: object = None) -> Reply:
         url = path if "://" in path else self._prefix + path
@@ -172,6 +172,12 @@ class Api:
 
 class _GraphQLProblem(msgspec.Struct):
     type: str = ""
+    extensions: dict[str, object] = {}
+
+    @property
+    def is_against_the_schema(self) -> bool:
+        """Such as a field that an older Enterprise Server lacks."""
+        return not self.type and "code" in self.extensions
 
 
 class _GraphQLAnswer(msgspec.Struct):
@@ -182,13 +188,25 @@ class _GraphQLAnswer(msgspec.Struct):
 def _error(call: str, reply: Reply) -> Exception:
     if _is_rate_limit(reply):
         return UnavailableError(f"GitHub's rate limit stopped {call}", retry_after=_wait(reply))
-    if reply.status >= 500 or reply.status == 408:
+    if (reply.status >= 500 and reply.status != 501) or reply.status == 408:
         wait = _number(reply.headers, "retry-after")
         return UnavailableError(f"GitHub answered {reply.status} to {call}", retry_after=wait)
     if reply.status in (404, 410):
         return MissingError(f"GitHub found nothing at {call}, or Stopbox may not see it", reply)
     advice = {401: "; check Stopbox's credentials", 403: "; run `stopbox doctor` to check Stopbox's permissions"}
     return RefusedError(f"GitHub refused {call} with {reply.status}{advice.get(reply.status, '')}", reply)
+
+
+def _graphql_data(reply: Reply, shape: type[T]) -> T:
+    try:
+        answer = decode(reply.text, _GraphQLAnswer)
+        if not answer.errors:
+            return decode(answer.data, shape)
+    except msgspec.DecodeError:
+        raise NoGraphQLError("GitHub's answer to a GraphQL call is not what its schema describes") from None
+    if any(problem.is_against_the_schema for problem in answer.errors):
+        raise NoGraphQLError("this version of GitHub does not know a GraphQL call")
+    raise _graphql_error({problem.type for problem in answer.errors}, reply)
 
 
 def _graphql_error(kinds: set[str], reply: Reply) -> Exception:
@@ -223,14 +241,18 @@ def _number(headers: Mapping[str, str], name: str) -> float | None:
     return float(value) if value.isdecimal() else None
 
 
-def _next_page(reply: Reply) -> str | None:
-    links = requests.utils.parse_header_links(reply.headers.get("link", ""))
-    return next((link["url"] for link in links if link.get("rel") == "next"), None)
+def _next_page(reply: Reply, asked: Query, size: int) -> Query | None:
+    if "link" not in reply.headers:
+        # A proxy may have dropped the header, so a full page need not be the last.
+        return {**asked, "page": int(asked.get("page", 1)) + 1} if size >= PAGE_SIZE else None
+    links = requests.utils.parse_header_links(reply.headers["link"])
+    # Only the query is taken: behind a proxy, the server names a host that is not the configured one.
+    return next((dict(parse_qsl(urlsplit(link["url"]).query)) for link in links if link.get("rel") == "next"), None)
 
 
 def _decoded(reply: Reply, shape: type[T]) -> T:
     try:
-        return msgspec.json.decode(reply.text or "null", type=shape)
+        return decode(reply.text or "null", shape)
     except msgspec.DecodeError:
         raise UnavailableError("GitHub's reply is not what its API describes; check GitHub's URL") from None
 

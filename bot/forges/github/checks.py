@@ -1,7 +1,7 @@
 """The check, as an App's check run or as a token's commit status."""
 
-from bot.forges.github.api import Api, Ignored
-from bot.forges.github.payloads import Identified
+from bot.forges.github.api import Api
+from bot.forges.github.payloads import Identified, Posted, User
 from bot.migration.state import CHECK_NAME, Check
 
 _DESCRIPTION_LIMIT = 140
@@ -9,13 +9,15 @@ _TITLE_LIMIT = 255
 _SUMMARY_LIMIT = 65_535
 
 
-def write_status(api: Api, commit: str, check: Check) -> None:
+def write_status(api: Api, commit: str, check: Check) -> User | None:
+    """Gives the account that GitHub says has set it."""
     # A description cannot hold characters of four bytes, such as most emoji.
     description = "".join(character for character in check.title if character <= "\uffff").strip()
     if len(description) > _DESCRIPTION_LIMIT:
         description = f"{description[: _DESCRIPTION_LIMIT - 1]}…"
     body = {"context": CHECK_NAME, "state": check.state, "description": description}
-    api.write("POST", f"/statuses/{commit}", body | ({"target_url": check.url} if check.url else {}), Ignored)
+    link = {"target_url": check.url} if check.url else {}
+    return api.write("POST", f"/statuses/{commit}", body | link, Posted).creator
 
 
 def write_run(api: Api, commit: str, check: Check, external_id: str) -> int:

@@ -6,8 +6,9 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from bot.forges.errors import ConflictError, NotFoundError
-from bot.forges.github.api import Api, Ignored, NoGraphQLError, RefusedError
+from bot.forges.github.api import Api, Ignored, RefusedError
 from bot.forges.github.payloads import GitCommit, Hashed, Ref
+from bot.forges.graphql_pauses import NoGraphQLError
 from bot.forges.protocol import Edits
 
 _COMMIT = """

@@ -1,13 +1,14 @@
-"""Diffs and ancestry, from GitHub's compare endpoint."""
+"""Diffs and ancestry, from GitHub's compare endpoint, or from a pull request's own lists where that says nothing."""
 
-from contextlib import suppress
 from urllib.parse import quote
 
 from msgspec import Struct
 
 from bot.basics.errors import UnavailableError
 from bot.forges.errors import NotFoundError
-from bot.forges.github.api import Api
+from bot.forges.github import payloads
+from bot.forges.github.api import Api, RefusedError
+from bot.forges.github.commits import tip
 from bot.forges.github.payloads import Hashed
 from bot.forges.model import Diff, Pull
 
@@ -15,13 +16,14 @@ _MOST_FILES = 300
 
 
 class _Authorship(Struct):
-    message: str
+    message: str = ""
     author: dict[str, object] | None = None
 
 
 class _Commit(Struct):
     sha: str
     commit: _Authorship | None = None
+    parents: list[Hashed] = []
 
 
 class _File(Struct):
@@ -30,43 +32,69 @@ class _File(Struct):
 
 
 class _Comparison(Struct):
-    base_commit: _Commit
-    merge_base_commit: Hashed
+    base_commit: _Commit | None = None
+    merge_base_commit: Hashed | None = None
     status: str = ""
     commits: list[_Commit] = []
-    files: list[_File] | None = None
-
-    def diff(self, base_tip: str | None = None) -> Diff:
-        paths = None
-        if self.files is not None and len(self.files) < _MOST_FILES:
-            paths = frozenset(path for file in self.files for path in (file.filename, file.previous_filename) if path)
-        return Diff(base_tip or self.base_commit.sha, self.merge_base_commit.sha, paths)
-
-    @property
-    def base_is_rebased_copy(self) -> bool:
-        return any(own.commit and own.commit == self.base_commit.commit for own in self.commits)
+    files: list[_File] = []
 
 
 def diff(api: Api, pull: Pull) -> Diff:
-    if base := _exact_base(pull):
-        with suppress(NotFoundError):
-            comparison = _compare(api, base, pull.head)
-            # If the base holds the head, it was merged a moment ago or by a push, and the diff would look empty.
-            if comparison.merge_base_commit.sha != pull.head:
-                rebased = pull.state == "merged" and comparison.base_is_rebased_copy
-                return comparison.diff(pull.base if rebased else None)
+    exact = _exact_base(pull)
+    found = _compare(api, exact, pull.head) if exact else _Comparison()
+    # If the base holds the head, it was merged a moment ago or by a push, and the diff would look empty.
+    if found.merge_base_commit in (None, Hashed(pull.head)):
+        found = _compare(api, pull.base, pull.head)
     try:
-        return _compare(api, pull.base, pull.head).diff()
+        return _compared(pull, found) or _listed(api, pull)
     except NotFoundError:
-        raise UnavailableError(f"GitHub cannot yet compare pull request {pull.ref.number} with its base") from None
+        raise _not_yet(pull) from None
 
 
 def contains(api: Api, commit: str, ancestor: str) -> bool | None:
-    try:
-        # Compared this way round, the usual answer is `behind`, which comes with no commits or files.
-        return _compare(api, commit, ancestor).status in ("behind", "identical")
-    except NotFoundError:
+    # Compared this way round, the usual answer is `behind`, which comes with no commits or files.
+    status = _compare(api, commit, ancestor).status
+    return status in ("behind", "identical") if status else None
+
+
+def _compared(pull: Pull, found: _Comparison) -> Diff | None:
+    """None if it shows no change, which would be green at once and so wants a second source."""
+    if not (found.base_commit and found.merge_base_commit and found.files):
         return None
+    base_is_rebased_copy = any(own.commit and own.commit == found.base_commit.commit for own in found.commits)
+    base_tip = pull.base if pull.state == "merged" and base_is_rebased_copy else found.base_commit.sha
+    return Diff(base_tip, found.merge_base_commit.sha, _paths(found.files) if len(found.files) < _MOST_FILES else None)
+
+
+def _listed(api: Api, pull: Pull) -> Diff:
+    """The lists are of whatever the head is now, so that is read again after them."""
+    path = f"/pulls/{pull.ref.number}"
+    commits = list(api.each(f"{path}/commits", list[_Commit]))
+    files = list(api.each(f"{path}/files", list[_File]))
+    now = api.get(path, payloads.Pull)
+    if (now.head.sha, now.base.ref) != (pull.head, pull.base_branch):
+        raise _not_yet(pull)
+    base_tip = (tip(api, pull.base_branch) if now.state == "open" else None) or pull.base
+    if not commits and now.changed_files == 0:
+        return Diff(base_tip, pull.head, frozenset())
+    return Diff(base_tip, _merge_base(pull, commits), _paths(files) if len(files) == now.changed_files else None)
+
+
+def _merge_base(pull: Pull, commits: list[_Commit]) -> str:
+    """Where the branch left its base, or where it last merged that in. The commits come oldest first."""
+    own = {commit.sha for commit in commits}
+    outside = [parent.sha for commit in commits for parent in commit.parents if parent.sha not in own]
+    if pull.head not in own or not outside:
+        raise _not_yet(pull)
+    return outside[-1]
+
+
+def _paths(files: list[_File]) -> frozenset[str]:
+    return frozenset(path for file in files for path in (file.filename, file.previous_filename) if path)
+
+
+def _not_yet(pull: Pull) -> UnavailableError:
+    return UnavailableError(f"GitHub cannot yet compare pull request {pull.ref.number} with its base")
 
 
 def _exact_base(pull: Pull) -> str | None:
@@ -82,4 +110,10 @@ def _exact_base(pull: Pull) -> str | None:
 
 
 def _compare(api: Api, base: str, head: str) -> _Comparison:
-    return api.get(f"/compare/{quote(base)}...{quote(head)}", _Comparison)
+    """Empty if GitHub refuses it."""
+    try:
+        return api.get(f"/compare/{quote(base)}...{quote(head)}", _Comparison)
+    except RefusedError as error:
+        if error.status == 401:
+            raise
+        return _Comparison()

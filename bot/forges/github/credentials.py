@@ -46,6 +46,11 @@ class TokenAuth:
             self._owner = (token, Api(host, self).get("/user", payloads.User))
         return self._owner[1]
 
+    def learn_owner(self, writer: payloads.User | None) -> None:
+        """GitHub does not tell an installation's token whose it is, but it names the author of what that writes."""
+        if writer and writer.id != payloads.GHOST.id:
+            self._owner = (self.token(), writer)
+
 
 @dataclass(frozen=True)
 class _Expiring:

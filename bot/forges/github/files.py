@@ -3,17 +3,19 @@
 import base64
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from urllib.parse import quote
 
 from msgspec import Struct
 
 from bot.basics.errors import UnavailableError
 from bot.forges.errors import ForgeError
-from bot.forges.github.api import Api, Ignored, MissingError, NoGraphQLError
+from bot.forges.github.api import Api, Ignored, MissingError, RefusedError
 from bot.forges.remote import Listing
 
 BLOBS_PER_CALL = 1500
 _BLOBS_PER_SMALL_CALL = 200
+_MOST_IN_A_DIRECTORY = 1000
 
 _BLOBS = """
 query Blobs($owner: String!, $name: String!) { repository(owner: $owner, name: $name) { %s } }
@@ -58,14 +60,15 @@ class Files:
         self._path = path
 
     def list_tree(self, commit: str) -> Listing:
-        return Listing({path: entry.sha for path, entry in self._walk(commit, "") if entry.type == "blob"})
+        try:
+            return Listing({path: entry.sha for path, entry in self._walk(commit, "") if entry.type == "blob"})
+        except RefusedError:
+            return Listing({entry.path: entry.sha for entry in self._walk_contents(commit, "")})
 
     def read_blobs(self, commit: str, wanted: Mapping[str, str]) -> Iterator[bytes]:
         """GraphQL cuts long files short and mangles what is not UTF-8. Those fail their hash, and are read singly."""
-        try:
+        with suppress(ForgeError):
             yield from self._texts(sorted(set(wanted.values())), BLOBS_PER_CALL)
-        except NoGraphQLError:
-            return
 
     def read_blob(self, blob: str) -> bytes:
         return base64.b64decode(self._api.get(f"/git/blobs/{blob}", _Content).content)
@@ -89,12 +92,23 @@ class Files:
             return
         level = self._api.get(url, _Tree)
         if level.truncated:
-            raise ForgeError(f"{prefix or 'the top directory'} has more files than GitHub will list")
+            raise _too_many(prefix)
         for entry in level.tree:
             if entry.type == "tree":
                 yield from self._walk(entry.sha, f"{prefix}{entry.path}/")
             else:
                 yield prefix + entry.path, entry
+
+    def _walk_contents(self, commit: str, directory: str) -> Iterator[_Entry]:
+        """A call for each directory."""
+        entries = self._api.get(f"/contents/{quote(directory)}", list[_Entry], ref=commit)
+        if len(entries) >= _MOST_IN_A_DIRECTORY:
+            raise _too_many(directory)
+        for entry in entries:
+            if entry.type == "dir":
+                yield from self._walk_contents(commit, entry.path)
+            elif entry.type != "submodule":
+                yield entry
 
     def _texts(self, blobs: Sequence[str], per_call: int) -> Iterator[bytes]:
         for start in range(0, len(blobs), per_call):
@@ -109,3 +123,7 @@ class Files:
                 yield from self._texts(batch, _BLOBS_PER_SMALL_CALL)
             else:
                 yield from (blob.text.encode() for blob in found.values() if blob and blob.text is not None)
+
+
+def _too_many(directory: str) -> ForgeError:
+    return ForgeError(f"{directory or 'the top directory'} has more files than GitHub will list")

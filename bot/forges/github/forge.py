@@ -84,5 +84,5 @@ class GitHubForge:
             raise NotFoundError(f"the GitHub App is not installed on {organisation}")
         for installation in installations:
             api = Api(self._host, Installed(app, self._host, installation.id))
-            for page in api.pages("/installation/repositories", _InstalledRepos):
+            for page in api.pages("/installation/repositories", _InstalledRepos, lambda page: len(page.repositories)):
                 yield from (repo.repo(self.host, installation.id) for repo in page.repositories if not repo.archived)

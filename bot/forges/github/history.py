@@ -1,6 +1,7 @@
 """What a pull request and its comments do not show: when it was pushed to, and who edited what."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Generic, TypeVar
 
@@ -8,7 +9,7 @@ from msgspec import Struct, field
 
 from bot.basics.refs import Account
 from bot.forges.errors import ForgeError
-from bot.forges.github.api import Api, NoGraphQLError
+from bot.forges.github.api import Api
 from bot.forges.github.files import owner_and_name
 from bot.forges.github.payloads import Time
 from bot.forges.model import Comment, Pull
@@ -82,8 +83,8 @@ class _Named(Struct, rename="camel"):
 
 
 class _Timeline(Struct, rename="camel"):
-    head_repository: _Named | None
     timeline_items: _Connection[_Retarget]
+    head_repository: _Named | None = None
 
 
 class _Activity(Struct):
@@ -99,12 +100,12 @@ class _Editor(Struct, rename="camel"):
 
 class _Edit(Struct, rename="camel"):
     edited_at: Time
-    editor: _Editor | None
+    editor: _Editor | None = None
 
 
 class _EditedComment(Struct, rename="camel"):
-    full_database_id: str | None
-    user_content_edits: _Connection[_Edit] | None
+    full_database_id: str | None = None
+    user_content_edits: _Connection[_Edit] | None = None
 
 
 class _Comments(Struct):
@@ -143,17 +144,16 @@ def _replay(pull: Pull, activity: list[_Activity], retargets: list[_Retarget]) -
 
 
 def editors(api: Api, path: str, number: int, comments: Sequence[Comment]) -> dict[int, tuple[Account, ...]]:
-    known: dict[int, tuple[Account, ...]] = {item.id: () for item in comments if item.updated_at == item.created_at}
-    edited = {str(item.id): item for item in comments if item.id not in known}
-    try:
-        for node in _newest_first(api, path, number) if edited else ():
-            comment = edited.pop(node.full_database_id or "", None)
+    """Equal times prove nothing: they are whole seconds, and an edit can come in the second of posting."""
+    known: dict[int, tuple[Account, ...]] = {}
+    wanted = {str(item.id): item for item in comments}
+    with suppress(ForgeError):
+        for node in _newest_first(api, path, number) if wanted else ():
+            comment = wanted.pop(node.full_database_id or "", None)
             if comment and (accounts := _editors_of(comment, node.user_content_edits)) is not None:
                 known[comment.id] = accounts
-            if not edited:
+            if not wanted:
                 break
-    except NoGraphQLError:
-        pass
     return known
 
 

@@ -12,15 +12,15 @@ Time = Annotated[datetime, Meta(tz=True)]
 
 
 class User(Struct):
-    id: int
-    login: str
+    id: int = 0
+    login: str = "ghost"
     type: str = "User"
 
     def account(self) -> refs.Account:
         return refs.Account(self.id, self.login)
 
 
-GHOST = User(0, "ghost")
+GHOST = User()
 """Stands in for a deleted account."""
 
 
@@ -65,6 +65,7 @@ class Pull(Struct, kw_only=True):
     updated_at: Time
     merged_at: Time | None = None
     merge_commit_sha: str | None = None
+    changed_files: int | None = None
 
     def pull(self, repo: refs.RepoRef) -> model.Pull:
         return model.Pull(
@@ -89,7 +90,7 @@ class Pull(Struct, kw_only=True):
 
 
 class App(Struct):
-    id: int
+    id: int = 0
     client_id: str = ""
     slug: str = ""
     permissions: dict[str, str] = {}
@@ -141,7 +142,8 @@ class Status(Struct):
             self.context,
             "success" if self.state == "success" else "pending" if self.state == "pending" else "failure",
             self.description or "",
-            self.creator.account() if self.creator else None,
+            # Every deleted account is the same ghost, so its status vouches for nobody.
+            self.creator.account() if self.creator and self.creator.login != GHOST.login else None,
             self.created_at,
         )
 
@@ -161,7 +163,13 @@ class GitCommit(Struct):
     parents: list[Hashed]
 
 
+class Posted(Struct):
+    """A commit status that was just set."""
+
+    creator: User | None = None
+
+
 class Collaborator(Struct):
-    permission: str
+    permission: str = "none"
     role_name: str = ""
     user: User | None = None

@@ -8,11 +8,11 @@ from urllib.parse import quote
 
 from bot.basics.refs import Account, Repo
 from bot.forges.cache import Cache
-from bot.forges.errors import ConflictError, NotFoundError
+from bot.forges.errors import ConflictError, ForgeError, NotFoundError
 from bot.forges.github import commits, comparing, diagnosis, history, payloads
 from bot.forges.github.api import Api, Host, Ignored, RefusedError
 from bot.forges.github.checks import write_run, write_status
-from bot.forges.github.credentials import AppAuth, Auth, Installed
+from bot.forges.github.credentials import AppAuth, Auth, Installed, TokenAuth
 from bot.forges.github.files import Files
 from bot.forges.model import Branch, Comment, Diagnosis, Diff, Permission, Pull, Status
 from bot.forges.protocol import Edits
@@ -61,8 +61,14 @@ class GitHubRepository:
         return history.pushes(self._api, self.repo.path, pull)
 
     def comments(self, number: int) -> list[Comment]:
-        found = self._api.each(f"/issues/{number}/comments", list[payloads.Comment])
-        return [item.comment(mine=self._is_mine(item)) for item in found]
+        found = list(self._api.each(f"/issues/{number}/comments", list[payloads.Comment]))
+        if isinstance(self._auth, AppAuth):
+            return [item.comment(mine=item.is_by_app(self._auth.app_id)) for item in found]
+        own_id = None
+        if found:
+            with suppress(ForgeError):
+                own_id = self._auth.owner(self._host).id
+        return [item.comment(mine=item.user is not None and item.user.id == own_id) for item in found]
 
     def editors(self, number: int, comments: Sequence[Comment]) -> Mapping[int, tuple[Account, ...]]:
         return history.editors(self._api, self.repo.path, number, comments)
@@ -77,7 +83,7 @@ class GitHubRepository:
         except NotFoundError:
             return Permission.NONE
         # A login that was given up can be taken by someone else.
-        if account == payloads.GHOST.account() or (found.user and found.user.id != account.id):
+        if account.login == payloads.GHOST.login or (found.user and found.user.id != account.id):
             return Permission.NONE
         if (found.permission, found.role_name) == ("write", "maintain"):
             return Permission.MAINTAIN
@@ -115,6 +121,8 @@ class GitHubRepository:
 
     def post_comment(self, number: int, body: str) -> Comment:
         made = self._api.write("POST", f"/issues/{number}/comments", {"body": body}, payloads.Comment)
+        if isinstance(self._auth, TokenAuth):
+            self._auth.learn_owner(made.user)
         return made.comment(mine=True)
 
     def edit_comment(self, number: int, comment_id: int, body: str) -> None:
@@ -137,7 +145,8 @@ class GitHubRepository:
                 raise ConflictError(f"a pull request from {branch} is open already") from None
             raise
         if labels:
-            self._api.write("POST", f"/issues/{made.number}/labels", {"labels": list(labels)}, list[Ignored])
+            with suppress(RefusedError):
+                self._api.write("POST", f"/issues/{made.number}/labels", {"labels": list(labels)}, list[Ignored])
         return self._pull(made)
 
     def edit_pull(self, number: int, body: str) -> None:
@@ -151,7 +160,7 @@ class GitHubRepository:
             with suppress(RefusedError):
                 self._api.write("POST", f"/pulls/{number}/requested_reviewers", request, Ignored)
 
-    def diagnose(self) -> list[Diagnosis]:
+    def diagnose(self, via: BlockWith | None = None) -> list[Diagnosis]:
         return diagnosis.of_repository(self._host, self._auth, self._api, self.repo.path)
 
     def _pull(self, found: payloads.Pull) -> Pull:
@@ -159,13 +168,8 @@ class GitHubRepository:
             raise NotFoundError(f"{self.repo.path} is now the name of another repository")
         return found.pull(self.repo.ref)
 
-    def _is_mine(self, comment: payloads.Comment) -> bool:
-        if isinstance(self._auth, AppAuth):
-            return comment.is_by_app(self._auth.app_id)
-        return comment.user is not None and comment.user.id == self._auth.owner(self._host).id
-
     def _write_check(self, commit: str, check: Check, external_id: str) -> int | None:
         if isinstance(self._auth, AppAuth):
             return write_run(self._api, commit, check, external_id)
-        write_status(self._api, commit, check)
+        self._auth.learn_owner(write_status(self._api, commit, check))
         return None

@@ -9,10 +9,11 @@ from typing import NamedTuple
 from urllib.parse import parse_qs
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from bot.basics.errors import InputError
 from bot.basics.refs import Job, JobKind, Repo
+from bot.forges.decoding import decode
 from bot.forges.github import payloads
 from bot.forges.model import Event
 from bot.migration.evidence import Push
@@ -30,8 +31,8 @@ class _Side(Struct):
 
 class _Pull(Struct):
     number: int
-    head: _Side | None = None
-    base: _Side | None = None
+    head: _Side = field(default_factory=_Side)
+    base: _Side = field(default_factory=_Side)
     created_at: payloads.Time | None = None
     updated_at: payloads.Time | None = None
 
@@ -61,7 +62,7 @@ class _Payload(Struct):
     action: str = ""
     repository: payloads.Repo | None = None
     installation: payloads.Identified | None = None
-    sender: payloads.Identified | None = None
+    sender: payloads.User | None = None
     pull_request: _Pull | None = None
     changes: dict[str, object] | None = None
     after: str = ""
@@ -115,10 +116,13 @@ def _pull_request(hook: _Hook) -> Event | None:
         return None
     event = hook.event("pull", [pull.number])
     retargeted = payload.action == "edited" and "base" in (payload.changes or {})
-    if not (pull.head and pull.base and (retargeted or payload.action in ("opened", "synchronize"))):
+    if not (retargeted or payload.action in ("opened", "synchronize")):
+        return event
+    head = payload.after or pull.head.sha
+    if not (head and pull.base.ref):
         return event
     at = pull.created_at if payload.action == "opened" else pull.updated_at
-    push = Push(payload.after or pull.head.sha, pull.base.ref, at or hook.now, exact=at is not None)
+    push = Push(head, pull.base.ref, at or hook.now, exact=at is not None)
     return Event(event.repo, event.jobs, pushed=(pull.number, push))
 
 
@@ -131,10 +135,11 @@ def _issue_comment(hook: _Hook) -> Event | None:
 
 def _is_own_writing(hook: _Hook) -> bool:
     try:
-        comment = msgspec.json.decode(hook.payload.comment, type=payloads.Comment)
+        comment = decode(hook.payload.comment, payloads.Comment)
     except msgspec.DecodeError:
         return False
-    by_author = comment.user is not None and hook.payload.sender == payloads.Identified(comment.user.id)
+    sender = hook.payload.sender
+    by_author = comment.user is not None and sender is not None and sender.id == comment.user.id
     return by_author and comment.is_by_app(hook.app_id)
 
 
@@ -166,7 +171,7 @@ def _re_run(hook: _Hook) -> Event | None:
         return entry
     # The list can hold other repositories' pull requests from this branch.
     here = payloads.Identified(hook.repo.ref.id)
-    numbers = [pull.number for pull in suite.pull_requests if pull.base and pull.base.repo == here]
+    numbers = [pull.number for pull in suite.pull_requests if pull.base.repo == here]
     return hook.event("pull", numbers) if numbers else hook.event("repo")
 
 
@@ -204,7 +209,7 @@ _READERS: dict[str, Callable[[_Hook], Event | None]] = {
 def _decode(body: bytes) -> _Payload:
     try:
         document = parse_qs(body.decode(), max_num_fields=8)["payload"][0] if body.startswith(b"payload=") else body
-        return msgspec.json.decode(document, type=_Payload)
+        return decode(document, _Payload)
     except (msgspec.DecodeError, KeyError, ValueError, RecursionError):
         raise InputError("the body is not the JSON of a GitHub webhook") from None
 

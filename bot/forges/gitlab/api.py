@@ -15,8 +15,10 @@ from msgspec import Struct
 
 from bot.basics.errors import InputError, UnavailableError
 from bot.basics.secret import Secret
+from bot.forges.decoding import decode
 from bot.forges.errors import ConflictError, ForgeError, NotFoundError
 from bot.forges.gitlab.payloads import User
+from bot.forges.graphql_pauses import GraphQLPauses, NoGraphQLError
 
 T = TypeVar("T")
 
@@ -45,6 +47,11 @@ class _Answer(Struct, Generic[T]):
 
 class _Faults(Struct):
     errors: list[_Fault] = []
+    data: msgspec.Raw = msgspec.Raw(b"null")
+
+
+class _OwnToken(Struct):
+    user_id: int
 
 
 def segment(name: str) -> str:
@@ -63,13 +70,18 @@ class Api:
         self._timeout = timeout
         self._thread = threading.local()
         self._own_ids: dict[str, int] = {}
+        self._pauses = GraphQLPauses()
 
-    def own_id(self) -> int:
-        """One call for each token, because a new token is often a new user."""
-        token, known = self._token(), self._own_ids
-        if token not in known:
-            known = self._own_ids = {token: self.get("/user", User).id}
-        return known[token]
+    def own_id(self) -> int | None:
+        """One call for each token, because a new token is often a new user. None while GitLab will not say."""
+        token = self._token()
+        if token not in self._own_ids:
+            with suppress(ForgeError):
+                self.learn_own_id(self._ask_own_id())
+        return self._own_ids.get(token)
+
+    def learn_own_id(self, user: int) -> None:
+        self._own_ids = {self._token(): user}
 
     def get(self, path: str, shape: type[T], **query: Any) -> T:
         return self._decode(self._call("GET", path, query=query), shape)
@@ -92,26 +104,51 @@ class Api:
 
     def list(self, path: str, shape: type[T], **query: Any) -> Iterator[T]:
         """Every page, since a short one need not be the last."""
-        query = {"per_page": PAGE_SIZE, **query}
-        while True:
-            reply = self._call("GET", path, query=query)
+        page: dict[str, Any] | None = {"per_page": PAGE_SIZE, **query}
+        previous = None
+        while page is not None:
+            reply = self._call("GET", path, query=page)
+            if reply.content == previous and not (reply.links or "X-Next-Page" in reply.headers):
+                return  # This list has no pages.
             yield from self._decode(reply, list[shape])  # type: ignore[valid-type]
-            if "next" not in reply.links:
-                return
-            # Only the query is taken, so that the token goes to no other host that the server may advertise.
-            query = dict(parse_qsl(urlsplit(reply.links["next"]["url"]).query))
+            page, previous = _next_page(reply, page), reply.content
 
     def send(self, method: str, path: str, body: Mapping[str, Any], shape: type[T]) -> T:
         return self._decode(self._call(method, path, body=body), shape)
 
     def graphql(self, query: str, shape: type[T], **variables: Any) -> T:
-        reply = self._call("POST", f"{self.url}/api/graphql", body={"query": query, "variables": variables})
-        if faults := self._decode(reply, _Faults).errors:
-            reason = self._safe(faults[0].message)
+        """After any `ForgeError`, REST may still answer."""
+        with self._pauses.asking(query):
+            reply = self._post_query(query, variables)
+            answer = self._decode_answer(reply, _Faults)
+            if not answer.errors:
+                return self._decode_answer(reply, _Answer[shape]).data  # type: ignore[valid-type]
+            reason = self._safe(answer.errors[0].message)
             if _PASSING_GRAPHQL_FAULT.search(reason):
                 raise UnavailableError(f"{self.host} could not answer a query: {reason}")
-            raise ForgeError(f"{self.host} refused a query: {reason}")
-        return self._decode(reply, _Answer[shape]).data  # type: ignore[valid-type]
+            # A query that the schema does not allow is never run, so it has no data.
+            refusal = NoGraphQLError if bytes(answer.data) == b"null" else ForgeError
+            raise refusal(f"{self.host} refused a query: {reason}")
+
+    def _post_query(self, query: str, variables: Mapping[str, Any]) -> requests.Response:
+        try:
+            return self._call("POST", f"{self.url}/api/graphql", body={"query": query, "variables": variables})
+        except ForgeError as error:
+            if isinstance(error, RefusedError) and error.status == 401:
+                raise
+            raise NoGraphQLError(str(error)) from None
+
+    def _decode_answer(self, reply: requests.Response, shape: type[T]) -> T:
+        try:
+            return self._decode(reply, shape)
+        except (ForgeError, UnavailableError) as error:
+            raise NoGraphQLError(str(error)) from None
+
+    def _ask_own_id(self) -> int:
+        try:
+            return self.get("/user", User).id
+        except ForgeError:
+            return self.get("/personal_access_tokens/self", _OwnToken).user_id
 
     def _call(
         self,
@@ -160,7 +197,7 @@ class Api:
         status = error.response_code or 0
         if status == 429:
             return UnavailableError(f"{self.host} is rate limiting Stopbox", retry_after=self._thread.wait)
-        if status >= 500 or status == 408:
+        if (status >= 500 and status != 501) or status == 408:
             return UnavailableError(f"{self.host} answered {call} with {status}")
         if status == 401:
             return RefusedError(f"{self.host} refused the token; it may have expired or been revoked", status, "")
@@ -175,11 +212,23 @@ class Api:
 
     def _decode(self, reply: requests.Response, shape: type[T]) -> T:
         try:
-            return msgspec.json.decode(reply.content, type=shape)
+            return decode(reply.content, shape)
         except msgspec.ValidationError as error:
             raise ForgeError(f"{self.host} sent a reply that Stopbox cannot read: {error}") from None
         except (msgspec.DecodeError, UnicodeDecodeError):
             raise UnavailableError(f"{self.host} did not answer with JSON; is {self.url} GitLab's address?") from None
+
+
+def _next_page(reply: requests.Response, query: dict[str, Any]) -> dict[str, Any] | None:
+    if "next" in reply.links:
+        # Only the query is taken, so that the token goes to no other host that the server may advertise.
+        return dict(parse_qsl(urlsplit(reply.links["next"]["url"]).query))
+    if number := reply.headers.get("X-Next-Page"):
+        return query | {"page": number}
+    if reply.links or "X-Next-Page" in reply.headers or "pagination" in query:
+        return None
+    # A proxy may have dropped the headers, so go on until a page is empty.
+    return query | {"page": int(query.get("page", 1)) + 1} if reply.content.strip() != b"[]" else None
 
 
 class _Bearer(requests.auth.AuthBase):

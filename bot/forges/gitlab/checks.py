@@ -10,9 +10,10 @@ from bot.basics.errors import UnavailableError
 from bot.basics.refs import Repo
 from bot.forges.errors import ConflictError, ForgeError, NotFoundError
 from bot.forges.gitlab.api import Api, RefusedError
-from bot.forges.gitlab.merge_requests import NOT_YET_SECONDS, Reading
+from bot.forges.gitlab.merge_requests import NOT_YET_SECONDS
 from bot.forges.gitlab.payloads import ExternalCheck, Ignored
 from bot.forges.gitlab.quick_actions import one_line
+from bot.forges.gitlab.reading import Reading
 from bot.forges.model import Pull
 from bot.migration.state import CHECK_NAME, Check
 
@@ -32,20 +33,17 @@ class Place(Struct, frozen=True):
 
 def status_place(reading: Reading) -> Place | None:
     """None while a status could only do harm: GitLab refuses the merge without it, and might allow it with it."""
-    request, project, pipeline = reading.request, reading.project, reading.request.head_pipeline
-    if pipeline and pipeline.status == "SKIPPED":
-        blocks = project.only_allow_merge_if_pipeline_succeeds and not project.allow_merge_on_skipped_pipeline
-        if blocks:
-            return None
-    own = pipeline and pipeline.is_external and pipeline.user and pipeline.user.number == reading.own_id
-    if pipeline and not own:
-        return Place(pipeline.project.number if pipeline.project else None, pipeline.sha, pipeline.number)
-    if request.source_project is None:
-        return Place(None, request.diff_head_sha or "")
-    # A pipeline of Stopbox's own would stand in for the team's, and could hide it when it comes.
-    if pipeline is None and (project.has_ci or request.state != "opened"):
+    pull, pipeline = reading.pull, reading.pipeline
+    if pipeline and pipeline.blocks_as_skipped:
         return None
-    return Place(request.source_project.number, request.diff_head_sha or "")
+    if pipeline and not pipeline.is_own:
+        return Place(pipeline.project, pipeline.commit, pipeline.id)
+    if reading.source_project is None:
+        return Place(None, pull.head)
+    # A pipeline of Stopbox's own would stand in for the team's, and could hide it when it comes.
+    if pipeline is None and (reading.expects_pipeline or pull.state != "open"):
+        return None
+    return Place(reading.source_project, pull.head)
 
 
 class Checks:
@@ -57,9 +55,12 @@ class Checks:
         """`Pull.check_place`. It costs a call only while an external status check holds the merge."""
         status = status_place(reading)
         place = "nowhere" if status is None else f"pipeline {status.pipeline}" if status.pipeline else "branch"
-        if reading.request.detailed_merge_status != "EXTERNAL_STATUS_CHECKS":
+        if not reading.held_by_status_checks:
             return place
-        external = self._external_check(int(reading.request.iid))
+        try:
+            external = self._external_check(reading.pull.ref.number)
+        except ForgeError:
+            return place  # The check may be another tool's. If it is Stopbox's, `answer` reports the refusal.
         if external is None or external.status == "passed":
             return place
         # GitLab goes back to pending when it asks again, and leaves no other trace. So no two are the same place.
@@ -67,7 +68,7 @@ class Checks:
 
     def write_status(self, pull: Pull, reading: Reading, check: Check) -> None:
         place = status_place(reading)
-        if place is None or reading.request.diff_head_sha != pull.head:
+        if place is None or reading.pull.head != pull.head:
             return
         if place.project == self._repo.ref.id:
             self._post(place, pull.head_branch, check)

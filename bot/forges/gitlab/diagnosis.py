@@ -9,11 +9,12 @@ from msgspec import Struct
 from bot.basics.errors import StopboxError
 from bot.basics.refs import Repo
 from bot.forges.errors import ForgeError
+from bot.forges.gitlab import queries
 from bot.forges.gitlab.api import Api
 from bot.forges.gitlab.files import Files
 from bot.forges.gitlab.hooks import EVENTS, ROUTE, Hook
-from bot.forges.gitlab.payloads import ExternalCheck, User
-from bot.forges.gitlab.queries import CI_FILE
+from bot.forges.gitlab.payloads import ExternalCheck, Ignored, Settings, User
+from bot.forges.gitlab.reading import CI_FILE
 from bot.forges.model import Diagnosis, Permission
 from bot.migration.state import CHECK_NAME
 from bot.policy.model import BlockWith
@@ -29,15 +30,6 @@ _SETTINGS = "In Settings > Merge requests"
 class _Token(Struct):
     scopes: list[str] = []
     expires_at: date | None = None
-
-
-class _Settings(Struct):
-    default_branch: str | None = None
-    ci_config_path: str | None = None
-    builds_access_level: str = "enabled"
-    only_allow_merge_if_pipeline_succeeds: bool | None = None
-    allow_merge_on_skipped_pipeline: bool | None = None
-    only_allow_merge_if_all_status_checks_passed: bool | None = None
 
 
 def diagnose_token(api: Api) -> list[Diagnosis]:
@@ -62,15 +54,32 @@ def diagnose_token(api: Api) -> list[Diagnosis]:
     return found
 
 
-def diagnose_project(api: Api, repo: Repo, own: Permission, via: BlockWith | None) -> list[Diagnosis]:
+def diagnose_project(api: Api, repo: Repo, own: Permission | None, via: BlockWith | None) -> list[Diagnosis]:
     path = f"/projects/{repo.ref.id}"
-    settings = api.get(path, _Settings)
+    settings = api.get(path, Settings)
     checks = _if_allowed(api, f"{path}/external_status_checks", ExternalCheck)
     has_check = None if checks is None else any(check.name == CHECK_NAME for check in checks)
     has_gate = _has_gate(Files(api, repo.ref), settings)
     via = via or ("external-check" if has_check else "gate" if has_gate else "status")
     blocks = _external_check(settings, has_check) if via == "external-check" else _pipeline(settings, via, has_gate)
     return [_role(own), _hook(repo, _if_allowed(api, f"{path}/hooks", Hook)), blocks]
+
+
+def diagnose_graphql(api: Api, repo: Repo) -> list[Diagnosis]:
+    """Tries each query on something that is not there. Says nothing if all are answered."""
+    trials: dict[str, dict[str, object]] = {
+        queries.MERGE_REQUEST: {"iid": "0", "head": "HEAD"},
+        queries.MERGE_REQUESTS: {"from": ["stopbox/doctor"]},
+        queries.EDITORS: {"iid": "0"},
+        queries.BLOBS: {"ref": "HEAD", "paths": ["stopbox/doctor"]},
+    }
+    try:
+        for query, variables in trials.items():
+            api.graphql(query, Ignored, project=queries.project_id(repo.ref), **variables)
+    except StopboxError as error:
+        detail = f"Stopbox falls back to REST, which takes more calls and names no comment's editor: {error}"
+        return [Diagnosis("GraphQL", None, detail, "Use GitLab 17 or later, and let Stopbox reach /api/graphql.")]
+    return []
 
 
 def _if_allowed(api: Api, path: str, shape: type[T]) -> list[T] | None:
@@ -80,14 +89,16 @@ def _if_allowed(api: Api, path: str, shape: type[T]) -> list[T] | None:
         return None
 
 
-def _has_gate(files: Files, settings: _Settings) -> bool:
+def _has_gate(files: Files, settings: Settings) -> bool:
     path = settings.ci_config_path or CI_FILE
     if settings.default_branch is None or "@" in path or "://" in path:
         return False
     return bool(_GATE_JOB.search(files.read_file(settings.default_branch, path) or b""))
 
 
-def _role(own: Permission) -> Diagnosis:
+def _role(own: Permission | None) -> Diagnosis:
+    if own is None:
+        return Diagnosis("Rights", None, "GitLab does not tell this token whose it is")
     if own >= Permission.WRITE:
         return Diagnosis("Rights", True, "Stopbox can set statuses, comment, push and open merge requests")
     return Diagnosis("Rights", False, "Stopbox's role is below Developer", "Give its user the Developer role.")
@@ -108,7 +119,7 @@ def _hook(repo: Repo, hooks: list[Hook] | None) -> Diagnosis:
     return Diagnosis("Webhook", True, "the hook is on, with every event that Stopbox needs")
 
 
-def _pipeline(settings: _Settings, via: BlockWith, has_gate: bool) -> Diagnosis:
+def _pipeline(settings: Settings, via: BlockWith, has_gate: bool) -> Diagnosis:
     if settings.builds_access_level == "disabled":
         return Diagnosis(_BLOCKS, False, "CI/CD is off, so no pipeline holds a merge", "Turn on CI/CD in Settings.")
     if not settings.only_allow_merge_if_pipeline_succeeds:
@@ -129,7 +140,7 @@ def _pipeline(settings: _Settings, via: BlockWith, has_gate: bool) -> Diagnosis:
     return Diagnosis(_BLOCKS, True, detail)
 
 
-def _external_check(settings: _Settings, has_check: bool | None) -> Diagnosis:
+def _external_check(settings: Settings, has_check: bool | None) -> Diagnosis:
     if not settings.only_allow_merge_if_all_status_checks_passed:
         mend = f'{_SETTINGS}, turn on "Status checks must succeed". It needs GitLab Ultimate.'
         return Diagnosis(_BLOCKS, False, "a merge request can be merged while a status check has failed", mend)

@@ -9,6 +9,7 @@ from itertools import dropwhile, takewhile
 from msgspec import Struct
 
 from bot.forges.cache import Cache
+from bot.forges.errors import ForgeError
 from bot.forges.gitlab.api import Api
 from bot.forges.model import Pull
 
@@ -24,8 +25,8 @@ class Landing(Struct, frozen=True):
 
 class _Commit(Struct):
     id: str
-    message: str
-    author_name: str
+    message: str = ""
+    author_name: str = ""
     authored_date: str | None = None
     parent_ids: tuple[str, ...] = ()
 
@@ -40,7 +41,10 @@ def landing_of(api: Api, cache: Cache, pull: Pull) -> Landing:
     key = ("landing", pull.ref.number)
     if isinstance(known := cache.get(pull.ref.repo, key), Landing):
         return known
-    landing = _find(api, pull)
+    try:
+        landing = _find(api, pull)
+    except ForgeError:
+        return Landing(pull.head)  # The target branch may be gone. A plain fast-forward is the usual kind.
     cache.put(pull.ref.repo, key, landing)
     return landing
 

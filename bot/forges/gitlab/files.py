@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -60,8 +61,9 @@ class Files:
     def read_blobs(self, commit: str, wanted: Mapping[str, str]) -> Iterator[bytes]:
         yield from (self._unpacked[blob] for blob in wanted.values() if blob in self._unpacked)
         paths = list({blob: path for path, blob in wanted.items() if blob not in self._unpacked}.values())
-        for start in range(0, len(paths), PAGE_SIZE):
-            yield from self._read_page(commit, paths[start : start + PAGE_SIZE])
+        with suppress(ForgeError):  # What GraphQL does not give is read singly.
+            for start in range(0, len(paths), PAGE_SIZE):
+                yield from self._read_page(commit, paths[start : start + PAGE_SIZE])
 
     def read_blob(self, blob: str) -> bytes:
         return self._api.get_bytes(f"{self._path}/blobs/{segment(blob)}/raw")
@@ -106,7 +108,13 @@ class Files:
         return self._create(branch, actions, message, start_sha=parent, force=True).id
 
     def _entries(self, commit: str, **query: str) -> Iterator[_Entry]:
-        return self._api.list(f"{self._path}/tree", _Entry, ref=commit, pagination="keyset", **query)
+        path, count = f"{self._path}/tree", 0
+        for entry in self._api.list(path, _Entry, ref=commit, pagination="keyset", **query):
+            count += 1
+            yield entry
+        if count == PAGE_SIZE:
+            # The link to the next page may have been lost. Numbered pages are slower, but need none.
+            yield from self._api.list(path, _Entry, ref=commit, **query)
 
     def _list_by_archive(self, commit: str) -> Listing | None:
         try:

@@ -1,6 +1,5 @@
 """Adding Stopbox's webhook and external status check. Both need a Maintainer, and are safe to repeat."""
 
-from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
@@ -17,14 +16,13 @@ Outcome = Literal["added", "updated"]
 
 class Hook(Struct):
     id: int
-    url: str
+    url: str = ""
     merge_requests_events: bool = False
     note_events: bool = False
     pipeline_events: bool = False
     push_events: bool = False
     signing_token_present: bool = False
     alert_status: str = "executable"
-    disabled_until: datetime | None = None
 
 
 def ensure_hook(api: Api, owner: str, url: str, *, secret: str | None, signing_token: str | None) -> Outcome:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from bot.basics.refs import Account, Repo
 from bot.forges.gitlab import queries
 from bot.forges.gitlab.api import Api
-from bot.forges.gitlab.payloads import Ignored, Note
+from bot.forges.gitlab.payloads import GHOST, Ignored, Note, User
 from bot.forges.gitlab.quick_actions import defused
 from bot.forges.model import Comment
 
@@ -48,14 +48,18 @@ class Notes:
             request = reply.project(self._repo).merge_request
             if request is None:
                 return
-            for note in request.notes.nodes:
+            # An event that is shown as a note, such as a change of labels, has a hash for an id.
+            for note in (note for note in request.notes.nodes if note.id.rpartition("/")[2].isdecimal()):
                 yield note.number, (note.last_edited_by.account(),) if note.last_edited_by else ()
             if (cursor := request.notes.next_cursor) is None:
                 return
 
     def post(self, body: str) -> Comment:
         note = self._api.send("POST", self._path, {"body": defused(body)}, Note)
-        return note.comment(self._url, note.author.id if note.author else 0)
+        own_id = (note.author or User()).id
+        if own_id != GHOST.id:
+            self._api.learn_own_id(own_id)
+        return note.comment(self._url, own_id)
 
     def edit(self, note_id: int, body: str) -> None:
         self._api.send("PUT", f"{self._path}/{note_id}", {"body": defused(body)}, Ignored)

@@ -12,7 +12,7 @@ FORGE = "gitlab"
 GHOST = Account(0, "ghost")
 """Stands in for an author whom GitLab will not name."""
 
-PULL_STATES: dict[str, Literal["open", "closed", "merged"]] = {
+_PULL_STATES: dict[str, Literal["open", "closed", "merged"]] = {
     "opened": "open",
     "locked": "open",  # For the moment that a merge takes.
     "closed": "closed",
@@ -26,13 +26,18 @@ _STATUS_STATES: dict[str, Literal["pending", "success", "failure"]] = {
 _ROLES = ((50, Permission.ADMIN), (40, Permission.MAINTAIN), (30, Permission.WRITE), (10, Permission.READ))
 
 
+def pull_state(state: str) -> Literal["open", "closed", "merged"]:
+    """A state that is new to Stopbox counts as open, so that the merge request keeps its check."""
+    return _PULL_STATES.get(state, "open")
+
+
 class Ignored(Struct):
     """A reply that tells nothing beyond its status."""
 
 
 class User(Struct):
-    id: int
-    username: str
+    id: int = GHOST.id
+    username: str = GHOST.login
 
     def account(self) -> Account:
         return Account(self.id, self.username)
@@ -59,6 +64,19 @@ class Project(Struct):
         return Repo(RepoRef(FORGE, host, self.id), self.path_with_namespace, self.default_branch or "", self.web_url)
 
 
+class Settings(Struct):
+    default_branch: str | None = None
+    ci_config_path: str | None = None
+    builds_access_level: str = "enabled"
+    only_allow_merge_if_pipeline_succeeds: bool = False
+    allow_merge_on_skipped_pipeline: bool = False
+    only_allow_merge_if_all_status_checks_passed: bool = False
+
+    @property
+    def skipped_pipeline_blocks(self) -> bool:
+        return self.only_allow_merge_if_pipeline_succeeds and not self.allow_merge_on_skipped_pipeline
+
+
 class Commit(Struct):
     id: str
     parent_ids: tuple[str, ...] = ()
@@ -70,14 +88,31 @@ class Branch(Struct):
     protected: bool = False
 
 
+class Pipeline(Struct):
+    id: int
+    sha: str
+    ref: str = ""
+    project_id: int | None = None
+    status: str = ""
+    source: str = ""
+    user: User | None = None
+
+    @property
+    def is_external(self) -> bool:
+        """Whether a commit status made the pipeline, and not GitLab CI."""
+        return self.source == "external"
+
+
 class DiffRefs(Struct):
+    base_sha: str | None = None
+    head_sha: str | None = None
     start_sha: str | None = None
 
 
 class MergeRequest(Struct, kw_only=True):
     iid: int
-    web_url: str
-    title: str
+    web_url: str = ""
+    title: str = ""
     description: str | None = None
     author: User | None = None
     state: str
@@ -93,7 +128,11 @@ class MergeRequest(Struct, kw_only=True):
     merge_commit_sha: str | None = None
     squash_commit_sha: str | None = None
     diff_refs: DiffRefs | None = None
-    reviewers: list[User] | None = None
+    reviewers: list[User] = []
+    prepared_at: str | None = None
+    detailed_merge_status: str = ""
+    changes_count: str = ""
+    head_pipeline: Pipeline | None = None
 
     def pull(self, repo: RepoRef) -> Pull:
         merged = self.state == "merged"
@@ -103,7 +142,7 @@ class MergeRequest(Struct, kw_only=True):
             title=self.title,
             body=self.description or "",
             author=self.author.account() if self.author else GHOST,
-            state=PULL_STATES[self.state],
+            state=pull_state(self.state),
             head=self.sha or "",
             head_branch=self.source_branch,
             base_branch=self.target_branch,
@@ -132,13 +171,13 @@ class Version(Struct):
 
 class Note(Struct):
     id: int
-    body: str
     created_at: datetime
     updated_at: datetime
+    body: str = ""
     author: User | None = None
     system: bool = False
 
-    def comment(self, pull_url: str, own_id: int) -> Comment:
+    def comment(self, pull_url: str, own_id: int | None) -> Comment:
         author = self.author.account() if self.author else GHOST
         return Comment(
             id=self.id,
@@ -153,26 +192,21 @@ class Note(Struct):
 
 class CommitStatus(Struct):
     id: int
-    name: str
-    status: str
     created_at: datetime
+    name: str = ""
+    status: str = ""
     finished_at: datetime | None = None
     description: str | None = None
     author: User | None = None
 
     def as_status(self) -> Status:
         state = _STATUS_STATES.get(self.status, "pending")
-        author = self.author.account() if self.author else None
+        # Every deleted account is the same ghost, so its status vouches for nobody.
+        author = self.author.account() if self.author and self.author.username != GHOST.login else None
         return Status(self.name, state, self.description or "", author, self.finished_at or self.created_at)
-
-
-class Pipeline(Struct):
-    ref: str
-    sha: str
 
 
 class ExternalCheck(Struct):
     id: int
-    name: str
-    external_url: str = ""
+    name: str = ""
     status: str = ""

@@ -10,12 +10,11 @@ from msgspec import Struct
 
 from bot.basics.refs import Account, PullRef, RepoRef
 from bot.forges.errors import NotFoundError
-from bot.forges.gitlab.payloads import GHOST, PULL_STATES
+from bot.forges.gitlab.payloads import GHOST, pull_state
+from bot.forges.gitlab.reading import CI_FILE
 from bot.forges.model import Pull
 
 T = TypeVar("T")
-
-CI_FILE = ".gitlab-ci.yml"
 
 _FRAGMENTS = """
 fragment Settings on Project {
@@ -117,7 +116,7 @@ class Path(_Shape):
 
 
 class Origin(_Shape):
-    config_source: str | None
+    config_source: str | None = None
 
     @property
     def is_external(self) -> bool:
@@ -125,7 +124,7 @@ class Origin(_Shape):
         return self.config_source in (None, "UNKNOWN_SOURCE")
 
 
-class Pipeline(Origin):
+class Pipeline(Origin, kw_only=True):
     id: str
     sha: str
     status: str
@@ -145,34 +144,30 @@ class DiffRefs(_Shape):
 
 class MergeRequest(_Shape, kw_only=True):
     iid: str
-    web_url: str
-    title: str
-    description: str | None
+    web_url: str = ""
+    title: str = ""
+    description: str = ""
     state: str
-    draft: bool
+    draft: bool = False
     created_at: datetime
     updated_at: datetime
-    merged_at: datetime | None
-    prepared_at: datetime | None
-    author: User | None
+    merged_at: datetime | None = None
+    prepared_at: datetime | None = None
+    author: User | None = None
     source_branch: str
     target_branch: str
-    source_project_id: int | None
+    source_project_id: int | None = None
     target_project_id: int
-    source_project: Node | None
+    source_project: Node | None = None
     """None for a fork that is gone, or that the token cannot see."""
-    diff_head_sha: str | None
-    merge_commit_sha: str | None
-    diff_refs: DiffRefs | None
-    head_pipeline: Pipeline | None
+    diff_head_sha: str | None = None
+    merge_commit_sha: str | None = None
+    diff_refs: DiffRefs | None = None
+    head_pipeline: Pipeline | None = None
     """Unlike REST's, it is None unless it ran for the current head, or for the merged result of that head."""
     detailed_merge_status: str | None = None
     diff_stats: list[Path] | None = None
-    """Never cut short, but it lacks the old name of a renamed file."""
-
-    @property
-    def from_fork(self) -> bool:
-        return self.source_project_id != self.target_project_id
+    """Never cut short."""
 
     def pull(self, repo: RepoRef) -> Pull:
         merged = self.state == "merged"
@@ -180,14 +175,14 @@ class MergeRequest(_Shape, kw_only=True):
             ref=PullRef(repo, int(self.iid)),
             url=self.web_url,
             title=self.title,
-            body=self.description or "",
+            body=self.description,
             author=self.author.account() if self.author else GHOST,
-            state=PULL_STATES[self.state],
+            state=pull_state(self.state),
             head=self.diff_head_sha or "",
             head_branch=self.source_branch,
             base_branch=self.target_branch,
             base=(self.diff_refs.start_sha if self.diff_refs else None) or "",
-            from_fork=self.from_fork,
+            from_fork=self.source_project_id != self.target_project_id,
             draft=self.draft,
             created_at=self.created_at,
             updated_at=self.updated_at,
@@ -228,6 +223,10 @@ class Project(_Shape):
     def tip(self) -> Tip | None:
         """Of the branch that was asked for."""
         return self.repository.tree.last_commit if self.repository and self.repository.tree else None
+
+    @property
+    def skipped_pipeline_blocks(self) -> bool:
+        return bool(self.only_allow_merge_if_pipeline_succeeds) and not self.allow_merge_on_skipped_pipeline
 
     @property
     def has_ci(self) -> bool:

@@ -1,6 +1,7 @@
 """One GitLab project, as the workflows see it."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 
 from msgspec import structs
@@ -8,15 +9,17 @@ from msgspec import structs
 from bot.basics.errors import UnavailableError
 from bot.basics.refs import Account, Repo
 from bot.forges.cache import Cache
-from bot.forges.errors import NotFoundError
+from bot.forges.errors import ForgeError, NotFoundError
 from bot.forges.gitlab import payloads
 from bot.forges.gitlab.api import Api, RefusedError, segment
 from bot.forges.gitlab.checks import Checks
-from bot.forges.gitlab.diagnosis import diagnose_project
+from bot.forges.gitlab.diagnosis import diagnose_graphql, diagnose_project
 from bot.forges.gitlab.files import Files
-from bot.forges.gitlab.merge_requests import MergeRequests, Reading
+from bot.forges.gitlab.merge_requests import MergeRequests
 from bot.forges.gitlab.notes import Notes
 from bot.forges.gitlab.quick_actions import defused, one_line
+from bot.forges.gitlab.reading import Reading
+from bot.forges.gitlab.rest_reader import RestReader
 from bot.forges.model import Branch, Comment, Diagnosis, Diff, Permission, Pull, Status
 from bot.forges.protocol import Edits
 from bot.forges.remote import Remote
@@ -31,10 +34,10 @@ class GitLabRepository:
         self._api = api
         self._repo = repo
         self._path = f"/projects/{repo.ref.id}"
-        self._requests = MergeRequests(api, cache, repo)
         self._checks = Checks(api, repo)
         self._files = Files(api, repo.ref)
         self._remote = Remote(cache, repo.ref, self._files)
+        self._requests = MergeRequests(api, cache, repo, RestReader(api, repo, self._files, self._remote))
 
     @property
     def repo(self) -> Repo:
@@ -44,15 +47,13 @@ class GitLabRepository:
         return self._pull(self._requests.read(number))
 
     def open_pulls(self) -> list[Pull]:
-        return [self._pull(found) for found in self._requests.search(state="opened") if found.request.diff_head_sha]
+        return [self._pull(found) for found in self._requests.search(state="opened") if found.pull.head]
 
     def merged_pulls(self, since: datetime) -> list[Pull]:
         return self._requests.merged_since(since)
 
     def pulls_from(self, branch: str) -> list[Pull]:
-        return [
-            self._pull(found) for found in self._requests.search(source_branch=branch) if not found.request.from_fork
-        ]
+        return [self._pull(found) for found in self._requests.search(source_branch=branch) if not found.pull.from_fork]
 
     def pull_of_pipeline(self, pipeline: int) -> int | None:
         return self._requests.of_pipeline(pipeline)
@@ -76,7 +77,10 @@ class GitLabRepository:
 
     def editors(self, number: int, comments: Sequence[Comment]) -> Mapping[int, tuple[Account, ...]]:
         wanted = {comment.id for comment in comments}
-        return {note: who for note, who in self._notes(number).last_editors() if note in wanted} if wanted else {}
+        try:
+            return {note: who for note, who in self._notes(number).last_editors() if note in wanted} if wanted else {}
+        except ForgeError:
+            return {}  # REST shows no editor.
 
     def statuses(self, commit: str) -> list[Status]:
         path = f"{self._path}/repository/commits/{segment(commit)}/statuses"
@@ -152,15 +156,19 @@ class GitLabRepository:
     def request_review(self, number: int, reviewers: Sequence[str]) -> None:
         """A call for each login, and two more. GitLab cannot ask a group for a review."""
         logins = (reviewer.removeprefix("@") for reviewer in reviewers if "/" not in reviewer)
-        users = [user for login in logins if login for user in self._api.list("/users", payloads.User, username=login)]
-        if users:
-            present = self._requests.over_rest(number).reviewers or []
-            self._update(number, {"reviewer_ids": list(dict.fromkeys(user.id for user in [*present, *users]))})
+        with suppress(ForgeError):
+            users = [user for login in logins if login for user in self._users_named(login)]
+            if users:
+                present = self._api.get(f"{self._path}/merge_requests/{number}", payloads.MergeRequest).reviewers
+                self._update(number, {"reviewer_ids": list(dict.fromkeys(user.id for user in [*present, *users]))})
 
     def diagnose(self, via: BlockWith | None = None) -> list[Diagnosis]:
-        """Without `via`, it judges the way of blocking that the project seems to be set up for."""
-        own = self.permission(Account(self._api.own_id(), ""))
-        return diagnose_project(self._api, self._repo, own, via)
+        own_id = self._api.own_id()
+        own = None if own_id is None else self.permission(Account(own_id, ""))
+        return [*diagnose_project(self._api, self._repo, own, via), *diagnose_graphql(self._api, self._repo)]
+
+    def _users_named(self, login: str) -> list[payloads.User]:
+        return self._api.get("/users", list[payloads.User], username=login)
 
     def _pull(self, reading: Reading) -> Pull:
         return structs.replace(self._requests.pull(reading), check_place=self._checks.place(reading))

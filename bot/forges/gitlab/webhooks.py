@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from bot.basics.refs import Job, PullRef, Repo, RepoRef
+from bot.forges.decoding import decode
 from bot.forges.gitlab.payloads import FORGE
 from bot.forges.model import Event
 from bot.migration.evidence import Push
@@ -68,7 +69,7 @@ class _Project(Struct):
 
 
 class _Commit(Struct):
-    id: Annotated[str, Meta(pattern=r"^[0-9a-f]{40,64}$")]
+    id: Annotated[str, Meta(pattern=r"^[0-9a-f]{40,64}$")] = ""
 
 
 class _Attributes(Struct):
@@ -114,7 +115,7 @@ class _Hook(Struct):
 def parse(headers: Mapping[str, str], body: bytes, host: str, now: datetime) -> list[Event]:
     """Never raises, because GitLab disables a hook that fails. Reads only the body: a status check has no header."""
     try:
-        hook = msgspec.json.decode(body, type=_Hook)
+        hook = decode(body, _Hook)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return []
     project, attributes = hook.project, hook.object_attributes
@@ -152,7 +153,7 @@ def _target(repo: Repo, request: _Mention) -> Repo | None:
 def _push(hook: _Hook, now: datetime) -> Push | None:
     request, changes = hook.object_attributes, hook.changes or _Changes()
     # A status check's request repeats the hook, and comes again whenever someone retries the check.
-    if hook.external_approval_rule or not (request.last_commit and request.target_branch):
+    if hook.external_approval_rule or not (request.last_commit and request.last_commit.id and request.target_branch):
         return None
     if request.action == "open":
         at = _time(request.created_at)

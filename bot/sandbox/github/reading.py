@@ -83,8 +83,9 @@ def get_blob(call: Call, repo: Repository, blob: str) -> Reply:
     return Reply(_blob(call, repo, blob) | {"node_id": blob})
 
 
+@routes.on("GET", "/contents/")
 @routes.on("GET", "/contents/{path*}")
-def get_content(call: Call, repo: Repository, path: str) -> Reply:
+def get_content(call: Call, repo: Repository, path: str = "") -> Reply:
     call.needs(repo, "contents")
     ref = call.request.query.get("ref")
     if (commit := repo.resolve(ref)) is None:
@@ -95,8 +96,10 @@ def get_content(call: Call, repo: Repository, path: str) -> Reply:
         return Reply(
             content | ({"content": "", "encoding": "none"} if content["size"] > call.limits.content_bytes else {})
         )
-    if inside := [_content(call, repo, name, entry) for name, entry in files.items() if name.startswith(f"{path}/")]:
-        return Reply([{key: item[key] for key in item.keys() - {"content", "encoding"}} for item in inside])
+    prefix = f"{path}/" if path else ""
+    names = {prefix + name.removeprefix(prefix).partition("/")[0] for name in files if name.startswith(prefix)}
+    if names:
+        return Reply([_listed(call, repo, name, files.get(name)) for name in sorted(names)])
     raise not_found()
 
 
@@ -119,6 +122,19 @@ def compare(call: Call, repo: Repository, base: str, head: str) -> Reply:
             "files": [_changed_file(url, old, new) for old, new in changes],
         }
     )
+
+
+@routes.on("GET", "/pulls/{number}/files")
+def list_pull_files(call: Call, repo: Repository, number: str) -> Reply:
+    changes, url = call.pull(repo, number).changes(), call.show.url(repo, f"/pulls/{number}/files")
+    return call.page(changes[: call.limits.pull_files], lambda change: _changed_file(url, *change))
+
+
+@routes.on("GET", "/pulls/{number}/commits")
+def list_pull_commits(call: Call, repo: Repository, number: str) -> Reply:
+    pull = call.pull(repo, number)
+    own = repo.git.between(pull.merge_base, pull.head)[:_MOST_COMMITS]
+    return call.page(own, lambda commit: call.show.commit(repo, commit))
 
 
 @routes.on("GET", "/activity")
@@ -186,6 +202,13 @@ def _blob(call: Call, repo: Repository, blob: str) -> Json:
 
 
 def _content(call: Call, repo: Repository, path: str, entry: Entry) -> Json:
-    blob = _blob(call, repo, entry.hash)
-    places = {**each("git_url html_url download_url", None), "_links": each("git html self", blob["url"])}
-    return {**blob, **places, "type": "file", "path": path, "name": path.rpartition("/")[2]}
+    return _listed(call, repo, path, entry) | _blob(call, repo, entry.hash)
+
+
+def _listed(call: Call, repo: Repository, path: str, entry: Entry | None) -> Json:
+    """Without an entry it is a directory, whose hash nothing reads."""
+    url = call.show.url(repo, "/contents")
+    places = {**each("git_url html_url download_url", None), "url": url, "_links": each("git html self", url)}
+    kind = {"type": "file", "sha": entry.hash} if entry else {"type": "dir", "sha": NO_COMMIT}
+    size = len(repo.git.blobs[entry.hash]) if entry else 0
+    return {**places, **kind, "size": size, "path": path, "name": path.rpartition("/")[2]}

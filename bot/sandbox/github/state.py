@@ -28,6 +28,7 @@ class Limits:
     writes_per_minute: int | None = None
     tree_entries: int = 100_000
     compared_files: int = 300
+    pull_files: int = 3000
     content_bytes: int = 1024 * 1024
     graphql_text_bytes: int = 512 * 1024
 

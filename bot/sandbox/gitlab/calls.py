@@ -60,7 +60,9 @@ class Call:
         """A None among the items is one that GitLab hides after paging, which leaves the page short."""
         size, number = min(int(self.query.get("per_page", 20)), 100), int(self.query.get("page", 1))
         reply = Reply([item for item in items[(number - 1) * size : number * size] if item is not None])
+        reply.headers["X-Next-Page"] = ""
         if number * size < len(items):
+            reply.headers["X-Next-Page"] = str(number + 1)
             origin = "/".join(self.gitlab.url.split("/")[:3])
             query = urlencode(self.query | {"page": number + 1})
             reply.headers["Link"] = f'<{origin}{self.request.path}?{query}>; rel="next"'

@@ -125,6 +125,12 @@ class Ci(MergeRules):
         of_branch = (each for each in self.of_commit(pull.source, pull.head) if each.ref == pull.head_branch)
         return own[-1] if own else next(of_branch, None)
 
+    def last_head_pipeline(self, pull: PullRequest) -> Pipeline | None:
+        """After a push, REST shows an earlier head's until there is a new one."""
+        of_branch = (pull.source, pull.head_branch)
+        earlier = (each for each in reversed(self.pipelines) if each.pull is pull or (each.repo, each.ref) == of_branch)
+        return self.head_pipeline(pull) or next(earlier, None)
+
     def unfinished_job(self, pipeline: Pipeline, name: str, user: User) -> Job | None:
         job = pipeline.shown.get(name)
         return job if job and job.state in UNFINISHED and job.status.author == user else None

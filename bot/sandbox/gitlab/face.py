@@ -22,10 +22,18 @@ _CALLS_A_MINUTE = 2000
 
 class GitLabFace:
     def __init__(
-        self, world: World, webhooks: Webhooks, url: str, *, sub_path: str = "", signs_hooks: bool = True
+        self,
+        world: World,
+        webhooks: Webhooks,
+        url: str,
+        *,
+        sub_path: str = "",
+        signs_hooks: bool = True,
+        graphql: bool = True,
     ) -> None:
         self._webhooks = webhooks
         self._sub_path = sub_path
+        self._answers_graphql = graphql
         self.quota = _CALLS_A_MINUTE
         """What the rate headers say is left. Running out refuses nothing: `Traffic.fail` does that."""
         self.ci = world.rules = Ci(world, self._pipeline_changed)
@@ -81,7 +89,7 @@ class GitLabFace:
         return reply
 
     def _route(self, request: Request) -> tuple[Handler, dict[str, str]]:
-        if (request.method, request.path) == ("POST", f"{self._sub_path}/api/graphql"):
+        if self._answers_graphql and (request.method, request.path) == ("POST", f"{self._sub_path}/api/graphql"):
             return graphql.answer, {}
         before, _, path = request.path.partition("/api/v4")
         for table in _TABLES if before == self._sub_path else ():

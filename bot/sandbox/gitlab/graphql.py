@@ -42,7 +42,7 @@ def _one(call: Call, repo: Repository, variables: Json) -> Json:
 
 
 def _many(call: Call, repo: Repository, variables: Json) -> Json:
-    state = {"opened": "open"}.get(variables["state"], variables["state"])
+    state = {"opened": "open"}.get(variables.get("state", ""), variables.get("state"))
     pulls = [
         pull
         for pull in reversed(repo.pulls.values())
@@ -76,7 +76,7 @@ _OPERATIONS = {"MergeRequest": _one, "MergeRequests": _many, "Editors": _editors
 
 
 def _settings(call: Call, repo: Repository, variables: Json) -> Json:
-    ci, tip = call.gitlab.ci, repo.branches.get(variables["branch"] or repo.default_branch)
+    ci, tip = call.gitlab.ci, repo.branches.get(variables.get("branch") or repo.default_branch)
     pipelines = [_pipeline(each) for each in ci.of_commit(repo, tip or "")]
     return {
         "ciConfigPathOrDefault": ci.settings[repo].ci_config_path,
@@ -101,7 +101,7 @@ def _merge_request(call: Call, pull: PullRequest) -> Json:
     return {_camel(name): rest[name] for name in _AS_IN_REST} | {
         "iid": str(pull.number),
         "author": _user(pull.author),
-        "preparedAt": rest["created_at"] if rest["diff_refs"] else None,
+        "preparedAt": rest["prepared_at"],
         "sourceProject": _project(pull.source) if gitlab.can_read(call.user.login, pull.source) else None,
         "diffHeadSha": pull.head,
         "diffRefs": rest["diff_refs"] and {_camel(name): sha for name, sha in rest["diff_refs"].items()},

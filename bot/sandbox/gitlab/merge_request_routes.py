@@ -22,6 +22,8 @@ def merge_requests(call: Call) -> Reply:
     pulls = list(reversed(call.repo.pulls.values()))
     if after := call.query.get("updated_after"):
         pulls = [pull for pull in pulls if pull.updated_at >= datetime.fromisoformat(after)]
+    if branch := call.query.get("source_branch"):
+        pulls = [pull for pull in pulls if pull.head_branch == branch]
     listed = [shapes.merge_request(call.gitlab, pull) for pull in pulls]
     return call.page([each for each in listed if call.query.get("state", "all") in ("all", each["state"])])
 

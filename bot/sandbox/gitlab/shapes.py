@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from bot.sandbox.git import Commit
+from bot.sandbox.gitlab.ci import Pipeline
 from bot.sandbox.gitlab.state import Instance
 from bot.sandbox.pull_request import PullRequest
 from bot.sandbox.records import Comment, User
@@ -51,6 +52,18 @@ def note(comment: Comment, *, system: bool = False) -> Json:
     }
 
 
+def pipeline(run: Pipeline) -> Json:
+    return {
+        "id": run.id,
+        "project_id": run.repo.id,
+        "sha": run.sha,
+        "ref": run.ref,
+        "source": run.source,
+        "status": run.state,
+        "user": user(run.user),
+    }
+
+
 def url_of(gitlab: Instance, pull: PullRequest) -> str:
     return f"{gitlab.url}/{pull.repo.path}/-/merge_requests/{pull.number}"
 
@@ -85,7 +98,11 @@ def whole_merge_request(gitlab: Instance, pull: PullRequest) -> Json:
     version = gitlab.diffs.latest(pull)
     refs = {"base_sha": version.base, "head_sha": version.head, "start_sha": version.start} if version else None
     status = (gitlab.ci.obstacle(pull, pull.head) or "mergeable") if version else "preparing"
+    shown, changed, most = gitlab.ci.last_head_pipeline(pull), len(gitlab.diffs.changes(pull)), gitlab.diffs.max_files
     return merge_request(gitlab, pull) | {
+        "prepared_at": time(pull.created_at) if version else None,
+        "changes_count": f"{most}+" if changed > most else str(changed) if changed else None,
+        "head_pipeline": pipeline(shown) if shown else None,
         "diff_refs": refs,
         "detailed_merge_status": status if pull.state == "open" else "not_open",
     }

@@ -47,11 +47,16 @@ def statuses(call: Call) -> Reply:
     )
 
 
+@routes.on("GET", f"{_PROJECT}/pipelines")
+def pipelines(call: Call) -> Reply:
+    return call.page([shapes.pipeline(each) for each in call.gitlab.ci.of_commit(call.repo, call.query["sha"])])
+
+
 @routes.on("GET", f"{_PROJECT}/pipelines/{{pipeline}}")
 def pipeline(call: Call) -> Reply:
     for each in call.gitlab.ci.pipelines:
         if (each.repo, str(each.id)) == (call.repo, call.params["pipeline"]):
-            return Reply({"id": each.id, "sha": each.sha, "ref": each.ref, "source": each.source, "status": each.state})
+            return Reply(shapes.pipeline(each))
     raise HttpError(404, "404 Not found")
 
 

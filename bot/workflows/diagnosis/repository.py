@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 from bot.basics.errors import InputError, StopboxError, UnavailableError
-from bot.forges.gitlab.repository import GitLabRepository
 from bot.forges.model import Diagnosis
 from bot.policy.model import POLICY_FILE, Policy
 from bot.recipes.loading import from_tree
@@ -70,9 +69,7 @@ def _mode(policy: Policy) -> Diagnosis:
 
 
 def _forge_rules(session: Session, policy: Policy) -> list[Diagnosis]:
-    repository = session.repository
-    # Only GitLab has more than one way to block a merge.
-    return repository.diagnose(policy.block_with) if isinstance(repository, GitLabRepository) else repository.diagnose()
+    return session.repository.diagnose(policy.block_with)
 
 
 def _on_the_merge(diagnoses: Sequence[Diagnosis]) -> list[Diagnosis]:

@@ -96,7 +96,9 @@ def test_without_graphql_files_are_read_and_history_is_unknown(on_github):
     assert read_all(on.remote, made.head) == made.files()
     assert on.remote.editors(1, on.remote.comments(1)) == {}
     assert on.remote.pushes(on.remote.pull(1)) == []
-    assert sum("graphql" in repr(call) for call in on.traffic.calls) == 1
+    assert sum("graphql" in repr(call) for call in on.traffic.calls) == 3
+    assert read_all(on.remote, made.push({"b.tf": "b"})) == made.files()
+    assert sum("graphql" in repr(call) for call in on.traffic.calls) == 3
 
 
 @without_graphql
@@ -112,7 +114,7 @@ def test_without_graphql_a_commit_still_needs_the_expected_head(on_github):
     assert made.head == first
 
 
-def test_names_every_editor_and_asks_only_about_edited_comments(on_github):
+def test_names_every_editor_and_reads_back_only_as_far_as_it_must(on_github):
     on = on_github
     made = on.repo.open_pull("topic", {"a.tf": "a"})
     edited = made.comment("Plan", by="atlantis")
@@ -123,7 +125,7 @@ def test_names_every_editor_and_asks_only_about_edited_comments(on_github):
     first, second, *_ = on.remote.comments(1)
     on.traffic.clear()
     assert on.remote.editors(1, [second]) == {second.id: ()}
-    assert on.traffic.calls == []
+    assert len(on.traffic.calls) == 1
     users = on.sandbox.world.users
     expected = tuple(Account(users[login].id, login) for login in ("maintainer", "other[bot]"))
     assert on.remote.editors(1, [first]) == {first.id: expected}

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 import pytest
 
 from bot.basics.refs import Account
-from bot.forges.github import manifest
+from bot.forges.github import manifest, sign_in
 from bot.forges.github.api import Host
 from bot.migration.state import Check
 from bot.sandbox.github import accounts, checks, graphql, pulls, reading, writing
@@ -43,7 +43,12 @@ def use_everything(sandbox):
     tree = remote.tree(pull.head)
     tree.prefetch(tree.files)
     tree.read("blob.bin")
+    sandbox.traffic.fail(on="/compare/|/git/trees/", status=404, times=3)
+    remote.diff(pull)
+    assert remote.tree("main").files
     remote.pushes(pull)
+    sandbox.face.app.user_tokens["signed-in"] = "author"
+    sign_in.provider(sandbox.face.api_url).reader_of("signed-in")
     remote.edit_comment(1, remote.post_comment(1, "Hello").id, "Again")
     remote.editors(1, remote.comments(1))
     remote.statuses(pull.head)
@@ -107,7 +112,7 @@ def as_github_means_it(schema):
 
 def operation_of(rest, request):
     def pattern(template):
-        return re.sub(r"\{([\w-]+)\}", lambda name: ".+" if name[1] in SLASHED_PARAMETERS else "[^/]+", template)
+        return re.sub(r"\{([\w-]+)\}", lambda name: ".*" if name[1] in SLASHED_PARAMETERS else "[^/]+", template)
 
     method, path = request.method.lower(), request.path.removeprefix("/api/v3")
     fitting = [name for name, item in rest["paths"].items() if method in item and re.fullmatch(pattern(name), path)]

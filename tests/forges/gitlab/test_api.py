@@ -85,12 +85,10 @@ def test_paging_stays_on_the_configured_host(http, forge):
     assert http.calls[1].request.url == f"{URL}/api/v4/projects?page=2"
 
 
-@pytest.mark.parametrize(
-    ("message", "error"), [("Timeout on Project.repository", UnavailableError), ("Field 'x' is unknown", ForgeError)]
-)
-def test_a_partial_graphql_answer_is_not_used(http, forge, message, error):
-    http.post(f"{URL}/api/graphql", json={"data": {"projects": {"nodes": [{}]}}, "errors": [{"message": message}]})
-    with pytest.raises(error, match=message):
+def test_a_query_that_timed_out_is_tried_again_later(http, forge):
+    answer = {"data": {"projects": {"nodes": [{}]}}, "errors": [{"message": "Timeout on Project.repository"}]}
+    http.post(f"{URL}/api/graphql", json=answer)
+    with pytest.raises(UnavailableError, match="Timeout"):
         forge.open(REPO).pull(1)
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from bot.forges.errors import ConflictError, NotFoundError
+from tests.support.gitlab import over_graphql
 
 
 def push_before_the_commit_lands(project, edits):
@@ -41,6 +42,7 @@ def test_a_lost_project_does_not_mean_that_the_branch_is_gone(project):
         project.job().tip("main")
 
 
+@over_graphql
 def test_without_an_archive_a_bulk_read_is_paged_by_the_hundred(project):
     project.sandbox.traffic.fail("rate-limit", on="archive")
     files = {f"envs/{number}/main.tf": f"# {number}".encode() for number in range(250)}

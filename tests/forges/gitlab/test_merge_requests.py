@@ -2,7 +2,7 @@ import pytest
 
 from bot.basics.errors import UnavailableError
 from bot.sandbox.server import start_sandbox
-from tests.support.gitlab import GREEN, Project
+from tests.support.gitlab import GREEN, Project, over_graphql
 
 
 def test_a_new_merge_request_is_not_yet_readable(project):
@@ -24,6 +24,7 @@ def test_the_diff_of_an_earlier_head_is_not_passed_off_as_the_new_one(project):
         project.diff()
 
 
+@over_graphql
 def test_a_merge_request_with_no_changes_does_not_wait(project):
     project.repo.set_branch("same", project.repo.resolve())
     assert project.diff(project.repo.open_pull("same")).paths == frozenset()
@@ -53,11 +54,13 @@ def look(project, request):
     return diff.base_tip, len(project.sandbox.traffic.calls)
 
 
+@over_graphql
 def test_the_true_tip_costs_no_call_of_its_own(project):
     tip = project.repo.push("main", {"README.md": "new"}, by="maintainer")
     assert look(project, project.request) == (tip, 4)
 
 
+@over_graphql
 def test_another_target_branch_costs_one_more_call_once(project):
     project.repo.set_branch("release", project.repo.resolve())
     project.request.retarget("release")

@@ -191,7 +191,7 @@ class GiteaRepository:
             with suppress(ForgeError):
                 self._api.call("POST", f"{self._path}/pulls/{number}/requested_reviewers", {"reviewers": [login]})
 
-    def diagnose(self):
+    def diagnose(self, via=None):
         branch = self._api.get(f"{self._path}/branches/{quote(self.repo.default_branch)}")
         required = branch["enable_status_check"] and CHECK_NAME in branch["status_check_contexts"]
         detail = f"{CHECK_NAME} is {'' if required else 'not '}required on {self.repo.default_branch}"
