@@ -4,7 +4,7 @@ import pytest
 
 from bot.sandbox.errors import MergeRefusedError
 from tests.support.gitlab import CI_FILE
-from tests.support.guide import create_repo, open_migration
+from tests.support.guide import NO_CHANGES, create_repo, open_migration, post_apply, post_plan
 from tests.support.installation import installed
 
 
@@ -47,3 +47,28 @@ def test_every_request_of_the_external_check_is_answered(stopbox):
         assert pull.check() is None
         assert stopbox.check(pull) == "success"
         face.events.retry_check(pull, check)
+
+
+@pytest.mark.stack
+@pytest.mark.parametrize("block_with", ["status", "external-check"])
+def test_a_stop_after_a_pass_blocks_the_merge_and_a_good_plan_leads_to_the_clean_up(stopbox, block_with):
+    face = stopbox.sandbox.face
+    repo = create_repo(stopbox.sandbox, ["app"], f"block_with: {block_with}", CI_FILE)
+    if block_with == "external-check":
+        face.require_external_check(repo)
+
+    def merge_after(pull, *plans):
+        face.ci.finish(face.ci.start_pipeline(pull, "merged-result"))
+        for plan in plans:
+            post_plan(pull, "app", **plan)
+            stopbox.settle()
+        pull.merge()
+
+    pull = open_migration(repo, ["app"])
+    with pytest.raises(MergeRefusedError):
+        merge_after(pull, {}, {"scenario": "tainted"})
+    merge_after(pull, {})
+    post_apply(pull, "app")
+    (cleanup,) = stopbox.cleanups(repo)
+    merge_after(cleanup, {"text": NO_CHANGES})
+    assert "The migration is finished" in stopbox.comment(pull)
