@@ -1,8 +1,10 @@
 """A look at a whole repository: marks whatever a push, or a webhook that never came, has left behind."""
 
+from contextlib import suppress
 from datetime import timedelta
 
 from bot.basics.refs import Job, PullRef
+from bot.forges.errors import ForgeError
 from bot.forges.model import Pull
 from bot.migration.state import PullState
 from bot.workflows.posted.runs import digest
@@ -19,7 +21,9 @@ def sweep_repository(session: Session) -> None:
     behind |= states.keys() - {pull.ref for pull in open_pulls}
     for ref in behind:
         session.store.jobs.mark(Job.for_pull(ref))
-    mark_unseen_merges(session, MERGES_ARE_NOTICED_FOR)
+    # Whatever a missed merge could turn green, the gate or the clean-up, asks again and is held by a refusal.
+    with suppress(ForgeError):
+        mark_unseen_merges(session, MERGES_ARE_NOTICED_FOR)
     session.mark_rollouts()
 
 

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 
 from bot.basics.errors import UnavailableError
+from bot.forges.errors import ForgeError
 from bot.forges.model import Pull, Status
 from bot.migration.evidence import Binding, Evidence, Push
 from bot.migration.review.timeline import Timeline
@@ -20,6 +21,7 @@ FORGE_LAG = timedelta(seconds=20)
 _LONGEST_PLAN = timedelta(hours=6)
 _STARTED_EARLIER = "its poster's statuses show that it was not made from this commit: it started before a push"
 _UNPLACED = "Stopbox cannot tell whether it was posted before or after the last push"
+_NO_STATUSES = "it may have started before the last push, and Stopbox may not read the commit statuses that would tell"
 
 
 class Bond(Struct, frozen=True):
@@ -35,7 +37,7 @@ class Binder:
         self._session = session
         self._pull = pull
         self._last_comment = state.last_comment if state.head == pull.head else None
-        self._statuses: dict[str, list[Status]] = {}
+        self._statuses: dict[str, list[Status] | None] = {}
         self._asked_for_pushes = False
         self.timeline = self._stored_timeline()
         if not self.timeline.ends_with(pull.head, pull.base_branch):
@@ -59,7 +61,7 @@ class Binder:
     def statuses_for(self, run: PostedRun) -> list[Status]:
         """The head's statuses, if binding this run is going to need them."""
         needed = run.post.poster in POSTERS_WITH_STATUSES and isinstance(run.result, PostedPlan)
-        return self._statuses_of(self._pull.head) if needed else []
+        return (self._statuses_of(self._pull.head) or []) if needed else []
 
     def _forge_is_behind(self) -> bool:
         """A webhook can tell of a push before the forge's own API does."""
@@ -103,21 +105,32 @@ class Binder:
         head = self._pull.head
         if run.post.poster not in POSTERS_WITH_STATUSES:
             return Bond(head, "time")
-        said = testimony(run, self._statuses_of(head), earlier)
+        statuses = self._statuses_of(head)
+        said = testimony(run, statuses or [], earlier)
         if said == "confirms":
             return Bond(head, "status")
         if said == "denies":
             return Bond(None, "status", _STARTED_EARLIER)
         replaced = self.timeline.push_before(head)
         recently_pushed = run.at - self.timeline.pushes[-1].at < _LONGEST_PLAN
-        if not replaced or not recently_pushed or run.post.poster != "atlantis":
+        if not recently_pushed or run.post.poster != "atlantis":
             return Bond(head, "time")
-        of_the_replaced = testimony(run, self._statuses_of(replaced.commit), earlier) == "confirms"
-        return Bond(replaced.commit, "status") if of_the_replaced else Bond(head, "time")
+        if not replaced:
+            # The first head that Stopbox knows of need not be the pull request's first.
+            may_have_replaced = self.timeline.pushes[0].at > self._pull.created_at
+            return Bond(None, "time", _NO_STATUSES) if statuses is None and may_have_replaced else Bond(head, "time")
+        before = self._statuses_of(replaced.commit)
+        if statuses is None or before is None:
+            return Bond(None, "time", _NO_STATUSES)
+        return Bond(replaced.commit, "status") if testimony(run, before, earlier) == "confirms" else Bond(head, "time")
 
-    def _statuses_of(self, commit: str) -> list[Status]:
+    def _statuses_of(self, commit: str) -> list[Status] | None:
+        """None if the forge refuses."""
         if commit not in self._statuses:
-            self._statuses[commit] = self._session.repository.statuses(commit)
+            try:
+                self._statuses[commit] = self._session.repository.statuses(commit)
+            except ForgeError:
+                self._statuses[commit] = None
         return self._statuses[commit]
 
     def _add_pushes(self, pushes: Sequence[Push]) -> None:
