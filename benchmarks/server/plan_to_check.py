@@ -37,7 +37,8 @@ def measure(bench: Bench) -> Iterator[Row]:
 
 
 def wait_until_idle(server: Stopbox) -> None:
-    wait_until(lambda: not any(server.metric(f"stopbox_jobs_{state}") for state in ("due", "running", "due")), 300)
+    while any(server.metric(f"stopbox_jobs_{state}") for state in ("due", "running", "due")):
+        time.sleep(0.1)
 
 
 def time_a_plan(sandbox: Sandbox, pull: PullRequest, scenario: str) -> tuple[float, list[Call]]:

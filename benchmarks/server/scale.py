@@ -43,6 +43,7 @@ class Estate:
         for directory in DIRECTORIES[5:]:
             post_apply(self.pull, directory)
         self.stopbox.settle()
+        self._recipe = self.stopbox.store.rollouts.for_pull(sandbox.pull_ref(self.pull))[0].recipe_id
         copy_rollout(self.stopbox.store, sandbox, self.pull, workspaces // len(DIRECTORIES) - 1)
         routes = dashboard_routes(self.stopbox.services, LoopbackAccess())
         self._browser = create_app(Edge(self.stopbox.store, blueprints=[routes])).test_client()
@@ -53,7 +54,7 @@ class Estate:
         post_plan(self.pull, DIRECTORIES[0])
         self.stopbox.settle()
         settled = time.perf_counter()
-        if "acme/infra" not in self._browser.get("/dashboard/").text:
+        if "acme/infra" not in self._browser.get("/dashboard/", query_string={"recipe": self._recipe}).text:
             raise SystemExit("the dashboard lists no repository")
         return {"an event": settled - started, "a dashboard page": time.perf_counter() - settled}
 

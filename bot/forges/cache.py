@@ -6,7 +6,7 @@ from collections.abc import Hashable
 
 from bot.basics.refs import RepoRef
 
-DEFAULT_BYTES = 128 * 1024 * 1024
+DEFAULT_BYTES = 32 * 1024 * 1024
 _ENTRY_OVERHEAD = 300
 
 

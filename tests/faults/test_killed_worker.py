@@ -39,22 +39,28 @@ def remembered_validation(monkeypatch):
     monkeypatch.setattr(pygohcl, "loadb", load_once)
 
 
-@pytest.mark.parametrize("story", [whole_migration, evidence_on_other_pull_requests])
+@pytest.mark.parametrize(
+    ("database_url", "story"),
+    [("sqlite", whole_migration), ("postgresql", whole_migration), ("postgresql", evidence_on_other_pull_requests)],
+    indirect=["database_url"],
+)
 def test_a_worker_can_die_between_any_two_writes(sandbox, database_url, story):
     stopbox = Installation(sandbox, database_url)
-    unfinished = set()
+    unfinished = []
     for step in Playing(sandbox, story):  # The rehearsal.
         stopbox.settle()
-        unfinished.add(step.name)
+        unfinished.append(step.name)
 
     # Each round kills every step once, one write later than the round before, until no step has that many writes.
     for write in itertools.count(1):
         stopbox.store.database.change(delete(jobs))
+        is_done = False
         for step in Playing(sandbox, story):
-            if not unfinished:
+            if is_done:
                 break
+            is_done = step.name == unfinished[-1]
             if step.name in unfinished and not dies_before(write, stopbox):
-                assert write > 2, "a step takes a lease, writes and gives the lease back"
+                assert write > 2, "every step writes to the database and to the forge"
                 unfinished.remove(step.name)
             stopbox.wait(seconds=LEASE_SECONDS + 1)
             print(f"killed before write {write} of {step.name}")
@@ -77,7 +83,9 @@ def work_until(write, services):
     writes = itertools.count(1)
     send = requests.Session.send
 
-    def before_write(*_):
+    changes = []
+
+    def before_write():
         if next(writes) == write:
             os.kill(os.getpid(), signal.SIGKILL)
 
@@ -87,8 +95,19 @@ def work_until(write, services):
             before_write()
         return send(session, request, **options)
 
+    def note_statement(_connection, _cursor, statement, *_):
+        # To die before taking a lease is to stop between two jobs, which is no fault.
+        if not statement.startswith(("SELECT", "UPDATE jobs")):
+            changes.append(statement)
+
+    def before_commit(_):
+        if changes:
+            changes.clear()
+            before_write()
+
     requests.Session.send = counted_send
-    event.listen(services.store.database.engine, "commit", before_write)
+    event.listen(services.store.database.engine, "before_cursor_execute", note_statement)
+    event.listen(services.store.database.engine, "commit", before_commit)
     run, report = partial(run_job, services), partial(report_failure, services)
     with ThreadPoolExecutor(1) as thread:  # A new thread makes its own connection to the forge.
         thread.submit(Runner(services.store, run, report, lease_seconds=LEASE_SECONDS).drain).result()

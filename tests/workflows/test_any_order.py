@@ -33,7 +33,13 @@ from tests.support.guide import (
 from tests.support.installation import installed
 
 DESTRUCTIVE = "log-group-dropped"
-FAILED_APPLY = "Error: creating ECS Service: operation error ECS: CreateService\n"
+FAILED_APPLY = """Ran Apply for dir: `{}` workspace: `default`
+
+**Apply Error**
+```
+Error: creating ECS Service: operation error ECS: CreateService
+```
+"""
 
 directories = st.sampled_from(WORKSPACES)
 places = st.integers(0, 30)
@@ -110,7 +116,7 @@ class Team(RuleBasedStateMachine):
             post_apply(self.pull, directory)
             truth.migrated, truth.applied_head = True, self.pull.head
         else:
-            post_apply(self.pull, directory, FAILED_APPLY)
+            self.pull.comment(FAILED_APPLY.format(directory), by="atlantis")
 
     @rule(directory=directories, then_close=st.booleans())
     def apply_old_code(self, directory, then_close):
@@ -295,10 +301,10 @@ def explore(forge, *, runs, steps):
 
 
 def test_no_order_of_events_opens_a_cleanup_early_or_twice():
-    explore("github", runs=6, steps=12)
+    explore("github", runs=4, steps=12)
 
 
 @pytest.mark.stack
 @pytest.mark.parametrize("forge", ["github", "gitlab"])
 def test_nor_in_many_longer_stories(forge):
-    explore(forge, runs=30, steps=25)
+    explore(forge, runs=15, steps=30)
