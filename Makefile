@@ -13,7 +13,7 @@ test: .venv/installed-dev
 	$(BIN)/pytest -q -n auto
 
 test-stack: .venv/installed-stack $(TOOLS)/installed
-	$(BIN)/pytest -q -n 2 --dist loadfile -m stack
+	$(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder -m stack
 
 # The corpora are other people's files, so they live outside the repository.
 SHARED ?= ../shared

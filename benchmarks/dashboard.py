@@ -17,7 +17,6 @@ from bot.migration.progress import STAGES, Happening, Progress
 from handlers.dashboard.sessions import Sessions
 
 LIMIT = 1.5
-"""At rest. The first page after a write adds up the counts again, in a time that grows with the repositories."""
 ROUNDS = 60
 PAGES = {"recipes": "/dashboard", "repositories": "/dashboard?recipe=a", "filtered": "/dashboard?recipe=a&stage=open"}
 HISTORY = (Happening(datetime(2026, 1, 1, tzinfo=UTC), "planned at `0123abc`: pass", "https://forge.invalid/1"),) * 4
@@ -63,7 +62,7 @@ def main() -> int:
                 small, large = (1000 * statistics.median(times) for times in zip(*rounds, strict=True))
                 when = "first after a write" if after_a_write else "at rest"
                 print(f"{name:13} {when:20} {small:5.1f} ms {large:5.1f} ms  ratio {large / small:.2f}")
-                over |= large / small > LIMIT and not after_a_write
+                over |= large / small > LIMIT
     return int(over)
 
 

@@ -8,3 +8,10 @@ settings.load_profile("seeded")
 os.environ.update(AWS_EC2_METADATA_DISABLED="true", CHECKPOINT_DISABLE="1")
 
 pytest_plugins = ["tests.support.fixtures"]
+
+_LONGEST = ("test_organisation.py", "test_real_story.py")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files start first, so that no core is left to finish one alone."""
+    items.sort(key=lambda item: item.path.name not in _LONGEST)

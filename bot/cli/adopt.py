@@ -41,7 +41,8 @@ def command(parts: Sequence[Part] | None, repositories: Sequence[str], days: int
 
     Each gets its comment, and its clean-up once every workspace has applied. It is safe to interrupt and to repeat.
     """
-    logging.getLogger(Runner.__module__).disabled = True  # A failure is told below, in words.
+    # With no handler at all, Python prints a job's failure raw. It is told below, in words.
+    logging.getLogger(Runner.__module__).addHandler(logging.NullHandler())
     services = wire(Settings(), parts or ()).services
     exit_code = 0
     with closing(services.store):
