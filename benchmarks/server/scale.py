@@ -26,7 +26,7 @@ def measure(bench: Bench) -> Iterator[Row]:
     sizes = (1000, 100) if bench.quick else (10_000, 1000)
     with ExitStack() as resources:
         estates = [Estate(resources.enter_context(start_sandbox("github")), bench.new_database(), n) for n in sizes]
-        rounds = [[estate.one_round() for estate in estates] for _ in range(5 if bench.quick else 30)]
+        rounds = [[estate.one_round() for estate in estates] for _ in range(5 if bench.quick else 11)]
         for estate in estates:
             estate.stopbox.store.close()
     for what in rounds[0][0]:

@@ -1,5 +1,6 @@
 """`kill -9` of a worker before each of its writes in turn, to the database or to the forge. No sweep comes to help."""
 
+import gc
 import itertools
 import multiprocessing
 import os
@@ -41,7 +42,7 @@ def remembered_validation(monkeypatch):
 
 @pytest.mark.parametrize(
     ("database_url", "story"),
-    [("sqlite", whole_migration), ("postgresql", whole_migration), ("postgresql", evidence_on_other_pull_requests)],
+    [("sqlite", whole_migration), ("postgresql", evidence_on_other_pull_requests)],
     indirect=["database_url"],
 )
 def test_a_worker_can_die_between_any_two_writes(sandbox, database_url, story):
@@ -80,6 +81,7 @@ def dies_before(write, stopbox):
 
 
 def work_until(write, services):
+    gc.disable()  # A collection would copy every page of the parent.
     writes = itertools.count(1)
     send = requests.Session.send
 

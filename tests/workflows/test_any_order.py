@@ -73,7 +73,7 @@ class Team(RuleBasedStateMachine):
         self.hotfix = self.cleanup = None
         self.reverted = False
 
-    @initialize(steps=st.sampled_from([5, 4, 3, 2, 0]), heard=st.booleans())
+    @initialize(steps=st.sampled_from([2, 4, 5, 3, 0]), heard=st.booleans())
     def begin_partway(self, steps, heard):
         """A short random walk from the very start would seldom come near the clean-up."""
         plans = [partial(self.plan, directory, destructive=False) for directory in WORKSPACES]
@@ -254,6 +254,10 @@ class Team(RuleBasedStateMachine):
             self.close_hotfix()
         if self.pull.state == "open":
             self.sweep()
+            for directory in WORKSPACES:
+                self.plan(directory, destructive=False)
+            self.plan(WORKSPACES[0], destructive=True)
+            self.sweep()
             self.merge("squash")
         self.stopbox.store.repos.remember(self.stopbox.sandbox.repo(self.repo))
         run_job(self.stopbox.services, Job.for_pull(self.stopbox.sandbox.pull_ref(self.pull)), lambda: None)
@@ -262,7 +266,7 @@ class Team(RuleBasedStateMachine):
             if truth.applied_head != self.pull.head and not self.reverted:
                 self.plan(directory, destructive=False)
                 self.apply(directory, ok=True)
-        self.sweep()
+            self.sweep()
         assert self.cleanup or self.reverted
 
 
