@@ -174,11 +174,11 @@ class Followed:
         if side != "migrated":
             return side
         if evidence.pull == self.rollout.pull.number and evidence.at <= self.rollout.merged_at:
-            return side if evidence.commit == self.rollout.head else "unknown"
+            return side if evidence.commit in (self.rollout.head, self.rollout.merge_commit) else "unknown"
         return "unknown" if self._may_be_of_old_code(evidence, workspace) else side
 
     def _may_be_of_old_code(self, evidence: Evidence, workspace: Workspace) -> bool:
-        """ "No changes" from the old code, posted just after a rebase, would pass for proof of an apply."""
+        """An empty plan of the old code, posted just after a rebase, would pass for proof of an apply."""
         if evidence.kind != "plan" or evidence.binding != "time" or evidence.pull in (None, self.rollout.pull.number):
             return False
         pushes = self._session.store.pushes.for_pull(PullRef(self.rollout.pull.repo, evidence.pull or 0))

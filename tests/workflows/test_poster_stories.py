@@ -141,8 +141,9 @@ def test_tf_via_pr_puts_its_apply_in_the_plans_place_before_the_merge(stopbox, r
     assert len(stopbox.cleanups(pull.repo)) == 1
 
 
-def test_tfcmt_patches_its_targets_and_applies_the_merge_commit_all_in_one_second(stopbox):
-    stopbox.clock.step = timedelta()
+def test_tfcmt_patches_its_targets_and_applies_the_merge_commit_all_in_one_second(stopbox, monkeypatch):
+    stopbox.clock.step, second = timedelta(), stopbox.clock.stamp()
+    monkeypatch.setattr(stopbox.clock, "stamp", lambda: second)
     repo = create_repo(stopbox.sandbox, more={"dns/main.tf": "locals {}\n"})
     pull = open_migration(repo)
     plans = {"envs/prod": BAD, "envs/staging": GOOD, "dns": NO_CHANGES}
