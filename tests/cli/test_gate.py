@@ -40,12 +40,14 @@ def shallow_clone(origin):
         ({"prod/main.tf": 'module "app" {\n'}, "modules"),
     ],
 )
+@pytest.mark.stack
 def test_what_a_change_touches_is_told_by_parsing(origin, files, touches):
     assert find_footprint(origin, commit(origin, files), git(origin, "rev-parse", "main"), None).touches == touches
 
 
 @pytest.mark.parametrize("stated", [True, False])
 @pytest.mark.parametrize(("earlier", "touches"), [({"prod/main.tf": BUMPED}, "modules"), ({}, "nothing")])
+@pytest.mark.stack
 def test_a_shallow_clone_is_compared_with_the_merge_base_and_no_other_commit(origin, stated, earlier, touches):
     merge_base = git(origin, "rev-parse", "main")
     commit(origin, earlier)
@@ -56,6 +58,7 @@ def test_a_shallow_clone_is_compared_with_the_merge_base_and_no_other_commit(ori
     assert (footprint.touches, "cannot tell" in footprint.why) == (touches, False)
 
 
+@pytest.mark.stack
 def test_what_cannot_be_told_counts_as_a_changed_module(origin):
     merge_base, head = git(origin, "rev-parse", "main"), commit(origin, {"README.md": "More"})
     clone = shallow_clone(origin)
@@ -77,6 +80,7 @@ def gate(origin, head, url, token):
     return stopbox("gate", "--timeout", 0, env=env)
 
 
+@pytest.mark.stack
 def test_the_job_follows_the_check_of_its_own_head(origin, tmp_path, monkeypatch):
     monkeypatch.chdir(origin)
     api, head = UploadApi(tmp_path), commit(origin, {"prod/main.tf": BUMPED})
@@ -90,6 +94,7 @@ def test_the_job_follows_the_check_of_its_own_head(origin, tmp_path, monkeypatch
 
 
 @pytest.mark.parametrize(("text", "exit_code"), [(BUMPED, 1), (CALL + "# A comment\n", 0)])
+@pytest.mark.stack
 def test_an_outage_stops_only_a_changed_module(origin, monkeypatch, text, exit_code):
     def down(_, start_response):
         start_response("503 Service Unavailable", [])
@@ -100,6 +105,7 @@ def test_an_outage_stops_only_a_changed_module(origin, monkeypatch, text, exit_c
         assert gate(origin, commit(origin, {"prod/main.tf": text}), url, "stopbox_any").exit_code == exit_code
 
 
+@pytest.mark.stack
 def test_a_branch_pipeline_is_a_wrong_call(origin, monkeypatch):
     monkeypatch.chdir(origin)
     result = stopbox("gate")

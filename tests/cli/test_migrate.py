@@ -93,6 +93,7 @@ def test_a_plan_gives_the_instance_keys(tmp_path):
     )
 
 
+@pytest.mark.stack
 def test_git_tells_what_a_bumped_call_was_and_only_the_named_folder_changes(tmp_path):
     for name in ("a", "b", ".stopbox/recipes"):
         (tmp_path / name).mkdir(parents=True)
@@ -120,6 +121,7 @@ REFUSED = "secret_arn = var.arn\nregistry_secret_arn = var.other\nregistry_crede
         (REFUSED, False),
     ],
 )
+@pytest.mark.stack
 def test_a_second_run_repeats_what_still_needs_a_person(tmp_path, body, in_git):
     (tmp_path / "main.tf").write_text(upwind(body))
     if in_git:
@@ -131,6 +133,7 @@ def test_a_second_run_repeats_what_still_needs_a_person(tmp_path, body, in_git):
     assert (second.exit_code, json.loads(second.stdout)["files"]) == (1, [])
 
 
+@pytest.mark.stack
 def test_keys_that_a_plan_has_given_are_not_asked_for_again(tmp_path):
     label = "upwind_integration_aws_ecs_cluster"
     (tmp_path / "main.tf").write_text(upwind(CLIENT + "for_each = data.a.b.c", label=label))
@@ -140,6 +143,7 @@ def test_keys_that_a_plan_has_given_are_not_asked_for_again(tmp_path):
     assert json.loads(run(tmp_path, "--json").stdout)["calls"] == []
 
 
+@pytest.mark.stack
 def test_a_call_translated_by_hand_on_this_branch_gets_its_blocks(scenario):
     folder, after = scenario("guide-example"), LAB / "plans" / "guide-example" / "after"
     commit(folder)
@@ -149,6 +153,7 @@ def test_a_call_translated_by_hand_on_this_branch_gets_its_blocks(scenario):
     assert (folder / "moved.tf").read_text() == (after / "moved.tf").read_text()
 
 
+@pytest.mark.stack
 def test_an_old_call_in_a_wrapper_outside_the_folder_is_pointed_to(tmp_path):
     for name, text in {"prod": 'module "w" {\n  source = "../wrapper"\n}\n', "wrapper": upwind(CLIENT)}.items():
         (tmp_path / name).mkdir()
