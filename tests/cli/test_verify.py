@@ -148,6 +148,7 @@ def test_a_change_with_no_migration_is_judged_if_its_plan_carries_or_undoes_one(
     assert answer["verdict"] == verdict
 
 
+@pytest.mark.stack
 def test_the_old_code_comes_from_the_merge_base(repository):
     repository(lab_files("guide-example", "before"), lab_files("guide-example", "after"))
 
@@ -155,6 +156,7 @@ def test_the_old_code_comes_from_the_merge_base(repository):
     assert report(PLANS / "old-module-no-changes/plan.txt")["verdict"] == "incomplete"
 
 
+@pytest.mark.stack
 def test_with_no_merge_base_it_says_what_to_do(repository):
     repository(lab_files("guide-example", "before"), lab_files("guide-example", "after"), base="trunk")
 
@@ -173,6 +175,7 @@ def wrapped_plan():
     return DESTRUCTIVE.read_text().replace(CALL, f"module.agent.{CALL}")
 
 
+@pytest.mark.stack
 def test_a_wrapper_above_the_root_module_is_seen(repository):
     repository(wrapped("before"), wrapped("after"), run_in="envs/prod")
 
@@ -192,6 +195,7 @@ def test_a_wrapper_is_seen_in_two_checkouts_and_missed_aloud_in_less(tmp_path):
     )
 
 
+@pytest.mark.stack
 class TestWithTwoRootModules:
     @pytest.fixture(autouse=True)
     def _migrated(self, repository):
@@ -233,6 +237,7 @@ class TestWithTwoRootModules:
 
 
 @pytest.mark.parametrize(("side", "verdict"), [(0, "pass"), (1, "unexpected")])
+@pytest.mark.stack
 def test_settings_count_only_from_before_the_change(repository, side, verdict):
     files = [lab_files("deposed", "before"), lab_files("deposed", "after")]
     files[side][".stopbox.yml"] = "ignore: [terraform_data.release]\n"
@@ -250,6 +255,7 @@ plan: {stop_box: [aws_ecs_service]}
 
 
 @pytest.mark.parametrize(("side", "verdict"), [(0, "stop"), (1, "pass")])
+@pytest.mark.stack
 def test_a_repositorys_recipes_count_only_from_before_the_change(repository, side, verdict):
     files = [lab_files("guide-example", "before"), lab_files("guide-example", "after")]
     files[side][".stopbox/recipes/own.yml"] = OWN_RECIPE
@@ -267,6 +273,7 @@ def test_a_recipe_can_be_given_as_a_file_a_folder_or_an_id(tmp_path):
     assert "Did you mean" in verify(GOOD, *sides(), "--recipe", "upwind-ecs-sensor").stderr
 
 
+@pytest.mark.stack
 def test_a_var_file_settles_a_value_that_the_exception_needs(repository):
     def with_variable(side):
         files = lab_files("registry-credentials-false", side)
@@ -335,6 +342,7 @@ def test_an_everyday_change_to_the_old_module_passes(symbol, phrase):
 
 @pytest.mark.parametrize("plan", [DESTRUCTIVE, PLANS / "destroy/plan.txt"])
 @pytest.mark.parametrize("version", ["1.0.0", "2.0.0"])
+@pytest.mark.stack
 def test_a_plan_does_not_pass_against_another_root_module(repository, plan, version):
     before = in_roots("before", "prod") | {"network/main.tf": widget()}
     repository(before, in_roots("after", "prod") | {"network/main.tf": widget(version=version)}, run_in="network")
@@ -355,6 +363,7 @@ def test_a_repository_that_git_cannot_open_is_not_called_missing(tmp_path):
     assert "git cannot open the repository" in verify(GOOD, "--after", tmp_path).stderr
 
 
+@pytest.mark.stack
 def test_a_generated_var_file_does_not_hide_lost_inputs(repository):
     name = "silent-inputs-dropped"
     repository(lab_files(name, "before"), lab_files(name, "after") | {"generated.tfvars": ""})
@@ -363,6 +372,7 @@ def test_a_generated_var_file_does_not_hide_lost_inputs(repository):
 
 
 @pytest.mark.parametrize(("values", "verdict"), [('cluster = "mine"', "pass"), ("auth = false", "stop")])
+@pytest.mark.stack
 def test_what_an_ignored_var_file_sets_was_unknown_before_the_change(repository, values, verdict):
     def with_variables(side):
         files = lab_files("registry-credentials-false", side)
@@ -388,10 +398,12 @@ def two_roots(repository, tmp_path_factory):
     return copy
 
 
+@pytest.mark.stack
 def test_the_old_code_can_be_a_whole_checkout_when_the_new_is_one_root_module(two_roots):
     assert by_workspace(report(GOOD, "--before", two_roots, "--after", "staging")) == {"staging": "pass"}
 
 
+@pytest.mark.stack
 def test_a_workspace_is_known_by_its_absolute_path_or_by_a_plan_below_it(two_roots, tmp_path):
     write(tmp_path, {"staging/out/plan.txt": GOOD.read_text()})
 

@@ -27,6 +27,7 @@ def test_a_tree_too_large_for_an_archive_is_listed_whole_all_the_same(project, m
     ("attributes", "counts"),
     [("*.png binary", True), ("moved.tf export-ignore", False), ("*.tf export-subst", False), ("*.tf eol=crlf", False)],
 )
+@pytest.mark.stack
 def test_an_archive_from_git_counts_only_if_it_is_the_whole_tree_unaltered(tmp_path, attributes, counts):
     def git(*arguments):
         command = ["git", "-c", "user.name=author", "-c", "user.email=author@example.com", *arguments]
