@@ -66,8 +66,8 @@ class Repository(Protocol):
     def contains(self, commit: str, ancestor: str) -> bool:
         """Whether `ancestor` is `commit` or in its history. Cached. False if either is unknown to the forge."""
 
-    def write_check(self, pull: Pull, check: Check, *, via: BlockWith, check_id: int | None) -> int | None:
-        """Set the check on `pull.head`. Takes and returns the forge's id for it, where it has one."""
+    def write_check(self, pull: Pull, check: Check, *, via: BlockWith) -> int | None:
+        """Set the check on `pull.head`. Returns the forge's id for it, where it has one."""
 
     def write_queue_check(self, commit: str, check: Check) -> None: ...
 

@@ -57,7 +57,6 @@ class PullState(Struct, frozen=True, omit_defaults=True):
     check_refusal: str = ""
     """Why the forge would not take the check, for the comment to say."""
     check_place: str = ""
-    check_id: int | None = None
     comment_id: int | None = None
     last_comment: int | None = None
     """The newest comment at the last look at `head`. A later one was surely posted after the push."""

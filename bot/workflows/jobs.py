@@ -67,6 +67,6 @@ def report_failure(services: Services, job: Job, reason: str) -> None:
     if pull.state == "open" and policy.mode == "enforce":
         check = failed_look_check(reason, pull.url)
         if state.head != pull.head:
-            state = replace(state, head=pull.head, check_id=None, last_comment=None)
+            state = replace(state, head=pull.head, last_comment=None)
         services.store.pulls.save(replace(state, check=check, check_written="", updated_at=None))
-        session.repository.write_check(pull, check, via=policy.block_with, check_id=state.check_id)
+        session.repository.write_check(pull, check, via=policy.block_with)

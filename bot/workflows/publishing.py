@@ -79,13 +79,13 @@ def _write(session: Session, pull: Pull, policy: Policy, state: PullState, check
     session.store.pulls.save(replace(state, check_written=""))
     session.check_lease()
     try:
-        check_id = session.repository.write_check(pull, check, via=policy.block_with, check_id=state.check_id)
+        session.repository.write_check(pull, check, via=policy.block_with)
     except ForgeError as error:
         session.store.pulls.save(replace(state, check_written="", check_refusal=str(error)))
         raise
     if state.check_refusal:
         session.store.jobs.mark(Job.for_pull(pull.ref))  # To take the refusal out of the comment.
-    return replace(state, check_id=check_id, check_refusal="")
+    return replace(state, check_refusal="")
 
 
 def _normal(body: str) -> list[str]:

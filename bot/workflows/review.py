@@ -93,7 +93,6 @@ def _with_replies(session: Session, state: PullState, replies: Sequence[Reply], 
 
 def _state_after(session: Session, snapshot: Snapshot, review: Review, earlier: PullState) -> PullState:
     pull, code = snapshot.pull, snapshot.code
-    same_head = earlier.head == pull.head
     judged = [one.workspace for one in review.decision.outcomes if one.needs_plan and one.selection.current]
     ids = [comment.id for comment in snapshot.comments or ()]
     return replace(
@@ -108,7 +107,6 @@ def _state_after(session: Session, snapshot: Snapshot, review: Review, earlier: 
         check=check_for(review, pull.url),
         enforced=snapshot.policy.mode == "enforce",
         check_place=pull.check_place,
-        check_id=earlier.check_id if same_head else None,
         last_comment=None if snapshot.comments is None else max(ids, default=0),
         touches_terraform=snapshot.touches_terraform,
         watched=bool(review.decision.outcomes),

@@ -13,25 +13,23 @@ def made(on):
     return on.repo.open_pull("topic", {"a.tf": "a"})
 
 
-def write_check(on, made, check, check_id=None):
-    return on.remote.write_check(on.remote.pull(made.number), check, via="status", check_id=check_id)
+def write_check(on, made, check):
+    return on.remote.write_check(on.remote.pull(made.number), check, via="status")
 
 
 def test_a_check_goes_from_any_state_to_any_other(on, made):
-    check_id = None
     for state in ["pending", "pending", "success", "pending", "failure", "success", "failure", "pending"]:
-        check_id = write_check(on, made, Check(state, f"Now {state}"), check_id)
+        write_check(on, made, Check(state, f"Now {state}"))
         assert (made.check().state, made.check().title) == (state, f"Now {state}")
 
 
 def test_only_a_green_check_on_the_head_lets_the_merge_through(on, made):
     on.repo.protect()
-    check_id = None
     for state in ("pending", "failure"):
-        check_id = write_check(on, made, Check(state, "Wait"), check_id)
+        write_check(on, made, Check(state, "Wait"))
         with pytest.raises(MergeRefusedError):
             made.merge()
-    write_check(on, made, Check("success", "Fine"), check_id)
+    write_check(on, made, Check("success", "Fine"))
     made.push({"a.tf": "b"})
     with pytest.raises(MergeRefusedError):
         made.merge()
@@ -39,10 +37,11 @@ def test_only_a_green_check_on_the_head_lets_the_merge_through(on, made):
     assert made.merge() == on.repo.resolve()
 
 
-def test_the_id_of_an_older_head_s_check_does_not_misdirect_a_write(on, made):
-    old_head, check_id = made.head, write_check(on, made, Check("pending", "Wait"))
+def test_a_write_after_a_push_leaves_the_older_head_s_check_alone(on, made):
+    old_head = made.head
+    write_check(on, made, Check("pending", "Wait"))
     made.push({"a.tf": "b"})
-    write_check(on, made, Check("success", "Fine"), check_id)
+    write_check(on, made, Check("success", "Fine"))
     assert (made.check().state, on.repo.check(old_head).state) == ("success", "pending")
 
 

@@ -112,7 +112,7 @@ class GitHubRepository:
     def contains(self, commit: str, ancestor: str) -> bool:
         return self._remote.contains(commit, ancestor, lambda: comparing.contains(self._api, commit, ancestor))
 
-    def write_check(self, pull: Pull, check: Check, *, via: BlockWith, check_id: int | None) -> int | None:
+    def write_check(self, pull: Pull, check: Check, *, via: BlockWith) -> int | None:
         # A re-run's webhook names no pull request when that comes from a fork, so the run carries the number.
         return self._write_check(pull.head, check, str(pull.ref.number))
 

@@ -113,7 +113,7 @@ class GitLabRepository:
     def contains(self, commit: str, ancestor: str) -> bool:
         return self._remote.contains(commit, ancestor, lambda: self._is_merge_base(commit, ancestor))
 
-    def write_check(self, pull: Pull, check: Check, *, via: BlockWith, check_id: int | None) -> int | None:
+    def write_check(self, pull: Pull, check: Check, *, via: BlockWith) -> int | None:
         if via == "external-check":
             return self._checks.answer(pull, check)
         if via == "status":

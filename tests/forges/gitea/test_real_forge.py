@@ -26,11 +26,11 @@ def test_gitea_refuses_the_merge_while_the_status_is_missing_pending_or_failed(o
 
     for state in (None, "pending", "failure"):
         if state:
-            on.remote.write_check(pull, Check(state, "Not yet"), via="status", check_id=None)
+            on.remote.write_check(pull, Check(state, "Not yet"), via="status")
         with pytest.raises(MergeRefusedError, match="required status checks"):
             made.merge()
 
-    on.remote.write_check(pull, Check("success", "All pass"), via="status", check_id=None)
+    on.remote.write_check(pull, Check("success", "All pass"), via="status")
     landed = made.merge()
     assert [each.merge_commit for each in on.remote.merged_pulls(pull.created_at)] == [landed]
     assert on.remote.open_pulls() == []

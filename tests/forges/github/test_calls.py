@@ -27,7 +27,7 @@ def test_a_pull_request_with_no_terraform_costs_four_calls(on_github):
     on.repo.open_pull("topic", {"README.md": "New"})
     pull = on.remote.pull(1)
     on.remote.file(on.remote.diff(pull).base_tip, ".stopbox.yml")
-    on.remote.write_check(pull, GREEN, via="status", check_id=None)
+    on.remote.write_check(pull, GREEN, via="status")
     assert len(on.traffic.calls) == 4
 
 
@@ -149,11 +149,11 @@ def test_a_failure_shows_in_one_call_even_after_another_worker_s_green_was_lost(
     on = on_github
     made = on.repo.open_pull("topic", {"a.tf": "a"})
     pull = on.remote.pull(1)
-    run = on.remote.write_check(pull, Check("pending", "Wait"), via="status", check_id=None)
+    on.remote.write_check(pull, Check("pending", "Wait"), via="status")
     on.traffic.fail("lost-reply", "check-runs")
     with pytest.raises(UnavailableError):
-        on.sandbox.face.forge().open(on.remote.repo).write_check(pull, GREEN, via="status", check_id=run)
-    on.remote.write_check(pull, Check("failure", "Stop"), via="status", check_id=run)
+        on.sandbox.face.forge().open(on.remote.repo).write_check(pull, GREEN, via="status")
+    on.remote.write_check(pull, Check("failure", "Stop"), via="status")
     assert (made.check().state, len(on.traffic.writes)) == ("failure", 3)
 
 

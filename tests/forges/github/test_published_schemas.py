@@ -60,8 +60,8 @@ def use_everything(sandbox):
     remote.diagnose()
     remote.commit("topic", pull.head, {"a.tf": b"a", "gone.tf": None}, "Fix\n\nWhy")
     pull = remote.pull(1)
-    run = remote.write_check(pull, Check("pending", "Wait"), via="status", check_id=None)
-    remote.write_check(pull, Check("success", "Fine", "More", "https://example.com"), via="status", check_id=run)
+    remote.write_check(pull, Check("pending", "Wait"), via="status")
+    remote.write_check(pull, Check("success", "Fine", "More", "https://example.com"), via="status")
     for content in (b"a", b"\xff"):
         remote.start_branch("tidy", repo.resolve("main"), {"a.tf": content, "old.tf": None}, "Tidy")
     remote.open_pull("tidy", "main", "Tidy", "Why", labels=["terraform"])

@@ -85,7 +85,7 @@ def test_only_stopbox_s_own_writing_is_passed_over(on_github, heard):
 def test_a_re_run_a_queue_entry_and_a_merge(on_github, heard):
     on = on_github
     made = on.repo.open_pull("main", {"a": "a"}, source=on.repo.fork("stranger"), by="stranger")
-    on.remote.write_check(on.remote.pull(1), Check("success", "Fine"), via="status", check_id=None)
+    on.remote.write_check(on.remote.pull(1), Check("success", "Fine"), via="status")
     heard()
     on.sandbox.face.hooks.re_run(made)
     commit = made.enqueue()

@@ -46,7 +46,7 @@ def test_a_verdict_on_an_earlier_head_does_not_reach_the_new_heads_pipeline(with
     earlier = with_ci.pull()
     with_ci.request.push({"main.tf": "newer"})
     with_ci.ci.start_pipeline(with_ci.request)
-    with_ci.job().write_check(earlier, GREEN, via="status", check_id=None)
+    with_ci.job().write_check(earlier, GREEN, via="status")
     assert with_ci.request.check() is None
 
 
@@ -208,7 +208,7 @@ def test_an_answer_that_stands_is_not_sent_again(project, external, check, write
 def test_an_answer_for_an_earlier_head_is_dropped(project, external):
     earlier = project.pull()
     project.request.push({"main.tf": "newer"})
-    project.job().write_check(earlier, GREEN, via="external-check", check_id=None)
+    project.job().write_check(earlier, GREEN, via="external-check")
     assert project.request.check() is None
 
 

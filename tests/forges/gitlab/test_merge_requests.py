@@ -50,7 +50,7 @@ def look(project, request):
     pull = job.pull(request.number)
     diff = job.diff(pull)
     job.file(diff.base_tip, ".stopbox.yml")
-    job.write_check(pull, GREEN, via="status", check_id=None)
+    job.write_check(pull, GREEN, via="status")
     return diff.base_tip, len(project.sandbox.traffic.calls)
 
 

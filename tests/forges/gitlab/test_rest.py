@@ -65,7 +65,7 @@ def test_a_merge_request_with_a_pipeline_costs_five_calls(with_ci):
     job = with_ci.job()
     pull = job.pull(1)
     job.file(job.diff(pull).base_tip, ".stopbox.yml")
-    job.write_check(pull, RED, via="status", check_id=None)
+    job.write_check(pull, RED, via="status")
     assert len(with_ci.sandbox.traffic.calls) == 5
 
 

@@ -153,7 +153,7 @@ class GiteaRepository:
 
         return self._remote.contains(commit, ancestor, ask)
 
-    def write_check(self, pull, check, *, via, check_id):
+    def write_check(self, pull, check, *, via):
         self.write_queue_check(pull.head, check)
 
     def write_queue_check(self, commit, check):
