@@ -66,3 +66,11 @@ class Judgement(Struct, frozen=True, omit_defaults=True):
 def verdict_of(findings: Iterable[Finding]) -> Verdict:
     kinds = {finding.kind for finding in findings}
     return next((kind for kind in WORST_FIRST if kind in kinds), "pass")
+
+
+def distinct(findings: Iterable[Finding]) -> list[Finding]:
+    """The first of each identity."""
+    first: dict[str, Finding] = {}
+    for finding in findings:
+        first.setdefault(finding.identity, finding)
+    return list(first.values())

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from bot.migration.findings import WORST_FIRST, Finding, Judgement
+from bot.migration.findings import WORST_FIRST, Finding, Judgement, distinct
 from bot.migration.judging.assessment import Assessment
 from bot.migration.judging.case import Case
 from bot.migration.judging.layout import Layout
@@ -25,7 +25,7 @@ def judge(plan: Plan | None, case: Case) -> Judgement:
     from_code += [finding for site in sites if has_state or not site.has_new_values for finding in site.call_findings]
     if plan is None:
         rows = [row for site in sites for row in expected_rows(site, ())]
-        return Judgement(_distinct(from_code), rows=tuple(dict.fromkeys(rows)))
+        return Judgement(_worst_first(from_code), rows=tuple(dict.fromkeys(rows)))
     return merged([Assessment(plan, case, sites, reverted).judgement(), Judgement(tuple(from_code))])
 
 
@@ -43,7 +43,7 @@ def instance_keys(plan: Plan, case: Case) -> dict[tuple[str, str], tuple[Key, ..
 def merged(judgements: Sequence[Judgement]) -> Judgement:
     """All that several judgements of one plan say, with the trace of the first."""
     return Judgement(
-        _distinct(finding for each in judgements for finding in each.findings),
+        _worst_first(finding for each in judgements for finding in each.findings),
         judgements[0].trace,
         tuple(dict.fromkeys(row for each in judgements for row in each.rows)),
         tuple(dict.fromkeys(note for each in judgements for note in each.notes)),
@@ -51,9 +51,5 @@ def merged(judgements: Sequence[Judgement]) -> Judgement:
     )
 
 
-def _distinct(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """The first of each identity, the worst kinds first."""
-    first: dict[str, Finding] = {}
-    for finding in findings:
-        first.setdefault(finding.identity, finding)
-    return tuple(sorted(first.values(), key=lambda finding: WORST_FIRST.index(finding.kind)))
+def _worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    return tuple(sorted(distinct(findings), key=lambda finding: WORST_FIRST.index(finding.kind)))

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from msgspec import Struct
 
-from bot.migration.findings import Finding
+from bot.migration.findings import WORST_FIRST, Finding
 from bot.migration.following import Place, RolloutReport
 from bot.migration.review.decision import Decision, Uncounted, stray_name
 from bot.migration.review.outcomes import Outcome
@@ -32,7 +32,7 @@ def grouped_findings(outcomes: Iterable[Outcome]) -> list[FindingGroup]:
             if finding.message not in causes:  # It is said already, beside what it causes.
                 groups[finding.kind, finding.message, finding.cause].append((finding, outcome.workspace.id))
     found = [FindingGroup(pairs[0][0], tuple(dict.fromkeys(id_ for _, id_ in pairs))) for pairs in groups.values()]
-    return sorted(found, key=lambda group: ("stop", "incomplete", "unexpected").index(group.finding.kind))
+    return sorted(found, key=lambda group: WORST_FIRST.index(group.finding.kind))
 
 
 def names(ids: Sequence[str], most: int = 3) -> str:

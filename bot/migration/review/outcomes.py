@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from bot.migration.evidence import Evidence, Override
-from bot.migration.findings import ExpectedRow, Finding, Judgement, Verdict, verdict_of
+from bot.migration.findings import ExpectedRow, Finding, Judgement, Verdict, distinct, verdict_of
 from bot.migration.judge import Case, judge
 from bot.migration.review.commands import covering, skips_plan
 from bot.migration.review.selection import Selection
@@ -72,7 +72,7 @@ def assess(duties: Sequence[Duty], selection: Selection, overrides: Sequence[Ove
     earlier = [stop for stop in _stops(duties, selection.standing) if stop not in found]
     found += earlier
     skip = next((one for one in overrides if one.workspace == workspace.id and skips_plan(one)), None)
-    covers = [(finding, covering(finding, workspace, overrides)) for finding in _distinct(found)]
+    covers = [(finding, covering(finding, workspace, overrides)) for finding in distinct(found)]
     return Outcome(
         workspace=workspace,
         roles=frozenset(duty.role for duty in duties),
@@ -98,13 +98,6 @@ def _stops(duties: Sequence[Duty], plans: Iterable[Evidence]) -> list[Finding]:
 def _findings(duties: Sequence[Duty], plan: Plan | None) -> list[Finding]:
     judged = (finding for duty in duties if duty.case for finding in judge(plan, duty.case).findings)
     return [*(finding for duty in duties for finding in duty.findings), *judged]
-
-
-def _distinct(findings: Iterable[Finding]) -> list[Finding]:
-    first: dict[str, Finding] = {}
-    for finding in findings:
-        first.setdefault(finding.identity, finding)
-    return list(first.values())
 
 
 def _suggested_moves(judgements: Iterable[Judgement]) -> tuple[str, ...]:
