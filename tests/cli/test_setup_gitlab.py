@@ -3,7 +3,6 @@ from click.testing import CliRunner
 
 from bot.basics.errors import InputError
 from bot.cli.setup_gitlab import command
-from bot.forges.gitlab.hooks import EVENTS
 from bot.sandbox.server import start_sandbox
 from tests.support.gitlab import Project
 
@@ -31,7 +30,7 @@ def test_the_hook_gets_every_event_and_the_secret_which_is_not_printed(project):
     result = set_up(project, PATH)
     [hook] = project.face.gitlab.hooks[PATH]
     assert (hook["url"], hook["token"]) == (HOOK_URL, project.sandbox.webhooks.secret)
-    assert all(hook[event] for event in EVENTS)
+    assert all(hook.get(f"{kind}_events") for kind in ("merge_requests", "note", "pipeline", "push"))
     assert "added the hook" in result.output
     assert hook["token"] not in result.output
 

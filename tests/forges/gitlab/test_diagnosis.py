@@ -4,10 +4,10 @@ import pytest
 import responses
 
 from bot.forges.gitlab.forge import GitLabForge
-from bot.forges.gitlab.hooks import EVENTS
 from bot.forges.model import Permission
 
 GATE = {".gitlab-ci.yml": "gate:\n  script: stopbox gate\n"}
+EVENTS = ("merge_requests_events", "note_events", "pipeline_events", "push_events")
 
 
 def line(project, subject, via=None):
@@ -54,7 +54,8 @@ def test_a_reporter_has_too_few_rights(project):
 
 
 @pytest.mark.parametrize(
-    ("fields", "ok"), [({}, True), ({"pipeline_events": False}, False), ({"alert_status": "disabled"}, False)]
+    ("fields", "ok"),
+    [({}, True), *(({event: False}, False) for event in EVENTS), ({"alert_status": "disabled"}, False)],
 )
 def test_a_maintainer_can_tell_whether_the_hook_works(project, fields, ok):
     hook = {"id": 1, "url": "https://stopbox.example.com/webhooks/gitlab", **dict.fromkeys(EVENTS, True), **fields}
