@@ -1,5 +1,5 @@
 # Renames of inputs, keys and outputs, model-labelled from each module's upgrade guide and checked against its code.
-# docs/drafting.md says what the groups are. `old` and `new` are a tag, and the folder within it.
+# README.md says what the groups are. `old` and `new` are a tag, and the folder within it.
 tuned:
 - name: lab
   repository: lab

@@ -53,6 +53,6 @@ def test_bad_input_raises_an_error_that_names_the_file(tmp_path):
 
 
 def test_every_public_name_is_documented():
-    page = (ROOT / "docs/python.md").read_text()
+    page = (ROOT / "docs/commands.md").read_text()
 
     assert [name for name in api.__all__ if f"`{name}" not in page] == []

@@ -1,4 +1,4 @@
-# Stopbox with PostgreSQL and Vault on one machine: see docs/deploy.md.
+# Stopbox with PostgreSQL and Vault on one machine: see docs/operations.md.
 name: stopbox
 
 services:

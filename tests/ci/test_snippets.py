@@ -10,7 +10,7 @@ from bot.cli.main import main
 from tests.support.places import ROOT, tool
 
 SNIPPETS = ROOT / "deploy" / "ci"
-PAGES = [ROOT / "docs" / name for name in ("ci.md", "health.md", "hcp-terraform.md")]
+PAGES = [ROOT / "docs" / name for name in ("ci.md", "rollouts.md")]
 COMMAND = re.compile(r"(?:^\s*|run: |- |\| )stopbox ((?:upload|gate|health)\b[^|#\n]*)", re.MULTILINE)
 VARIABLES = {"$OUTCOME": "cancelled", "$CI_JOB_STATUS": "failed", "$SHOWFILE": "plan.json"}
 

@@ -37,7 +37,7 @@ class SealedVault(_Server):
 
 @pytest.fixture
 def folder(tmp_path):
-    """The Compose folder after the steps in docs/deploy.md."""
+    """The Compose folder after the steps in docs/operations.md."""
     folder = tmp_path / "deploy/compose"
     shutil.copytree(ROOT / "deploy/compose", folder, ignore=shutil.ignore_patterns("secrets", "stopbox.env"))
     shutil.copy(folder / "stopbox.env.example", folder / "stopbox.env")

@@ -1,4 +1,4 @@
-"""Set a dev Vault up as docs/vault.md says."""
+"""Set a dev Vault up as docs/settings.md says."""
 
 import base64
 

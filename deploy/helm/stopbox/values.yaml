@@ -1,4 +1,4 @@
-# docs/deploy.md has examples, and docs/settings.md every STOPBOX_* variable.
+# docs/operations.md has examples, and docs/settings.md every STOPBOX_* variable.
 
 image:
   # Required. Build the Dockerfile and push it to your own registry.
