@@ -10,10 +10,10 @@ import time
 from datetime import UTC, datetime
 
 from bot.basics.refs import RepoRef
-from bot.cli.settings import Settings
-from bot.cli.wiring import web_app, wire
 from bot.forges.sign_in import Reader
-from bot.migration.progress import STAGES, Happening, Progress
+from bot.records.progress import STAGES, Happening, Progress
+from bot.server.settings import Settings
+from bot.server.wiring import web_app, wire
 from handlers.dashboard.sessions import Sessions
 
 LIMIT = 1.5

@@ -12,9 +12,9 @@ from typing import Any
 import click
 import yaml
 
-from bot.recipes.drafting.comparison import Comparison, read_side
-from bot.recipes.drafting.resources import Seen
-from bot.recipes.module_files import open_module
+from bot.drafting.comparison import Comparison, read_side
+from bot.drafting.module_files import open_module
+from bot.drafting.resources import Seen
 
 LABELS = Path(__file__).with_name("drafting_labels.yml")
 LAB = Path(__file__).parents[1] / "tests" / "lab" / "modules"

@@ -6,7 +6,7 @@ Run with `python benchmarks/large_repository.py`. Exits 1 if a ratio is over its
 import sys
 import time
 
-from bot.migration.detect import detect
+from bot.changes.detect import detect
 from bot.policy.model import Policy
 from bot.recipes.loading import built_in
 from bot.terraform.configuration import Configuration

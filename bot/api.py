@@ -7,15 +7,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from bot.basics.errors import InputError, StopboxError
-from bot.migration.findings import Finding, Verdict
-from bot.migration.recipe import Recipe
-from bot.migration.rewrite import CallRewrite, Rewrite
+from bot.editing.rewrite import CallRewrite, Rewrite
 from bot.offline.checkout import open_checkout
 from bot.offline.migration import migrate_folder
 from bot.offline.plan_files import PlanFile, Saved, load, plans_in
 from bot.offline.recipes import RecipeChoice, chosen_recipe, recipe_book
 from bot.offline.verification import PlanVerdict, Verification, verify_plans
 from bot.recipes.loading import built_in
+from bot.recipes.recipe import Recipe
+from bot.records.findings import Finding, Verdict
 from bot.terraform.plans.model import Change, Plan
 
 __all__ = [

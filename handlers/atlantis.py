@@ -10,7 +10,7 @@ from bot.basics.refs import Repo
 from bot.ci.atlantis import POSTER, AtlantisApply, read_apply
 from bot.ci.replies import Receipt
 from bot.ci.settings import CiSettings
-from bot.migration.upload import Submission
+from bot.records.evidence import Submission
 from bot.store.database import Store
 from handlers.body import read_body
 from handlers.json_api import MAX_WEBHOOK_BYTES, bearer_token, json_blueprint, reply

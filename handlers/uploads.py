@@ -12,7 +12,7 @@ from bot.ci.identity import Sender, TokenRefusedError, is_identity_token
 from bot.ci.replies import GateReply, Receipt
 from bot.ci.settings import CiSettings
 from bot.ci.validation import MAX_UPLOAD_BYTES, check_commit, check_pull, read_upload
-from bot.migration.upload import Submission
+from bot.records.evidence import Submission
 from bot.store.database import Store
 from handlers.body import read_body
 from handlers.json_api import bearer_token, json_blueprint, reply

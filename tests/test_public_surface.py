@@ -14,14 +14,14 @@ import pytest
 
 from bot import api
 from bot.cli.main import main
-from bot.cli.settings import Settings
-from bot.cli.wiring import web_app, wire, worker_pool
-from bot.migration.recipe import Recipe
-from bot.migration.review.commands import NAMES
-from bot.migration.state import CHECK_NAME
-from bot.migration.upload import Answer, Upload
 from bot.policy.model import Policy
 from bot.posts.model import PostedApply, PostedPlan
+from bot.recipes.recipe import Recipe
+from bot.records.evidence import Answer, Upload
+from bot.records.pull import CHECK_NAME
+from bot.review.commands import NAMES
+from bot.server.settings import Settings
+from bot.server.wiring import web_app, wire, worker_pool
 from tests.support.json_outputs import json_outputs
 from tests.support.places import ROOT
 from tests.support.released import RELEASE, STORED

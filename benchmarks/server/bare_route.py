@@ -4,7 +4,7 @@ from flask import Blueprint, request
 from sqlalchemy import Column, Integer, MetaData, Table
 
 from bot.cli.main import main
-from bot.cli.wiring_base import Wiring
+from bot.server.wiring import Wiring
 
 SIZES = Table("sizes", MetaData(), Column("size", Integer))
 

@@ -5,9 +5,9 @@ from msgspec import Struct, field
 
 from bot.basics.errors import InputError
 from bot.ci.validation import MAX_NAME, check_upload
-from bot.migration.upload import Upload
+from bot.records.evidence import Upload
 from bot.terraform.paths import normalise_directory
-from bot.workspaces.model import Target
+from bot.workspaces.workspace import Target
 
 POSTER = "atlantis-webhook"
 

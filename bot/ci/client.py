@@ -13,7 +13,7 @@ from bot.ci.credentials import Bearer
 from bot.ci.patience import Patience
 from bot.ci.replies import GateReply, Receipt, Refusal
 from bot.ci.surroundings import Surroundings
-from bot.migration.upload import Answer, Upload
+from bot.records.evidence import Answer, Upload
 
 _Reply = TypeVar("_Reply")
 _TIMEOUT_SECONDS = (5, 20)

@@ -6,13 +6,12 @@ from typing import Literal
 from msgspec import Struct
 
 from bot.basics.errors import InputError
+from bot.changes.detect import detect
 from bot.ci import checkout
-from bot.migration.detect import detect
-from bot.migration.recipe_book import RecipeBook
+from bot.recipes.book import RecipeBook
 from bot.terraform.configuration import Configuration
-from bot.terraform.local_trees import GitTree
 from bot.terraform.paths import is_terraform_path
-from bot.terraform.tree import changed_paths
+from bot.terraform.tree import GitTree, changed_paths
 
 
 class Footprint(Struct, frozen=True):

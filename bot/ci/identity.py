@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 from bot.basics.errors import StopboxError
 from bot.basics.refs import RepoRef
 from bot.ci.signing_keys import SigningKeys
-from bot.migration.upload import Run
+from bot.records.evidence import Run
 
 _CLOCK_SKEW_SECONDS = 30
 _PULL_REF = re.compile(r"refs/pull/(\d{1,9})/(?:merge|head)")

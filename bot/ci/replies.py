@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from bot.migration.upload import Answer
+from bot.records.evidence import Answer
 
 
 class Receipt(Struct, frozen=True):

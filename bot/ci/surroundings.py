@@ -10,7 +10,7 @@ from msgspec import Struct
 from bot.basics.errors import InputError
 from bot.terraform.paths import normalise_directory
 from bot.terraform.plans.model import Gap
-from bot.workspaces.model import Target
+from bot.workspaces.workspace import Target
 
 Environment = Mapping[str, str]
 

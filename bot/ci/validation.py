@@ -9,10 +9,10 @@ import msgspec
 from msgspec import Struct
 
 from bot.basics.errors import InputError
-from bot.migration.upload import Upload
+from bot.records.evidence import Upload
 from bot.terraform.address import parse_address
 from bot.terraform.plans.model import Plan
-from bot.workspaces.model import Target
+from bot.workspaces.workspace import Target
 
 MAX_UPLOAD_BYTES = 16 * 1024 * 1024
 MAX_TEXT = 2000

@@ -14,17 +14,15 @@ from bot.basics.errors import StopboxError
 from bot.basics.refs import Job
 from bot.cli.ci_step import say
 from bot.cli.repositories import find_repo
-from bot.cli.settings import Settings
-from bot.cli.wiring import wire
-from bot.cli.wiring_base import Part
 from bot.forges.model import Pull
-from bot.migration.rollout import Rollout
+from bot.records.rollout import Rollout
 from bot.report.wording import counted
+from bot.server.settings import Settings
+from bot.server.wiring import Part, wire
 from bot.worker.runner import Runner
-from bot.workflows.adopting import mark_for_adoption, merges_to_adopt
+from bot.workflows.follow import mark_for_adoption, merges_to_adopt
 from bot.workflows.jobs import report_failure, run_job
-from bot.workflows.services import Services
-from bot.workflows.session import Session
+from bot.workflows.session import Services, Session
 
 _SHARE_KEPT_FOR_CHECKS = 0.5
 _QUOTA_PAUSE_SECONDS = 60

@@ -1,27 +1,83 @@
 """`stopbox campaign`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from time import sleep
 from typing import Any
 
 import click
+import msgspec
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from bot.basics.errors import InputError
 from bot.basics.refs import RepoRef
 from bot.basics.suggestions import closest
-from bot.cli import campaign_text
-from bot.cli.settings import Settings
-from bot.cli.wiring import wire
-from bot.cli.wiring_base import Part
 from bot.forges.protocol import Forge
-from bot.migration.recipe import NO_RECIPE, Recipe
-from bot.migration.recipe_book import RecipeBook
-from bot.workflows.campaign.model import NEED_A_PERSON, Campaign, Result
+from bot.recipes.book import RecipeBook
+from bot.recipes.recipe import NO_RECIPE, Recipe
+from bot.report.markdown import plain
+from bot.report.wording import counted
+from bot.server.settings import Settings
+from bot.server.wiring import Part, wire
+from bot.workflows.campaign.model import NEED_A_PERSON, Campaign, Result, State
 from bot.workflows.campaign.pacing import Pacer, usual_pace
 from bot.workflows.campaign.running import CampaignRun, capped
+
+_MOST_NOTES = 5
+_HEADINGS: dict[State, str] = {
+    "opened": "Opened",
+    "ready": "Would open",
+    "capped": "Waiting for room under --max-open",
+    "open": "Open already",
+    "person's pull request": "Left alone: a person's migration is open",
+    "closed": "Left alone: a person closed the pull request",
+    "switched off": "Left alone: Stopbox may not write here",
+    "needs upgrade": "Need a provider or Terraform upgrade first",
+    "by hand": "Need a person: Stopbox cannot edit the calls",
+    "merged before": "Need a person: the pull request was merged, but the old module is here",
+    "branch taken": "Need a person: the campaign's branch is in use",
+    "failed": "Failed",
+}
+
+
+def _text_of(results: Sequence[Result]) -> str:
+    lines = []
+    for state, heading in _HEADINGS.items():
+        if group := [result for result in results if result.state == state]:
+            lines += [f"{heading} ({len(group)})", *_lines(group), ""]
+    callers = sum(bool(result.calls) for result in results)
+    lines.append(f"Repositories read: {len(results)}. With the old module: {callers}.")
+    if any(result.state == "ready" for result in results):
+        lines.append("Pass --open to open the pull requests.")
+    return "\n".join(lines)
+
+
+def _json_of(campaign: Campaign, results: Sequence[Result]) -> bytes:
+    repositories = [
+        {
+            "repository": result.repo.path,
+            "state": result.state,
+            "team": result.team,
+            "calls": result.calls,
+            "workspaces": result.workspaces,
+            "pull": result.pull,
+            "url": result.url,
+            "notes": result.notes,
+        }
+        for result in results
+    ]
+    return msgspec.json.encode({"recipe": campaign.recipe.id, "branch": campaign.branch, "repositories": repositories})
+
+
+def _lines(group: Sequence[Result]) -> Iterator[str]:
+    width = max(len(result.repo.path) for result in group)
+    for result in group:
+        size = f"{counted(result.calls, 'call')}, {counted(len(result.workspaces), 'workspace')}"
+        yield f"  {result.repo.path:{width}}  {size if result.calls else ''}  {result.url or ''}".rstrip()
+        yield from (f"    - {plain(note)}" for note in result.notes[:_MOST_NOTES])
+        if len(result.notes) > _MOST_NOTES:
+            yield f"    - and {len(result.notes) - _MOST_NOTES} more, which --json lists"
 
 
 @click.command("campaign")
@@ -58,7 +114,7 @@ def command(
     with _progress_bar() as bar:
         pacer = Pacer(forge, per_hour or usual_pace(forge), services.store.now, partial(_wait, bar.console))
         results, interrupted = _run(CampaignRun(services, forge, campaign, pacer), bar, opening=opening)
-    click.echo(campaign_text.as_json(campaign, results) if as_json else campaign_text.as_text(results))
+    click.echo(_json_of(campaign, results) if as_json else _text_of(results))
     if interrupted:
         click.echo("Interrupted. Run the same command to go on.", err=True)
     if interrupted or any(result.state in NEED_A_PERSON for result in results):

@@ -15,9 +15,9 @@ from bot.ci.credentials import find_token
 from bot.ci.patience import Patience
 from bot.ci.surroundings import Surroundings, find_surroundings
 from bot.ci.validation import check_commit, check_upload
-from bot.migration.upload import Answer, Upload
+from bot.records.evidence import Answer, Upload
 from bot.terraform.paths import join
-from bot.workspaces.model import Target
+from bot.workspaces.workspace import Target
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 

@@ -14,9 +14,9 @@ from bot.basics.errors import InputError
 from bot.cli import diagnosis
 from bot.cli.ci_step import say
 from bot.cli.repositories import find_repo
-from bot.cli.settings import PREFIX, Settings
-from bot.cli.wiring_base import Wiring
 from bot.forges.model import Diagnosis
+from bot.server.settings import PREFIX, Settings
+from bot.server.wiring import Wiring
 from bot.worker.chores import Chores
 from bot.workflows.diagnosis.repository import attempt, diagnose_repository
 from bot.workflows.session import Session

@@ -12,14 +12,14 @@ import click
 import msgspec
 
 from bot.basics.errors import InputError, StopboxError
-from bot.cli import setting_forms as forms
 from bot.cli.ci_step import say
 from bot.cli.onlooker import database_url, existing_store, scratch_store, scratch_wiring
-from bot.cli.settings import PREFIX, Settings
-from bot.cli.wiring_base import Wiring
 from bot.forges.protocol import Forge
 from bot.policy.loading import OperatorPolicy
 from bot.report.explanation import explanation_data, explanation_lines, result_of
+from bot.server import setting_forms as forms
+from bot.server.settings import PREFIX, Settings
+from bot.server.wiring import Wiring
 from bot.store.database import Store
 from bot.terraform.sources import without_credentials
 from bot.workflows.explaining import Explanation, TrialPolicy, explain_pull

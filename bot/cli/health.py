@@ -17,13 +17,13 @@ from bot.health.model import Reading, Subject
 from bot.health.resources import read_resources
 from bot.health.subjects import CheckedCall, calls_in_code, find_subjects
 from bot.health.watching import watch
-from bot.migration.recipe import Recipe
-from bot.migration.recipe_book import RecipeBook
+from bot.recipes.book import RecipeBook
 from bot.recipes.loading import built_in, from_tree
+from bot.recipes.recipe import Recipe
 from bot.terraform.address import parse_address
 from bot.terraform.configuration import Configuration
-from bot.terraform.local_trees import DiskTree
 from bot.terraform.plans.refusals import MAX_BYTES
+from bot.terraform.tree import DiskTree
 
 _UPLOAD_SECONDS = 120
 _NOTHING_TO_CHECK = (

@@ -9,8 +9,7 @@ from typing import Any
 import click
 import msgspec
 
-from bot.migration.rewrite import CallRewrite
-from bot.migration.rewriting.one_call import secret_names
+from bot.editing.rewrite import CallRewrite, secret_names
 from bot.offline.migration import FolderMigration, migrate_folder
 from bot.offline.plan_files import load_argument, plans_in
 from bot.terraform.hcl.parsing import to_utf8

@@ -8,10 +8,9 @@ from pathlib import Path
 from sqlalchemy import exc
 
 from bot.basics.errors import InputError
-from bot.cli import setting_forms as forms
-from bot.cli.settings import PREFIX, Settings, naming
-from bot.cli.wiring import wire
-from bot.cli.wiring_base import Wiring
+from bot.server import setting_forms as forms
+from bot.server.settings import PREFIX, Settings, naming
+from bot.server.wiring import Wiring, wire
 from bot.store.connection import Database
 from bot.store.database import Store
 

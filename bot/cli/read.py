@@ -11,7 +11,7 @@ from bot.posts.model import Post, PostedApply, PostedPlan
 from bot.posts.reading import read_file, shows_nothing
 from bot.terraform.plans.model import Change, Diagnostic, Plan
 from bot.terraform.plans.refusals import DamagedPlanError, damaged
-from bot.workspaces.model import Target
+from bot.workspaces.workspace import Target
 
 _WORDS = {"delete": "destroy"}
 

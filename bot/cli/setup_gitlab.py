@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 import click
 
 from bot.basics.errors import InputError
-from bot.cli import setting_forms as forms
-from bot.cli.settings import Settings
+from bot.server import setting_forms as forms
+from bot.server.settings import Settings
 
 if TYPE_CHECKING:
     from bot.forges.gitlab.api import Api

@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 import click
 import msgspec
 
-from bot.cli.settings import Settings
-from bot.cli.wiring import open_store
-from bot.migration.progress import STAGES, Progress, Stage
-from bot.migration.tally import Summary, summarise
 from bot.policy.globs import matches
+from bot.records.progress import STAGES, Progress, Stage, Summary, summarise
 from bot.report.markdown import plain
 from bot.report.wording import counted
+from bot.server.settings import Settings
+from bot.server.wiring import open_store
 from bot.store.database import Store
 
 _BAR_WIDTH = 30

@@ -8,9 +8,8 @@ import msgspec
 
 from bot.basics.errors import InputError
 from bot.cli.repositories import find_repo
-from bot.cli.settings import Settings
-from bot.cli.wiring import open_store, wire
-from bot.cli.wiring_base import Part
+from bot.server.settings import Settings
+from bot.server.wiring import Part, open_store, wire
 from bot.store.database import Store
 from bot.store.tokens import UploadToken
 

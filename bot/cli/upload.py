@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from bot.basics.errors import InputError
 from bot.ci.surroundings import argument_gaps, is_full_apply
 from bot.cli.ci_step import Step, deliver, timeout_option, workspace_options
-from bot.migration.upload import Upload
 from bot.posts.model import BARE, Post, PostedApply, PostedPlan
 from bot.posts.reading import read_file
+from bot.records.evidence import Upload
 from bot.terraform.plans.refusals import MAX_BYTES
-from bot.workspaces.model import Target
+from bot.workspaces.workspace import Target
 
 # The words of Actions' `steps.ID.outcome` and of GitLab's CI_JOB_STATUS.
 _OUTCOMES = ("success", "failure", "failed", "cancelled", "canceled")

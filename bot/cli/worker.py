@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import click
 
-from bot.cli import hosting
-from bot.cli.wiring_base import Part
+from bot.server import hosting
+from bot.server.wiring import Part
 
 
 @click.command("worker")

@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from bot.basics.refs import Account, Job, PullRef, Repo
-from bot.migration.evidence import Push
+from bot.records.evidence import Push
 
 
 class Permission(IntEnum):

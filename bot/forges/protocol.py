@@ -6,9 +6,9 @@ from typing import Protocol
 
 from bot.basics.refs import Account, Repo
 from bot.forges.model import Branch, Comment, Diagnosis, Diff, Permission, Pull, Status
-from bot.migration.evidence import Push
-from bot.migration.state import Check
 from bot.policy.model import BlockWith
+from bot.records.evidence import Push
+from bot.records.pull import Check
 from bot.terraform.tree import Tree
 
 Edits = Mapping[str, bytes | None]

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from bot.terraform.paths import normalise_directory
-from bot.workspaces.model import Target
+from bot.workspaces.workspace import Target
 
 POSTER = "hcp-terraform"
 

@@ -1,4 +1,7 @@
-"""What a finished run did. A notification names the run and nothing else that matters, so the run is read."""
+"""A run in HCP Terraform: what a finished one did, and the result of its run task.
+
+A notification names the run and nothing else that matters, so the run is read.
+"""
 
 import re
 from datetime import datetime
@@ -9,13 +12,18 @@ from msgspec import Struct, field
 
 from bot.hcp.api import Api, HcpRefusedError
 from bot.hcp.naming import Origin, origin_of, target_of
+from bot.hcp.webhooks import RunTask
 from bot.hcp.workspaces import HcpWorkspace
-from bot.workspaces.model import Target
+from bot.records.evidence import Answer
+from bot.workspaces.workspace import Target
 
 Outcome = Literal["applied", "failed", "nothing-to-apply"]
 
 _Shape = TypeVar("_Shape")
 _COMMIT_URL = re.compile(r"(.+?)(?:/-)?/commits?/([0-9a-f]{40}|[0-9a-f]{64})/?")
+
+_MAX_MESSAGE = 1000
+_MAX_URL = 500
 
 
 class FinishedRun(Struct, frozen=True, kw_only=True):
@@ -90,3 +98,17 @@ def _convert(attributes: object, shape: type[_Shape]) -> _Shape:
         return msgspec.convert(attributes, shape)
     except msgspec.ValidationError:
         raise HcpRefusedError("HCP Terraform described the run in a way that Stopbox cannot read") from None
+
+
+def call_back(api: Api, task: RunTask, answer: Answer) -> None:
+    attributes = {"status": "passed" if answer.verdict == "pass" else "failed", "message": _message(answer)}
+    if task.vcs_pull_request_url and len(task.vcs_pull_request_url) <= _MAX_URL:
+        attributes["url"] = task.vcs_pull_request_url
+    document = {"data": {"type": "task-results", "attributes": attributes}}
+    api.patch(task.task_result_callback_url, task.access_token, document)
+
+
+def _message(answer: Answer) -> str:
+    findings = (finding.message for finding in answer.findings if finding.message not in answer.message)
+    text = " ".join((f"{answer.verdict}:", answer.message, *findings))
+    return text if len(text) <= _MAX_MESSAGE else f"{text[: _MAX_MESSAGE - 1]}…"

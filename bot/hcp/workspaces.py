@@ -13,7 +13,7 @@ from bot.basics.secret import Secret
 from bot.hcp.api import Api
 from bot.hcp.naming import origin_of
 from bot.terraform.paths import normalise_directory
-from bot.workspaces.model import Workspace
+from bot.workspaces.workspace import Workspace
 
 FRESH_SECONDS = 300
 

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from bot.basics.errors import InputError
 from bot.health.model import Kind, Subject
 from bot.health.resources import Resource
-from bot.migration.address_patterns import parse_pattern
-from bot.migration.recipe import HealthCheck, Recipe
-from bot.migration.recipe_book import RecipeBook
+from bot.recipes.book import RecipeBook
+from bot.recipes.plan_rules import parse_pattern
+from bot.recipes.recipe import HealthCheck, Recipe
 from bot.terraform.configuration import Configuration
-from bot.workspaces.reach import directories_reached, label_paths
+from bot.workspaces.instances import directories_reached, label_paths
 
 _TYPES: dict[Kind, tuple[str, ...]] = {
     "ecs-services": ("aws_ecs_service",),

@@ -8,21 +8,22 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from bot.basics.errors import InputError
-from bot.migration.detect import Migration, detect
-from bot.migration.findings import Finding, Judgement
-from bot.migration.judge import Case, judge, merged
-from bot.migration.recipe import Recipe
-from bot.migration.recipe_book import RecipeBook
+from bot.changes.detect import Migration, detect
 from bot.offline.checkout import Checkout
 from bot.policy.loading import OperatorPolicy
 from bot.policy.model import POLICY_FILE, Policy
+from bot.recipes.book import RecipeBook
+from bot.recipes.recipe import Recipe
+from bot.records.findings import Finding, Judgement
 from bot.terraform.hcl.meaning import same_meaning
 from bot.terraform.module import ModuleCall
 from bot.terraform.plans.model import Plan
 from bot.terraform.tree import Tree
+from bot.verdict.call import Case
+from bot.verdict.judge import judge, merged
 from bot.workspaces.find import find_workspaces
-from bot.workspaces.model import Workspace
-from bot.workspaces.reach import directories_reached
+from bot.workspaces.instances import directories_reached
+from bot.workspaces.workspace import Workspace
 
 _NO_MIGRATION = "This change migrates no module here, so no stop box applies."
 _UNSEEN = (

@@ -5,9 +5,8 @@ from pathlib import Path
 
 from bot.basics.errors import InputError
 from bot.terraform.configuration import Configuration
-from bot.terraform.local_trees import DiskTree, GitTree, ignored_by_git, merge_base, repository_top
 from bot.terraform.paths import VARIABLE_SUFFIXES, join
-from bot.terraform.tree import OverlaidTree
+from bot.terraform.tree import DiskTree, GitTree, OverlaidTree, ignored_by_git, merge_base, repository_top
 
 _NO_BASE = (
     "Stopbox compares the code with what it was before the change, and {reason}. {remedy}give the old code with "

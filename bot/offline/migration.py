@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.basics.errors import InputError
-from bot.migration.recipe_book import RecipeBook
-from bot.migration.rewrite import Rewrite, rewrite
+from bot.editing.rewrite import Rewrite, rewrite
 from bot.offline.recipes import RecipeChoice, chosen_recipe, recipe_book
+from bot.recipes.book import RecipeBook
 from bot.terraform.configuration import Configuration
-from bot.terraform.local_trees import DiskTree, GitTree, merge_base, repository_top
 from bot.terraform.paths import is_within
 from bot.terraform.plans.model import Plan
-from bot.workspaces.reach import directories_reached
+from bot.terraform.tree import DiskTree, GitTree, merge_base, repository_top
+from bot.workspaces.instances import directories_reached
 
 
 @dataclass(frozen=True)

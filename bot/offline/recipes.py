@@ -5,9 +5,9 @@ from pathlib import Path
 
 from bot.basics.errors import InputError
 from bot.basics.suggestions import suggestion
-from bot.migration.recipe import Recipe
-from bot.migration.recipe_book import RecipeBook
+from bot.recipes.book import RecipeBook
 from bot.recipes.loading import built_in, from_file, from_folder, from_tree
+from bot.recipes.recipe import Recipe
 from bot.terraform.tree import Tree
 
 RecipeChoice = Recipe | Path | str

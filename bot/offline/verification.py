@@ -6,15 +6,14 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.migration.findings import Finding, Verdict, verdict_of
-from bot.migration.recipe_book import RecipeBook
-from bot.offline.assignment import workspace_for
 from bot.offline.change import Change
 from bot.offline.checkout import Checkout
-from bot.offline.plan_files import PlanFile
+from bot.offline.plan_files import PlanFile, workspace_for
+from bot.recipes.book import RecipeBook
+from bot.records.findings import Finding, Verdict, verdict_of
 from bot.terraform.paths import is_within
 from bot.terraform.plans.model import Counts
-from bot.workspaces.model import Workspace
+from bot.workspaces.workspace import Workspace
 
 
 class PlanVerdict(Struct, frozen=True):

@@ -20,7 +20,7 @@ from bot.posts.sections import (
 )
 from bot.terraform.plans.model import Gap, Plan
 from bot.terraform.plans.run import ERRORED, with_gaps
-from bot.workspaces.model import Target
+from bot.workspaces.workspace import Target
 
 CONTINUES = "**Warning**: Output length greater than max comment size. Continued in next comment."
 CONTINUED = r"Continued (?:(?P<command>[\w -]{1,30}) output )?from previous comment\."

@@ -12,7 +12,7 @@ from bot.posts.sections import COMMIT, SPLIT, fenced, sections, unfenced
 from bot.terraform.plans.headers import previous_address
 from bot.terraform.plans.model import Change
 from bot.terraform.plans.text_attributes import read_attributes
-from bot.workspaces.model import Target
+from bot.workspaces.workspace import Target
 
 CONTINUES = "*(continued in next comment)*"
 CONTINUED = r"## [^\n]{1,300} \(Part (?!1\))\d+\)"

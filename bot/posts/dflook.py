@@ -8,7 +8,7 @@ from bot.posts.model import Post, PostedApply
 from bot.posts.sections import TRUNCATED, directory, plans_in, state_label, stated_counts, unfenced, with_outline
 from bot.terraform.plans.model import Gap
 from bot.terraform.plans.run import ERRORED, TARGETED
-from bot.workspaces.model import Target
+from bot.workspaces.workspace import Target
 
 _MARKER = re.compile(r"\n<!-- dflook/terraform-github-actions (\{[^\n]*\}) -->")
 _TITLE = re.compile(

@@ -7,7 +7,7 @@ from bot.posts.sections import applies_in, plans_in, sections
 from bot.terraform.plans.cleaning import unescape
 from bot.terraform.plans.model import Plan
 from bot.terraform.plans.run import ERRORED, NOTHING
-from bot.workspaces.model import Target
+from bot.workspaces.workspace import Target
 
 _TITLE = re.compile(
     r"\n {0,2}(?:<details[^>\n]*+><summary>)?(?:(?:plan|apply) for (?P<project>[^\n<]{1,200}?) \d{4}-\d\d-\d\d \d\d:"

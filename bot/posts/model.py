@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from bot.terraform.plans.model import Plan
-from bot.workspaces.model import Target
+from bot.workspaces.workspace import Target
 
 BARE = "terraform"
 """The poster of output that has no frame."""

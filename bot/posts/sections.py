@@ -12,7 +12,7 @@ from bot.terraform.plans.model import Change, Counts, Gap, Plan
 from bot.terraform.plans.output import read_output
 from bot.terraform.plans.run import Run, count, with_gaps
 from bot.terraform.plans.text import SUMMARY, summary_counts
-from bot.workspaces.model import Target
+from bot.workspaces.workspace import Target
 
 TRUNCATED = Gap("cut-short", "the poster cut it to fit in a comment")
 SPLIT = Gap("cut-short", "it is split over several comments, and a part is missing")

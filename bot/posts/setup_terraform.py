@@ -5,7 +5,7 @@ import re
 from bot.posts.model import Post
 from bot.posts.sections import directory, plans_in
 from bot.terraform.plans.run import ERRORED
-from bot.workspaces.model import Target
+from bot.workspaces.workspace import Target
 
 _TITLE = re.compile(r"\n *+#{2,4} (?:Terraform|OpenTofu|Tofu) Plan ?📖[^`\n]{0,10}`(?P<outcome>\w*)`")
 _DIRECTORY = re.compile(r"\n *+\*Pushe[^\n]{0,300}?Working Directory: `([^`\n]+)`")

@@ -5,7 +5,7 @@ import re
 from bot.posts.model import Post, PostedApply, PostedPlan
 from bot.posts.sections import TRUNCATED, applies_in, directory, plans_in, sections, unfenced
 from bot.terraform.plans.run import ERRORED
-from bot.workspaces.model import Target
+from bot.workspaces.workspace import Target
 
 _TITLE = re.compile(r"\n## (?:Terrateam (?P<command>Plan|Apply) Output|(?P<plural>Plans|Applies)) (?P<outcome>:\w+:)")
 _WORKSPACE = re.compile(

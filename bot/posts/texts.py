@@ -7,7 +7,7 @@ from bot.terraform.plans.heredocs import without_heredocs
 from bot.terraform.plans.output import read_output
 from bot.terraform.plans.refusals import no_plan
 from bot.terraform.plans.run import Run
-from bot.workspaces.model import Target
+from bot.workspaces.workspace import Target
 
 _MARKUP = ("`", "**", "__", "</", "<!--", "\n##", "\nRan ", "\nContinued ", "\nDigger ", "→")
 """Every poster's frame has one of these."""

@@ -7,7 +7,7 @@ from bot.posts.sections import applies_in, directory, plans_in, state_label, sta
 from bot.terraform.plans.model import Change
 from bot.terraform.plans.run import ERRORED, REFRESH_ONLY, TARGETED
 from bot.terraform.plans.text import read_text
-from bot.workspaces.model import Target
+from bot.workspaces.workspace import Target
 
 _MARKER = re.compile(r"\n<!-- (?:terraform|tofu)-\d+-[0-9a-f]{32}\.tfplan -->")
 _COMMAND = re.compile(r"\n```fish\n(?:terraform|tofu) (?P<verb>\w+)(?P<flags>[^`]{0,4000})\n```")

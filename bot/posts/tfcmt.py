@@ -8,7 +8,7 @@ from bot.posts.model import Post, PostedPlan
 from bot.posts.sections import COMMIT, TRUNCATED, applies_in, plans_before_apply, plans_in, stated_counts, with_outline
 from bot.terraform.plans.model import Change, Counts, Gap
 from bot.terraform.plans.run import ADDRESS, ERRORED
-from bot.workspaces.model import Target
+from bot.workspaces.workspace import Target
 
 _MARKER = re.compile(r"\n<!-- github-comment: (\{[^\n]*\}) -->")
 _TITLE = re.compile(

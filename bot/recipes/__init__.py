@@ -1,1 +1,1 @@
-"""Loading and checking recipes, and the built-in ones."""
+"""The recipe format, its loader, and the built-in data. No Python file names a particular module or vendor."""

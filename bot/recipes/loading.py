@@ -1,19 +1,32 @@
-"""Recipes from the package, from the operator's folder and from a repository."""
+"""Reads recipes from the package, the operator's folder and a repository, and refuses one with mistakes."""
 
 import re
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path, PurePosixPath
+from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from bot.basics.decoding import decode
 from bot.basics.errors import InputError
-from bot.basics.yaml_document import YamlDocument
-from bot.migration.recipe import Recipe
-from bot.migration.recipe_book import RecipeBook, Unread
-from bot.recipes.costs import with_built_in_costs
-from bot.recipes.mistakes import mistakes
+from bot.basics.yaml_document import Place, YamlDocument, load_yaml
+from bot.recipes.book import RecipeBook, Unread, has_version, is_same_module, new_pattern
+from bot.recipes.plan_rules import Cost, PlanRules
+from bot.recipes.recipe import NO_RECIPE, Edit, OutputChange, Recipe, Rules
+from bot.recipes.syntax import PLACEHOLDER, WILDCARD, bad_placeholder, is_path, steps_of
+from bot.terraform.address import parse_address
+from bot.terraform.module import META_ARGUMENTS
 from bot.terraform.tree import Tree
+from bot.terraform.versions import parse_constraint
+
+_FILE = Path(__file__).with_name("costs.yml")
+
+Mistake = tuple[str, Place]
+
+_REFERENCE = re.compile(r'[A-Za-z_][\w-]*(?:\.[\w-]+|\[(?:\d+|\*|"[^"\\$%\n]*")\])*')
+_PLACEHOLDERS = "Use `{key}`, `{index}`, `{position}`, `{value}` or `{field.NAME}`"
 
 REPOSITORY_FOLDER = ".stopbox/recipes"
 MAX_BYTES = 500_000
@@ -21,6 +34,107 @@ MAX_BYTES = 500_000
 _BUILT_IN_FOLDER = Path(__file__).parent / "data"
 _SUFFIXES = (".yml", ".yaml")
 _OUTLINE = re.compile(r"^(?:id|old|new):.*\n(?: .*\n)*", re.MULTILINE)
+
+_SET_BY_STOPBOX = ("chain", "text")
+
+
+def with_built_in_costs(rules: PlanRules) -> PlanRules:
+    """The recipe's own entries stay first, so that they win."""
+    return replace(rules, costs=(*rules.costs, *_built_in_costs()))
+
+
+@cache
+def _built_in_costs() -> tuple[Cost, ...]:
+    return load_yaml(_FILE.read_bytes(), tuple[Cost, ...], _FILE.name)
+
+
+def mistakes(recipe: Recipe) -> Iterator[Mistake]:
+    if recipe.id != NO_RECIPE:
+        yield from _in_modules(recipe)
+    yield from _in_rules(recipe, ())
+    for folder, rules in recipe.submodules.items():
+        yield from _in_rules(rules, ("submodules", folder))
+
+
+def _in_modules(recipe: Recipe) -> Iterator[Mistake]:
+    old, new = recipe.old, new_pattern(recipe)
+    if not (old.registry or old.git or old.archive or old.local):
+        yield "`old` must name the module: give `registry`, `git`, `archive` or `local`", ("old",)
+    for side, pattern in (("old", old), ("new", recipe.new)):
+        if pattern.registry and pattern.registry.count("/") != 2:
+            yield "write `registry` as `namespace/name/provider`, without a host", (side, "registry")
+        if pattern.versions and parse_constraint(pattern.versions) is None:
+            yield "`versions` must be a version constraint, such as `~> 5.0` or `>= 5.2, < 6`", (side, "versions")
+    if old.version:
+        yield "`version` belongs under `new`. Did you mean `versions`?", ("old", "version")
+    if new.version is None and (new.registry or new.git or new.archive):
+        yield "`new` needs a `version`: the one that a translated call gets", ("new",)
+    written = parse_constraint(new.version) if new.version else None
+    if written and not has_version(new, written):
+        yield "`version` lies outside `versions`", ("new", "version")
+    if is_same_module(old, new) and has_version(old, written):
+        yield "`old` also fits the new version; give it `versions`, such as `~> 5.0`", ("old",)
+
+
+def _in_rules(rules: Rules, at: Place) -> Iterator[Mistake]:
+    yield from _in_edits(rules.inputs, (*at, "inputs"), nested=False)
+    addresses = [
+        *((text, "moves", n) for n, move in enumerate(rules.moves) for text in (move.source, move.target)),
+        *((entry.target, "imports", n) for n, entry in enumerate(rules.imports)),
+        *((forget.address, "forget", n) for n, forget in enumerate(rules.forget)),
+        *((wrong.address, "never_move_to", n) for n, wrong in enumerate(rules.never_move_to)),
+    ]
+    for text, section, number in addresses:
+        if reason := _template_mistake(text) or _address_mistake(text, section):
+            yield reason, (*at, section, number)
+    for number, output in enumerate(rules.outputs):
+        if reason := _template_mistake(output.new or "") or _reference_mistake(output):
+            yield reason, (*at, "outputs", number)
+    ids = [step.id for step in rules.steps]
+    for number, id in enumerate(ids):
+        if ids.index(id) != number:
+            yield f"another step has the id `{id}`", (*at, "steps", number)
+
+
+def _in_edits(edits: Sequence[Edit], at: Place, *, nested: bool) -> Iterator[Mistake]:
+    for number, edit in enumerate(edits):
+        here = (*at, number)
+        for path in (*edit.subjects, *edit.rename.values(), *edit.key_of.values(), *filter(None, [edit.into])):
+            if not is_path(path) or "[" in path:
+                yield f"`{path}` is not a path; write names with dots between, and `*` for each element", here
+            elif not nested and steps_of(path)[0] in (*META_ARGUMENTS, WILDCARD):
+                yield f"`{path}` does not start with the name of an input", here
+        for source, target in edit.rename.items():
+            if steps_of(target).count(WILDCARD) > steps_of(source).count(WILDCARD):
+                yield f"`{target}` has more `*` than `{source}`", (*here, "rename", source)
+        for template in (*edit.rename.values(), *edit.keys, *(v for v in edit.set.values() if isinstance(v, str))):
+            if reason := _template_mistake(template):
+                yield reason, here
+        if edit.when and any(side == "new" for side, _ in edit.when.inputs()):
+            yield "edits apply all at once, so their `when` can read only `old`", (*here, "when")
+        yield from _in_edits(edit.edits, (*here, "edits"), nested=True)
+
+
+def _template_mistake(template: str) -> str | None:
+    found = bad_placeholder(template)
+    return f"`{found}` is not a placeholder. {_PLACEHOLDERS}" if found else None
+
+
+def _reference_mistake(output: OutputChange) -> str | None:
+    for text in filter(None, (output.old, output.new)):
+        if not _REFERENCE.fullmatch(PLACEHOLDER.sub("0", text)):
+            return f'`{text}` is not a reference to an output, such as `arn` or `groups["{{key}}"].arn`'
+    return None
+
+
+def _address_mistake(template: str, section: str) -> str | None:
+    try:
+        address = parse_address(PLACEHOLDER.sub("0", template.removeprefix("/")))
+    except InputError:
+        return f'`{template}` is not an address, such as `aws_iam_role.this[0]` or `aws_lb_listener.this["{{key}}"]`'
+    if section == "forget" and (address.key is not None or any(step.key is not None for step in address.modules)):
+        return "a `removed` block forgets every instance of a resource, so leave the key out"
+    return None
 
 
 @cache
@@ -91,3 +205,10 @@ def _distinct(recipes: dict[str, Recipe]) -> tuple[Recipe, ...]:
         if files.setdefault(recipe.id, file) != file:
             raise InputError(f"has the id `{recipe.id}`, as {files[recipe.id]} does; give each its own", file=file)
     return tuple(recipes.values())
+
+
+def recipe_schema() -> dict[str, Any]:
+    schema = msgspec.json.schema(Recipe)
+    for name in _SET_BY_STOPBOX:
+        del schema["$defs"]["Recipe"]["properties"][name]
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "A Stopbox recipe", **schema}

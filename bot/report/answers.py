@@ -1,8 +1,8 @@
 """The answer to an uploaded plan."""
 
-from bot.migration.review.decision import Decision
-from bot.migration.upload import Answer
+from bot.records.evidence import Answer
 from bot.report.wording import names, why_uncounted
+from bot.review.decision import Decision
 
 _ADVICE = {
     "stop": "Do not apply. Mend the cause, or have an approver comment `/stopbox waive REASON`, and run this again.",

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from bot.migration.recipe import Recipe
-from bot.migration.rewrite import Rewrite
+from bot.editing.rewrite import Rewrite
+from bot.recipes.recipe import Recipe
 from bot.report.markdown import plain
 from bot.report.rendering import render
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bot.migration.state import Check
+from bot.records.pull import Check
 from bot.report.headline import Review, headline_of
 from bot.report.markdown import plain, prose
 from bot.report.wording import names

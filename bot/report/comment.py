@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
-from bot.migration.detect import Detection
-from bot.migration.evidence import Override
-from bot.migration.findings import ExpectedRow
-from bot.migration.review.outcomes import Outcome
-from bot.migration.rewrite import CallRewrite
+from bot.changes.detect import Detection
+from bot.editing.rewrite import CallRewrite
+from bot.records.findings import ExpectedRow
+from bot.records.overrides import Override
 from bot.report.headline import Review, headline_of
 from bot.report.rendering import render
 from bot.report.wording import grouped_findings, how_to_plan, names, why_uncounted
+from bot.review.outcome import Outcome
 
 _VERDICTS = {"stop": "⛔ stop", "incomplete": "❓ incomplete", "unexpected": "⚠️ unexpected", "pass": "✅ pass"}
 _BINDINGS = {"stated": "its sender's word", "status": "a commit status", "time": "its time of posting"}

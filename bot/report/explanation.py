@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from bot.migration.findings import Finding
-from bot.migration.review.outcomes import Outcome
+from bot.records.findings import Finding
 from bot.report.comment import override_lines
 from bot.report.headline import Review, headline_of
 from bot.report.wording import grouped_findings, how_to_plan, names, why_uncounted
+from bot.review.outcome import Outcome
 
 _MOST_FINDINGS = 40
 _MARGIN = " " * 14

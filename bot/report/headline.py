@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from bot.migration.detect import Detection
-from bot.migration.review.decision import Decision
-from bot.migration.review.outcomes import Outcome
-from bot.migration.rewrite import Rewrite
-from bot.migration.standing import Standing
-from bot.migration.state import Reply
+from bot.changes.detect import Detection
+from bot.editing.rewrite import Rewrite
 from bot.policy.model import Mode
+from bot.records.pull import Reply
 from bot.report.wording import how_to_plan, names, stop_headline, why_uncounted
+from bot.review.decision import Decision
+from bot.review.outcome import Outcome
+from bot.rollout.applied import Standing
 
 
 class Review(Struct, frozen=True, kw_only=True):

@@ -2,11 +2,11 @@
 
 import re
 
-from bot.migration.following import RolloutReport
-from bot.migration.review.decision import Decision
 from bot.report.markdown import plain
 from bot.report.rollout import rollout_headline
 from bot.report.wording import stop_headline
+from bot.review.decision import Decision
+from bot.review.rollout_status import RolloutReport
 
 
 def stop_notice(repo: str, number: int, url: str, decision: Decision) -> str:

@@ -6,8 +6,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from bot.migration.review.commands import USAGE
 from bot.report import markdown, wording
+from bot.review.commands import USAGE
 
 MARKER = "<!-- stopbox -->"
 LONGEST_BODY = 60_000

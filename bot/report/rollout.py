@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from bot.migration.following import Place, RolloutReport
-from bot.migration.recipe import NO_RECIPE
-from bot.migration.review.decision import Decision
-from bot.migration.state import Reply
+from bot.recipes.recipe import NO_RECIPE
+from bot.records.pull import Reply
 from bot.report.comment import override_lines
 from bot.report.headline import Headline
 from bot.report.rendering import render
 from bot.report.wording import counted, grouped_findings, names, rollout_waits_for, stop_headline
+from bot.review.decision import Decision
+from bot.review.rollout_status import Place, RolloutReport
 
 _STAGES = {
     "not started": "↩️ reverted",

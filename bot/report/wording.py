@@ -7,12 +7,12 @@ from collections.abc import Collection, Iterable, Sequence
 
 from msgspec import Struct
 
-from bot.migration.findings import WORST_FIRST, Finding
-from bot.migration.following import Place, RolloutReport
-from bot.migration.review.decision import Decision, Uncounted, stray_name
-from bot.migration.review.outcomes import Outcome
+from bot.records.findings import WORST_FIRST, Finding
+from bot.review.decision import Decision, Uncounted, stray_name
+from bot.review.outcome import Outcome
+from bot.review.rollout_status import Place, RolloutReport
 from bot.terraform.address import parse_address
-from bot.workspaces.model import Workspace
+from bot.workspaces.workspace import Workspace
 
 APPLIED_BUT_CLOSED = "applied, but its pull request was closed unmerged: the base branch would undo it"
 

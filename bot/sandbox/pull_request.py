@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal
 
 from bot.forges.model import Permission
-from bot.migration.state import CHECK_NAME
+from bot.records.pull import CHECK_NAME
 from bot.sandbox.errors import MergeRefusedError, RefusedError
 from bot.sandbox.git import Edits
 from bot.sandbox.records import Change, Comment, Edit, MergeMethod, State, Status, User

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from bot.forges.model import Permission
-from bot.migration.state import CHECK_NAME
+from bot.records.pull import CHECK_NAME
 from bot.sandbox.errors import RefusedError
 from bot.sandbox.git import Edits, Git
 from bot.sandbox.pull_request import PullRequest

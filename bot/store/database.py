@@ -6,18 +6,24 @@ from datetime import datetime, timedelta
 from bot.basics.secret import Secret
 from bot.store.connection import Clock, Database
 from bot.store.deliveries import Deliveries
-from bot.store.evidence import EvidenceLog, Targets
 from bot.store.jobs import Jobs
 from bot.store.migrations.upgrade import upgrade
-from bot.store.once import Notices, Timers
 from bot.store.progress import ProgressRows
 from bot.store.pruning import prune
-from bot.store.pulls import Overrides, Pulls, Pushes
+from bot.store.records import (
+    EvidenceLog,
+    Notices,
+    Overrides,
+    Pulls,
+    Pushes,
+    Rollouts,
+    Targets,
+    Timers,
+    Uploads,
+    Vaulted,
+)
 from bot.store.repos import Repos
-from bot.store.rollouts import Rollouts
 from bot.store.tokens import Tokens
-from bot.store.uploads import Uploads
-from bot.store.vaulted import Vaulted
 
 
 class Store:

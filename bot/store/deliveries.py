@@ -9,10 +9,10 @@ from msgspec import Struct
 
 from bot.basics.errors import UnavailableError
 from bot.basics.refs import Job, PullRef, Repo, RepoRef
-from bot.migration.evidence import Push
+from bot.records.evidence import Push
 from bot.store.connection import Database
 from bot.store.jobs import Jobs
-from bot.store.pulls import Pushes
+from bot.store.records import Pushes
 from bot.store.repos import Repos
 
 

@@ -11,8 +11,7 @@ import msgspec
 from sqlalchemy import ColumnElement, Connection, and_, bindparam, delete, insert, select
 
 from bot.basics.refs import PullRef, RepoRef
-from bot.migration.progress import Progress
-from bot.migration.tally import Tally, latest, listing_key, tally_of
+from bot.records.progress import Progress, Tally, latest, listing_key, tally_of
 from bot.store.connection import Database, encode
 from bot.store.tables import progress, progress_lists, progress_revision, progress_tallies
 

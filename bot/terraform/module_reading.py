@@ -9,16 +9,15 @@ from msgspec.structs import replace
 from bot.basics.decoding import decode
 from bot.basics.errors import InputError
 from bot.terraform.address import format_key
-from bot.terraform.evaluation import Scope, evaluate
+from bot.terraform.evaluation.expressions import Scope, evaluate
+from bot.terraform.evaluation.values import UNKNOWN, as_text
+from bot.terraform.evaluation.variables import ModuleScope, automatic_files, given_by_files
 from bot.terraform.files import Files
 from bot.terraform.hcl.meaning import same_meaning
 from bot.terraform.hcl.syntax import Attribute, Block, Expression, Literal, ObjectExpr, Other, Traversal
 from bot.terraform.module import META_ARGUMENTS, Module, ModuleCall, MovedBlock, Requirement, Variable
 from bot.terraform.paths import LOCK_FILE, is_configuration_file, is_override_file, join, stem_of
 from bot.terraform.sources import Source, parse_source
-from bot.terraform.values import UNKNOWN, as_text
-from bot.terraform.variable_files import automatic_files, given_by_files
-from bot.terraform.variables import ModuleScope
 
 _PUBLIC_REGISTRIES = ("registry.terraform.io/", "registry.opentofu.org/")
 

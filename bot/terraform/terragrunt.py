@@ -7,13 +7,13 @@ from contextlib import suppress
 from msgspec import Struct
 
 from bot.basics.errors import InputError
-from bot.terraform.evaluation import Scope, evaluate
+from bot.terraform.evaluation.expressions import Scope, evaluate
+from bot.terraform.evaluation.values import UNKNOWN, EvaluationError, Value
 from bot.terraform.files import Files
 from bot.terraform.hcl.syntax import Attribute, Body, Call, Expression, Literal, ObjectExpr, Other, unwrap, walk
 from bot.terraform.module import ModuleCall
 from bot.terraform.paths import UNIT_FILES, ancestors, directory_of, join
 from bot.terraform.sources import Source, parse_source
-from bot.terraform.values import UNKNOWN, EvaluationError, Value
 
 # Terragrunt's functions give absolute paths. This stands for the top of the repository in them.
 _TOP = "/\0top"

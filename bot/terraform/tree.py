@@ -1,8 +1,18 @@
-"""Read-only files at one commit."""
+"""Read-only files at one commit: in memory, in a folder, or in a git repository on this machine."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
 from typing import Protocol
+
+from bot.basics.errors import InputError
+from bot.terraform.paths import DOWNLOAD_FOLDERS
+
+_SKIPPED_FOLDERS = DOWNLOAD_FOLDERS | {"node_modules", ".venv", "__pycache__"}
+_BASE_VARIABLES = ("GITHUB_BASE_REF", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME", "BASE_BRANCH_NAME", "CI_DEFAULT_BRANCH")
+_USUAL_BASES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 
 
 class Tree(Protocol):
@@ -60,3 +70,134 @@ class OverlaidTree:
 
     def prefetch(self, paths: Iterable[str]) -> None:
         self._tree.prefetch(path for path in paths if path in self._tree.files)
+
+
+class DiskTree:
+    """A file is read and hashed only when it is asked for.
+
+    A link to a file is followed. A link to a folder is a file that holds its target, as in git.
+    """
+
+    def __init__(self, path: Path | str) -> None:
+        self.path = Path(path)
+        if not self.path.is_dir():
+            raise InputError("is not a folder", file=str(path))
+        self._contents: dict[str, bytes] = {}
+
+    @cached_property
+    def files(self) -> Mapping[str, str]:
+        return _LazyHashes(self, self._walk())
+
+    def read(self, path: str) -> bytes:
+        if path not in self._contents:
+            try:
+                file = self.path / path
+                self._contents[path] = os.fsencode(file.readlink()) if file.is_dir() else file.read_bytes()
+            except OSError as error:
+                raise InputError(f"cannot be read: {error.strerror}", file=path) from None
+        return self._contents[path]
+
+    def prefetch(self, paths: Iterable[str]) -> None:
+        """Reading from disk costs the same at any time."""
+
+    def _walk(self) -> Iterator[str]:
+        for folder, subfolders, names in os.walk(self.path):
+            subfolders[:] = sorted(set(subfolders) - _SKIPPED_FOLDERS)
+            here = Path(folder)
+            prefix = "" if here == self.path else f"{here.relative_to(self.path).as_posix()}/"
+            yield from (prefix + name for name in subfolders if (here / name).is_symlink())
+            yield from (prefix + name for name in sorted(names) if name != ".git" and (here / name).is_file())
+
+
+class _LazyHashes(Mapping[str, str]):
+    def __init__(self, tree: DiskTree, paths: Iterable[str]) -> None:
+        self._tree = tree
+        self._hashes = dict.fromkeys(paths, "")
+
+    def __getitem__(self, path: str) -> str:
+        if not self._hashes[path]:
+            self._hashes[path] = blob_hash(self._tree.read(path))
+        return self._hashes[path]
+
+    def __contains__(self, path: object) -> bool:
+        return path in self._hashes
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._hashes)
+
+    def __len__(self) -> int:
+        return len(self._hashes)
+
+
+class GitTree:
+    """What the folder `path`, which may lie anywhere in a repository, held at a commit."""
+
+    def __init__(self, path: Path | str, commit: str) -> None:
+        self.path = Path(path)
+        self.commit = commit
+        self._contents: dict[str, bytes] = {}
+
+    @cached_property
+    def files(self) -> Mapping[str, str]:
+        listing = _git(self.path, "ls-tree", "-r", "-z", "--end-of-options", self.commit)
+        if listing is None:
+            raise InputError(f"git cannot read the commit {self.commit} here; fetch it first", file=str(self.path))
+        found = {}
+        for entry in filter(None, listing.split(b"\0")):
+            details, _, name = entry.partition(b"\t")
+            _, kind, digest = details.decode().split()
+            if kind == "blob":
+                found[os.fsdecode(name)] = digest
+        return found
+
+    def read(self, path: str) -> bytes:
+        self.prefetch([path])
+        return self._contents[self.files[path]]
+
+    def prefetch(self, paths: Iterable[str]) -> None:
+        wanted = sorted({self.files[path] for path in paths if self.files[path] not in self._contents})
+        if not wanted:
+            return
+        output = _git(self.path, "cat-file", "--batch", stdin="".join(f"{digest}\n" for digest in wanted)) or b""
+        at = 0
+        for digest in wanted:
+            start = output.find(b"\n", at) + 1
+            header = output[at:start].split()
+            if len(header) != 3:
+                raise InputError(f"git lacks a file of the commit {self.commit}; fetch it again", file=str(self.path))
+            end = start + int(header[2])
+            self._contents[digest] = output[start:end]
+            at = end + 1
+
+
+def repository_top(path: Path | str) -> Path | None:
+    """The top of the git work tree that holds this folder."""
+    top = _git(Path(path), "rev-parse", "--show-toplevel")
+    return Path(os.fsdecode(top.rstrip(b"\n"))) if top else None
+
+
+def merge_base(path: Path | str, base: str | None = None, environment: Mapping[str, str] = os.environ) -> str | None:
+    """Where HEAD left `base`; by default the branch that CI says is the target, or else the default branch."""
+    named = next((environment[name] for name in _BASE_VARIABLES if environment.get(name)), None)
+    candidates = [base] if base else [f"origin/{named}", named] if named else _USUAL_BASES
+    for candidate in candidates:
+        if commit := _git(Path(path), "merge-base", "--end-of-options", "HEAD", candidate):
+            return commit.decode().strip()
+    return None
+
+
+def ignored_by_git(top: Path, paths: Sequence[str]) -> list[str]:
+    """Those of the paths that git ignores and does not track."""
+    found = _git(top, "check-ignore", "-z", "--stdin", stdin="\0".join(paths)) if paths else None
+    return [os.fsdecode(path) for path in (found or b"").split(b"\0") if path]
+
+
+def _git(folder: Path, *arguments: str, stdin: str = "") -> bytes | None:
+    import subprocess  # It is slow to load, and two folders are compared without it.
+
+    command = ["git", "-C", str(folder), *arguments]
+    try:
+        done = subprocess.run(command, input=os.fsencode(stdin), capture_output=True, check=False)
+    except FileNotFoundError:
+        return None
+    return None if done.returncode else done.stdout

@@ -1,20 +1,30 @@
 """Take one due job at a time: lease it, run it, and record how it ended."""
 
 import logging
+import random
 import threading
 import time
 from collections import Counter as Tally
 from collections.abc import Callable
 from functools import partial
+from typing import Literal
 
+from msgspec import Struct
 from prometheus_client import Counter, Histogram
 
-from bot.basics.errors import StopboxError
+from bot.basics.errors import StopboxError, UnavailableError
 from bot.basics.logs import log_context
 from bot.basics.refs import Job
+from bot.forges.errors import ConflictError, NotFoundError
 from bot.store.database import Store
 from bot.store.jobs import Lease
-from bot.worker.failures import WorkerDiedError, treatment
+
+PATIENCE = 7
+"""Failures in a row, over about a minute, after which an outage is worth a word."""
+
+_LONGEST_BACK_OFF_SECONDS = 300
+_LONGEST_RATE_LIMIT_SECONDS = 3600
+_NOT_FOUND_LIMIT = 12
 
 Run = Callable[[Job, Callable[[], None]], None]
 """Does a job, and calls its second argument before each write to a forge."""
@@ -27,6 +37,33 @@ _RUNS = Counter("stopbox_job_runs", "Runs of jobs, by how they ended.", ["kind",
 _RUN_TIME = Histogram("stopbox_job_run_seconds", "How long a run took.", ["kind"], buckets=_BUCKETS)
 _WAIT_TIME = Histogram("stopbox_job_wait_seconds", "From due to started.", ["kind"], buckets=_BUCKETS)
 _log = logging.getLogger(__name__)
+
+
+class WorkerDiedError(StopboxError):
+    pass
+
+
+class Treatment(Struct, frozen=True):
+    outcome: Literal["unavailable", "refused", "crashed", "gone"]
+    back_off: float
+    report: str | None
+    at_least: float = 0
+
+
+def treatment(error: Exception, failures: int) -> Treatment:
+    # The jitter keeps the jobs of one outage from all coming back at once.
+    back_off = min(2 ** min(failures - 1, 16), _LONGEST_BACK_OFF_SECONDS) * random.uniform(0.8, 1)
+    if isinstance(error, UnavailableError | ConflictError):
+        asked = error.retry_after if isinstance(error, UnavailableError) else None
+        report = str(error) if failures >= PATIENCE else None
+        return Treatment("unavailable", back_off, report, min(asked or 0, _LONGEST_RATE_LIMIT_SECONDS))
+    if isinstance(error, NotFoundError) and failures >= _NOT_FOUND_LIMIT:
+        return Treatment("gone", 0, str(error))
+    if isinstance(error, WorkerDiedError):
+        return Treatment("crashed", back_off, str(error))
+    if isinstance(error, StopboxError):
+        return Treatment("refused", back_off, str(error))
+    return Treatment("crashed", back_off, f"an internal error ({type(error).__name__})")
 
 
 class LeaseLostError(BaseException):

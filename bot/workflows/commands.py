@@ -6,13 +6,13 @@ from typing import cast
 
 from bot.basics.refs import Job, PullRef
 from bot.forges.model import Comment, Permission, Pull
-from bot.migration.evidence import Override, OverrideKind
-from bot.migration.review.commands import NAMES, USAGE, Command, coverable, parse_command, take_workspaces
-from bot.migration.state import PullState, Reply
 from bot.policy.model import Policy
-from bot.workflows.posted.trust import is_listed
+from bot.records.overrides import Override, OverrideKind, coverable
+from bot.records.pull import PullState, Reply
+from bot.review.commands import NAMES, USAGE, Command, parse_command, take_workspaces
+from bot.workflows.posted.evidence import is_listed
 from bot.workflows.session import Session
-from bot.workspaces.model import Workspace
+from bot.workspaces.workspace import Workspace
 
 
 class RefusedError(Exception):

@@ -8,21 +8,20 @@ import msgspec
 
 from bot.basics.errors import InputError
 from bot.basics.refs import Account, PullRef, Repo
+from bot.changes.detect import detect
 from bot.forges.errors import ForgeError, NotFoundError
 from bot.forges.model import Comment, Permission, Pull
-from bot.migration.detect import detect
-from bot.migration.review.timeline import Timeline
-from bot.migration.state import PullState
 from bot.policy.loading import OperatorPolicy
 from bot.policy.model import Policy
+from bot.records.pull import PullState
 from bot.report.headline import Review
+from bot.review.timeline import Timeline
 from bot.store.database import Store
 from bot.workflows.commands import obey
 from bot.workflows.fixing import Fixer
 from bot.workflows.judging import Judging
 from bot.workflows.review import build_review, command_scope, shown_findings
-from bot.workflows.services import Services
-from bot.workflows.session import Session
+from bot.workflows.session import Services, Session
 from bot.workflows.snapshot import Snapshot, take_snapshot
 
 

@@ -4,14 +4,15 @@ from collections import defaultdict
 from functools import cached_property
 
 from bot.basics.errors import InputError
+from bot.editing.rewrite import Rewrite, mend
 from bot.forges.errors import ConflictError, ForgeError
-from bot.migration.judge import Case, instance_keys
-from bot.migration.rewrite import Rewrite, mend
 from bot.terraform.address import Key
+from bot.verdict.call import Case
+from bot.verdict.judge import instance_keys
 from bot.workflows.commands import RefusedError
 from bot.workflows.session import Session
 from bot.workflows.snapshot import Snapshot
-from bot.workspaces.matching import match
+from bot.workspaces.workspace import match
 
 _BRANCHES_THAT_ARE_REWRITTEN = ("renovate/", "dependabot/")
 _LOCALLY = "Run `stopbox migrate . --write` on the branch, and push the result."

@@ -6,23 +6,23 @@ from functools import cached_property, lru_cache
 
 from bot.basics.errors import InputError
 from bot.basics.refs import PullRef
+from bot.changes.detect import Migration, detect, reaching
 from bot.forges.errors import NotFoundError
-from bot.migration.detect import Migration, detect
-from bot.migration.evidence import Evidence, Override
-from bot.migration.findings import Judgement
-from bot.migration.judge import Case, judge
-from bot.migration.recipe import Recipe
-from bot.migration.review.duties import reaching
-from bot.migration.rollout import CallRef, OwnedBlock, Rollout, Side
-from bot.migration.sides import side_of
-from bot.migration.standing import Standing, standing_of
 from bot.policy.model import Policy
 from bot.recipes.loading import parse_recipe
+from bot.recipes.recipe import Recipe
+from bot.records.evidence import Evidence
+from bot.records.findings import Judgement
+from bot.records.overrides import Override
+from bot.records.rollout import CallRef, OwnedBlock, Rollout, Side
+from bot.rollout.applied import Standing, standing_of
+from bot.rollout.blocks import side_of
 from bot.terraform.configuration import Configuration
+from bot.verdict.call import Case
+from bot.verdict.judge import judge
 from bot.workflows.session import Session
-from bot.workspaces.matching import match
-from bot.workspaces.model import Target, Workspace
-from bot.workspaces.reach import directories_reached
+from bot.workspaces.instances import directories_reached
+from bot.workspaces.workspace import Target, Workspace, match
 
 
 class Followed:

@@ -9,19 +9,17 @@ from bot.basics.errors import InputError, StopboxError, UnavailableError
 from bot.basics.refs import Job, Repo
 from bot.forges.errors import NotFoundError
 from bot.hcp.api import HcpRefusedError
-from bot.hcp.callback import call_back
 from bot.hcp.jobs import run_id_of
 from bot.hcp.naming import POSTER, Origin, origin_of, target_of
-from bot.hcp.runs import read_finished_run
+from bot.hcp.runs import call_back, read_finished_run
 from bot.hcp.sealing import unseal
 from bot.hcp.settings import Hcp
 from bot.hcp.webhooks import RunTask, WaitingTask
-from bot.migration.upload import Answer, Submission, Upload
 from bot.policy.model import Mode
 from bot.posts.reading import read_file
+from bot.records.evidence import Answer, Submission, Upload
 from bot.terraform.plans.model import Plan
-from bot.workflows.services import Services
-from bot.workflows.session import Session
+from bot.workflows.session import Services, Session
 from bot.workflows.uploads import concerns_migration, judge_submission
 
 _log = logging.getLogger(__name__)

@@ -5,14 +5,13 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from bot.basics.refs import Job, PullRef
-from bot.migration.state import PullState
+from bot.records.pull import PullState
 from bot.report.check import failed_look_check
 from bot.workflows import hcp
-from bot.workflows.following import follow_pull
-from bot.workflows.merge_queue import check_queue_commit
+from bot.workflows.follow import follow_pull
+from bot.workflows.publishing import check_queue_commit
 from bot.workflows.review import review_pull
-from bot.workflows.services import Services
-from bot.workflows.session import Session
+from bot.workflows.session import Services, Session
 from bot.workflows.sweep import sweep_repository
 from bot.workflows.uploads import answer_upload
 

@@ -9,30 +9,22 @@ from msgspec.structs import replace
 
 from bot.basics.errors import InputError
 from bot.forges.errors import NotFoundError
-from bot.migration.evidence import Evidence
-from bot.migration.judge import Case, judge
-from bot.migration.review.decision import Decision, decide
-from bot.migration.review.duties import (
-    Code,
-    Guard,
-    guard_duty,
-    newcomer_duty,
-    own_duties,
-    unplanned_duties,
-    unreadable_duty,
-)
-from bot.migration.review.outcomes import Duty, assess
-from bot.migration.review.selection import Selection, Selector
-from bot.migration.rollout import Side
-from bot.migration.sides import side_of
-from bot.migration.standing import Standing, standing_of
 from bot.posts.atlantis import HIDDEN
+from bot.records.evidence import Evidence
+from bot.records.rollout import Side
+from bot.review.current_plan import Selection, Selector
+from bot.review.decision import Decision, decide
+from bot.review.outcome import Duty, assess
+from bot.review.workspace import Code, Guard, guard_duty, newcomer_duty, own_duties, unplanned_duties, unreadable_duty
+from bot.rollout.applied import Standing, standing_of
+from bot.rollout.blocks import side_of
 from bot.terraform.tree import changed_paths
+from bot.verdict.call import Case
+from bot.verdict.judge import judge
 from bot.workflows.session import Session
 from bot.workflows.snapshot import Snapshot
-from bot.workspaces.matching import match
-from bot.workspaces.model import Workspace
 from bot.workspaces.reads import reads_any
+from bot.workspaces.workspace import Workspace, match
 
 SILENCE_MEANS_EMPTY_AFTER = timedelta(minutes=30)
 """How long the clean-up waits for a plan of a workspace that has applied. Some posters never post an empty one."""

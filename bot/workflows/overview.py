@@ -6,8 +6,7 @@ from functools import cached_property, lru_cache, partial
 from msgspec import Struct
 
 from bot.basics.refs import RepoRef
-from bot.migration.progress import Stage
-from bot.migration.tally import Summary, Tally, summarise
+from bot.records.progress import Stage, Summary, Tally, summarise
 from bot.store.database import Store
 
 Readable = frozenset[RepoRef] | None

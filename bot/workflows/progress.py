@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
+from bot.changes.detect import reaching
 from bot.forges.model import Pull
-from bot.migration.following import RolloutReport
-from bot.migration.progress import Happening, Progress
-from bot.migration.review.duties import reaching
-from bot.migration.standing import Standing
 from bot.policy.model import Policy
+from bot.records.progress import Happening, Progress
 from bot.report.headline import Review
 from bot.report.wording import APPLIED_BUT_CLOSED, open_waits_for, rollout_waits_for
+from bot.review.rollout_status import RolloutReport
+from bot.rollout.applied import Standing
 from bot.workflows.session import Session
 from bot.workflows.snapshot import Snapshot
 

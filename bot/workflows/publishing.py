@@ -1,19 +1,21 @@
-"""Writes the comment and the check, and only where they differ from what is there."""
+"""Writes the comment and the check, a merge-queue commit's too, and only where they differ from what is there."""
 
 import logging
 
 from msgspec.structs import replace
 
-from bot.basics.errors import StopboxError
+from bot.basics.errors import InputError, StopboxError, UnavailableError
 from bot.basics.refs import Job
 from bot.forges.errors import ForgeError, NotFoundError
 from bot.forges.model import Comment, Pull
-from bot.migration.review.decision import Decision
-from bot.migration.state import Check, PullState
 from bot.policy.model import Policy
+from bot.records.pull import Check, PullState
+from bot.report.check import queue_check
 from bot.report.notices import stop_notice
+from bot.review.decision import Decision
 from bot.workflows.posted.runs import digest
 from bot.workflows.session import Session
+from bot.workspaces.reads import fingerprint
 
 log = logging.getLogger(__name__)
 
@@ -90,3 +92,27 @@ def _write(session: Session, pull: Pull, policy: Policy, state: PullState, check
 
 def _normal(body: str) -> list[str]:
     return [line.rstrip() for line in body.strip().splitlines()]
+
+
+def check_queue_commit(session: Session, number: int, commit: str) -> None:
+    pull = session.repository.pull(number)
+    state = session.store.pulls.get(pull.ref)
+    if state is None or state.check is None or state.head != pull.head:
+        session.store.jobs.mark(Job.for_pull(pull.ref))
+        raise UnavailableError("the queued pull request has not been decided yet", retry_after=2)
+    if state.enforced:
+        check = _inherited(session, state, state.check, commit)
+        session.check_lease()
+        session.repository.write_queue_check(commit, check)
+
+
+def _inherited(session: Session, state: PullState, check: Check, commit: str) -> Check:
+    changed = []
+    for verified in state.verified:
+        try:
+            same = fingerprint(session.configuration(commit), verified.workspace) == verified.fingerprint
+        except InputError:
+            same = False
+        if not same:
+            changed.append(verified.workspace.id)
+    return queue_check(check, changed)

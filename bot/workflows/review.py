@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from bot.basics.refs import Job, PullRef
 from bot.forges.model import Comment, Pull
-from bot.migration.review.decision import Decision
-from bot.migration.state import PullState, Reply, Verified
+from bot.records.pull import PullState, Reply, Verified
 from bot.report.check import check_for
 from bot.report.comment import render_review
 from bot.report.headline import Review
+from bot.review.decision import Decision
 from bot.workflows.commands import Scope, obey
 from bot.workflows.fixing import OVERWRITTEN, Fixer
 from bot.workflows.judging import Judging

@@ -1,21 +1,43 @@
-"""One job's view of one repository. What it reads from the forge, it reads once."""
+"""What the workflows are given to work with, and one job's view of one repository. It reads each thing once."""
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 
 from bot.basics.errors import InputError, StopboxError
 from bot.basics.refs import Account, Job, Repo, RepoRef
 from bot.forges.errors import NotFoundError
 from bot.forges.model import Diff, Permission, Pull
-from bot.migration.evidence import Evidence
-from bot.migration.recipe_book import RecipeBook
+from bot.forges.protocol import Forge
+from bot.hcp.settings import Hcp
+from bot.policy.loading import OperatorPolicy
 from bot.policy.model import POLICY_FILE, Policy
+from bot.recipes.book import RecipeBook
 from bot.recipes.loading import from_tree
+from bot.records.evidence import Evidence
+from bot.store.database import Store
 from bot.terraform.configuration import Configuration
 from bot.terraform.tree import changed_paths
-from bot.workflows.services import Services
 from bot.workspaces.find import find_workspaces
-from bot.workspaces.model import Target, Workspace
+from bot.workspaces.workspace import Target, Workspace
+
+
+@dataclass(frozen=True)
+class Services:
+    store: Store
+    forges: Sequence[Forge]
+    policy: OperatorPolicy
+    recipes: RecipeBook
+    notify: Callable[[str], None] | None = None
+    hcp_workspaces: Callable[[Repo, str | None], Sequence[Workspace]] | None = None
+    public_url: str | None = None
+    hcp: Hcp | None = None
+
+    def forge_of(self, repo: RepoRef) -> Forge:
+        for forge in self.forges:
+            if (forge.name, forge.host) == (repo.forge, repo.host):
+                return forge
+        raise StopboxError(f"no credentials are configured for {repo.forge} at {repo.host}")
 
 
 class Session:

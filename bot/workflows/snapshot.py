@@ -6,25 +6,24 @@ from dataclasses import dataclass, replace
 import msgspec
 
 from bot.basics.errors import InputError
+from bot.changes.detect import detect
 from bot.forges.model import Comment, Diff, Pull
-from bot.migration.detect import detect
-from bot.migration.evidence import Evidence
-from bot.migration.review.duties import Code
-from bot.migration.review.timeline import Timeline
-from bot.migration.rollout import Rollout
-from bot.migration.state import PullState
 from bot.policy.model import POLICY_FILE, Policy
 from bot.recipes.loading import is_recipe_path
+from bot.records.evidence import Evidence
+from bot.records.pull import PullState
+from bot.records.rollout import Rollout
 from bot.report.rendering import MARKER
+from bot.review.timeline import Timeline
+from bot.review.workspace import Code
 from bot.terraform.paths import is_terraform_path
 from bot.workflows.followed import Followed
 from bot.workflows.posted.binding import Binder
 from bot.workflows.posted.evidence import gather_evidence
 from bot.workflows.session import Session, shows_a_state
-from bot.workspaces.matching import match
-from bot.workspaces.model import Target, Workspace
-from bot.workspaces.reach import directories_reaching
+from bot.workspaces.instances import directories_reaching
 from bot.workspaces.reads import reads_any
+from bot.workspaces.workspace import Target, Workspace, match
 
 
 @dataclass(frozen=True)

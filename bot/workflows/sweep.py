@@ -6,7 +6,7 @@ from datetime import timedelta
 from bot.basics.refs import Job, PullRef
 from bot.forges.errors import ForgeError
 from bot.forges.model import Pull
-from bot.migration.state import PullState
+from bot.records.pull import PullState
 from bot.workflows.posted.runs import digest
 from bot.workflows.session import Session
 

@@ -8,25 +8,22 @@ from bot.basics.errors import UnavailableError
 from bot.basics.refs import Job
 from bot.forges.errors import NotFoundError
 from bot.forges.model import Pull
-from bot.migration.evidence import Evidence
-from bot.migration.review.decision import Decision, Uncounted, is_elsewhere
-from bot.migration.review.duties import Guard, guard_duty
-from bot.migration.review.outcomes import Outcome, assess
-from bot.migration.review.selection import Selection
-from bot.migration.review.timeline import Timeline
-from bot.migration.state import PullState
-from bot.migration.upload import Answer, Submission
+from bot.records.evidence import Answer, Evidence, Submission
+from bot.records.pull import PullState
 from bot.report.answers import answer_for
+from bot.review.current_plan import Selection
+from bot.review.decision import Decision, Uncounted, is_elsewhere
+from bot.review.outcome import Outcome, assess
+from bot.review.timeline import Timeline
+from bot.review.workspace import Guard, guard_duty
+from bot.workflows.follow import gate_duty
 from bot.workflows.followed import Followed
-from bot.workflows.following import gate_duty
 from bot.workflows.judging import Judging
 from bot.workflows.posted.binding import FORGE_LAG
-from bot.workflows.services import Services
-from bot.workflows.session import Session
+from bot.workflows.session import Services, Session
 from bot.workflows.snapshot import Snapshot, take_snapshot
 from bot.workflows.sweep import MERGES_ARE_NOTICED_FOR, mark_unseen_merges
-from bot.workspaces.matching import match
-from bot.workspaces.model import Target, Workspace
+from bot.workspaces.workspace import Target, Workspace, match
 
 
 class _RefusedError(Exception):

@@ -7,8 +7,8 @@ from typing import Any
 from flask import abort, request
 from flask.typing import ResponseReturnValue
 
-from bot.migration.progress import STAGES, Stage
-from bot.migration.recipe_book import RecipeBook
+from bot.recipes.book import RecipeBook
+from bot.records.progress import STAGES, Stage
 from bot.store.database import Store
 from bot.workflows.overview import Overview, View
 from handlers.dashboard.access import Access, Viewer

@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from bot.migration.progress import STAGES, Stage
+from bot.records.progress import STAGES, Stage
 
 HEADERS = {
     "Content-Security-Policy": (

@@ -7,7 +7,7 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
 from bot.basics.errors import UnavailableError
-from bot.workflows.services import Services
+from bot.workflows.session import Services
 from handlers.dashboard.access import Access
 from handlers.dashboard.pages import Pages
 from handlers.dashboard.rendering import HEADERS, Renderer

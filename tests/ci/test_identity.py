@@ -7,7 +7,7 @@ from bot.basics.errors import UnavailableError
 from bot.basics.refs import RepoRef
 from bot.ci.identity import IdentityTokens, Issuer, Sender, TokenRefusedError, default_issuer
 from bot.ci.signing_keys import FRESH_SECONDS, REFETCH_SECONDS, USABLE_SECONDS, SigningKeys
-from bot.migration.upload import Run
+from bot.records.evidence import Run
 from tests.support.issuer import ACTIONS, AUDIENCE, GITLAB_CI, HEAD, TEST_MERGE, start_issuer
 
 

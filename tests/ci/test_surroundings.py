@@ -5,7 +5,7 @@ import pytest
 from bot.basics.errors import InputError
 from bot.ci.credentials import ActionsToken, find_token
 from bot.ci.surroundings import Surroundings, argument_gaps, find_surroundings, is_full_apply
-from bot.workspaces.model import Target
+from bot.workspaces.workspace import Target
 from tests.support.issuer import AUDIENCE, HEAD, TEST_MERGE, start_issuer
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.cli import adopt as adopt_command
-from bot.migration.state import PullState
+from bot.records.pull import PullState
 from bot.store.database import Store
 from tests.support.ci_job import stopbox
 from tests.support.guide import WORKSPACES, create_repo, open_migration, post_apply, post_plan

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 import pytest
 import requests
 
-from bot.cli.settings import Settings
-from bot.cli.wiring import web_app, wire, worker_pool
+from bot.server.settings import Settings
+from bot.server.wiring import web_app, wire, worker_pool
 from tests.support.ci_job import stopbox
 from tests.support.issuer import AUDIENCE, start_issuer
 from tests.support.loopback import serving

@@ -2,7 +2,7 @@ import pytest
 
 from bot.basics.refs import PullRef
 from bot.ci.footprint import find_footprint
-from bot.migration.state import Check, PullState
+from bot.records.pull import Check, PullState
 from tests.support.ci_job import commit, git, stopbox
 from tests.support.loopback import serving
 from tests.support.upload_api import INFRA, UploadApi

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from bot.migration.upload import Answer
+from bot.records.evidence import Answer
 from tests.support.ci_job import stopbox
 from tests.support.issuer import HEAD
 from tests.support.loopback import serving

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from bot.migration.findings import Finding
-from bot.migration.upload import Answer, Run
-from bot.workspaces.model import Target
+from bot.records.evidence import Answer, Run
+from bot.records.findings import Finding
+from bot.workspaces.workspace import Target
 from tests.support.ci_job import stopbox
 from tests.support.issuer import AUDIENCE, HEAD, TEST_MERGE, start_issuer
 from tests.support.loopback import serving

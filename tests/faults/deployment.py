@@ -7,8 +7,8 @@ from sqlalchemy import select
 
 from bot.basics.errors import UnavailableError
 from bot.basics.refs import Job
-from bot.cli.settings import Settings
-from bot.cli.wiring import open_queue, open_store
+from bot.server.settings import Settings
+from bot.server.wiring import open_queue, open_store
 from bot.store.tables import jobs
 from tests.support.processes import Stopbox
 

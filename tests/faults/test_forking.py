@@ -6,7 +6,7 @@ from tests.support.processes import environment_with
 
 START_UP = """
 import sys
-from bot.cli import hosting
+from bot.server import hosting
 wiring = hosting.wire(hosting.Settings())
 hosting.web_app(wiring), hosting.worker_pool(wiring), list(wiring.services.recipes)
 sys.exit("pygohcl" in sys.modules)

@@ -4,7 +4,7 @@ import pytest
 
 from bot.basics.errors import UnavailableError
 from bot.forges.errors import ConflictError, NotFoundError
-from bot.migration.state import Check
+from bot.records.pull import Check
 from bot.sandbox.errors import MergeRefusedError
 
 

@@ -2,8 +2,8 @@ import logging
 
 import pytest
 
-from bot.migration.upload import Upload
-from bot.workspaces.model import Target
+from bot.records.evidence import Upload
+from bot.workspaces.workspace import Target
 from tests.support.issuer import HEAD
 from tests.support.upload_api import ATLANTIS_SECRET, HOST, INFRA, UploadApi
 

@@ -4,8 +4,8 @@ import pytest
 
 from bot.basics.refs import Job, PullRef
 from bot.ci.validation import MAX_UPLOAD_BYTES
-from bot.migration.state import Check, PullState
-from bot.migration.upload import Answer, Run
+from bot.records.evidence import Answer, Run
+from bot.records.pull import Check, PullState
 from tests.support.issuer import ACTIONS, HEAD, TEST_MERGE, start_issuer
 from tests.support.upload_api import INFRA, UploadApi
 

@@ -10,7 +10,7 @@ from sqlalchemy import text
 from bot.basics.logs import JsonFormatter
 from bot.basics.refs import Job, PullRef, Repo, RepoRef
 from bot.forges.model import Event
-from bot.migration.evidence import Push
+from bot.records.evidence import Push
 from bot.store.database import Store
 from handlers.app import create_app
 from handlers.body import MAX_BODY_BYTES

@@ -5,7 +5,7 @@ import pytest
 from bot.hcp.api import Api
 from bot.hcp.naming import Origin
 from bot.hcp.runs import read_finished_run
-from bot.workspaces.model import Target
+from bot.workspaces.workspace import Target
 from tests.support.hcp import API_TOKEN, start_hcp
 
 COMMIT = "a" * 40

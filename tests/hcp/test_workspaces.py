@@ -4,7 +4,7 @@ from bot.basics.errors import UnavailableError
 from bot.basics.refs import Repo, RepoRef
 from bot.hcp.api import Api, HcpRefusedError
 from bot.hcp.workspaces import FRESH_SECONDS, WorkspaceList
-from bot.workspaces.model import Workspace
+from bot.workspaces.workspace import Workspace
 from tests.support.hcp import API_TOKEN, start_hcp
 
 REPO = Repo(RepoRef("github", "git.example.com", 7), "acme/infra", "main")

@@ -6,10 +6,10 @@ from bot.basics.errors import InputError
 from bot.health.model import Subject
 from bot.health.resources import read_resources
 from bot.health.subjects import CheckedCall, calls_in_code, find_subjects
-from bot.migration.recipe import HealthCheck
 from bot.recipes.loading import built_in
+from bot.recipes.recipe import HealthCheck
 from bot.terraform.configuration import Configuration
-from bot.terraform.local_trees import DiskTree
+from bot.terraform.tree import DiskTree
 from tests.support.places import LAB
 
 EXAMPLE = LAB / "plans" / "guide-example"

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from bot.posts.atlantis import CONTINUES
 from bot.posts.parts import join_parts
 from bot.posts.reading import read_comment
-from bot.workspaces.model import Target
+from bot.workspaces.workspace import Target
 from tests.support.plan_samples import (
     APPLIED,
     NO_CHANGES,

@@ -8,7 +8,7 @@ from bot.posts.model import PostedApply
 from bot.posts.parts import join_parts
 from bot.posts.reading import read_comment
 from bot.terraform.plans.model import Change, Counts
-from bot.workspaces.model import Target
+from bot.workspaces.workspace import Target
 from tests.support.plan_samples import APPLIED, DESTROY, OPENING, PLAN, TARGETING, destroyed, gap_kinds, summary
 
 SHA = "ab" * 20

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.basics.errors import InputError
-from bot.migration.judge import judge
+from bot.verdict.judge import judge
 from tests.support.judging import case_of, lab_files
 from tests.support.plan_samples import lab_file, plan_of, post_of, summary
 

@@ -6,11 +6,12 @@ from functools import cache
 
 import pytest
 
-from bot.migration.translation.calls import inputs_anywhere
-from bot.migration.translation.paths import Match, find, steps_of
+from bot.drafting.check import name_mistakes
 from bot.recipes.loading import built_in
-from bot.recipes.names import name_mistakes
+from bot.recipes.syntax import steps_of
 from bot.terraform.hcl.editing import from_plain
+from bot.translation.inputs import inputs_anywhere
+from bot.translation.paths import Match, find
 from tests.support.migrating import config, migrated
 from tests.support.places import SHARED
 from tests.support.recordings import RECORDINGS, files_of

@@ -6,9 +6,8 @@ import pytest
 
 from bot.basics.errors import InputError
 from bot.basics.yaml_document import YamlDocument
-from bot.recipes.examples import example_failures
-from bot.recipes.loading import built_in, from_tree, parse_recipe
-from bot.recipes.schema import recipe_schema
+from bot.drafting.check import example_failures
+from bot.recipes.loading import built_in, from_tree, parse_recipe, recipe_schema
 from bot.terraform.tree import MemoryTree
 from tests.support.migrating import widget_recipe
 from tests.support.places import ROOT

@@ -4,9 +4,10 @@ from textwrap import dedent
 
 import pytest
 
-from bot.migration.judge import judge
-from bot.migration.translation.calls import inputs_anywhere
-from bot.migration.translation.paths import Match, find, steps_of
+from bot.recipes.syntax import steps_of
+from bot.translation.inputs import inputs_anywhere
+from bot.translation.paths import Match, find
+from bot.verdict.judge import judge
 from tests.support.judging import case_of
 from tests.support.migrating import config, migrated, widget
 

@@ -5,7 +5,7 @@ import re
 import pytest
 from msgspec.structs import replace
 
-from bot.migration.judge import judge
+from bot.verdict.judge import judge
 from tests.support.judging import case_of, change, plan_of, with_changes
 from tests.support.migrating import migrated
 from tests.support.recordings import RECORDINGS, files_of, recorded_plan

@@ -1,6 +1,6 @@
-from bot.migration.recipe import Recipe
-from bot.migration.recipe_book import RecipeBook, Unread
+from bot.recipes.book import RecipeBook, Unread
 from bot.recipes.loading import built_in
+from bot.recipes.recipe import Recipe
 from tests.support.migrating import config, widget, widget_recipe
 
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from bot.migration.findings import Finding
-from bot.migration.review.decision import Decision
-from bot.migration.review.outcomes import Outcome
-from bot.migration.review.selection import Selection
+from bot.records.findings import Finding
 from bot.report.comment import render_review
 from bot.report.headline import Review
-from bot.workspaces.model import Workspace
+from bot.review.current_plan import Selection
+from bot.review.decision import Decision
+from bot.review.outcome import Outcome
+from bot.workspaces.workspace import Workspace
 from tests.support.guide import create_repo, post_apply, post_plan, source_swapped
 from tests.support.installation import installed
 

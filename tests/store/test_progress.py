@@ -1,7 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from bot.basics.refs import RepoRef
-from bot.migration.progress import Progress
+from bot.records.progress import Progress
 
 REPO = RepoRef("github", "github.com", 1)
 

@@ -5,14 +5,14 @@ from msgspec.structs import replace
 from sqlalchemy import select
 
 from bot.basics.refs import Job, PullRef, Repo, RepoRef
-from bot.migration.evidence import Evidence, Override, Push
-from bot.migration.progress import Progress
-from bot.migration.rollout import Rollout
-from bot.migration.state import Check, PullState
-from bot.migration.upload import Answer, Submission, Upload
+from bot.records.evidence import Answer, Evidence, Push, Submission, Upload
+from bot.records.overrides import Override
+from bot.records.progress import Progress
+from bot.records.pull import Check, PullState
+from bot.records.rollout import Rollout
 from bot.store import tables
 from bot.store.deliveries import Delivery
-from bot.workspaces.model import Target
+from bot.workspaces.workspace import Target
 
 REPO, OTHER = RepoRef("github", "github.example", 1), RepoRef("gitlab", "gitlab.example", 1)
 PULL = PullRef(REPO, 7)

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from bot.cli.settings import Settings
-from bot.cli.wiring import web_app, wire
 from bot.sandbox.oauth import CLIENT_ID, CLIENT_SECRET
+from bot.server.settings import Settings
+from bot.server.wiring import web_app, wire
 
 
 def sign_in_settings(stopbox, public_url):

@@ -1,7 +1,7 @@
 """What the server makes of the variables that a deployment gives it."""
 
-from bot.cli.settings import PREFIX, Settings
-from bot.cli.wiring import web_app, wire, worker_pool
+from bot.server.settings import PREFIX, Settings
+from bot.server.wiring import web_app, wire, worker_pool
 
 
 class WatchedSettings(Settings):

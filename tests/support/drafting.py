@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from bot.migration.recipe_book import RecipeBook
-from bot.recipes.drafting.draft import ModuleVersion, draft_recipe
-from bot.recipes.drafting.identity import release_of
+from bot.drafting.check import name_mistakes
+from bot.drafting.draft import ModuleVersion, draft_recipe
+from bot.drafting.identity import release_of
+from bot.recipes.book import RecipeBook
 from bot.recipes.loading import parse_recipe
-from bot.recipes.names import name_mistakes
 from tests.support.migrating import config, migrated, widget
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.migration.state import Check
+from bot.records.pull import Check
 from bot.sandbox.errors import MergeRefusedError
 
 PENDING, GREEN, RED = Check("pending", "Waiting"), Check("success", "All pass"), Check("failure", "Do not apply")

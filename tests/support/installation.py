@@ -4,17 +4,16 @@ import uuid
 from contextlib import contextmanager
 
 from bot.basics.refs import Job
-from bot.cli import wire_forges
-from bot.cli.settings import Settings
-from bot.cli.wiring_base import Wiring
-from bot.migration.upload import Submission, Upload
 from bot.policy.loading import OperatorPolicy, load_operator_policy
 from bot.posts.reading import read_file
 from bot.recipes.loading import built_in
+from bot.records.evidence import Submission, Upload
 from bot.sandbox.server import start_sandbox
+from bot.server.settings import Settings
+from bot.server.wiring import Wiring, add_github, add_gitlab
 from bot.store.database import Store
-from bot.workflows.services import Services
-from bot.workspaces.model import Target
+from bot.workflows.session import Services
+from bot.workspaces.workspace import Target
 from handlers.app import create_app
 from handlers.edge import Edge
 from tests.support.jobs import drain
@@ -39,8 +38,8 @@ class Installation:
         policy = load_operator_policy(operator_policy.encode(), "policy.yml") if operator_policy else OperatorPolicy()
         services = Services(self.store, (), policy, built_in(), notify=self.notices.append)
         wiring = Wiring(Settings(sandbox.face.settings()), services, queue=None)
-        wire_forges.add_github(wiring)
-        wire_forges.add_gitlab(wiring)
+        add_github(wiring)
+        add_gitlab(wiring)
         self.services = wiring.services
         self._client = create_app(Edge(self.store, wiring.webhooks)).test_client()
         self._route = f"/webhooks/{wiring.webhooks[0].forge}"

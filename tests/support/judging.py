@@ -4,14 +4,14 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from bot.migration.detect import detect
-from bot.migration.judge import Case
+from bot.changes.detect import detect
 from bot.posts.reading import read_file
 from bot.recipes.loading import built_in, parse_recipe
 from bot.terraform.configuration import Configuration
 from bot.terraform.plans.model import Change, Plan
 from bot.terraform.tree import MemoryTree
-from bot.workspaces.model import Workspace
+from bot.verdict.call import Case
+from bot.workspaces.workspace import Workspace
 from tests.support.places import LAB
 
 LABEL = "upwind_integration_aws_ecs_cluster"

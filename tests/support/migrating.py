@@ -2,14 +2,14 @@
 
 from textwrap import dedent, indent
 
-from bot.migration.compare import call_findings
-from bot.migration.detect import detect
-from bot.migration.recipe_book import RecipeBook
-from bot.migration.rewrite import mend, rewrite
+from bot.changes.detect import detect
+from bot.editing.rewrite import mend, rewrite
+from bot.recipes.book import RecipeBook
 from bot.recipes.loading import built_in, parse_recipe
 from bot.terraform.configuration import Configuration
 from bot.terraform.tree import MemoryTree
-from bot.workspaces.model import Workspace
+from bot.verdict.inputs import call_findings
+from bot.workspaces.workspace import Workspace
 
 SENSOR = "https://get.upwind.io/terraform/modules/aws-ecs-sensor/aws-ecs-sensor-1.0.0.tar.gz"
 RUNTIME = "https://get.upwind.io/terraform/modules/aws-ecs-runtime/aws-ecs-runtime-1.5.1.tar.gz"

@@ -6,14 +6,13 @@ from contextlib import closing
 from sqlalchemy import MetaData, create_engine, event, make_url
 
 from bot.basics.refs import Job, Repo
-from bot.migration.evidence import Evidence, Override, Push
-from bot.migration.progress import Progress
-from bot.migration.rollout import Rollout
-from bot.migration.state import PullState
-from bot.migration.tally import Tally
-from bot.migration.upload import Answer, Submission
+from bot.records.evidence import Answer, Evidence, Push, Submission
+from bot.records.overrides import Override
+from bot.records.progress import Progress, Tally
+from bot.records.pull import PullState
+from bot.records.rollout import Rollout
 from bot.store.tokens import UploadToken
-from bot.workspaces.model import Target
+from bot.workspaces.workspace import Target
 from tests.support.places import ROOT
 
 RELEASE = ROOT / "tests" / "released" / "7a0e93a"

@@ -4,7 +4,7 @@ import pytest
 
 from bot.basics.errors import InputError
 from bot.terraform.configuration import Configuration
-from bot.terraform.evaluation import evaluate
+from bot.terraform.evaluation.expressions import evaluate
 from tests.support.code import CountingTree, configuration, module_block, moved_block
 
 

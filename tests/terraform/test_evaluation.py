@@ -4,9 +4,9 @@ import subprocess
 
 import pytest
 
-from bot.terraform.evaluation import evaluate
+from bot.terraform.evaluation.expressions import evaluate
+from bot.terraform.evaluation.values import UNKNOWN, equal
 from bot.terraform.hcl.parsing import parse_expression
-from bot.terraform.values import UNKNOWN, equal
 from tests.support.expressions import KNOWN
 from tests.support.places import tool
 

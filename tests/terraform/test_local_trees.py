@@ -4,8 +4,7 @@ import pytest
 
 from bot.basics.errors import InputError
 from bot.terraform.configuration import Configuration
-from bot.terraform.local_trees import DiskTree, GitTree, merge_base, repository_top
-from bot.terraform.tree import changed_paths
+from bot.terraform.tree import DiskTree, GitTree, changed_paths, merge_base, repository_top
 from tests.support.code import module_block
 
 

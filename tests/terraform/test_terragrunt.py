@@ -1,8 +1,8 @@
 import pytest
 
-from bot.terraform.values import UNKNOWN
-from bot.workspaces.model import Workspace
-from bot.workspaces.reach import instances, label_paths
+from bot.terraform.evaluation.values import UNKNOWN
+from bot.workspaces.instances import instances, label_paths
+from bot.workspaces.workspace import Workspace
 from tests.support.code import configuration, module_block
 
 LIVE = {

@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric import padding, rsa
 from cryptography.hazmat.primitives.hashes import SHA256
 
 from bot.basics.errors import InputError
-from bot.cli.settings import Settings
+from bot.server.settings import Settings
 from bot.vault.kv import Field
 from bot.vault.session import VaultError
 from bot.vault.transit import TransitKey

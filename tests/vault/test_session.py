@@ -3,7 +3,7 @@
 import pytest
 import responses
 
-from bot.cli.settings import Settings
+from bot.server.settings import Settings
 from bot.vault.session import VaultError
 
 URL = "https://vault.example"

@@ -7,8 +7,7 @@ from bot.basics.logs import JsonFormatter
 from bot.basics.refs import Job, Repo, RepoRef
 from bot.forges.errors import ForgeError, NotFoundError
 from bot.store.deliveries import Delivery
-from bot.worker.failures import PATIENCE
-from bot.worker.runner import Runner
+from bot.worker.runner import PATIENCE, Runner
 
 REPO = RepoRef("github", "github.example", 1)
 JOB = Job("pull", REPO, "7")

@@ -7,13 +7,13 @@ from dataclasses import replace
 import pytest
 
 from bot.basics.refs import Job, PullRef
-from bot.cli.settings import Settings
-from bot.cli.wiring import web_app, wire
 from bot.hcp.jobs import task_job
 from bot.hcp.webhooks import NOTIFICATION_SIGNATURE, TASK_SIGNATURE
 from bot.sandbox.server import start_sandbox
+from bot.server.settings import Settings
+from bot.server.wiring import web_app, wire
 from bot.workflows import hcp as workflow
-from bot.workspaces.model import Target
+from bot.workspaces.workspace import Target
 from tests.support.hcp import API_TOKEN, HMAC_KEY, sign, start_hcp
 from tests.support.jobs import drain
 from tests.support.places import LAB

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.workspaces.model import Target
+from bot.workspaces.workspace import Target
 from tests.support.guide import (
     NO_CHANGES,
     code,

@@ -2,8 +2,8 @@
 
 import pytest
 
-from bot.migration.upload import Run
-from bot.workspaces.model import Target
+from bot.records.evidence import Run
+from bot.workspaces.workspace import Target
 from tests.support.guide import NO_CHANGES, create_repo, merged_migration, open_migration, post_plan, recorded
 
 AFTER_MERGE = "workspaces: [{dir: envs/prod, plan: after-merge}]"

@@ -3,8 +3,7 @@ import pytest
 from bot.basics.errors import InputError
 from bot.policy.loading import OperatorPolicy
 from bot.workspaces.find import find_workspaces
-from bot.workspaces.matching import match
-from bot.workspaces.model import Target, Workspace
+from bot.workspaces.workspace import Target, Workspace, match
 from tests.support.code import BACKEND, configuration, module_block
 
 PROVIDER = 'provider "aws" {\n  region = "eu-west-1"\n}\n'

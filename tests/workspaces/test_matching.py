@@ -1,7 +1,6 @@
 import pytest
 
-from bot.workspaces.matching import match, select
-from bot.workspaces.model import Target, Workspace
+from bot.workspaces.workspace import Target, Workspace, match, select
 
 WORKSPACES = [
     Workspace("."),

@@ -1,7 +1,7 @@
 import pytest
 
-from bot.workspaces.model import Workspace
 from bot.workspaces.reads import fingerprint, reads_any
+from bot.workspaces.workspace import Workspace
 from tests.support.code import configuration, module_block
 
 FILES = {

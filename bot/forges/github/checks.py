@@ -2,7 +2,7 @@
 
 from bot.forges.github.api import Api
 from bot.forges.github.payloads import Identified, Posted, User
-from bot.migration.state import CHECK_NAME, Check
+from bot.records.pull import CHECK_NAME, Check
 
 _DESCRIPTION_LIMIT = 140
 _TITLE_LIMIT = 255

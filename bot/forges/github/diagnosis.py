@@ -11,7 +11,7 @@ from bot.forges.github.api import Api, Host
 from bot.forges.github.credentials import AppAuth, Auth
 from bot.forges.github.manifest import EVENTS, PERMISSIONS
 from bot.forges.model import Diagnosis
-from bot.migration.state import CHECK_NAME
+from bot.records.pull import CHECK_NAME
 
 _LEVELS = ("read", "write", "admin")
 _BLOCKING = "A failed check blocks the merge"

@@ -13,7 +13,7 @@ from bot.forges.github.api import Api
 from bot.forges.github.files import owner_and_name
 from bot.forges.github.payloads import Time
 from bot.forges.model import Comment, Pull
-from bot.migration.evidence import Push
+from bot.records.evidence import Push
 
 T = TypeVar("T")
 

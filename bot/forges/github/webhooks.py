@@ -16,7 +16,7 @@ from bot.basics.refs import Job, JobKind, Repo
 from bot.forges.decoding import decode
 from bot.forges.github import payloads
 from bot.forges.model import Event
-from bot.migration.evidence import Push
+from bot.records.evidence import Push
 
 _PULL_ACTIONS = {"opened", "reopened", "synchronize", "edited", "closed", "ready_for_review", "labeled", "unlabeled"}
 _QUEUE_BRANCH = re.compile(r"(?:refs/heads/)?gh-readonly-queue/.+/pr-([0-9]{1,10})-[0-9a-f]+")

@@ -15,7 +15,7 @@ from bot.forges.gitlab.payloads import ExternalCheck, Ignored
 from bot.forges.gitlab.quick_actions import one_line
 from bot.forges.gitlab.reading import Reading
 from bot.forges.model import Pull
-from bot.migration.state import CHECK_NAME, Check
+from bot.records.pull import CHECK_NAME, Check
 
 _STATUS_STATES = {"pending": "pending", "success": "success", "failure": "failed"}
 _ANSWERS = {"pending": "pending", "success": "passed", "failure": "failed"}

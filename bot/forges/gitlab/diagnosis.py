@@ -16,8 +16,8 @@ from bot.forges.gitlab.hooks import EVENTS, ROUTE, Hook
 from bot.forges.gitlab.payloads import ExternalCheck, Ignored, Settings, User
 from bot.forges.gitlab.reading import CI_FILE
 from bot.forges.model import Diagnosis, Permission
-from bot.migration.state import CHECK_NAME
 from bot.policy.model import BlockWith
+from bot.records.pull import CHECK_NAME
 
 T = TypeVar("T")
 

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from bot.forges.gitlab.api import Api
 from bot.forges.gitlab.payloads import ExternalCheck, Ignored
-from bot.migration.state import CHECK_NAME
+from bot.records.pull import CHECK_NAME
 
 ROUTE = "/webhooks/gitlab"
 EVENTS = ("merge_requests_events", "note_events", "pipeline_events", "push_events")

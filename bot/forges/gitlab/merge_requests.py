@@ -17,7 +17,7 @@ from bot.forges.gitlab.graphql_reader import GraphQLReader
 from bot.forges.gitlab.reading import Reading
 from bot.forges.gitlab.rest_reader import RestReader
 from bot.forges.model import Pull
-from bot.migration.evidence import Push
+from bot.records.evidence import Push
 
 NOT_YET_SECONDS = 3.0
 _DIFFS_PER_PAGE = 30  # Older servers answer 500 to more.

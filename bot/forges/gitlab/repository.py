@@ -23,9 +23,9 @@ from bot.forges.gitlab.rest_reader import RestReader
 from bot.forges.model import Branch, Comment, Diagnosis, Diff, Permission, Pull, Status
 from bot.forges.protocol import Edits
 from bot.forges.remote import Remote
-from bot.migration.evidence import Push
-from bot.migration.state import Check
 from bot.policy.model import BlockWith
+from bot.records.evidence import Push
+from bot.records.pull import Check
 from bot.terraform.tree import Tree
 
 

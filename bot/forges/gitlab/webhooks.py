@@ -15,7 +15,7 @@ from bot.basics.refs import Job, PullRef, Repo, RepoRef
 from bot.forges.decoding import decode
 from bot.forges.gitlab.payloads import FORGE
 from bot.forges.model import Event
-from bot.migration.evidence import Push
+from bot.records.evidence import Push
 
 _SIGNING_PREFIX = "whsec_"
 MAX_AGE_SECONDS = 300

@@ -10,7 +10,7 @@ from typing import Any
 from flask import Flask, Response, render_template
 from werkzeug.serving import WSGIRequestHandler, make_server
 
-from bot.migration.state import CHECK_NAME
+from bot.records.pull import CHECK_NAME
 from bot.sandbox.demo.markdown import to_html, to_inline_html
 from bot.sandbox.demo.story import Story
 from bot.sandbox.pull_request import PullRequest

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bot.migration.state import CHECK_NAME
+from bot.records.pull import CHECK_NAME
 from bot.sandbox.demo import atlantis
 from bot.sandbox.demo.recorded import recorded
 from bot.sandbox.demo.server import DemoError

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from bot.forges.gitlab.forge import GitLabForge
-from bot.migration.state import CHECK_NAME
+from bot.records.pull import CHECK_NAME
 from bot.sandbox.face import CallKind
 from bot.sandbox.gitlab import git_routes, graphql, merge_request_routes, project_routes, status_routes
 from bot.sandbox.gitlab.calls import Call, Handler

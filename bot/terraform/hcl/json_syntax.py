@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from bot.basics.decoding import decode
 from bot.basics.errors import InputError
 from bot.terraform.address import quote
-from bot.terraform.hcl.validation import check_size, nested_too_deeply
+from bot.terraform.hcl.parsing import check_size, nested_too_deeply
 
 _LABEL_COUNTS = {"module": 1, "variable": 1, "provider": 1, "include": 0, "locals": 0, "moved": 0, "terraform": 0}
 _NESTED_LABEL_COUNTS = {"required_providers": 0, "cloud": 0, "workspaces": 0, "backend": 1}

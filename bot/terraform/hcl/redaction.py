@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from bot.terraform.hcl.lexing import CLOSING, OPENING, Token, tokenize
+from bot.terraform.hcl.tokens import CLOSING, OPENING, Token, tokenize
 
 MASK = "(masked)"
 

@@ -1,13 +1,12 @@
 """Reads the output of `show -json PLANFILE`. Values stay undecoded bytes unless a change must be named."""
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import DecodeError, Raw, Struct, field, json
 
 from bot.basics.decoding import sniff_encoding
 from bot.terraform.address import format_key
-from bot.terraform.plans.json_attributes import changed_names, marked_names, members, remarked_names
 from bot.terraform.plans.model import Action, Change, Gap, Plan
 from bot.terraform.plans.run import (
     BAD_ADDRESS,
@@ -20,6 +19,8 @@ from bot.terraform.plans.run import (
     is_address,
 )
 from bot.terraform.sources import without_credentials
+
+_OBJECT = json.Decoder(dict[str, Any] | bool | None)
 
 _ACTIONS: dict[tuple[str, ...], tuple[Action, ...]] = {
     ("no-op",): (),
@@ -42,6 +43,50 @@ _LONGEST_SOURCE = 8192
 
 _NEWER_FORMAT = Gap("unreadable", "its JSON format is newer than Stopbox knows")
 _CREATES_EXISTING = Gap("unreadable", "it creates an object that it also says exists")
+
+
+def members(raw: Raw) -> dict[str, Any]:
+    """The members of `before`, `after` or one of their masks, any of which may be absent or a mere boolean."""
+    value = _OBJECT.decode(raw) if raw else None
+    return value if isinstance(value, dict) else {}
+
+
+def changed_names(before: dict[str, Any], after: dict[str, Any]) -> set[str]:
+    return {
+        name
+        for name in before.keys() | after.keys()
+        if (old := before.get(name)) != (new := after.get(name)) and _as_shown(old) != _as_shown(new)
+    }
+
+
+def marked_names(mask: dict[str, Any]) -> set[str]:
+    return {name for name, value in mask.items() if value and _marks(value)}
+
+
+def remarked_names(before: dict[str, Any], after: dict[str, Any]) -> set[str]:
+    """The names under which something becomes, or stops being, sensitive."""
+    return {
+        name
+        for name in marked_names(before) | marked_names(after)
+        if _marks(before.get(name)) != _marks(after.get(name))
+    }
+
+
+def _as_shown(value: Any) -> Any:
+    """Older providers mix up the empty string and null, so Terraform shows no change between them."""
+    if isinstance(value, dict):
+        return {name: _as_shown(member) for name, member in value.items() if member not in ("", None)}
+    if isinstance(value, list):
+        return [_as_shown(item) for item in value]
+    return None if value == "" else value
+
+
+def _marks(mask: Any) -> Any:
+    """The mask with every branch that marks nothing taken out."""
+    if isinstance(mask, dict | list):
+        branches = mask.items() if isinstance(mask, dict) else enumerate(mask)
+        return {key: marks for key, branch in branches if branch and (marks := _marks(branch))} or None
+    return mask or None
 
 
 class _Difference(Struct, gc=False):

@@ -16,8 +16,7 @@ from bot.terraform.plans.diagnostics import read_error
 from bot.terraform.plans.draft import Draft
 from bot.terraform.plans.headers import DRIFT_PHRASES, HEADER, read_header
 from bot.terraform.plans.heredocs import CUT_MARK
-from bot.terraform.plans.legacy import read_legacy_changes
-from bot.terraform.plans.model import Counts, Gap
+from bot.terraform.plans.model import Action, Change, Counts, Gap
 from bot.terraform.plans.run import (
     ADDRESS,
     DEFERRED,
@@ -30,6 +29,19 @@ from bot.terraform.plans.run import (
     is_address,
     with_gaps,
 )
+
+_RESOURCE = re.compile(
+    rf"\n *+(-/\+|[-+~]|<=) ++({ADDRESS})((?: \((?:tainted|deposed|new resource required)\))*+) *+(?=\n|\Z)"
+)
+_ATTRIBUTE = re.compile(r"\n *+([A-Za-z_][\w-]*+)[^\s:]*+: ++([^\n]*+)")
+_UNCHANGED = re.compile(r'("(?:[^"\\]|\\.)*+") => \1 *')
+_ACTIONS: dict[str, tuple[Action, ...]] = {
+    "+": ("create",),
+    "-": ("delete",),
+    "~": ("update",),
+    "<=": ("read",),
+    "-/+": ("delete", "create"),
+}
 
 SUMMARY = (
     r"Plan: ++(?:(?P<imports>[0-9]{1,9}) to import, )?(?P<add>[0-9]{1,9}) to add, (?P<change>[0-9]{1,9}) to change, "
@@ -70,6 +82,23 @@ _CUT_VALUE = Gap("cut-short", "it is cut in the middle of a multi-line value")
 _NO_HEADER = Gap("cut-short", "it has a resource block with no header that can be read")
 _AFTER_ERROR = Gap("errored", "it follows an error in the same output")
 _NOTHING_TO_DESTROY = Gap("refresh-only", "it was made with -destroy, so it does not show what the code would change")
+
+
+def read_legacy_changes(text: str) -> list[Change]:
+    pieces = _RESOURCE.split(text)
+    return [_change(*pieces[at : at + 4]) for at in range(1, len(pieces), 4)]
+
+
+def _change(symbol: str, address: str, remarks: str, body: str) -> Change:
+    lines = _ATTRIBUTE.findall(body) if symbol in ("~", "-/+") else []
+    return Change(
+        address,
+        _ACTIONS[symbol],
+        deposed="deposed" in remarks,
+        reason="tainted" if "tainted" in remarks else None,
+        attributes=tuple(sorted({name for name, value in lines if not _UNCHANGED.fullmatch(value)})),
+        forced_by=tuple(sorted({name for name, value in lines if value.rstrip().endswith("(forces new resource)")})),
+    )
 
 
 def read_text(text: str) -> list[Run]:

@@ -8,8 +8,8 @@ from typing import Literal
 from msgspec import Struct
 
 from bot.basics.refs import Repo
-from bot.migration.recipe import Recipe
 from bot.policy.globs import matches
+from bot.recipes.recipe import Recipe
 
 State = Literal[
     "opened",

@@ -13,8 +13,7 @@ from bot.report.campaign import campaign_title, render_campaign
 from bot.workflows.campaign.model import Campaign, Result
 from bot.workflows.campaign.pacing import Pacer
 from bot.workflows.campaign.survey import Proposal, Survey
-from bot.workflows.services import Services
-from bot.workflows.session import Session
+from bot.workflows.session import Services, Session
 
 _log = logging.getLogger(__name__)
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from bot.basics.errors import InputError
+from bot.changes.detect import detect
+from bot.editing.choose import calls_under
+from bot.editing.rewrite import Rewrite, rewrite
 from bot.forges.model import Pull
-from bot.migration.detect import detect
-from bot.migration.progress import Progress
-from bot.migration.recipe_book import RecipeBook
-from bot.migration.rewrite import Rewrite, rewrite
-from bot.migration.rewriting.tasks import calls_under
 from bot.policy.model import POLICY_FILE, Policy
+from bot.recipes.book import RecipeBook
+from bot.records.progress import Progress
 from bot.report.campaign import unstarted_waits_for
 from bot.terraform.module import ModuleCall
 from bot.terraform.tree import blob_hash, changed_paths

@@ -8,7 +8,7 @@ from bot.forges.model import Diagnosis
 from bot.report.wording import names
 from bot.terraform.configuration import Configuration
 from bot.workflows.diagnosis.gating import BLOCKS_THE_APPLY, before_the_apply, commands_of, is_gate, mapping, sequence
-from bot.workspaces.declarations import read_settings
+from bot.workspaces.declared import read_settings
 
 Guard = Literal["step", "mergeable", "unknown", "none"]
 

@@ -1,20 +1,28 @@
-"""Ties a posted run to a commit, by the best evidence that its poster gives."""
+"""Ties a posted run to a commit, by the commit that it states, its poster's commit statuses, or its time."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from typing import Literal
 
 from msgspec import Struct
 
 from bot.basics.errors import UnavailableError
 from bot.forges.errors import ForgeError
 from bot.forges.model import Pull, Status
-from bot.migration.evidence import Binding, Evidence, Push
-from bot.migration.review.timeline import Timeline
-from bot.migration.state import PullState
 from bot.posts.model import PostedPlan
+from bot.records.evidence import Binding, Evidence, Push
+from bot.records.pull import PullState
+from bot.review.timeline import Timeline
 from bot.workflows.posted.runs import PostedRun
-from bot.workflows.posted.statuses import POSTERS_WITH_STATUSES, testimony
 from bot.workflows.session import Session
+
+POSTERS_WITH_STATUSES = ("atlantis", "digger", "terrateam")
+
+Testimony = Literal["confirms", "denies", "silent"]
+
+_SUMMARY = re.compile(r"(\d+) to add, (\d+) to change, (\d+) to destroy")
+_ATLANTIS_PLAN = re.compile(r"[^/]+/plan(?:: |$)")
 
 FORGE_LAG = timedelta(seconds=20)
 """How long a forge may take to show a push."""
@@ -22,6 +30,53 @@ _LONGEST_PLAN = timedelta(hours=6)
 _STARTED_EARLIER = "its poster's statuses show that it was not made from this commit: it started before a push"
 _UNPLACED = "Stopbox cannot tell whether it was posted before or after the last push"
 _NO_STATUSES = "it may have started before the last push, and Stopbox may not read the commit statuses that would tell"
+
+
+def testimony(run: PostedRun, statuses: Sequence[Status], earlier: Sequence[PostedRun]) -> Testimony:
+    """Whether the statuses of one commit show that `run` planned it."""
+    names = _status_names(run)
+    own = [status for status in statuses if any(f"/{status.name}".endswith(f"/{name}") for name in names)]
+    before = sorted((status for status in own if status.at.replace(microsecond=0) <= run.at), key=_finished_last)
+    if run.post.poster != "atlantis":
+        return "confirms" if before else "silent"
+    # Atlantis finishes a project's status before it comments, so each finished status vouches for one comment.
+    if before and _agrees(before[-1], run):
+        vouched = (one for one in earlier if one.result.target == run.result.target and one.comment != run.comment)
+        taken = any(before[-1].at < one.at and _agrees(before[-1], one) for one in vouched)
+        return "denies" if taken else "confirms"
+    return "denies" if own or _is_planning(statuses) else "silent"
+
+
+def _status_names(run: PostedRun) -> list[str]:
+    target = run.result.target
+    project = target.project or target.label
+    if run.post.poster == "digger":
+        return [f"{project}/plan"]
+    if run.post.poster == "terrateam":
+        return [f"terrateam plan: {target.directory} {target.name}"]
+    return [f"plan: {target.directory}/{target.name}", *([f"plan: {project}"] if project else [])]
+
+
+def _finished_last(status: Status) -> tuple[float, bool]:
+    return status.at.timestamp(), status.state != "pending"
+
+
+def _is_planning(statuses: Sequence[Status]) -> bool:
+    """Atlantis has begun on this commit but has not come to the project, so a comment about it is an older run's."""
+    overall = [one for one in statuses if _ATLANTIS_PLAN.fullmatch(one.name) and not one.name.startswith("stopbox/")]
+    return bool(overall) and all(status.state == "pending" for status in overall)
+
+
+def _agrees(status: Status, run: PostedRun) -> bool:
+    if not isinstance(run.result, PostedPlan) or status.state == "pending":
+        return False
+    plan = run.result.plan
+    if (status.state == "failure") != any(gap.kind == "errored" for gap in plan.gaps):
+        return False
+    summary = _SUMMARY.search(status.description)
+    if not summary or not plan.counts:
+        return True
+    return tuple(map(int, summary.groups())) == (plan.counts.add, plan.counts.change, plan.counts.destroy)
 
 
 class Bond(Struct, frozen=True):

@@ -14,7 +14,7 @@ from bot.forges.model import Comment
 from bot.posts.model import Post, PostedApply, PostedPlan
 from bot.posts.parts import join_parts
 from bot.posts.reading import read_comment
-from bot.workspaces.model import Target
+from bot.workspaces.workspace import Target
 
 _HEADING = re.compile(r"\s*workspace: *`?([^\s`]+)`? *\r?\n", re.IGNORECASE)
 

@@ -7,7 +7,7 @@ from werkzeug import Request, Response
 
 from bot.basics.refs import Account, Job
 from bot.forges.model import Permission
-from bot.migration.state import Check
+from bot.records.pull import Check
 from bot.sandbox.errors import MergeRefusedError
 from tests.support.gitea import webhooks
 from tests.support.loopback import serving

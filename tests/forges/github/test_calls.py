@@ -7,7 +7,7 @@ import pytest
 from bot.basics.errors import UnavailableError
 from bot.basics.refs import Account
 from bot.forges.errors import ConflictError, ForgeError, NotFoundError
-from bot.migration.state import Check
+from bot.records.pull import Check
 
 MANY = {f"envs/{number}/main.tf": f"# {number}\n" for number in range(1200)}
 GREEN = Check("success", "Fine")

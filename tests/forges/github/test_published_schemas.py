@@ -9,7 +9,7 @@ import pytest
 from bot.basics.refs import Account
 from bot.forges.github import manifest, sign_in
 from bot.forges.github.api import Host
-from bot.migration.state import Check
+from bot.records.pull import Check
 from bot.sandbox.github import accounts, checks, graphql, pulls, reading, writing
 from bot.sandbox.routing import Request
 from bot.sandbox.server import start_sandbox

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from bot.basics.errors import InputError
 from bot.forges.github.webhooks import authentic, parse
-from bot.migration.evidence import Push
-from bot.migration.state import Check
+from bot.records.evidence import Push
+from bot.records.pull import Check
 from tests.support.places import SHARED
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)

@@ -2,7 +2,7 @@ import pytest
 
 from bot.basics.errors import UnavailableError
 from bot.forges.errors import ForgeError
-from bot.migration.state import Check
+from bot.records.pull import Check
 from tests.support.gitlab import CI_FILE, GREEN, PENDING, RED
 
 KINDS = ["branch", "merge-request", "merged-result"]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from bot.basics.refs import Job
 from bot.forges.gitlab.webhooks import authentic, parse
-from bot.migration.evidence import Push
+from bot.records.evidence import Push
 from tests.support.places import SHARED
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)

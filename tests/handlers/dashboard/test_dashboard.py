@@ -7,9 +7,9 @@ import pytest
 import requests
 
 from bot.basics.errors import InputError
-from bot.cli.wire_dashboard import add_open_dashboard
 from bot.forges.model import Permission
-from bot.migration.progress import Happening, Progress
+from bot.records.progress import Happening, Progress
+from bot.server.wiring import add_open_dashboard
 from tests.support.dashboard import replica, sign_in_settings
 from tests.support.installation import installed
 

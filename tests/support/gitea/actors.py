@@ -6,7 +6,7 @@ from types import SimpleNamespace
 from urllib.parse import quote
 
 from bot.forges.model import Permission
-from bot.migration.state import CHECK_NAME
+from bot.records.pull import CHECK_NAME
 from bot.sandbox.errors import MergeRefusedError
 from bot.sandbox.records import Comment, Status, User
 from tests.support.servers import wait_until

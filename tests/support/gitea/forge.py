@@ -11,8 +11,8 @@ from bot.forges.cache import Cache
 from bot.forges.errors import ConflictError, ForgeError
 from bot.forges.model import Branch, Comment, Diagnosis, Diff, Permission, Pull, Status
 from bot.forges.remote import Remote
-from bot.migration.evidence import Push
-from bot.migration.state import CHECK_NAME
+from bot.records.evidence import Push
+from bot.records.pull import CHECK_NAME
 from bot.terraform.tree import changed_paths
 from tests.support.gitea.api import Api
 from tests.support.gitea.files import Files

@@ -7,9 +7,8 @@ from hypothesis import strategies as st
 from bot.basics.errors import InputError
 from bot.terraform.address import quote
 from bot.terraform.hcl.meaning import same_meaning
-from bot.terraform.hcl.parsing import parse, parse_expression
+from bot.terraform.hcl.parsing import MAX_BYTES, parse, parse_expression
 from bot.terraform.hcl.syntax import Heredoc, Span, walk
-from bot.terraform.hcl.validation import MAX_BYTES
 
 SAMPLE = """# Café
 module "a" {

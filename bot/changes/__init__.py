@@ -1,0 +1,1 @@
+"""Two trees, and the module calls that differ between them."""

@@ -1,0 +1,182 @@
+"""Which call after a change is which call before it."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+
+from bot.recipes.book import RecipeBook
+from bot.terraform.address import Address
+from bot.terraform.configuration import Configuration
+from bot.terraform.hcl.meaning import meaning
+from bot.terraform.hcl.syntax import ListExpr, ObjectExpr, walk
+from bot.terraform.module import Module, ModuleCall
+from bot.workspaces.instances import directories_reached, directories_reaching
+
+Pair = tuple[ModuleCall, ModuleCall]
+
+
+def module_and_version(call: ModuleCall) -> Hashable:
+    """The same for two calls that fetch the same code, whatever their spelling or credentials."""
+    source = call.source
+    if source.kind in ("local", "unknown"):
+        return call.local_directory or source.text
+    return source.identity, source.version, source.ref, call.constraint or call.version
+
+
+class Pairing:
+    """Surest first: the same label, then a `moved` block's word, then a likeness between what went and what came."""
+
+    def __init__(self, before: Configuration, after: Configuration, book: RecipeBook) -> None:
+        self._before = before
+        self._after = after
+        self._book = book
+        self._pairs: dict[Pair, None] = {}
+        self._compared: set[tuple[str, str]] = set()
+        self._paired_olds: set[ModuleCall] = set()
+        self._paired_news: set[ModuleCall] = set()
+        self._gone: list[ModuleCall] = []
+        self._added: list[ModuleCall] = []
+        self._guided: dict[tuple[Hashable, Hashable], bool] = {}
+
+    def pairs(self, modules: Iterable[tuple[Module, Module]]) -> list[Pair]:
+        """`modules` holds each changed directory before and after, under its old and its new path."""
+        for old, new in modules:
+            self._compare(old, new)
+        self._pair_across_directories()
+        return list(self._pairs)
+
+    def _compare(self, old: Module, new: Module) -> None:
+        if (old.directory, new.directory) in self._compared:
+            return
+        self._compared.add((old.directory, new.directory))
+        for pair in _by_label(old, new):
+            self._add(*pair)
+        gone = [call for call in old.calls if not new.call(call.label)]
+        added = [call for call in new.calls if not old.call(call.label)]
+        for pair in self._by_moved_blocks(old, new):
+            if pair[0] in gone or pair[1] in added:
+                self._add(*pair)
+        for pair in _likeliest(*self._unpaired(gone, added), self._related):
+            self._add(*pair)
+        self._gone += gone
+        self._added += added
+
+    def _unpaired(
+        self, gone: Iterable[ModuleCall], added: Iterable[ModuleCall]
+    ) -> tuple[list[ModuleCall], list[ModuleCall]]:
+        olds = [call for call in gone if call not in self._paired_olds]
+        return olds, [call for call in added if call not in self._paired_news]
+
+    def _record(self, old: ModuleCall, new: ModuleCall) -> None:
+        self._pairs[old, new] = None
+        self._paired_olds.add(old)
+        self._paired_news.add(new)
+
+    def _add(self, old: ModuleCall, new: ModuleCall) -> None:
+        self._record(old, new)
+        old_directory, new_directory = old.local_directory, new.local_directory
+        if old_directory == new_directory:
+            return
+        if old_directory and new_directory:
+            # Swapping one wrapper for another changes the calls inside, though no file of either has changed.
+            self._compare(self._before.module(old_directory), self._after.module(new_directory))
+            return
+        for pair in _likeliest(_calls_behind(self._before, old), _calls_behind(self._after, new), self._is_guided):
+            self._record(*pair)
+
+    def _by_moved_blocks(self, old: Module, new: Module) -> Iterator[Pair]:
+        for block in new.moved:
+            was = _follow(self._before, old, block.parsed_source)
+            now = _follow(self._after, new, block.parsed_target)
+            # A block that takes one resource to another module does not make the two calls one.
+            whole = all(address and not address.type for address in (block.parsed_source, block.parsed_target))
+            if was and now and (whole or self._related(was, now)):
+                yield was, now
+
+    def _pair_across_directories(self) -> None:
+        """A call that went into or came out of a wrapper. Only a recipe makes that likely enough."""
+        gone, added = self._unpaired(self._gone, self._added)
+        callers: dict[ModuleCall, set[str]] = {}
+
+        def share_a_root(old: ModuleCall, new: ModuleCall) -> bool:
+            if not self._is_guided(old, new):
+                return False
+            for config, call in ((self._before, old), (self._after, new)):
+                if call not in callers:
+                    callers[call] = directories_reaching(config, call.directory)
+            return not callers[old].isdisjoint(callers[new])
+
+        # Many root modules may each give up their own call for one new wrapper.
+        for old in gone:
+            for pair in _likeliest([old], added, share_a_root):
+                self._record(*pair)
+
+    def _related(self, old: ModuleCall, new: ModuleCall) -> bool:
+        if old.local_directory or new.local_directory:
+            if old.local_directory == new.local_directory:
+                return True
+            olds, news = _calls_behind(self._before, old), _calls_behind(self._after, new)
+            return any(self._is_guided(one, other) for one in olds for other in news)
+        return old.source.identity == new.source.identity or self._is_guided(old, new)
+
+    def _is_guided(self, old: ModuleCall, new: ModuleCall) -> bool:
+        key = ((old.source.text, old.version), (new.source.text, new.version))
+        if key not in self._guided:
+            self._guided[key] = bool(self._book.for_change(old, new) or self._book.for_change(new, old))
+        return self._guided[key]
+
+
+def _by_label(old: Module, new: Module) -> Iterator[Pair]:
+    """Where `x.tf` and `x.tofu` share a label, a call goes with the one in its own file if there is one."""
+    for label in dict.fromkeys(call.label for call in new.calls):
+        olds, news = ([call for call in module.calls if call.label == label] for module in (old, new))
+        old_files, new_files = {call.file for call in olds}, {call.file for call in news}
+        for one in olds:
+            for other in news:
+                if one.file == other.file or one.file not in new_files or other.file not in old_files:
+                    yield one, other
+
+
+def _follow(config: Configuration, module: Module, address: Address | None) -> ModuleCall | None:
+    """The innermost call of an address that the code shows."""
+    call = None
+    for label in address.labels if address else ():
+        call = module.call(label)
+        if call is None or call.local_directory is None:
+            break
+        module = config.module(call.local_directory)
+    return call
+
+
+def _calls_behind(config: Configuration, call: ModuleCall) -> list[ModuleCall]:
+    """The calls of other people's modules that a call comes down to."""
+    if call.local_directory is None:
+        return [call]
+    directories = sorted(directories_reached(config, call.local_directory))
+    return [inner for each in directories for inner in config.module(each).calls if inner.local_directory is None]
+
+
+def _likeliest(
+    olds: list[ModuleCall], news: list[ModuleCall], related: Callable[[ModuleCall, ModuleCall], bool]
+) -> list[Pair]:
+    """One to one. A tie goes by the order written: to leave related calls unpaired would leave a plan unjudged."""
+    candidates = [(old, new) for old in olds for new in news if related(old, new)]
+    values = {call: _values(call) for call in {call for pair in candidates for call in pair}}
+
+    def likeness(pair: Pair) -> tuple[int, bool, bool]:
+        old, new = pair
+        return (
+            len(values[old] & values[new]),
+            module_and_version(old) == module_and_version(new),
+            old.label == new.label,
+        )
+
+    chosen: list[Pair] = []
+    for old, new in sorted(candidates, key=likeness, reverse=True):
+        if all(old is not taken[0] and new is not taken[1] for taken in chosen):
+            chosen.append((old, new))
+    return chosen
+
+
+def _values(call: ModuleCall) -> set[Hashable]:
+    """A translation renames and nests inputs, but keeps their values."""
+    parts = (part for attribute in call.inputs.values() for part in walk(attribute.value))
+    return {meaning(part) for part in parts if not isinstance(part, ObjectExpr | ListExpr)}

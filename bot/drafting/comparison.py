@@ -1,0 +1,101 @@
+"""Two versions of one module folder, side by side."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from bot.drafting.defaults import changed_defaults
+from bot.drafting.edits import edits_of, steps_of
+from bot.drafting.evidence import Witness
+from bot.drafting.fields import Field, descriptions_in, read_fields
+from bot.drafting.flow import Flow, trace_module
+from bot.drafting.inputs import Fate, match_inputs
+from bot.drafting.lines import Line
+from bot.drafting.outputs import Output, match_outputs
+from bot.drafting.resources import Seen, match_resources
+from bot.drafting.strands import EACH, step_for
+from bot.terraform.configuration import Configuration
+from bot.terraform.versions import Version
+
+
+@dataclass(frozen=True)
+class Side:
+    flow: Flow
+    inputs: Field
+    outputs: dict[str, Output]
+    floors: dict[str, Version]
+    """The lowest version of each provider, and of `terraform`."""
+
+
+def read_side(config: Configuration, directory: str) -> Side:
+    flow = trace_module(config, directory)
+    descriptions = descriptions_in(config, directory, "output")
+    outputs = {
+        name: Output(name, descriptions[name], value) for name, value in flow.outputs.items() if step_for(name) != EACH
+    }
+    floors: dict[str, Version] = {}
+    for module in map(config.module, flow.directories):
+        for requirement in (*module.required_versions, *module.required_providers):
+            if requirement.constraint and (lowest := requirement.constraint.lowest):
+                lowest = Version(lowest.major, lowest.minor, lowest.patch)
+                floors[requirement.name] = max(lowest, floors.get(requirement.name, lowest))
+    return Side(flow, read_fields(config, directory, flow), outputs, floors)
+
+
+class Comparison:
+    def __init__(self, old: Side, new: Side, seen: Seen) -> None:
+        self.old, self.new = old, new
+        self.resources = match_resources(old.flow, new.flow, seen)
+        self.inputs = match_inputs(old.inputs, new.inputs, Witness(self.resources))
+        renamed = {fate.old.path: fate.new.path for fate in self.fates if fate.new}
+        self.outputs = match_outputs(old.outputs, new.outputs, self.resources.successors, renamed)
+
+    @property
+    def fates(self) -> list[Fate]:
+        """Of the inputs and keys whose names disappear or move."""
+        return [fate for scope in self.inputs.walk() for fate in scope.fates if fate.moves]
+
+    @property
+    def unsure(self) -> list[str]:
+        doubted = [str(fate.old) for fate in self.fates if fate.doubt]
+        return list(dict.fromkeys([*doubted, *(fate.old for fate in self.outputs if fate.doubt)]))
+
+    def sections(self) -> dict[str, Any]:
+        """The keys of a recipe, but for `plan`."""
+        unpinned = [
+            str(change.new) for each in self.inputs.walk() for change in changed_defaults(each) if change.obstacle
+        ]
+        guessed = [str(heir) for fate in self.fates if fate.doubt and (heir := fate.new or fate.heir)]
+        secrets = [str(fate.new) for fate in self.fates if fate.new and fate.old.sensitive and not fate.doubt]
+        gone = [
+            Line(note=f"`{address}` is gone: it is destroyed, unless you `forget` it.")
+            for address in self.resources.gone
+        ]
+        return {
+            "requires": self._floor(),
+            "inputs": edits_of(self.inputs),
+            "may_add": [Line(path) for path in dict.fromkeys([*unpinned, *guessed])],
+            "secrets": secrets,
+            "outputs": [fate.line for fate in self.outputs],
+            "moves": [*self.resources.moves, *gone],
+            "never_move_to": self.resources.wrong_targets,
+            "steps": _with_distinct_ids(list(steps_of(self.inputs))),
+        }
+
+    def _floor(self) -> list[Line]:
+        raised = {
+            name: str(lowest)
+            for name, lowest in self.new.floors.items()
+            if lowest > self.old.floors.get(name, Version(0))
+        }
+        floor: dict[str, Any] = {"terraform": raised.pop("terraform")} if "terraform" in raised else {}
+        if raised:
+            floor["providers"] = raised
+        return [Line(floor)] if floor else []
+
+
+def _with_distinct_ids(steps: list[Line]) -> list[Line]:
+    ids = [line.entry["id"] for line in steps]
+    return [
+        Line({**line.entry, "id": f"{id}-{number}"}) if ids.index(id) != number else line
+        for number, (id, line) in enumerate(zip(ids, steps, strict=True))
+    ]

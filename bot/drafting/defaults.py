@@ -1,0 +1,75 @@
+"""Defaults that changed, and whether a recipe can pin the old one."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from bot.drafting.evidence import is_reshaped
+from bot.drafting.fields import Field
+from bot.drafting.inputs import Scope
+from bot.terraform.evaluation.values import Value, as_text, equal, is_known
+
+_RELEASE = re.compile(r"(?<=\w[:@/-])v?\d+\.\d+\.\d+")
+"""The version in an image's tag or an artifact's name."""
+
+
+@dataclass(frozen=True)
+class ChangedDefault:
+    old: Field
+    new: Field
+    obstacle: str
+    """Why it is not pinned. Empty if it is."""
+
+
+def changed_defaults(scope: Scope) -> Iterator[ChangedDefault]:
+    for fate in scope.fates:
+        if fate.new and not fate.doubt and _has_changed(fate.old, fate.new):
+            yield ChangedDefault(fate.old, fate.new, _obstacle(scope, fate.old, fate.new))
+
+
+def _has_changed(old: Field, new: Field) -> bool:
+    if old.required or not is_known(old.default):
+        return False
+    if new.required:
+        return not _is_empty(old.default)
+    if not is_known(new.default) or _is_same(old.default, new.default):
+        return False
+    # Keys often leave their default to a sub-module or the provider, where it cannot be seen.
+    return len(old.path) == 1 or not _is_empty(new.default)
+
+
+def _obstacle(scope: Scope, old: Field, new: Field) -> str:
+    value = old.default
+    if old.sensitive or new.sensitive:
+        return "it is sensitive"
+    if is_reshaped(old, new) or not all(map(_is_plain, value if isinstance(value, list) else [value])):
+        return "the old value may not suit the new input"
+    if isinstance(value, str) and isinstance(new.default, str) and _is_other_release(value, new.default):
+        return "it names a release, which is likely meant to move with the module"
+    if value is None and not new.keeps_null:
+        return "null would get the new default too"
+    if value is False and new.default is None:
+        return "it is most likely off either way"
+    holders = (each for each in scope.new.nested_keys() if each is not new and new.path[: len(each.path)] == each.path)
+    if len(old.path) - len(scope.old.path) > 1 or any(each.default is None for each in holders):
+        return "setting it would switch on the object that holds it"
+    return ""
+
+
+def _is_other_release(old: str, new: str) -> bool:
+    return _RELEASE.sub("", old) == _RELEASE.sub("", new)
+
+
+def _is_same(old: Value, new: Value) -> bool:
+    if isinstance(old, str | int | float) and isinstance(new, str | int | float):
+        return old == new or as_text(old) == as_text(new)
+    return equal(old, new) or (_is_empty(old) and _is_empty(new))
+
+
+def _is_empty(value: Value) -> bool:
+    return value is None or value in ("", [], {})
+
+
+def _is_plain(value: Value) -> bool:
+    """A recipe would read braces in a text as a placeholder."""
+    return value is None or isinstance(value, int | float) or (isinstance(value, str) and "{" not in value)

@@ -1,0 +1,160 @@
+"""A drafted recipe: its file, and its findings for another program."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from bot.basics.errors import InputError
+from bot.drafting.comparison import Comparison, Side, read_side
+from bot.drafting.defaults import changed_defaults
+from bot.drafting.edits import newly_required
+from bot.drafting.identity import Release, identify
+from bot.drafting.lines import Line, as_yaml, comment
+from bot.drafting.resources import Seen
+from bot.drafting.reviewed_plan import ReviewedPlan
+from bot.recipes.book import has_version, names, new_pattern
+from bot.recipes.loading import with_built_in_costs
+from bot.recipes.plan_rules import PlanRules
+from bot.recipes.recipe import ModulePattern, Recipe
+from bot.terraform.configuration import Configuration
+from bot.terraform.plans.model import Plan
+from bot.terraform.versions import parse_constraint
+from bot.verdict.rules import Rulebook
+
+_HEADING = (
+    "Drafted by `stopbox recipe draft` from the two modules' code. Read it beside the upgrade guide. "
+    "What is marked UNSURE is not applied: switch it on or correct it, and then delete its step."
+)
+_INHERITED = ("downtime", "downtime_details", "after_apply", "health", "later")
+"""What a recipe may know that no code shows."""
+
+
+@dataclass(frozen=True)
+class ModuleVersion:
+    config: Configuration
+    release: Release
+
+
+@dataclass(frozen=True)
+class Draft:
+    id: str
+    text: str
+    findings: dict[str, Any]
+    unknowns: tuple[str, ...]
+    losses: tuple[str, ...]
+    """What the reviewed plan destroys or replaces in the stop box. The recipe does not expect that."""
+
+
+def draft_recipe(
+    old: ModuleVersion, new: ModuleVersion, known: Iterable[Recipe] = (), plan: Plan | None = None, plan_file: str = ""
+) -> Draft:
+    """If one of the `known` recipes is for this migration and incomplete, the draft keeps its stop box and advice."""
+    identity = identify(old.release, new.release)
+    before, after = _read("old", old.config, "."), _read("new", new.config, ".")
+    submodules = _submodules(old.config, new.config) if set(identity.new) <= {"version", "versions"} else {}
+    if not submodules and not (old.config.module(".").files and new.config.module(".").files):
+        raise InputError("There is no Terraform code at the top of both modules. Give the folder of a sub-module.")
+    reviewed = ReviewedPlan(plan, before.flow, after.flow, plan_file) if plan else None
+    comparison = Comparison(before, after, reviewed.seen if reviewed else Seen())
+    incomplete = next((recipe for recipe in known if recipe.unknowns and _is_for(recipe, old, new)), None)
+    rulebook = _rulebook(incomplete.plan.stop_box if incomplete else ())
+    unknowns = [*identity.unknowns, *_unknown_moves(comparison)]
+    if not reviewed:
+        unknowns.append("Which actions the plan should have. A person accepts each, until it is drafted with `--plan`.")
+    head = {
+        "id": identity.id,
+        "title": identity.title,
+        "proof": "Drafted from the code" + (" and one reviewed plan." if reviewed else ". Never planned."),
+        "old": identity.old,
+        "new": identity.new,
+    }
+    sections = {
+        **comparison.sections(),
+        **_inherited(incomplete),
+        "unknowns": [Line(text) for text in unknowns],
+        "plan": _plan_section(comparison, rulebook, reviewed),
+        "submodules": {folder: _submodule_sections(each) for folder, each in submodules.items()} or [],
+    }
+    parts = [[*comment(_HEADING), *as_yaml(head)], *(list(as_yaml({key: each})) for key, each in sections.items())]
+    text = "\n\n".join("\n".join(lines) for lines in parts if lines) + "\n"
+    findings = _findings(comparison) | {"submodules": {folder: _findings(each) for folder, each in submodules.items()}}
+    losses = reviewed.losses(rulebook.protects) if reviewed else []
+    return Draft(identity.id, text, findings, identity.unknowns, tuple(losses))
+
+
+def _read(side: str, config: Configuration, directory: str) -> Side:
+    """The two modules have the same file names, so an error has to say which it is in."""
+    try:
+        return read_side(config, directory)
+    except InputError as error:
+        raise InputError(f"In the {side} module: {error}") from None
+    except RecursionError:
+        raise InputError(f"The {side} module's values refer to each other too deeply to follow.") from None
+
+
+def _submodules(old: Configuration, new: Configuration) -> dict[str, Comparison]:
+    """Those that callers may use directly, which by convention lie in `modules/`."""
+    folders = [each for each in old.directories if each.rpartition("/")[0] == "modules" and each in new.directories]
+    return {
+        folder: Comparison(_read("old", old, folder), _read("new", new, folder), Seen()) for folder in sorted(folders)
+    }
+
+
+def _submodule_sections(comparison: Comparison) -> dict[str, Any]:
+    return {
+        **comparison.sections(),
+        "unknowns": [Line(text) for text in _unknown_moves(comparison)],
+        "plan": _plan_section(comparison, _rulebook(()), None),
+    }
+
+
+def _unknown_moves(comparison: Comparison) -> list[str]:
+    return [f"Where `{address}` moves." for address in comparison.resources.unsure]
+
+
+def _rulebook(stop_box: tuple[str, ...]) -> Rulebook:
+    return Rulebook(Recipe(id="draft", plan=with_built_in_costs(PlanRules(stop_box, stop_on_data_loss=True))))
+
+
+def _plan_section(comparison: Comparison, rulebook: Rulebook, reviewed: ReviewedPlan | None) -> dict[str, Any]:
+    holding = {
+        each.address.type: f"Holds {cost.holds}."
+        for each in comparison.old.flow.resources.values()
+        if each.address.type and each.address.mode == "managed" and (cost := rulebook.cost(each.address)) and cost.holds
+    }
+    stop_box = dict.fromkeys(rulebook.rules.stop_box, "") | holding
+    return {
+        "stop_on_data_loss": True,
+        "stop_box": [Line(pattern, note) for pattern, note in sorted(stop_box.items())],
+        "may_be_empty": reviewed.is_empty if reviewed else not comparison.resources.moves,
+        "expected": list(reviewed.rows(rulebook.protects)) if reviewed else [],
+    }
+
+
+def _is_for(recipe: Recipe, old: ModuleVersion, new: ModuleVersion) -> bool:
+    def fits(pattern: ModulePattern, release: Release) -> bool:
+        version = parse_constraint(str(release.version)) if release.version else None
+        return names(pattern, release.source) and has_version(pattern, version)
+
+    return fits(recipe.old, old.release) and fits(new_pattern(recipe), new.release)
+
+
+def _inherited(recipe: Recipe | None) -> dict[str, Any]:
+    values = {key: msgspec.json.decode(msgspec.json.encode(getattr(recipe, key))) for key in _INHERITED if recipe}
+    return {key: [*map(Line, each)] if isinstance(each, list) else each for key, each in values.items() if each}
+
+
+def _findings(comparison: Comparison) -> dict[str, Any]:
+    fates = {str(fate.old): str(fate.new) if fate.new else None for fate in comparison.fates}
+    scopes = comparison.inputs.walk()
+    return {
+        "inputs": {old: new for old, new in fates.items() if "." not in old},
+        "outputs": {fate.old: fate.new for fate in comparison.outputs},
+        "unsure": comparison.unsure,
+        "keys": {old: new for old, new in fates.items() if "." in old},
+        "required": [str(field) for scope in scopes for field, _ in newly_required(scope)],
+        "defaults": {str(each.new): not each.obstacle for scope in scopes for each in changed_defaults(scope)},
+        "moves": [{**line.entry, "sure": line.applied} for line in comparison.resources.moves],
+    }

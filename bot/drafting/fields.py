@@ -1,0 +1,174 @@
+"""A module's inputs as a tree: what their types declare, and the keys that the code reads in untyped values."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from bot.drafting.flow import Flow, Resource, blocks_in
+from bot.drafting.strands import EACH, RESOURCE, Path, Role, Strand, step_for
+from bot.terraform.address import Address
+from bot.terraform.configuration import Configuration
+from bot.terraform.evaluation.expressions import evaluate
+from bot.terraform.evaluation.values import UNKNOWN, Value, agreed
+from bot.terraform.hcl.syntax import Block, Call, Expression, ObjectExpr
+
+Shape = Literal["string", "number", "bool", "list", "map", "object", "any"]
+SCALARS = ("string", "number", "bool")
+
+_SHAPES: dict[str, Shape] = {
+    **{"string": "string", "number": "number", "bool": "bool", "map": "map", "object": "object"},
+    **dict.fromkeys(("list", "set", "tuple"), "list"),
+}
+
+
+class Use(NamedTuple):
+    resource: str
+    kind: str
+    argument: Path
+    role: Role
+
+
+@dataclass(eq=False)
+class Field:
+    """An input, a key inside one, or (`*`) the elements of a collection."""
+
+    path: Path
+    declared: Shape = "any"
+    default: Value = UNKNOWN
+    required: bool = False
+    description: str = ""
+    sensitive: bool = False
+    keeps_null: bool = False
+    """Whether a null that the caller passes stays null, and does not become the default."""
+    children: dict[str, "Field"] = field(default_factory=dict)
+    uses: set[Use] = field(default_factory=set)
+
+    def __str__(self) -> str:
+        return ".".join(self.path)
+
+    @property
+    def keys(self) -> list["Field"]:
+        return [child for name, child in self.children.items() if name != EACH]
+
+    @property
+    def element(self) -> "Field | None":
+        return self.children.get(EACH)
+
+    @property
+    def shape(self) -> Shape:
+        """Where no type is declared, the way that the code reads it and its default have to tell."""
+        if self.keys and self.declared == "any" and isinstance(self.default, list):
+            return "any"  # One object or a list of them, as `flatten([var.x])` allows.
+        if self.keys and self.declared in ("any", "map"):
+            return "object"
+        if self.declared != "any":
+            return self.declared
+        if isinstance(self.default, bool):
+            return "bool"
+        if isinstance(self.default, list):
+            return "list"
+        return "map" if isinstance(self.default, dict) and self.element else "any"
+
+    @property
+    def is_open(self) -> bool:
+        """Whether keys that the code never names may still reach a resource."""
+        passed_on = self.uses | (self.element.uses if self.element else set())
+        return self.declared != "object" and (not self.keys or any(use.role in ("whole", "value") for use in passed_on))
+
+    def walk(self) -> Iterator["Field"]:
+        yield self
+        for child in self.children.values():
+            yield from child.walk()
+
+    def nested_keys(self) -> Iterator["Field"]:
+        """At every depth, short of a collection's elements."""
+        for key in self.keys:
+            yield key
+            yield from key.nested_keys()
+
+
+def read_fields(config: Configuration, directory: str, flow: Flow) -> Field:
+    """The root of the tree stands for the whole call."""
+    root = Field((), "object")
+    descriptions = descriptions_in(config, directory, "variable")
+    for name, variable in config.module(directory).variables.items():
+        if step_for(name) != EACH:
+            root.children[name] = top = _declared((name,), variable.type)
+            top.default = evaluate(variable.default) if variable.default else UNKNOWN
+            top.required, top.keeps_null = variable.default is None, variable.nullable
+            top.description, top.sensitive = descriptions.get(name, ""), variable.sensitive
+    for address, resource in flow.resources.items():
+        _note_uses(root, address, resource)
+    if not any(each.uses for each in root.walk()):
+        _note_outputs(root, flow)
+    for each in root.walk():
+        fallbacks = [value for value in flow.fallbacks.get(each.path, ()) if value is not None]
+        if len(each.path) > 1 and each.path in flow.fallbacks and (each.default is None or each.default is UNKNOWN):
+            each.default = agreed(fallbacks) if fallbacks else None
+    return root
+
+
+def descriptions_in(config: Configuration, directory: str, block_type: str) -> dict[str, str]:
+    return {block.labels[0]: _description(block) for block in blocks_in(config, directory, block_type)}
+
+
+def _description(block: Block) -> str:
+    written = block.body.get("description")
+    text = evaluate(written) if written else None
+    return text if isinstance(text, str) else ""
+
+
+def _declared(path: Path, type: Expression | None) -> Field:
+    match type:
+        case Call(name="optional", arguments=(inner, *default)):
+            found = _declared(path, inner)
+            found.required, found.default = False, evaluate(default[0]) if default else None
+            return found
+        case Call(name="object", arguments=(ObjectExpr(items=items),)):
+            named = {item.name: item.value for item in items if item.name and step_for(item.name) != EACH}
+            keys = {name: _declared((*path, name), inner) for name, inner in named.items()}
+            return Field(path, "object", required=True, children=keys)
+        case Call(name="list" | "set" | "map" as collection, arguments=(inner,)):
+            return Field(path, _SHAPES[collection], required=True, children={EACH: _declared((*path, EACH), inner)})
+    name = type.name if isinstance(type, Call) else type.text.strip('"') if type else ""
+    return Field(path, _SHAPES.get(name, "any"), required=True)
+
+
+def _note_uses(root: Field, address: str, resource: Resource) -> None:
+    for argument, value in resource.arguments.items():
+        for strand in sorted(value):
+            found = None if strand.source[0] == RESOURCE else _reach(root, strand.source)
+            for each in _carried(found, strand) if found else ():
+                steps = (*argument, *strand.at, *each.path[len(strand.source) :], strand.label)
+                named = tuple(step for step in steps if step not in (EACH, ""))
+                each.uses.add(Use(address, resource.kind, named, strand.role))
+
+
+def _note_outputs(root: Field, flow: Flow) -> None:
+    """A module that only computes values has nothing else to go by."""
+    outputs = Resource(Address(), "output", (), {(name,): value for name, value in flow.outputs.items()})
+    _note_uses(root, "output", outputs)
+
+
+def _carried(found: Field, strand: Strand) -> list[Field]:
+    """A typed value that is passed on takes its keys along."""
+    return [found] if strand.decides or found.declared == "any" else list(found.walk())
+
+
+def _reach(root: Field, path: Path) -> Field | None:
+    """Adds the keys on the way, unless a type rules them out."""
+    found = root
+    for step in path:
+        if step not in found.children:
+            element = found.element
+            if found.declared in SCALARS or (step == EACH and found.declared == "object"):
+                return found
+            if found.declared == "object":
+                return None
+            if element and found.declared != "any" and (found.declared == "list" or element.declared == "object"):
+                found = element
+                continue
+            typed = element.declared if element and found.declared == "map" else "any"
+            found.children[step] = Field((*found.path, step), typed)
+        found = found.children[step]
+    return found

@@ -1,0 +1,162 @@
+"""What becomes of each old input, and of each key inside one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from bot.drafting.evidence import Evidence, Witness
+from bot.drafting.fields import SCALARS, Field
+from bot.drafting.likeness import pair_off, words
+
+_SAME_FLOW = 0.6
+_RELATED_FLOW = 0.3
+
+
+@dataclass(frozen=True)
+class Fate:
+    old: Field
+    new: Field | None = None
+    doubt: str = ""
+    """Why `new`, or that there is none, is only a guess."""
+    moves: bool = True
+    """False when it keeps its name, even if what holds it does not."""
+    heir: Field | None = None
+    """A new input that is not this one renamed, but may have taken over its work."""
+    merged_into: Field | None = None
+    """The old collection for whose elements it held the defaults."""
+
+
+@dataclass
+class Scope:
+    """A whole call, or one element of a collection. Edits stay inside their scope."""
+
+    old: Field
+    new: Field
+    fates: list[Fate] = field(default_factory=list)
+    inner: list["Scope"] = field(default_factory=list)
+
+    def old_path(self, part: Field) -> str:
+        return ".".join(part.path[len(self.old.path) :])
+
+    def new_path(self, part: Field) -> str:
+        return ".".join(part.path[len(self.new.path) :])
+
+    def walk(self) -> list["Scope"]:
+        return [self, *(each for scope in self.inner for each in scope.walk())]
+
+
+def match_inputs(old: Field, new: Field, witness: Witness) -> Scope:
+    """Level by level, so that a key is looked for first where its object went."""
+    scope = Scope(old, new)
+    matcher = _Matcher(scope, witness)
+    level = [(old, new)]
+    while level:
+        fates = matcher.match_keys(level)
+        scope.fates += fates
+        level = [(fate.old, fate.new) for fate in fates if fate.new and not fate.doubt]
+        scope.inner += [
+            match_inputs(before.element, after.element, witness)
+            for before, after in level
+            if before.element and after.element and (before.element.children or after.element.children)
+        ]
+    return scope
+
+
+class _Matcher:
+    def __init__(self, scope: Scope, witness: Witness) -> None:
+        self._scope = scope
+        self._witness = witness
+        known = {scope.old_path(each) for each in scope.old.nested_keys()}
+        self._fresh = [each for each in scope.new.nested_keys() if scope.new_path(each) not in known]
+
+    def match_keys(self, objects: Sequence[tuple[Field, Field]]) -> list[Fate]:
+        namesakes = {key: new.children.get(key.path[-1]) for old, new in objects for key in old.keys}
+        passed_on = {key for old, new in objects if new.is_open for key in old.keys}
+        self._fresh = [each for each in self._fresh if each not in namesakes.values()]
+        kept = {key: new for key, new in namesakes.items() if new and not self._is_reused(key, new)}
+        reused = [new for key, new in namesakes.items() if new and key not in kept]
+        gone = [key for key, new in namesakes.items() if key not in kept and (new or key not in passed_on)]
+        merged = {key: fate for key in gone if (fate := self._merged(key, list(kept)))}
+        found = self._renamed([key for key in gone if key not in merged], [*self._fresh, *reused]) | merged
+        for key, fate in found.items():
+            is_reused = namesakes[key] or fate.new in reused
+            if fate.new and is_reused and not fate.doubt and not self._is_proved(key, fate.new):
+                found[key] = Fate(key, fate.new, "the new module uses one of these names for something else")
+        taken = {fate.new for fate in found.values() if not fate.doubt}
+        self._fresh = [each for each in self._fresh if each not in taken]
+        found |= {key: Fate(key, new, moves=False) for key, new in kept.items()}
+        return [found[key] for key in namesakes if key in found]
+
+    def _is_reused(self, old: Field, namesake: Field) -> bool:
+        """Whether the name now feeds something else, and a new name feeds what it did."""
+        same = self._compare(old, namesake)
+        if same.flow is None or (same.shares_argument and same.flow > _SAME_FLOW):
+            return False
+        others = (self._compare(old, each) for each in self._fresh if each not in namesake.walk())
+        return any(not each.doubt and each.shares_argument and (each.flow or 0) > same.flow + 0.2 for each in others)
+
+    def _is_proved(self, old: Field, new: Field) -> bool:
+        """A call that is wrong about a reused name is still valid, so these need more than others."""
+        evidence = self._compare(old, new)
+        return evidence.shares_argument and (evidence.flow or 0) > _SAME_FLOW and (evidence.description or 0) >= 0.6
+
+    def _compare(self, old: Field, new: Field) -> Evidence:
+        return self._witness.compare(old, new, self._scope.old_path(old), self._scope.new_path(new))
+
+    def _renamed(self, gone: Sequence[Field], fresh: Sequence[Field]) -> dict[Field, Fate]:
+        evidence = {(old, new): self._compare(old, new) for old in gone for new in fresh}
+        scores = {pair: each.score for pair, each in evidence.items() if each.is_plausible}
+        fates = {}
+        for pair in pair_off(scores):
+            aliases = [each for each in gone if each is not pair.old and self._is_alias(each, pair.old, pair.new)]
+            rivals = [each for each in (*pair.old_rivals, *pair.new_rivals) if each not in aliases]
+            chosen = evidence[pair.old, pair.new]
+            rivals += [new for new in fresh if _is_better_named(evidence[pair.old, new], chosen)]
+            doubt = chosen.doubt or (f"`{rivals[0]}` fits about as well" if rivals else "")
+            fates[pair.old] = Fate(pair.old, pair.new, doubt)
+            fates |= {alias: Fate(alias, pair.new, doubt) for alias in aliases if alias not in fates}
+        sure = {fate.new for fate in fates.values() if not fate.doubt}
+        for old in gone:
+            if old not in fates:
+                guesses = {new: score for (each, new), score in scores.items() if each is old and new not in sure}
+                fates[old] = self._left_over(old, guesses)
+        return fates
+
+    def _is_alias(self, one: Field, other: Field, new: Field) -> bool:
+        """Two names for one value, such as a deprecated one and its successor."""
+        named_alike = all(words(new.path[-1]) <= words(each.path[-1]) for each in (one, other))
+        return one.declared in SCALARS and named_alike and self._witness.feed_the_same(one, other)
+
+    def _left_over(self, old: Field, guesses: dict[Field, float]) -> Fate:
+        if guesses:
+            return Fate(old, max(guesses, key=lambda new: guesses[new]), "another old input fits it better")
+        known = {self._scope.old_path(each) for each in self._scope.old.walk()}
+        fresh = [each for each in self._scope.new.walk() if self._scope.new_path(each) not in known]
+        flows = {new: self._witness.flow(old, new) or 0 for new in fresh}
+        heir = max(flows, key=lambda new: flows[new], default=None)
+        # Dropping a whole structure loses much, so there a fainter likeness is worth a person's time.
+        is_structure = any(part.keys for part in old.walk())
+        if heir and flows[heir] >= _RELATED_FLOW / (3 if is_structure else 1):
+            return Fate(old, None, f"`{heir}` feeds some of what it fed", heir=heir)
+        for new in fresh:
+            if old.shape == "bool" and new.shape == "object" and self._witness.decide_the_same(old, new):
+                return Fate(old, None, f"setting `{new}` at all now decides what it did", heir=new)
+        return Fate(old)
+
+    def _merged(self, old: Field, kept: Sequence[Field]) -> Fate | None:
+        """Defaults for a collection: each of its keys feeds what the same key of an element feeds."""
+        for collection in kept if len(old.keys) > 1 else ():
+            own = collection.element.children if collection.element else {}
+            shared = [key for key in old.keys if key.path[-1] in own and self._feeds_as(key, own[key.path[-1]])]
+            if len(shared) >= 0.8 * len(old.keys):
+                return Fate(old, merged_into=collection)
+        return None
+
+    @staticmethod
+    def _feeds_as(default: Field, own: Field) -> bool:
+        uses = [{use for part in each.walk() for use in part.uses} for each in (default, own)]
+        return not uses[0].isdisjoint(uses[1])
+
+
+def _is_better_named(other: Evidence, chosen: Evidence) -> bool:
+    """Where the names say one thing and the code another, the code may have a bug."""
+    return other.fits and other.name >= max(0.9, chosen.name + 0.25)

@@ -1,0 +1,1 @@
+"""Edits to Terraform files that keep every other byte."""

@@ -1,0 +1,181 @@
+"""A `module` block or a Terragrunt unit, opened for editing, and its new `source` and `version`."""
+
+import re
+
+from bot.editing.files import Draft
+from bot.recipes.book import UNNUMBERED, names, new_pattern, spelling_for
+from bot.recipes.recipe import ModulePattern, Recipe
+from bot.terraform.address import quote
+from bot.terraform.configuration import Configuration
+from bot.terraform.hcl.editing import Entry, from_plain, read_entry
+from bot.terraform.hcl.syntax import Block, Call, Literal, ObjectExpr, Span
+from bot.terraform.hcl.tokens import format_hcl, without_needless_quotes
+from bot.terraform.module import ModuleCall
+from bot.terraform.sources import Source, parse_source
+from bot.translation.inputs import lf
+
+_PESSIMISTIC = re.compile(r"\s*~>\s*v?(\d+(?:\.\d+)*)\s*")
+_EXACT = re.compile(r"(\s*=?\s*v?)\d[\w.+-]*\s*")
+
+
+def new_source(source: Source, recipe: Recipe) -> str | None:
+    """The host is kept, since companies mirror modules. None if the recipe has no such spelling of the new module."""
+    old, new = recipe.old, new_pattern(recipe)
+    was, now = spelling_for(old, source), spelling_for(new, source)
+    if was is None or now is None:
+        return None
+    if source.kind == "local":
+        text = _replace_last(source.text, f"{was}/{old.subdir}".rstrip("/"), f"{now}/{new.subdir}".rstrip("/"))
+    elif source.kind == "archive":
+        numbered = parse_source(UNNUMBERED.sub("-0.0.0", source.text))
+        text = _with_subdirectory(numbered.with_version(new.version or "", name=now), old, new)
+    else:
+        renamed = parse_source(_replace_last(source.text, was, now) if was != now else source.text)
+        text = _with_subdirectory(renamed.with_version(new.version or ""), old, new)
+    return text if names(new, parse_source(text)) else None
+
+
+def new_constraint(written: str | None, version: str) -> str:
+    """An exact version stays exact, and `~>` keeps its precision. Any other range becomes `~>`."""
+    if written is None:
+        return version
+    if exact := _EXACT.fullmatch(written):
+        return exact[1].lstrip() + version
+    pessimistic = _PESSIMISTIC.fullmatch(written)
+    places = 3 if pessimistic and pessimistic[1].count(".") == 2 else 2
+    return "~> " + ".".join([*version.split("."), "0", "0"][:places])
+
+
+def _with_subdirectory(text: str, old: ModulePattern, new: ModulePattern) -> str:
+    if old.subdir == new.subdir:
+        return text
+    place, mark, query = text.partition("?")
+    place = re.sub(rf"/+{re.escape(old.subdir)}/*$", "", place)
+    return f"{place}{'//' if new.subdir else ''}{new.subdir}{mark}{query}"
+
+
+def _replace_last(text: str, old: str, new: str) -> str:
+    at = text.partition("?")[0].lower().rfind(old.lower())
+    return text if at < 0 else text[:at] + new + text[at + len(old) :]
+
+
+class NotEditableError(Exception):
+    """Says why a call has to be left as it is."""
+
+
+class EditableBlock:
+    def __init__(self, config: Configuration, call: ModuleCall, block: Block) -> None:
+        if overrides := sorted({*call.written_in.values(), *call.meta_written_in.values()}):
+            raise NotEditableError(f"`{overrides[0]}` overrides part of it")
+        self._call = call
+        self._block = block
+        self._source = config.document(call.file).source
+        self.inputs = read_entry(self._text(block.body.span.start - 1, block.span.end))
+
+    def save(self, inputs: Entry, bump_by: Recipe | None, draft: Draft) -> str:
+        """Gives the call's new text."""
+        if bump_by:
+            self._bump(inputs, bump_by)
+        span = self._block.span
+        if inputs.text:
+            return self._text(span.start, span.end)
+        for entry in inputs.children:
+            if entry.key and entry.kind == "expression":
+                entry.text = without_needless_quotes(entry.text)
+        header = self._text(span.start, self._block.body.span.start - 1)
+        header = header if "/*" in header else f"module {quote(self._call.label)}"
+        text = format_hcl(f"{header} {inputs.render(is_body=True)}")
+        indented_from = len(self._source[: span.start].rstrip(b" \t"))
+        starts_line = indented_from == 0 or self._source[indented_from - 1 : indented_from] == b"\n"
+        draft.replace(self._call.file, Span(indented_from if starts_line else span.start, span.end), text)
+        return text
+
+    def _bump(self, body: Entry, recipe: Recipe) -> None:
+        source, version = body.get("source"), body.get("version")
+        assert source is not None
+        source.assign(Entry("expression", _new_source_text(self._call, recipe)))
+        wanted = new_pattern(recipe).version
+        if self._call.source.kind != "registry" or wanted is None:
+            return
+        if version and not isinstance(self._call.meta["version"].value, Literal):
+            raise NotEditableError("its `version` is computed")
+        entry = from_plain(new_constraint(self._call.version, wanted))
+        if version:
+            version.assign(entry)
+        else:
+            entry.set_key("version")
+            body.add(entry, body.children.index(source) + 1)
+
+    def _text(self, start: int, end: int) -> str:
+        return lf(self._source[start:end].decode())
+
+
+class EditableUnit:
+    def __init__(self, config: Configuration, call: ModuleCall) -> None:
+        self._call = call
+        document = config.document(call.file)
+        self._source = document.source
+        self._attribute = document.body.attribute("inputs")
+        self._object = self._own_object()
+        self.inputs = read_entry(lf(self._object.text) if self._object else "{}")
+
+    def save(self, inputs: Entry, bump_by: Recipe | None, draft: Draft) -> str:
+        """Gives the new text of the source and the inputs."""
+        call = self._call
+        source = call.meta["source"].value
+        if bump_by and call.meta_written_in:
+            shared = call.meta_written_in["source"]
+            raise NotEditableError(f"its `source` is in `{shared}`, which other units may share; change it there first")
+        source_text = _new_source_text(call, bump_by) if bump_by else lf(source.text)
+        if bump_by:
+            draft.replace(call.file, source.span, source_text)
+        text = format_hcl(self._around(inputs.render()))
+        if not inputs.text and self._attribute:
+            draft.replace(call.file, self._attribute.span, text)
+        elif not inputs.text:
+            draft.append(call.file, text, like=call.file)
+        return f"terraform {{\n  source = {source_text}\n}}\n\n{text}"
+
+    def _own_object(self) -> ObjectExpr | None:
+        match self._attribute and self._attribute.value:
+            case None:
+                return None
+            case ObjectExpr() as written:
+                return written
+            case Call(name="merge", arguments=(*others, ObjectExpr() as written)):
+                if not any(isinstance(other, ObjectExpr) for other in others):
+                    return written
+        raise NotEditableError("its `inputs` are built by an expression")
+
+    def _around(self, text: str) -> str:
+        if self._attribute is None or self._object is None:
+            return f"inputs = {text}"
+        whole, inner = self._attribute.span, self._object.span
+        before, after = self._source[whole.start : inner.start], self._source[inner.end : whole.end]
+        return lf(before.decode()) + text + lf(after.decode())
+
+
+def open_call(config: Configuration, call: ModuleCall) -> EditableBlock | EditableUnit:
+    if call.is_unit and not call.file.endswith(".json"):
+        return EditableUnit(config, call)
+    if call.block is None:
+        raise NotEditableError("it is written in JSON, which is usually generated")
+    return EditableBlock(config, call, call.block)
+
+
+def _new_source_text(call: ModuleCall, recipe: Recipe) -> str:
+    source = new_source(call.source, recipe)
+    written = call.meta["source"].value
+    if source is None:
+        raise NotEditableError(f"the recipe does not say how to write the new module as a {call.source.kind} source")
+    if isinstance(written, Literal):
+        return quote(source)
+    # A template, such as `"${local.base}?ref=v1.0.0"`, can be edited if all that changes is in its literal end.
+    text = lf(written.text)
+    start = max(text.rfind("}") + 1, 1)
+    computed = call.source.text.removesuffix(text[start:-1])
+    if text.endswith('"') and computed != call.source.text and source.startswith(computed):
+        return text[:start] + quote(source.removeprefix(computed))[1:]
+    if source == call.source.text:
+        return text
+    raise NotEditableError("its `source` is computed")

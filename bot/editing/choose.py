@@ -1,0 +1,215 @@
+"""Which calls need translating and by which recipe, and what is worth a warning about each."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from bot.basics.errors import InputError
+from bot.recipes.book import RecipeBook, fits, new_pattern
+from bot.recipes.recipe import Floor, Recipe
+from bot.terraform.address import parse_address
+from bot.terraform.configuration import Configuration
+from bot.terraform.hcl.editing import Entry
+from bot.terraform.hcl.meaning import meaning
+from bot.terraform.hcl.redaction import has_credential, is_secret_name
+from bot.terraform.module import ModuleCall, Requirement
+from bot.terraform.paths import is_within, join
+from bot.terraform.versions import Constraint, Version, parse_constraint, parse_version
+from bot.translation.follow_ups import StateChanges
+from bot.translation.inputs import Inputs, inputs_anywhere
+from bot.translation.matching import Age, match_edits
+from bot.translation.paths import covers, path_of
+from bot.workspaces.instances import directories_reaching
+
+_FLOOR_OF_IMPORT = Floor(terraform="1.5")
+_FLOOR_OF_REMOVED = Floor(terraform="1.7")
+_NO_SECRETS = ('""', '"required"', '"optional"', '"enabled"', '"disabled"')
+"""A setting such as `http_tokens` only sounds like a credential."""
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """A call as it was before its source changed."""
+
+    config: Configuration
+    call: ModuleCall
+
+
+@dataclass(frozen=True)
+class Task:
+    call: ModuleCall
+    recipe: Recipe
+    age: Age
+    bump: bool = False
+    """Whether the source is still the old one."""
+    earlier: Earlier | None = None
+    restore: bool = False
+    """Whether to put back what was lost since `earlier`."""
+    rivals: tuple[str, ...] = ()
+    """Other recipes that fit as well."""
+    looks_finished: bool = False
+    """The call is translated already, so it is worth a word only if something is left to do."""
+
+
+def calls_under(config: Configuration, top: str) -> Iterator[ModuleCall]:
+    for directory in config.directories:
+        if is_within(directory, top):
+            yield from config.module(directory).calls
+
+
+def task_for(
+    config: Configuration,
+    call: ModuleCall,
+    book: RecipeBook,
+    *,
+    only: Recipe | None,
+    history: Sequence[Configuration],
+    insist: bool,
+) -> Task | None:
+    """A call that has the new source and nothing old about it looks finished, unless the person `insist`s."""
+    for earlier in _earlier_calls(call, history):
+        recipe = book.for_change(earlier.call, call)
+        if recipe and (only is None or only.id == recipe.id):
+            age = age_since(earlier.call, config, call, recipe)
+            return Task(call, recipe, age, earlier=earlier, looks_finished=age == "new" and not insist)
+    if only is None:
+        bumped = _bumped(config, call, book.leading_to(call))
+        onward = book.for_call(call)
+    else:
+        bumped = _bumped(config, call, [only] if fits(new_pattern(only), call) else [])
+        onward = only if fits(only.old, call) else None
+    if bumped and bumped.age != "new":
+        return bumped
+    if onward:
+        return Task(call, onward, "old", bump=True)
+    return replace(bumped, looks_finished=not insist) if bumped else None
+
+
+def age_since(old: ModuleCall, config: Configuration, call: ModuleCall, recipe: Recipe) -> Age:
+    if _meanings(old) == _meanings(call):
+        return "old"
+    inputs = _own_inputs(config, call)
+    first, *later = (match_edits(link.inputs, inputs).age for link in recipe.links)
+    return "mixed" if first == "new" and any(age != "new" for age in later) else first
+
+
+def _earlier_calls(call: ModuleCall, history: Sequence[Configuration]) -> Iterator[Earlier]:
+    if call.source.kind == "unknown":
+        return
+    for config in history:
+        try:
+            found = config.module(call.directory).call(call.label)
+        except InputError:
+            continue
+        if found and (found.source, found.version) != (call.source, call.version):
+            yield Earlier(config, found)
+
+
+def _bumped(config: Configuration, call: ModuleCall, recipes: Sequence[Recipe]) -> Task | None:
+    """Two old modules can lead to one new one. The recipe that knows more of the inputs wins."""
+    if not recipes:
+        return None
+    own = _own_inputs(config, call)
+    matched = {recipe.id: match_edits(recipe.inputs, own) for recipe in recipes}
+    known = {id: len({operation.match.entry for operation in each.found}) for id, each in matched.items()}
+    best = max(recipes, key=lambda recipe: (matched[recipe.id].age != "new", known[recipe.id], not recipe.unknowns))
+    rivals = tuple(id for id in known if id != best.id and known[id] == known[best.id])
+    return Task(call, best, matched[best.id].age, rivals=rivals)
+
+
+def _own_inputs(config: Configuration, call: ModuleCall) -> Inputs:
+    """What a unit includes is shared with others, so it says nothing about this one."""
+    inputs = inputs_anywhere(config, call)
+    for entry in list(inputs.root.children):
+        if call.is_unit and entry.key in call.written_in:
+            entry.detach()
+    return inputs
+
+
+def _meanings(call: ModuleCall) -> dict[str, object]:
+    return {name: meaning(attribute.value) for name, attribute in call.inputs.items()}
+
+
+def literal_credentials(inputs: Entry, recipe: Recipe) -> Iterator[str]:
+    for entry in inputs.walk():
+        if entry.kind != "expression" or not entry.text.startswith(('"', "<<")) or entry.text in _NO_SECRETS:
+            continue
+        path = path_of(entry)
+        is_named = any(covers(secret, path) for secret in recipe.secrets) or is_secret_name(entry.key or "")
+        if "${" not in entry.text and (has_credential(entry.text) or (is_named and "arn:" not in entry.text)):
+            yield (
+                f"`{path}` holds a literal credential (masked here). Pass it as a variable or from a secrets manager, "
+                "and rotate it: it is in the repository's history."
+            )
+
+
+def below_floors(config: Configuration, task: Task, changes: StateChanges) -> Iterator[str]:
+    call = task.call
+    floors = _floors(task, changes)
+    program = "terragrunt" if call.is_unit else "terraform"
+    for directory in sorted(directories_reaching(config, call.directory)) if floors else ():
+        module = config.module(directory)
+        for wanted in (*module.required_versions, *module.required_providers):
+            if floor := _floor_above(wanted, floors):
+                then = "" if wanted.name == "terraform" else f", then run `{program} init -upgrade`"
+                yield (
+                    f"`{wanted.file}:{wanted.line}` holds `{wanted.name}` to `{wanted.version}`, but this migration "
+                    f"needs {floor} or later. Change it to `>= {floor}`{then}."
+                )
+        for locked in config.locked_providers(directory):
+            if floor := _floor_above(locked, floors):
+                yield (
+                    f"`{locked.file}` locks `{locked.name}` at {locked.version}, but this migration needs {floor} or "
+                    f"later. Run `{program} init -upgrade` in `{directory}`, and commit the lock file."
+                )
+
+
+def wrong_blocks(config: Configuration, call: ModuleCall, recipe: Recipe, moves: Mapping[str, str]) -> Iterator[str]:
+    """A source can have only one block, so one of the caller's own stands in the way of the recipe's."""
+    prefix = () if call.is_unit else (call.label,)
+    forbidden = {(*prefix, *parse_address(wrong.address).labels): wrong for wrong in recipe.never_move_to}
+    for block in config.module(call.directory).moved:
+        subject = f"The `moved` block at `{block.file}:{block.line}`"
+        target = block.parsed_target.labels if block.parsed_target else ()
+        if wrong := next((wrong for labels, wrong in forbidden.items() if target[: len(labels)] == labels), None):
+            yield f"{subject} targets `{wrong.address}`. {wrong.why}"
+        elif moves.get(block.source, block.target) != block.target:
+            yield f"{subject} should go to `{moves[block.source]}`."
+    if call.is_unit and (file := join(call.directory, "moved.tf")) in config.tree.files:
+        yield f"Terragrunt copies `{file}` over the module's own `moved.tf`, whose moves are then lost. Rename it."
+
+
+def about_the_choice(task: Task) -> Iterator[str]:
+    recipe = task.recipe
+    if task.rivals:
+        yield f"The inputs also fit `{task.rivals[0]}`. If that was the old module, undo this and pass `--recipe`."
+    if task.age == "mixed" and task.earlier is None and any(edit.set or edit.edits for edit in recipe.inputs):
+        yield "The call was partly translated already, so only its old names were changed. Check the new defaults."
+    if task.bump and task.call.source.kind == "archive" and task.call.source.ref:
+        yield "The query in `source` pins the old archive, by a checksum or a version. Change it for the new one."
+    if recipe.apply_before_next:
+        yield f"Apply this before you migrate further. {recipe.apply_before_next}"
+
+
+def _floors(task: Task, changes: StateChanges) -> dict[str, Version]:
+    written = new_pattern(task.recipe).version
+    pinned = parse_constraint(written) if task.bump and written else task.call.constraint
+    *earlier, last = task.recipe.links
+    floors = [floor for link in earlier for floor in link.requires]
+    for floor in last.requires:
+        since = parse_version(floor.since) if floor.since else None
+        if since is None or pinned is None or pinned.overlaps(Constraint(lowest=since)):
+            floors.append(floor)
+    floors += [_FLOOR_OF_REMOVED] * bool(changes.forgets)
+    floors += [_FLOOR_OF_IMPORT] * bool(changes.imports or changes.manual_imports)
+    highest: dict[str, Version] = {}
+    for floor in floors:
+        for name, text in {"terraform": floor.terraform, **floor.providers}.items():
+            if version := parse_version(text or ""):
+                highest[name] = max(version, highest.get(name, version))
+    return highest
+
+
+def _floor_above(requirement: Requirement, floors: dict[str, Version]) -> Version | None:
+    floor = floors.get(requirement.source) or floors.get(requirement.source.rpartition("/")[2])
+    allowed = requirement.constraint
+    return floor if floor and allowed and not allowed.overlaps(Constraint(lowest=floor)) else None

@@ -1,0 +1,296 @@
+"""The changes to files that carry out a migration: each call's inputs, source and blocks. Nothing here writes them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from bot.changes.detect import Migration
+from bot.editing.call import NotEditableError, open_call
+from bot.editing.choose import (
+    Earlier,
+    Task,
+    about_the_choice,
+    age_since,
+    below_floors,
+    calls_under,
+    literal_credentials,
+    task_for,
+    wrong_blocks,
+)
+from bot.editing.files import Draft
+from bot.editing.moved_blocks import (
+    addressed_moves,
+    can_import,
+    file_for_blocks,
+    keys_from_code,
+    keys_from_plans,
+    keys_only_in_blocks,
+    state_blocks,
+    state_mv,
+)
+from bot.editing.references import OutputRewriter, referenced_outputs, uses_whole_call
+from bot.recipes.book import RecipeBook, new_pattern, short_name
+from bot.recipes.recipe import NO_RECIPE, Recipe
+from bot.recipes.syntax import steps_of
+from bot.terraform.address import Key
+from bot.terraform.configuration import Configuration
+from bot.terraform.hcl.redaction import redact
+from bot.terraform.plans.model import Plan
+from bot.translation.differences import restore
+from bot.translation.follow_ups import (
+    StateChanges,
+    feature_warning,
+    features_switched_on,
+    missing_imports,
+    open_steps,
+    rejections,
+    state_changes,
+)
+from bot.translation.inputs import Inputs, inputs_anywhere
+from bot.translation.matching import Problem, match_edits
+from bot.translation.paths import steps_to
+from bot.translation.translate import Expectation, expect, expect_like
+
+__all__ = ["CallRewrite", "Rewrite", "mend", "rewrite"]
+
+
+class CallRewrite(Struct, frozen=True):
+    """Problems and warnings are sentences with code between backticks. They hold names and never values."""
+
+    file: str
+    line: int
+    label: str
+    recipe: Recipe
+    old_name: str
+    new_name: str
+    problems: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    masked_call: str = ""
+    """Empty when the call cannot be edited."""
+    moved_file: str = ""
+    moved_blocks: str = ""
+    """All that the call needs, whether they are there already or not."""
+    state_mv: str = ""
+    dropped: tuple[str, ...] = ()
+    """A sentence for each input that the recipe leaves out on purpose."""
+    upgrades: tuple[str, ...] = ()
+    """Those of the warnings that ask for a later Terraform or provider."""
+
+
+def secret_names(recipe: Recipe) -> set[str]:
+    """The keys, of either module, whose values the recipe calls credentials."""
+    renamed = [old for edit in recipe.inputs for old, new in edit.rename.items() if new in recipe.secrets]
+    return {steps_of(path)[-1] for path in (*recipe.secrets, *renamed)}
+
+
+class CallRewriter:
+    def __init__(self, config: Configuration, task: Task, draft: Draft) -> None:
+        self._config = config
+        self._task = task
+        self._call = task.call
+        self._draft = draft
+        self._problems: list[str] = []
+        self._warnings: list[str] = []
+        self._upgrades: tuple[str, ...] = ()
+        self._adds_blocks = False
+
+    def unfinished(self) -> list[CallRewrite]:
+        """For a call that is translated already. Without its old form, only what the new module refuses can be told."""
+        if self._task.earlier is None:
+            new = inputs_anywhere(self._config, self._call)
+            self._problems += [duty.text for duty in self._rejections(expect(new, self._task.recipe, partly=True), new)]
+            return [self._result()] if self._problems else []
+        result = self.run(keys_only_in_blocks(self._config, self._call))
+        return [result] if result.masked_call and (result.problems or self._adds_blocks) else []
+
+    def run(self, planned_keys: Sequence[Key]) -> CallRewrite:
+        try:
+            new, expectation, text = self._rewrite_call()
+        except NotEditableError as error:
+            self._problems = [f"Stopbox left this call as it is, because {error}."]
+            return self._result()
+        changes = state_changes(expectation)
+        keys = self._keys(changes, planned_keys)
+        old_label = self._task.earlier.call.label if self._task.earlier else self._call.label
+        file = file_for_blocks(self._config, self._call)
+        blocks = list(state_blocks(self._config, self._call, changes, keys, old_label))
+        for block in blocks:
+            if not block.is_present:
+                self._draft.append(file, block.text, like=self._call.file)
+                self._adds_blocks = True
+        self._rewrite_outputs(expectation)
+        moves = addressed_moves(self._call, changes, keys, old_label)
+        self._review(new, expectation, changes)
+        self._warnings += wrong_blocks(self._config, self._call, self._task.recipe, dict(moves))
+        dropped = [item for link in expectation.links for item in link.dropped.items()]
+        return self._result(
+            masked_call=redact(text, secret_names(self._task.recipe)),
+            moved_file=file if blocks else "",
+            moved_blocks="\n\n".join(block.text for block in blocks),
+            state_mv=state_mv(self._config, self._call, moves),
+            dropped=tuple(f"`{path}` is left out" + (f": {why}." if why else ".") for path, why in dropped),
+        )
+
+    def _rewrite_call(self) -> tuple[Inputs, Expectation, str]:
+        task = self._task
+        values = inputs_anywhere(self._config, self._call).values
+        editable = open_call(self._config, self._call)
+        written = Inputs(editable.inputs, values)
+        expectation = expect(written, task.recipe, partly=task.age != "old")
+        new = written if task.age == "new" else expectation.inputs
+        if task.age != "new":
+            self._problems += [problem.text for problem in expectation.problems]
+        if task.earlier and (task.restore or task.age != "old"):
+            old = inputs_anywhere(task.earlier.config, task.earlier.call)
+            expectation = expect_like(old, task.recipe, new.root)
+            self._problems += _unknown_inputs(expectation, new) if task.looks_finished else []
+            self._problems += restore(expectation, new, task.earlier.call) if task.restore else []
+        return new, expectation, editable.save(new.root, task.recipe if task.bump else None, self._draft)
+
+    def _keys(self, changes: StateChanges, planned: Sequence[Key]) -> list[Key]:
+        keys, complete = keys_from_code(self._config, self._call)
+        if changes.moves and not complete and not planned:
+            argument = "count" if self._call.count else "for_each"
+            self._problems.append(
+                f"Each instance needs its own `moved` blocks, and the code does not show every key of `{argument}`. "
+                "Plan this change, then run `stopbox migrate --write --plan FILE` or comment `/stopbox fix`."
+            )
+        return list(dict.fromkeys([*keys, *planned]))
+
+    def _rewrite_outputs(self, expectation: Expectation) -> None:
+        call, links = self._call, [link for link in expectation.links if link.recipe.outputs]
+        if links and call.is_unit:
+            self._warnings.append("Some outputs change. Check the units that have this one as a `dependency`.")
+            return
+        references_are_old = bool(links) and self._references_are_old()
+        for path in self._config.module(call.directory).files if links else ():
+            text = self._config.document(path).source.decode()
+            for link in links:
+                rewriter = OutputRewriter(call.label, link, reused_too=references_are_old)
+                for reference in rewriter.references(text):
+                    line = text.count("\n", 0, reference.start) + 1
+                    if reference.problem or path.endswith(".json"):
+                        self._problems.append(f"`{path}:{line}`: {reference.problem or 'An output is renamed.'}")
+                if not path.endswith(".json"):
+                    self._draft.afterwards(path, rewriter.rewrite)
+                text = rewriter.rewrite(text)
+            if uses_whole_call(text, call.label):
+                self._warnings.append(f"`{path}` uses `module.{call.label}` as a whole, and some outputs change.")
+
+    def _references_are_old(self) -> bool:
+        earlier = self._task.earlier
+        if earlier is None:
+            return self._task.age == "old"
+        return referenced_outputs(earlier.config, earlier.call) == referenced_outputs(self._config, self._call)
+
+    def _review(self, new: Inputs, expectation: Expectation, changes: StateChanges) -> None:
+        config, call, recipe = self._config, self._call, self._task.recipe
+        duties = [*changes.problems, *missing_imports(changes, config, call.directory), *open_steps(expectation, new)]
+        duties += self._rejections(expectation, new)
+        self._problems += [*(duty.text for duty in duties), *call.doubts, *self._included_inputs()]
+        if changes.imports and not can_import(config, call):
+            targets = ", ".join(f"`{target}`" for target, _ in changes.imports)
+            self._problems.append(f"In each root module, add an `import` block for each instance's {targets}.")
+        self._upgrades = tuple(below_floors(config, self._task, changes))
+        self._warnings += [
+            *literal_credentials(new.root, recipe),
+            *self._upgrades,
+            *map(feature_warning, features_switched_on(expectation, new)),
+            *about_the_choice(self._task),
+        ]
+
+    def _rejections(self, expectation: Expectation, new: Inputs) -> list[Problem]:
+        # What is missing may be in what a person has yet to translate, or in what a unit includes.
+        is_whole = not self._problems and not self._call.written_in and not self._call.doubts
+        return list(rejections(expectation, new)) if is_whole else []
+
+    def _included_inputs(self) -> list[str]:
+        if not self._call.written_in or self._task.age == "new":
+            return []
+        operations = match_edits(self._task.recipe.inputs, inputs_anywhere(self._config, self._call)).found
+        names = [steps_to(each.match.entry)[0] for each in operations if each.edit.verb not in ("keep", "set", "drop")]
+        return [
+            f"`{name}` comes from `{self._call.written_in[name]}`, which other units may share. Translate it by hand: "
+            "Terragrunt ignores an old input in silence."
+            for name in names
+            if name in self._call.written_in
+        ]
+
+    def _result(self, **details: Any) -> CallRewrite:
+        task, call = self._task, self._call
+        old = task.earlier.call if task.earlier else call if task.bump else None
+        new = new_pattern(task.recipe)
+        return CallRewrite(
+            call.file,
+            call.line,
+            call.label,
+            task.recipe,
+            short_name(task.recipe.old, old.pinned if old else None),
+            short_name(new, new.version if task.bump and call.source.kind != "local" else call.pinned),
+            tuple(dict.fromkeys(self._problems)),
+            tuple(dict.fromkeys(self._warnings)),
+            upgrades=self._upgrades,
+            **details,
+        )
+
+
+def _unknown_inputs(expectation: Expectation, new: Inputs) -> list[str]:
+    """Those that the recipe does not know, and that are still in the call."""
+    return [each.text for each in expectation.problems if each.action == "unknown-input" and new.root.get(each.about)]
+
+
+class Rewrite(Struct, frozen=True):
+    files: dict[str, bytes]
+    """Only those that change."""
+    calls: tuple[CallRewrite, ...]
+
+    @property
+    def needs_a_person(self) -> bool:
+        return any(call.problems for call in self.calls)
+
+
+def rewrite(
+    config: Configuration,
+    book: RecipeBook,
+    *,
+    under: str = ".",
+    only: Recipe | None = None,
+    plans: Sequence[Plan] = (),
+    history: Sequence[Configuration] = (),
+) -> Rewrite:
+    """Translates every old call under a directory, also one whose source is already bumped.
+
+    `plans` give instance keys. `history` is earlier code, which tells what a bumped call used to be.
+    """
+    draft = Draft(config)
+    calls = []
+    for call in calls_under(config, under):
+        keys = keys_from_plans(config, call, plans) if plans else []
+        task = task_for(config, call, book, only=only, history=history, insist=bool(only or keys))
+        if task and task.looks_finished:
+            calls += CallRewriter(config, task, draft).unfinished()
+        elif task:
+            calls.append(CallRewriter(config, task, draft).run(keys))
+    return Rewrite(draft.files(), tuple(calls))
+
+
+def mend(
+    migrations: Iterable[Migration],
+    before: Configuration,
+    after: Configuration,
+    keys: Mapping[tuple[str, str], Sequence[Key]] | None = None,
+) -> Rewrite:
+    """Finishes the migrations that a pull request has begun, and puts back the inputs that it lost.
+
+    `keys` are instance keys learnt from plans, by directory and label.
+    """
+    draft = Draft(after)
+    calls = []
+    for migration in migrations:
+        old, new, recipe = migration.old, migration.new, migration.recipe
+        if recipe.id != NO_RECIPE:
+            task = Task(new, recipe, age_since(old, after, new, recipe), earlier=Earlier(before, old), restore=True)
+            planned = [key for key in (keys or {}).get((new.directory, new.label), ()) if key is not None]
+            calls.append(CallRewriter(after, task, draft).run(planned))
+    return Rewrite(draft.files(), tuple(calls))

@@ -1,1 +1,0 @@
-"""The rules, with no I/O: detection, translation, moves, verdict, rollout."""

@@ -1,1 +1,0 @@
-"""The parts of judging one plan. `bot.migration.judge` puts them together."""

@@ -1,1 +1,0 @@
-"""The pure decision on one pull request."""

@@ -1,1 +1,0 @@
-"""Turning translated calls into changed files."""

@@ -1,1 +1,0 @@
-"""Turning a call of the old module into a call of the new one."""

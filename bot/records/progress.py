@@ -1,0 +1,125 @@
+"""Where each workspace stands, as the dashboard and `stopbox status` show it. Derived, and rewritten by each review.
+
+A workspace counts once for a recipe, however many pull requests it has had.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+from bot.basics.refs import RepoRef
+
+Stage = Literal["not started", "open", "blocked", "merged", "applied", "cleaned up"]
+STAGES: tuple[Stage, ...] = get_args(Stage)
+
+LISTING_ORDER: tuple[Stage, ...] = ("blocked", "merged", "open", "not started", "applied", "cleaned up")
+"""What most needs a person comes first."""
+
+
+class Happening(Struct, frozen=True):
+    at: datetime
+    text: str
+    url: str | None = None
+
+
+class Progress(Struct, frozen=True, omit_defaults=True):
+    repo: RepoRef
+    repo_path: str
+    recipe: str
+    workspace: str
+    stage: Stage
+    pull: int | None = None
+    """None for a caller that a campaign found and that has no pull request yet."""
+    url: str | None = None
+    team: str | None = None
+    waiting_for: str = ""
+    alerts: tuple[str, ...] = ()
+    history: tuple[Happening, ...] = ()
+
+
+class Tally(Struct, frozen=True):
+    """One repository's workspaces for one recipe."""
+
+    repo: RepoRef
+    path: str
+    recipe: str
+    team: str | None
+    stages: dict[Stage, int]
+    """Only those that have a workspace, in the listing order."""
+    alerts: int
+    """How many workspaces have one."""
+
+    def places(self, stage: Stage | None) -> range:
+        """Where a stage's workspaces, or all, are in the repository's list."""
+        if stage is None:
+            return range(sum(self.stages.values()))
+        start = sum(self.stages.get(earlier, 0) for earlier in LISTING_ORDER[: LISTING_ORDER.index(stage)])
+        return range(start, start + self.stages.get(stage, 0))
+
+
+class Summary(Struct, frozen=True):
+    """One recipe, over many repositories."""
+
+    recipe: str
+    workspaces: dict[Stage, int]
+    repositories: dict[Stage, int]
+    """How many have a workspace at each stage."""
+    alerts: int
+    tallies: tuple[Tally, ...]
+    """In the listing order."""
+
+    @property
+    def total(self) -> int:
+        return sum(self.workspaces.values())
+
+    @property
+    def done(self) -> int:
+        return self.workspaces["applied"] + self.workspaces["cleaned up"]
+
+
+def latest(rows: Iterable[Progress]) -> list[Progress]:
+    """Of one repository's rows for one recipe, that of each workspace's last pull request, in the listing order."""
+    last = {row.workspace: row for row in sorted(rows, key=lambda row: row.pull or 0)}
+    # A campaign knows a directory's workspaces only from the code. Its plans may show them to have other names.
+    started = {_directory(row) for row in last.values() if row.pull}
+    kept = [row for row in last.values() if row.pull or _directory(row) not in started]
+    return sorted(kept, key=lambda row: (LISTING_ORDER.index(row.stage), not row.alerts, row.workspace))
+
+
+def tally_of(rows: Sequence[Progress]) -> Tally:
+    """`rows` come from `latest`, and are not empty."""
+    newest = max(rows, key=lambda row: row.pull or 0)
+    stages = dict(Counter(row.stage for row in rows))
+    alerts = sum(bool(row.alerts) for row in rows)
+    return Tally(newest.repo, newest.repo_path, newest.recipe, newest.team, stages, alerts)
+
+
+def listing_key(tally: Tally) -> tuple[int, bool, str, RepoRef, str]:
+    """No two tallies have the same."""
+    first_stage = next(iter(tally.stages))
+    return LISTING_ORDER.index(first_stage), not tally.alerts, tally.path.lower(), tally.repo, tally.recipe
+
+
+def summarise(tallies: Iterable[Tally]) -> list[Summary]:
+    """One for each recipe. The tallies keep their order."""
+    by_recipe = defaultdict(list)
+    for tally in tallies:
+        by_recipe[tally.recipe].append(tally)
+    return [_summary(recipe, by_recipe[recipe]) for recipe in sorted(by_recipe)]
+
+
+def _summary(recipe: str, tallies: Sequence[Tally]) -> Summary:
+    workspaces, repositories = dict.fromkeys(STAGES, 0), dict.fromkeys(STAGES, 0)
+    for tally in tallies:
+        for stage, count in tally.stages.items():
+            workspaces[stage] += count
+            repositories[stage] += 1
+    return Summary(recipe, workspaces, repositories, sum(tally.alerts for tally in tallies), tuple(tallies))
+
+
+def _directory(row: Progress) -> str:
+    return re.split("[:@]", row.workspace, maxsplit=1)[0]

@@ -1,0 +1,73 @@
+"""What Stopbox remembers of a pull request between looks. The forge and the evidence hold the truth."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct, field
+
+from bot.basics.refs import PullRef
+from bot.workspaces.workspace import Workspace
+
+CHECK_NAME = "stopbox/plan"
+
+
+class Check(Struct, frozen=True, omit_defaults=True):
+    state: Literal["pending", "success", "failure"]
+    title: str
+    """One line of plain text."""
+    summary: str = ""
+    """Markdown, already made safe."""
+    url: str | None = None
+
+
+class Verified(Struct, frozen=True):
+    workspace: Workspace
+    fingerprint: str
+
+
+class Reply(Struct, frozen=True):
+    """The answer to one comment command."""
+
+    comment: int
+    author: str
+    command: str
+    text: str
+    refused: bool = False
+    unauthorised: bool = False
+    """Its author has no write access, and so cannot make Stopbox comment."""
+
+
+class PullState(Struct, frozen=True, omit_defaults=True):
+    ref: PullRef
+    open: bool = True
+    merged: bool = False
+    """Set only once its rollouts, if any, have been saved."""
+    head: str = ""
+    base_branch: str = ""
+    base_tip: str = ""
+    updated_at: datetime | None = None
+    """The forge's own time of the last change, as of the last look."""
+    looked_at: datetime | None = None
+    policy_digest: str = ""
+    check: Check | None = None
+    """The decision for `head`, whatever the mode. The gate reads it."""
+    enforced: bool = True
+    check_written: str = ""
+    """A digest of the check on the forge and of where it went; empty while a write is in doubt."""
+    check_refusal: str = ""
+    """Why the forge would not take the check, for the comment to say."""
+    check_place: str = ""
+    comment_id: int | None = None
+    last_comment: int | None = None
+    """The newest comment at the last look at `head`. A later one was surely posted after the push."""
+    touches_terraform: bool = False
+    watched: bool = False
+    """Whether some workspace is being judged or, once merged, followed."""
+    verified: tuple[Verified, ...] = ()
+    """The files at `head` of each workspace whose plan was needed. If they change underneath, the plan lapses."""
+    gated: tuple[Workspace, ...] = ()
+    """Once merged with no rollout, as a revert or a change with no recipe is: those whose plans it still judges."""
+    shown: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The identities of the findings in the comment, by workspace."""
+    replies: tuple[Reply, ...] = ()
+    fix_commit: str | None = None

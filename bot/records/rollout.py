@@ -1,0 +1,56 @@
+"""A rollout: one merged pull request and recipe, followed until its `moved` blocks are gone."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct, field
+
+from bot.basics.refs import PullRef
+from bot.workspaces.workspace import Workspace
+
+Side = Literal["old", "migrated", "bare", "unknown"]
+"""What a commit holds for a workspace: the old module; the new one with its `moved` blocks; the new one without
+them; or neither, as far as can be told."""
+
+
+class CallRef(Struct, frozen=True):
+    directory: str
+    label: str
+
+
+class OwnedBlock(Struct, frozen=True):
+    directory: str
+    source: str
+    target: str
+
+
+class Rollout(Struct, frozen=True, omit_defaults=True):
+    """Module inputs hold secrets, so the calls are kept as two commits and read from the forge again."""
+
+    pull: PullRef
+    recipe_id: str
+    recipe_text: str
+    """The recipe as it was when the rollout began."""
+    before: str
+    head: str
+    merge_commit: str
+    base_branch: str
+    merged_at: datetime
+    calls: tuple[CallRef, ...]
+    blocks: tuple[OwnedBlock, ...]
+    workspaces: tuple[Workspace, ...]
+    applied: tuple[str, ...] = ()
+    """The ids of the workspaces that had applied at the last look."""
+    head_branch: str = ""
+    """Empty for a fork's."""
+    promoted_since: datetime | None = None
+    """When the same migration began on another branch, if its rollout there was live at this merge."""
+    cleanup: int | None = None
+    """The number of the clean-up pull request."""
+    adopted: bool = False
+    """Stopbox never saw the pull request open."""
+    merged_past: str | None = None
+    """What the check said, if it was not green at the merge."""
+    sides: dict[str, dict[str, Side]] = field(default_factory=dict)
+    """What each commit that evidence names holds, by commit and directory. Saves fetching its tree again."""
+    ended: Literal["cleaned up", "reverted", "blocks kept", "carried on"] | None = None

@@ -1,0 +1,1 @@
+"""The decision, from facts alone. Nothing here reads or writes a store or a forge."""

@@ -1,0 +1,1 @@
+"""Whether a workspace has applied a migration, and which `moved` blocks that migration owns."""

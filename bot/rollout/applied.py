@@ -1,0 +1,180 @@
+"""Whether a workspace has applied a migration, from its evidence in the order that it happened."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from msgspec import Struct
+
+from bot.records.evidence import Evidence
+from bot.records.findings import Judgement, verdict_of
+from bot.records.overrides import Override, covering
+from bot.records.progress import Happening
+from bot.records.rollout import Side
+from bot.workspaces.workspace import Workspace
+
+ATLANTIS_WEBHOOK = "atlantis-webhook"
+_ORDER_IN_A_SECOND = {"plan": 0, "apply": 1, "applied": 2, "health": 3}
+
+
+class Standing(Struct, frozen=True):
+    proof: Happening | None = None
+    migrated: bool = False
+    """The state has moved, if only by an apply of an earlier head, which is no proof."""
+    setback: str = ""
+    """Why the latest attempt is no evidence."""
+    healthy: bool | None = None
+    alerts: tuple[str, ...] = ()
+    history: tuple[Happening, ...] = ()
+
+    @property
+    def applied(self) -> bool:
+        return self.proof is not None
+
+
+def standing_of(
+    workspace: Workspace,
+    evidence: Iterable[Evidence],
+    overrides: Sequence[Override],
+    side: Callable[[Evidence], Side],
+    judge: Callable[[Evidence, bool], Judgement],
+) -> Standing:
+    """`judge` is told whether the workspace is known to have migrated by the time of that plan."""
+    ledger = _Ledger(workspace, overrides, side, judge)
+    events: list[Evidence | Override] = [item for item in evidence if item.counted]
+    events += [record for record in overrides if record.kind == "applied" and record.workspace == workspace.id]
+    for event in sorted(events, key=lambda event: (event.at, _ORDER_IN_A_SECOND[event.kind])):
+        if isinstance(event, Override):
+            ledger.read_record(event)
+        else:
+            {"plan": ledger.read_plan, "apply": ledger.read_apply, "health": ledger.read_health}[event.kind](event)
+    return Standing(
+        ledger.proof, ledger.migrated, ledger.setback, ledger.healthy, tuple(ledger.alerts), tuple(ledger.history)
+    )
+
+
+class _JudgedPlan(Struct, frozen=True):
+    evidence: Evidence
+    side: Side
+    judgement: Judgement
+
+    @property
+    def partial(self) -> bool:
+        gaps = self.evidence.plan.gaps if self.evidence.plan else ()
+        return any(gap.kind in ("targeted", "refresh-only", "deferred") for gap in gaps)
+
+    @property
+    def of_another_state(self) -> bool:
+        plan = self.evidence.plan
+        return bool(plan and plan.complete and self.judgement.trace == "none" and self.judgement.verdict != "pass")
+
+
+class _Ledger:
+    def __init__(
+        self,
+        workspace: Workspace,
+        overrides: Sequence[Override],
+        side: Callable[[Evidence], Side],
+        judge: Callable[[Evidence, bool], Judgement],
+    ) -> None:
+        self._workspace = workspace
+        self._overrides = overrides
+        self._side = side
+        self._judge = judge
+        self._plans: list[_JudgedPlan] = []
+        self.migrated = False
+        self.proof: Happening | None = None
+        self.setback = ""
+        self.healthy: bool | None = None
+        self.alerts: list[str] = []
+        self.history: list[Happening] = []
+
+    def read_record(self, record: Override) -> None:
+        reason = f": {record.reason}" if record.reason else ""
+        self._prove(Happening(record.at, f"recorded as applied by `{record.author}`{reason}"))
+
+    def read_plan(self, plan: Evidence) -> None:
+        side = self._side(plan)
+        judgement = self._judge(plan, self.migrated)
+        self._plans.append(_JudgedPlan(plan, side, judgement))
+        if side in ("migrated", "bare") and judgement.trace == "carries":
+            if self.proof:
+                self._revoke(plan, "a later plan still has the migration to do")
+            else:
+                self.migrated = False
+                self._note(plan, f"planned at {_commit(plan)}: {judgement.verdict}")
+        elif side == "migrated" and judgement.trace == "settled" and not self.proof:
+            self._prove(Happening(plan.at, f"a plan of {_commit(plan)} has nothing left to move", plan.url))
+
+    def read_apply(self, apply: Evidence) -> None:
+        plan = self._plan_behind(apply)
+        side = plan.side if plan else self._side(apply)
+        if side == "old":
+            self.migrated = False
+            if self.proof:
+                self._revoke(apply, "the old code was applied again")
+        elif self.proof:
+            return
+        elif setback := _why_no_evidence(apply, plan):
+            self.setback = setback
+            self._note(apply, setback)
+        elif side == "migrated":
+            self.healthy = None
+            self._alert_if_unverified()
+            self._prove(Happening(apply.at, f"applied at {_commit(apply)}", apply.url))
+        elif plan and plan.judgement.trace == "carries":
+            # Not the verified code, but the state has moved: the next empty plan is honest.
+            self.migrated = True
+            self.setback = "it applied a commit other than the verified one; an empty plan would settle it"
+            self._note(apply, self.setback)
+
+    def read_health(self, health: Evidence) -> None:
+        if self._side(health) != "old":
+            self.healthy = health.ok
+            self._note(health, "healthy" if health.ok else f"not healthy: {health.detail}")
+
+    def _plan_behind(self, apply: Evidence) -> _JudgedPlan | None:
+        """A tool that comments applies the plan that it last saved, whatever has been pushed since."""
+        applies_saved_plan = apply.binding != "stated" or apply.poster == ATLANTIS_WEBHOOK
+        for plan in reversed(self._plans):
+            if plan.evidence.pull == apply.pull if applies_saved_plan else plan.evidence.commit == apply.commit:
+                return plan
+        return None
+
+    def _alert_if_unverified(self) -> None:
+        plan = next((plan for plan in reversed(self._plans) if plan.side == "migrated"), None)
+        findings = plan.judgement.findings if plan else ()
+        verdict = verdict_of(one for one in findings if not covering(one, self._workspace, self._overrides))
+        if plan is None or verdict == "incomplete":
+            self.alerts.append("applied a plan that Stopbox had not verified")
+        elif verdict != "pass":
+            self.alerts.append(f"applied a plan whose verdict was `{verdict}`")
+
+    def _prove(self, proof: Happening) -> None:
+        self.proof = proof
+        self.migrated = True
+        self.setback = ""
+        self.history.append(proof)
+
+    def _revoke(self, evidence: Evidence, reason: str) -> None:
+        self.proof = None
+        self.setback = reason
+        self.migrated = False
+        self._note(evidence, reason)
+
+    def _note(self, evidence: Evidence, text: str) -> None:
+        self.history.append(Happening(evidence.at, text, evidence.url))
+
+
+def _why_no_evidence(apply: Evidence, plan: _JudgedPlan | None) -> str:
+    if not apply.ok:
+        return "its last apply failed"
+    if not apply.full or (plan and plan.partial):
+        return "its last apply was targeted, refresh-only or a destroy"
+    if plan and plan.of_another_state:
+        return "the plan that it applied had no trace of the migration"
+    if plan is None and apply.poster == ATLANTIS_WEBHOOK:
+        return "Atlantis reported an apply, but without its plan Stopbox cannot tell that it was a full one"
+    return ""
+
+
+def _commit(evidence: Evidence) -> str:
+    return f"`{(evidence.commit or '')[:7]}`"

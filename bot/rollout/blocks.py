@@ -1,0 +1,115 @@
+"""The `moved` blocks that a migration owns: whether a commit has them, and taking them out again."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from bot.changes.detect import Migration, renamed_since
+from bot.changes.pairing import module_and_version
+from bot.recipes.book import RecipeBook
+from bot.recipes.recipe import NO_RECIPE
+from bot.records.rollout import OwnedBlock, Side
+from bot.terraform.address import Address
+from bot.terraform.configuration import Configuration
+from bot.terraform.hcl.removal import without_hcl_blocks, without_json_moves
+from bot.terraform.module import ModuleCall, MovedBlock
+from bot.terraform.paths import directory_of
+from bot.workspaces.instances import label_paths
+
+
+def owned_blocks(
+    migration: Migration, after: Configuration, added_moves: Iterable[MovedBlock]
+) -> tuple[OwnedBlock, ...]:
+    """Those that move the call itself, or something into, within or out of it."""
+    return tuple(dict.fromkeys(_name(block) for block in added_moves if _concerns(block, migration, after)))
+
+
+def relocated(blocks: Sequence[OwnedBlock], then: Configuration, now: Configuration) -> list[OwnedBlock]:
+    """The blocks of `then`, followed into the directories that have been renamed since."""
+    renamed = renamed_since(then, now, [block.directory for block in blocks])
+    return [replace(block, directory=renamed.get(block.directory, block.directory)) for block in blocks]
+
+
+def present(config: Configuration, blocks: Iterable[OwnedBlock]) -> tuple[OwnedBlock, ...]:
+    """Those that are still in their directory, in whichever file."""
+    return tuple(block for block in blocks if block in map(_name, config.module(block.directory).moved))
+
+
+def without_blocks(config: Configuration, blocks: Iterable[OwnedBlock]) -> dict[str, bytes | None]:
+    """The files that change. None stands for one that had nothing else in it and is deleted."""
+    owned = set(blocks)
+    by_file: dict[str, dict[tuple[str, str, int], MovedBlock]] = defaultdict(dict)
+    for directory in sorted({block.directory for block in owned}):
+        for block in config.module(directory).moved:
+            file = config.files.resolve(block.file)
+            if all(OwnedBlock(reader, block.source, block.target) in owned for reader in _readers(config, file, block)):
+                by_file[file][block.source, block.target, block.line] = block
+    edits: dict[str, bytes | None] = {}
+    for file, unwanted in by_file.items():
+        edits[file] = _without(config, file, list(unwanted.values()))
+        if edits[file] is None:
+            edits.update(dict.fromkeys(config.files.links_to(file)))
+    return edits
+
+
+def _name(block: MovedBlock) -> OwnedBlock:
+    return OwnedBlock(block.directory, block.source, block.target)
+
+
+def _concerns(block: MovedBlock, migration: Migration, after: Configuration) -> bool:
+    for labels in label_paths(after, block.directory, migration.new):
+        old_labels = (*labels[:-1], migration.old.label) if labels else ()
+        ends = (block.parsed_source, block.parsed_target)
+        if any(_is_under(end, labels) for end in ends) or _is_under(block.parsed_source, old_labels):
+            return True
+    return False
+
+
+def _is_under(address: Address | None, labels: tuple[str, ...]) -> bool:
+    return address is not None and address.labels[: len(labels)] == labels
+
+
+def _readers(config: Configuration, file: str, block: MovedBlock) -> set[str]:
+    """A file that several directories link to keeps a block for as long as one of them needs it."""
+    directories = {directory_of(path) for path in (file, *config.files.links_to(file))}
+    return {block.directory, *(directory for directory in directories if config.module(directory).calls)}
+
+
+def _without(config: Configuration, file: str, unwanted: list[MovedBlock]) -> bytes | None:
+    if file.endswith(".json"):
+        return without_json_moves(config.files.read(file), {(block.source, block.target) for block in unwanted})
+    return without_hcl_blocks(config.document(file), [block.block for block in unwanted if block.block])
+
+
+def side_of(
+    config: Configuration,
+    migrations: Sequence[Migration],
+    blocks: Sequence[OwnedBlock],
+    since: Configuration | None = None,
+) -> Side:
+    """`since` is the code that has the new calls. With it, they are followed into directories renamed afterwards."""
+    renamed = renamed_since(since, config, [each.new.directory for each in migrations]) if since else {}
+    if any(_still_old(config, migration, renamed) for migration in migrations):
+        return "old"
+    if not migrations or not all(_same_call(config, migration.new, renamed) for migration in migrations):
+        return "unknown"
+    blocks = relocated(blocks, since, config) if since else blocks
+    return "migrated" if len(present(config, blocks)) == len(blocks) else "bare"
+
+
+def _still_old(config: Configuration, migration: Migration, renamed: Mapping[str, str]) -> bool:
+    for call in (_same_call(config, migration.old, renamed), _same_call(config, migration.new, renamed)):
+        if call is None:
+            continue
+        if module_and_version(call) == module_and_version(migration.old):
+            return True
+        # A branch can be older still than the pull request's merge base.
+        if migration.recipe.id != NO_RECIPE and RecipeBook(migration.recipe.links).for_change(call, migration.new):
+            return True
+    return False
+
+
+def _same_call(config: Configuration, call: ModuleCall, renamed: Mapping[str, str]) -> ModuleCall | None:
+    calls = config.module(renamed.get(call.directory, call.directory)).calls
+    return next((one for one in calls if one.label == call.label), None)

@@ -1,0 +1,247 @@
+"""Works out an expression's value as far as the code shows it. What it cannot know is `UNKNOWN`, never a guess."""
+
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from bot.terraform.evaluation.functions import call_function, join_texts
+from bot.terraform.evaluation.values import (
+    UNKNOWN,
+    EvaluationError,
+    Value,
+    agreed,
+    as_bool,
+    as_list,
+    as_number,
+    as_text,
+    equal,
+    is_known,
+)
+from bot.terraform.hcl.syntax import (
+    Call,
+    Expression,
+    ForExpr,
+    ListExpr,
+    Literal,
+    ObjectExpr,
+    Operation,
+    Template,
+    Traversal,
+    unwrap,
+)
+
+MAX_STEPS = 200_000
+_MAX_NUMBER = 2**53
+_OF_NUMBERS: dict[str, Callable[[Any, Any], int | float | bool]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+class Scope:
+    """Where names get their values. This one knows none."""
+
+    def lookup(self, root: str, name: str) -> Value:
+        """The value of `root.name`, such as `var.region`."""
+        return UNKNOWN
+
+    def call(self, name: str, arguments: list[Value]) -> Value:
+        return call_function(name, arguments)
+
+
+class _TooMuchWorkError(Exception):
+    pass
+
+
+def evaluate(expression: Expression, scope: Scope | None = None, names: Mapping[str, Value] | None = None) -> Value:
+    """`names` holds what is bound around the expression, such as `each` and `count`."""
+    try:
+        return _Evaluation(scope or Scope()).value(expression, names or {})
+    except (EvaluationError, _TooMuchWorkError, RecursionError):
+        return UNKNOWN
+
+
+class _Evaluation:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._steps = 0
+
+    def value(self, expression: Expression, names: Mapping[str, Value]) -> Value:
+        value = self._value(expression, names)
+        # Charging for what is built stops values that double at every step.
+        self._steps += 1 if isinstance(expression, Traversal) else _size(value, MAX_STEPS - self._steps)
+        if self._steps > MAX_STEPS:
+            raise _TooMuchWorkError
+        return value
+
+    def _value(self, expression: Expression, names: Mapping[str, Value]) -> Value:
+        match unwrap(expression):
+            case Literal(value=value):
+                return value
+            case Template(parts=parts):
+                return join_texts([self._step(part, names) for part in parts])
+            case ListExpr(items=items):
+                return [self.value(item, names) for item in items]
+            case ObjectExpr(items=pairs):
+                return _object([(self.value(pair.key, names), self.value(pair.value, names)) for pair in pairs])
+            case Traversal() as traversal:
+                return self._traversal(traversal, names)
+            case Call() as call:
+                return self._call(call, names)
+            case Operation(operator="?", operands=operands):
+                return self._conditional(operands, names)
+            case Operation(operator=symbol, operands=operands):
+                return _operate(symbol, [self.value(operand, names) for operand in operands])
+            case ForExpr() as loop:
+                return self._for(loop, names)
+        return UNKNOWN
+
+    def _step(self, step: str | Expression, names: Mapping[str, Value]) -> Value:
+        return step if isinstance(step, str) else self.value(step, names)
+
+    def _traversal(self, traversal: Traversal, names: Mapping[str, Value]) -> Value:
+        if "*" in traversal.steps:
+            return UNKNOWN
+        root = traversal.root
+        keys = [self._step(step, names) for step in traversal.steps]
+        if not isinstance(root, str):
+            value = self.value(root, names)
+        elif root in names:
+            value = names[root]
+        elif keys and isinstance(keys[0], str):
+            value = self._scope.lookup(root, str(keys.pop(0)))
+        else:
+            return UNKNOWN
+        for key in keys:
+            value = _element(value, key)
+        return value
+
+    def _conditional(self, operands: Sequence[Expression], names: Mapping[str, Value]) -> Value:
+        condition, when_true, when_false = operands
+        holds = as_bool(self.value(condition, names))
+        if holds is UNKNOWN:
+            return agreed(self._or_unknown(branch, names) for branch in (when_true, when_false))
+        return self.value(when_true if holds else when_false, names)
+
+    def _or_unknown(self, expression: Expression, names: Mapping[str, Value]) -> Value:
+        try:
+            return self.value(expression, names)
+        except EvaluationError:
+            return UNKNOWN
+
+    def _call(self, call: Call, names: Mapping[str, Value]) -> Value:
+        if call.name in ("try", "can"):
+            return self._try(call, names)
+        arguments = [self.value(argument, names) for argument in call.arguments]
+        if call.expands:
+            rest = as_list(arguments.pop())
+            if rest is UNKNOWN:
+                return UNKNOWN
+            arguments += rest
+        return self._scope.call(call.name, arguments)
+
+    def _try(self, call: Call, names: Mapping[str, Value]) -> Value:
+        for argument in call.arguments:
+            try:
+                value = self.value(argument, names)
+            except EvaluationError:
+                continue
+            if call.name == "try":
+                return value
+            return True if is_known(value) else UNKNOWN
+        if call.name == "try":
+            raise EvaluationError
+        return False
+
+    def _for(self, loop: ForExpr, names: Mapping[str, Value]) -> Value:
+        entries = _entries(self.value(loop.collection, names))
+        if entries is None or loop.groups:
+            return UNKNOWN
+        results: list[tuple[Value, Value]] = []
+        for entry in entries:
+            inner = {**names, **dict(zip(loop.names, entry[-len(loop.names) :], strict=True))}
+            wanted = as_bool(self.value(loop.condition, inner)) if loop.condition else True
+            if wanted is UNKNOWN:
+                return UNKNOWN
+            if wanted:
+                results.append((self.value(loop.key, inner) if loop.key else None, self.value(loop.value, inner)))
+        return _object(results) if loop.key else [value for _, value in results]
+
+
+def _size(value: Value, limit: int) -> int:
+    """How many elements a value has at every depth, counted only until they pass `limit`."""
+    size = 1
+    waiting = [value]
+    while waiting and size <= limit:
+        current = waiting.pop()
+        if isinstance(current, list | dict):
+            size += len(current)
+            waiting.extend(current.values() if isinstance(current, dict) else current)
+    return size
+
+
+def _entries(collection: Value) -> list[tuple[Value, Value]] | None:
+    if isinstance(collection, dict):
+        return [(key, collection[key]) for key in sorted(collection)]
+    if isinstance(collection, frozenset):
+        return [(item, item) for item in sorted(collection)]
+    return [*enumerate(collection)] if isinstance(collection, list) else None
+
+
+def _object(pairs: list[tuple[Value, Value]]) -> Value:
+    result = {}
+    for key, value in pairs:
+        name = as_text(key)
+        if name is UNKNOWN:
+            return UNKNOWN
+        result[name] = value
+    return result
+
+
+def _element(collection: Value, key: Value) -> Value:
+    name, index = as_text(key), as_number(key)
+    if collection is UNKNOWN or name is UNKNOWN:
+        return UNKNOWN
+    if isinstance(collection, dict) and name in collection:
+        return collection[name]
+    if isinstance(collection, list) and index is not UNKNOWN and 0 <= index < len(collection):
+        return collection[int(index)]
+    raise EvaluationError
+
+
+def _operate(symbol: str, operands: list[Value]) -> Value:
+    if symbol in ("&&", "||", "!"):
+        return _logic(symbol, operands)
+    if symbol in ("==", "!="):
+        same = _compare(*operands)
+        return same if same is UNKNOWN else same == (symbol == "==")
+    left, right = [0, *map(as_number, operands)][-2:]
+    if left is UNKNOWN or right is UNKNOWN or symbol not in _OF_NUMBERS:
+        return UNKNOWN
+    result = _OF_NUMBERS[symbol](left, right)
+    # Terraform's numbers are more exact than floats.
+    return result if isinstance(result, int) and abs(result) < _MAX_NUMBER else UNKNOWN
+
+
+def _compare(left: Value, right: Value) -> Value:
+    if left is UNKNOWN or right is UNKNOWN:
+        return UNKNOWN
+    if left is None or right is None:
+        return left is right
+    # Collections are equal only if their types are too, and those are not followed here.
+    return equal(left, right) if isinstance(left, str | int | float) else UNKNOWN
+
+
+def _logic(symbol: str, operands: list[Value]) -> Value:
+    truths = [as_bool(operand) for operand in operands]
+    if symbol == "!":
+        return UNKNOWN if truths[0] is UNKNOWN else not truths[0]
+    decisive = symbol == "||"
+    if decisive in truths:
+        return decisive
+    return UNKNOWN if UNKNOWN in truths else not decisive

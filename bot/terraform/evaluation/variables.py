@@ -1,0 +1,106 @@
+"""The values of a module's variables and locals, and what `.tfvars` files give to a root module."""
+
+from collections.abc import Callable, Sequence
+
+from bot.basics.errors import InputError
+from bot.terraform.evaluation.expressions import Scope, evaluate
+from bot.terraform.evaluation.values import UNKNOWN, Value, agreed, as_bool, as_list, as_number, as_set, as_text
+from bot.terraform.files import Files
+from bot.terraform.hcl.syntax import Call, Expression, ObjectExpr, Traversal
+from bot.terraform.module import Module, Variable
+from bot.terraform.paths import is_automatic_variable_file, name_of
+
+Given = Callable[[Variable], Sequence[Value]]
+"""Every value that a variable may have been given."""
+
+_PRIMITIVES: dict[str, Callable[[Value], Value]] = {"string": as_text, "bool": as_bool, "number": as_number}
+
+
+class ModuleScope(Scope):
+    def __init__(self, module: Module, given: Given, workspace: Value = UNKNOWN) -> None:
+        self._module = module
+        self._given = given
+        self.workspace = workspace
+        self._values: dict[tuple[str, str], Value] = {}
+
+    def lookup(self, root: str, name: str) -> Value:
+        if (root, name) not in self._values:
+            # A value that depends on itself finds this and stays unknown.
+            self._values[root, name] = UNKNOWN
+            self._values[root, name] = self._work_out(root, name)
+        return self._values[root, name]
+
+    def _work_out(self, root: str, name: str) -> Value:
+        if root == "var" and name in self._module.variables:
+            variable = self._module.variables[name]
+            return agreed(_accept(variable, value) for value in self._given(variable))
+        if root == "local" and name in self._module.locals:
+            return evaluate(self._module.locals[name], self)
+        return self.workspace if root in ("terraform", "tofu") and name == "workspace" else UNKNOWN
+
+
+def default_of(variable: Variable) -> Value:
+    return evaluate(variable.default) if variable.default else UNKNOWN
+
+
+def _accept(variable: Variable, value: Value) -> Value:
+    return _convert(default_of(variable) if value is None and not variable.nullable else value, variable.type)
+
+
+def _convert(value: Value, to: Expression | None) -> Value:
+    """What a type constraint does: converts primitives and sets, and fills in optional attributes."""
+    if value is None or to is None:
+        return value
+    match to:
+        case Traversal(root=str(name)):
+            return _PRIMITIVES[name](value) if name in _PRIMITIVES else value
+        case Call(name="optional", arguments=(inner, *_)):
+            return _convert(value, inner)
+        case Call(name="list" | "set" as kind, arguments=(inner,)) if (items := as_list(value)) is not UNKNOWN:
+            converted = [_convert(item, inner) for item in items]
+            return as_set(converted) if kind == "set" else converted
+        case Call(name="map", arguments=(inner,)) if isinstance(value, dict):
+            return {key: _convert(item, inner) for key, item in value.items()}
+        case Call(name="object", arguments=(ObjectExpr(items=fields),)) if isinstance(value, dict):
+            return {each.name: _attribute(value.get(each.name), each.value) for each in fields if each.name}
+    return UNKNOWN
+
+
+def _attribute(value: Value, to: Expression) -> Value:
+    match to:
+        case Call(name="optional", arguments=(_, default)) if value is None:
+            value = evaluate(default)
+    return _convert(value, to)
+
+
+def automatic_files(files: Files, directory: str) -> list[str]:
+    """The files that Terraform reads unasked. A later one wins."""
+    found = filter(is_automatic_variable_file, files.by_directory.get(directory, ()))
+    return sorted(found, key=lambda path: (name_of(path) not in ("terraform.tfvars", "terraform.tfvars.json"), path))
+
+
+def given_by_files(
+    files: Files, passed: Sequence[str], perhaps_passed: Sequence[str] = (), otherwise: Given | None = None
+) -> Given:
+    """A variable that no passed file sets gets its value from `otherwise`, or else its default."""
+
+    def given(variable: Variable) -> list[Value]:
+        certain = _values(files, passed, variable.name)[-1:]
+        fallback = otherwise(variable) if otherwise else [default_of(variable)]
+        return [*(certain or fallback), *_values(files, perhaps_passed, variable.name)]
+
+    return given
+
+
+def _values(files: Files, paths: Sequence[str], name: str) -> list[Value]:
+    """A file that is missing or unreadable, as a generated or encrypted one is, may say anything."""
+    values: list[Value] = []
+    for path in paths:
+        try:
+            if path not in files.tree.files:
+                values.append(UNKNOWN)
+            elif expression := files.document(path).body.get(name):
+                values.append(evaluate(expression))
+        except InputError:
+            values.append(UNKNOWN)
+    return values

@@ -1,0 +1,1 @@
+"""A call and a recipe give the new call."""

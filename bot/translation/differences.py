@@ -1,0 +1,164 @@
+"""How a call differs, by meaning, from the translation of the old one, and putting back what it lost.
+
+A value that a person changed or added is theirs, and stays.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from msgspec import UNSET
+
+from bot.basics.suggestions import closest
+from bot.recipes.conditions import Truth, all_of, same_value
+from bot.terraform.hcl.editing import Entry
+from bot.terraform.module import ModuleCall
+from bot.translation.inputs import Inputs
+from bot.translation.paths import BlockedError, covers, has_computed_key, path_of, place, steps_to
+from bot.translation.translate import Expectation
+
+Kind = Literal["lost", "changed", "misspelt", "left-over", "added", "unclear"]
+
+
+@dataclass(frozen=True)
+class Difference:
+    kind: Kind
+    path: str
+    """In the new call, with dots. For a misspelt input, where it should be."""
+    old_path: str | None = None
+    """None for what the recipe adds to keep the old behaviour."""
+    expected: Entry | None = None
+    actual: Entry | None = None
+
+
+def differences(expectation: Expectation, actual: Inputs) -> list[Difference]:
+    return list(_Comparison(expectation, actual).objects(expectation.inputs.root, actual.root))
+
+
+class _Comparison:
+    def __init__(self, expectation: Expectation, actual: Inputs) -> None:
+        self._expectation = expectation
+        self._old_values = expectation.inputs.values
+        self._new_values = actual.values
+        self._old_paths = {path_of(entry) for entry in expectation.links[0].old.root.walk()}
+
+    def objects(self, expected: Entry, actual: Entry) -> Iterator[Difference]:
+        extra = {c.key: c for c in actual.children if c.key is not None and expected.get(c.key) is None}
+        for wanted in expected.children:
+            if wanted.key is None:
+                continue
+            found = actual.get(wanted.key)
+            if self._is_unsettled(wanted) and (found or path_of(wanted) not in self._expectation.needed):
+                continue
+            strays = [key for key, stray in extra.items() if not self._is_left_over(stray)]
+            if found is not None:
+                yield from self._values(wanted, found)
+            elif key := closest(wanted.key, strays, cutoff=0.8):
+                yield self._difference("misspelt", wanted, extra.pop(key))
+            else:
+                yield from self._lost(wanted)
+        for stray in extra.values():
+            yield from self._extra(stray)
+        if not self._same_computed_keys(expected, actual):
+            yield self._difference("unclear", expected, actual)
+
+    def _values(self, expected: Entry, actual: Entry) -> Iterator[Difference]:
+        if expected.kind == actual.kind == "object":
+            yield from self.objects(expected, actual)
+        elif expected.kind == actual.kind == "list" and _are_objects(expected, actual):
+            for wanted, found in zip(expected.children, actual.children, strict=True):
+                yield from self._values(wanted, found)
+        elif (same := self._same(expected, actual)) is not True:
+            yield self._difference("unclear" if same is None else "changed", expected, actual)
+
+    def _same(self, expected: Entry, actual: Entry) -> Truth:
+        if expected.kind == actual.kind == "list":
+            if len(expected.children) != len(actual.children):
+                return False
+            return all_of(map(self._same, expected.children, actual.children))
+        old, new = self._old_values.reading(expected), self._new_values.reading(actual)
+        if old.value is not UNSET and new.value is not UNSET:
+            return same_value(old.value, new.value)
+        if self._old_values.meaning(expected) == self._new_values.meaning(actual):
+            return True
+        return False if {old.is_set, new.is_set} == {True, False} else None
+
+    def _same_computed_keys(self, expected: Entry, actual: Entry) -> bool:
+        wanted, found = (
+            {"".join(child.written_key[:-1].split()): child for child in entry.children if has_computed_key(child)}
+            for entry in (expected, actual)
+        )
+        if wanted.keys() != found.keys():
+            return False
+        return not any(True for key in wanted for _ in self._values(wanted[key], found[key]))
+
+    def _lost(self, expected: Entry) -> Iterator[Difference]:
+        path = path_of(expected)
+        is_only_a_group = path not in self._expectation.origins and path not in self._expectation.pinned
+        if is_only_a_group and expected.kind == "object" and expected.children:
+            for child in expected.children:
+                if not self._is_unsettled(child):
+                    yield from self._lost(child)
+        elif expected.text != "null" or self._expectation.origins.get(path) is None or self._was_replaced(path):
+            yield self._difference("lost", expected)
+
+    def _was_replaced(self, path: str) -> bool:
+        """A `null` that the recipe wrote means something; one that the caller wrote is as good as absent."""
+        origin = self._expectation.origins[path]
+        old = self._expectation.links[0].old.root
+        return any(entry.text != "null" for entry in old.walk() if path_of(entry) == origin)
+
+    def _extra(self, actual: Entry) -> Iterator[Difference]:
+        path = path_of(actual)
+        if self._is_unsettled(actual):
+            return
+        if self._is_left_over(actual):
+            yield Difference("left-over", path, path, actual=actual)
+        elif actual.kind == "object" and actual.children and not any(map(has_computed_key, actual.children)):
+            for child in actual.children:
+                yield from self._extra(child)
+        elif actual.text != "null":
+            yield Difference("added", path, actual=actual)
+
+    def _is_left_over(self, actual: Entry) -> bool:
+        parent = path_of(actual.parent) if actual.parent else ""
+        old_parent = self._expectation.origins.get(parent)
+        return old_parent is not None and f"{old_parent}.{actual.key}".lstrip(".") in self._old_paths
+
+    def _is_unsettled(self, entry: Entry) -> bool:
+        path = path_of(entry)
+        return any(covers(pattern, path) for pattern in self._expectation.unsettled if pattern)
+
+    def _difference(self, kind: Kind, expected: Entry, actual: Entry | None = None) -> Difference:
+        path = path_of(expected)
+        return Difference(kind, path, self._expectation.origins.get(path), expected, actual)
+
+
+def _are_objects(one: Entry, other: Entry) -> bool:
+    return len(one.children) == len(other.children) and any(child.kind == "object" for child in one.children)
+
+
+def restore(expectation: Expectation, actual: Inputs, old: ModuleCall) -> list[str]:
+    """Changes `actual` in place, and gives what it could not mend."""
+    problems = []
+    for difference in differences(expectation, actual):
+        # What an included file says may depend on that file's own locals.
+        if old.is_unit and (difference.old_path or "").partition(".")[0] in old.written_in:
+            continue
+        try:
+            _mend(difference, expectation, actual)
+        except BlockedError as error:
+            problems.append(f"`{difference.path}` was lost and cannot be put back, because {error}.")
+    return problems
+
+
+def _mend(difference: Difference, expectation: Expectation, actual: Inputs) -> None:
+    expected, found = difference.expected, difference.actual
+    if expected is None or difference.kind not in ("lost", "misspelt"):
+        return
+    if found and expectation.inputs.values.meaning(expected) == actual.values.meaning(found):
+        found.set_key(expected.key)
+        return
+    entry = expected.copy()
+    entry.above = [line for line in entry.above if line]
+    place(entry, actual.root, steps_to(expected))

@@ -1,0 +1,168 @@
+"""A recipe's edits, matched against one call before any of them is applied, and what applying them gives."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from bot.recipes.conditions import Condition, Truth, all_of, holds
+from bot.recipes.recipe import Edit, Recipe
+from bot.recipes.syntax import WILDCARD, steps_of
+from bot.terraform.hcl.editing import Entry
+from bot.translation.inputs import Inputs, locate
+from bot.translation.paths import Match, find, path_of
+from bot.translation.placeholders import Templates
+
+Age = Literal["old", "mixed", "new"]
+
+_OLD_SHAPES = {"wrap": "object", "unwrap": "list", "to_map": "list", "to_list": "object"}
+
+
+@dataclass(frozen=True, eq=False)
+class Operation:
+    """One edit of one entry. For `set`, the entry is the object that the edit stands in."""
+
+    edit: Edit
+    subject: str
+    scope: Match
+    match: Match
+    applies: Truth
+    reads: tuple[Entry, ...] = ()
+    """What its conditions look at."""
+    name_is_reused: bool = False
+
+    @property
+    def takes_the_name_away(self) -> bool:
+        return self.edit.verb in ("rename", "drop", "merge")
+
+    @property
+    def shows_old_call(self) -> bool:
+        """Whether only a call of the old module would hold this entry."""
+        if self.takes_the_name_away:
+            return not self.name_is_reused
+        return _OLD_SHAPES.get(self.edit.verb) == self.match.entry.kind
+
+
+@dataclass
+class Operations:
+    found: list[Operation] = field(default_factory=list)
+    hidden: dict[Entry, list[str]] = field(default_factory=dict)
+    """Values that edits lead into, but that are built by an expression; with what those edits are about."""
+    emptied: list[Entry] = field(default_factory=list)
+    """The `a` of each `a.*: b.*`, which the new module does not have."""
+    has_new_names: bool = False
+
+    @property
+    def age(self) -> Age:
+        """What the inputs alone say of a call whose source is already the new one."""
+        stale = [operation for operation in self.found if operation.shows_old_call and operation.applies is not False]
+        if not stale:
+            return "new"
+        return "old" if any(operation.applies for operation in stale) and not self.has_new_names else "mixed"
+
+
+def match_edits(edits: Sequence[Edit], old: Inputs) -> Operations:
+    matcher = _Matcher(old)
+    matcher.visit(edits, Match(old.root), True)
+    return matcher.operations
+
+
+def subjects_within(edits: Sequence[Edit]) -> Iterator[str]:
+    for edit in edits:
+        yield from subjects_within(edit.edits) if edit.edits else edit.subjects
+
+
+class _Matcher:
+    def __init__(self, old: Inputs) -> None:
+        self._old = old
+        self.operations = Operations()
+
+    def visit(self, edits: Sequence[Edit], scope: Match, inherited: Truth) -> None:
+        sources = {source for edit in edits for source in (*edit.rename, *edit.drop, *edit.keep)}
+        targets = [as_pattern(target) for edit in edits for target in edit.rename.values()]
+        for target in targets:
+            if ".".join(target) not in sources and find(scope, target).matches:
+                self.operations.has_new_names = True
+        prefixes = {tuple(target[:length]) for target in targets for length in range(len(target) + 1)}
+        for edit in edits:
+            for subject in edit.subjects:
+                steps = steps_of(subject)
+                reused = tuple(steps) in prefixes
+                self._match(edit, subject, scope, inherited, reused)
+                if edit.rename and steps[-1] == WILDCARD and all(t[: len(steps) - 1] != steps[:-1] for t in targets):
+                    self.operations.emptied += [match.entry for match in find(scope, steps[:-1]).matches]
+
+    def _match(self, edit: Edit, subject: str, scope: Match, inherited: Truth, reused: bool) -> None:
+        found = find(scope, [] if edit.verb == "set" else steps_of(subject))
+        if edit.verb != "keep" and found.hidden and self._holds(edit.when, scope, scope) is not False:
+            for entry in found.hidden:
+                about = subjects_within(edit.edits) if edit.edits else [subject]
+                self.operations.hidden.setdefault(entry, []).extend(about)
+        for match in found.matches:
+            applies = all_of([inherited, self._holds(edit.when, scope, match)])
+            if applies is False:
+                continue
+            if edit.edits:
+                self.visit(edit.edits, match, applies)
+            else:
+                reads = tuple(self._reads(edit.when, scope, match)) if applies is None else ()
+                self.operations.found.append(Operation(edit, subject, scope, match, applies, reads, reused))
+
+    def _holds(self, condition: Condition | None, scope: Match, match: Match) -> Truth:
+        old = self._old
+        return holds(condition, lambda _, path: old.readings(*locate(path, old.root, scope.entry, match)))
+
+    def _reads(self, condition: Condition | None, scope: Match, match: Match) -> Iterator[Entry]:
+        for _, path in condition.inputs() if condition else ():
+            start, steps = locate(path, self._old.root, scope.entry, match)
+            found = find(Match(start), steps)
+            yield from (*found.hidden, *(read.entry for read in found.matches))
+
+
+def as_pattern(target: str) -> list[str]:
+    return [WILDCARD if "{" in step else step for step in steps_of(target)]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something that needs a person. The text holds names and never values."""
+
+    action: str
+    about: str
+    text: str
+
+
+@dataclass
+class Translation:
+    recipe: Recipe
+    old: Inputs
+    """With shared defaults already merged into each element."""
+    new: Entry
+    counterparts: dict[Entry, Entry]
+    """What each entry of `old` has become."""
+    problems: list[Problem] = field(default_factory=list)
+    dropped: dict[str, str] = field(default_factory=dict)
+    """Why each old path was left out."""
+    pinned: set[Entry] = field(default_factory=set)
+    """Entries that the recipe added to keep the old behaviour."""
+    keyed: dict[Entry, str] = field(default_factory=dict)
+    """List items that were given a key, which the caller is free to choose otherwise; with their old path."""
+    stuck: set[Entry] = field(default_factory=set)
+    """Entries of `new` that a person has to finish."""
+    leaving: set[Entry] = field(default_factory=set)
+    """Entries of `new` that the new module has no place for, or may have none."""
+    open_paths: set[str] = field(default_factory=set)
+    """New paths that a person may fill in for the stuck entries."""
+
+    @property
+    def templates(self) -> Templates:
+        return Templates(self.old.root, self.counterparts.__getitem__, self.old.values)
+
+    def give_key(self, old: Entry, key: str, chosen_keys: Mapping[str, str]) -> None:
+        """Names an element that had no key of its own, unless the caller has picked a key for it."""
+        path = path_of(old)
+        self.counterparts[old].set_key(chosen_keys.get(path, key))
+        self.keyed[self.counterparts[old]] = path
+
+    def report(self, about: str, text: str, action: str = "untranslated-input") -> None:
+        if not any((problem.action, problem.about) == (action, about) for problem in self.problems):
+            self.problems.append(Problem(action, about, text))

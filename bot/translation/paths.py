@@ -1,0 +1,123 @@
+"""Dotted paths into a call's inputs. `*` stands for every key of a map, or every item of a list."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from bot.recipes.syntax import APPEND, WILDCARD, steps_of
+from bot.terraform.hcl.editing import Entry
+from bot.terraform.module import META_ARGUMENTS
+
+
+@dataclass(frozen=True)
+class Match:
+    entry: Entry
+    elements: tuple[Entry, ...] = ()
+    """What each wildcard on the way stood for."""
+
+
+@dataclass
+class Found:
+    matches: list[Match] = field(default_factory=list)
+    hidden: list[Entry] = field(default_factory=list)
+    """Values that the path leads into, but whose keys are not written out."""
+
+
+def find(start: Match, steps: Sequence[str]) -> Found:
+    found = Found([start])
+    for step in steps:
+        reached: list[Match] = []
+        for match in found.matches:
+            entry = match.entry
+            if step == WILDCARD:
+                reached += [Match(child, (*match.elements, child)) for child in entry.children]
+            elif child := child_at(entry, step):
+                reached.append(Match(child, match.elements))
+                continue
+            if _hides(entry, step):
+                found.hidden.append(entry)
+        found.matches = reached
+    return found
+
+
+def child_at(entry: Entry, step: str) -> Entry | None:
+    if entry.kind == "list" and step.isdecimal() and len(step) < 9:
+        return entry.children[int(step)] if int(step) < len(entry.children) else None
+    return entry.get(step)
+
+
+def name_of(entry: Entry) -> str:
+    """The entry's key, or its position where it has none."""
+    if entry.key is not None or entry.parent is None:
+        return entry.key or ""
+    return str(entry.parent.children.index(entry))
+
+
+def steps_to(entry: Entry) -> list[str]:
+    return [*steps_to(entry.parent), name_of(entry)] if entry.parent else []
+
+
+def path_of(entry: Entry) -> str:
+    return ".".join(steps_to(entry))
+
+
+def covers(pattern: str, path: str) -> bool:
+    """Whether `path` is what `pattern` names, or lies inside it."""
+    wanted, steps = steps_of(pattern), path.split(".")
+    return len(wanted) <= len(steps) and all(a in (WILDCARD, b) for a, b in zip(wanted, steps, strict=False))
+
+
+def has_computed_key(entry: Entry) -> bool:
+    return entry.key is None and bool(entry.written_key)
+
+
+def _hides(entry: Entry, step: str) -> bool:
+    if entry.kind == "expression":
+        return entry.text != "null"
+    return step != WILDCARD and any(map(has_computed_key, entry.children))
+
+
+class BlockedError(Exception):
+    """Something else is where the entry has to go."""
+
+
+def place(entry: Entry, start: Entry, steps: Sequence[str]) -> None:
+    """An entry that stays in its object keeps its position. Nothing changes if the way is blocked."""
+    parent, missing = _deepest(start, steps)
+    for step, following in pairwise(missing):
+        group = Entry("list" if following == APPEND else "object")
+        _append(parent, group, step)
+        parent = group
+    if parent is entry.parent and missing[-1] != APPEND:
+        entry.set_key(missing[-1])
+    else:
+        entry.detach()
+        _append(parent, entry, missing[-1])
+
+
+def _deepest(start: Entry, steps: Sequence[str]) -> tuple[Entry, Sequence[str]]:
+    parent = start
+    for at, step in enumerate(steps):
+        child = child_at(parent, step)
+        if child is None and parent.kind != ("list" if step == APPEND else "object"):
+            raise BlockedError(
+                f"`{path_of(parent)}` is not written out as {'a list' if step == APPEND else 'an object'}"
+            )
+        if child is None:
+            return parent, steps[at:]
+        parent = child
+    raise BlockedError(f"`{path_of(parent)}` is already set")
+
+
+def _append(parent: Entry, entry: Entry, step: str) -> None:
+    entry.set_key(None if step == APPEND else step)
+    position = len(parent.children)
+    if parent.parent is None:
+        while position > 1 and parent.children[position - 1].key in ("depends_on", "providers"):
+            position -= 1
+        previous = parent.children[position - 1] if position else None
+        if entry.kind == "object" or (previous and (previous.kind == "object" or previous.key in META_ARGUMENTS)):
+            entry.above.insert(0, "")
+        if position < len(parent.children):
+            parent.children[position].above.insert(0, "")
+    parent.add(entry, position)

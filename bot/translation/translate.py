@@ -1,0 +1,354 @@
+"""The new call that an old one should become, by every recipe on the way.
+
+Every edit reads the old call, so a name may be both given up and taken over.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from bot.basics.suggestions import closest
+from bot.recipes.recipe import Recipe
+from bot.recipes.syntax import WILDCARD, steps_of
+from bot.terraform.hcl.editing import Entry, from_plain
+from bot.terraform.module import META_ARGUMENTS
+from bot.translation.inputs import Inputs
+from bot.translation.matching import Operation, Operations, Problem, Translation, as_pattern, match_edits
+from bot.translation.paths import BlockedError, Match, covers, find, name_of, path_of, place, steps_to
+from bot.translation.placeholders import UnfilledError
+from bot.translation.verbs import Reshaper, merge_defaults, split_elements
+
+_NAMES_SHOWN = 6
+
+_MAX_NESTED_KEYS = 4
+
+
+def translate_inputs(
+    old: Inputs, recipe: Recipe, *, partly: bool = False, chosen_keys: Mapping[str, str] | None = None
+) -> Translation:
+    """`partly` is for a call that a person has begun to translate: only what is surely old is touched.
+
+    `chosen_keys` gives list items, by old path, the keys that the caller has picked for them.
+    """
+    merged = Inputs(old.root.copy(), old.values)
+    first = match_edits(recipe.inputs, merged).found
+    unmerged = merge_defaults(first)
+    made = split_elements(first)
+    new = merged.root.copy()
+    translation = Translation(recipe, merged, new, dict(zip(merged.root.walk(), new.walk(), strict=True)))
+    for element in made:
+        translation.give_key(element, element.key or "", chosen_keys or {})
+    _Translator(translation, unmerged, partly).run(chosen_keys or {})
+    return translation
+
+
+def known_names(recipe: Recipe) -> set[str]:
+    """The top-level inputs that the recipe names, of either module."""
+    paths = [path for edit in recipe.inputs for path in (*edit.subjects, *edit.rename.values(), edit.into or "")]
+    return {steps_of(path)[0] for path in (*paths, *recipe.may_add) if path}
+
+
+class _Translator:
+    def __init__(self, translation: Translation, unmerged: Mapping[Entry, str], partly: bool) -> None:
+        self._translation = translation
+        self._new = translation.counterparts
+        self._unmerged = unmerged
+        self._partly = partly
+        self._frozen: set[Entry] = set()
+        """Old entries that stay as they are, so that a person sees the whole of the case."""
+        self._unpinnable: set[Entry] = set()
+
+    def run(self, chosen_keys: Mapping[str, str]) -> None:
+        matched = match_edits(self._translation.recipe.inputs, self._translation.old)
+        operations = self._decided(matched)
+        reshaper = Reshaper(self._translation, chosen_keys)
+        for verb in reshaper.verbs:
+            for operation in _with_verb(operations, verb):
+                reshaper.apply(operation)
+        drops = _with_verb(operations, "drop") + _with_verb(operations, "merge")
+        dropped = {operation.match.entry for operation in drops}
+        renames = [rename for rename in _with_verb(operations, "rename") if rename.match.entry not in dropped]
+        self._rename_and_drop(renames, drops)
+        self._remove_emptied(matched.emptied)
+        for operation in _with_verb(operations, "set"):
+            self._set(operation)
+        self._report_unknown_inputs()
+        self._translation.leaving = {self._new[entry] for entry in (*self._frozen, *dropped, *matched.emptied)}
+
+    def _decided(self, matched: Operations) -> list[Operation]:
+        operations = [operation for operation in matched.found if self._is_wanted(operation)]
+        for entry, reason in self._unmerged.items():
+            self._freeze(entry, f"`{path_of(entry)}` is gone from the new module, and {reason}.")
+        for operation in operations:
+            if operation.applies is None:
+                self._freeze_undecided(operation)
+            if operation.edit.into and operation.match.entry in self._frozen:
+                self._await_defaults(operation)
+        for entry, subjects in matched.hidden.items():
+            if not self._partly:
+                self._report_hidden(entry, subjects)
+        for operation in operations:
+            if operation.match.entry in self._frozen and operation.edit.rename:
+                self._leave_open(operation)
+        return [op for op in operations if op.applies and (op.edit.set or op.match.entry not in self._frozen)]
+
+    def _is_wanted(self, operation: Operation) -> bool:
+        if self._partly and operation.name_is_reused and operation.takes_the_name_away:
+            path = path_of(operation.match.entry)
+            text = f"`{path}` is a name in both modules, for different things, and this call is partly translated."
+            self._translation.report(path, f"{text} Check which one it means.")
+        return operation.edit.verb != "keep" and (not self._partly or operation.shows_old_call)
+
+    def _freeze_undecided(self, operation: Operation) -> None:
+        is_set = operation.edit.verb == "set"
+        path = operation.subject if is_set else path_of(operation.match.entry)
+        reads = [path_of(entry) for entry in operation.reads]
+        names = "its value" if reads == [path] else _listed(reads) or "a value"
+        why = f" The recipe would {operation.edit.verb} it if {operation.edit.why}." if operation.edit.why else ""
+        text = f"What becomes of `{path}` depends on {names}, which cannot be known here.{why} Translate it by hand."
+        if is_set:
+            self._translation.open_paths.add(_joined(path_of(operation.scope.entry), path))
+            self._translation.report(path, text)
+            return
+        self._freeze(operation.match.entry, text)
+        self._frozen.update(operation.reads)
+        self._translation.stuck.update(self._new[entry] for entry in operation.reads)
+
+    def _await_defaults(self, operation: Operation) -> None:
+        """A pinned value would win over the defaults that a person has yet to merge."""
+        for match in find(operation.scope, steps_of(operation.edit.into or "")).matches:
+            self._unpinnable.update(self._new[match.entry].walk())
+            self._translation.stuck.add(self._new[match.entry])
+
+    def _freeze(self, entry: Entry, text: str) -> None:
+        self._frozen.add(entry)
+        self._translation.stuck.add(self._new[entry])
+        self._translation.report(path_of(entry), text)
+
+    def _leave_open(self, operation: Operation) -> None:
+        target = as_pattern(operation.edit.rename[operation.subject])
+        self._translation.open_paths.add(_joined(path_of(operation.scope.entry), *target))
+
+    def _report_hidden(self, entry: Entry, subjects: list[str]) -> None:
+        path = path_of(entry) or "inputs"
+        self._translation.stuck.add(self._new[entry])
+        self._translation.report(
+            path,
+            f"`{path}` is built by an expression, so Stopbox cannot edit inside it. Where it is built, apply what the "
+            f"recipe says about {_listed(subjects)}; see `stopbox recipe show {self._translation.recipe.id}`.",
+        )
+
+    def _rename_and_drop(self, renames: list[Operation], drops: list[Operation]) -> None:
+        targets = {
+            operation: steps for operation in _first_for_each_entry(renames) if (steps := self._target(operation))
+        }
+        leaving = {self._new[operation.match.entry] for operation in (*targets, *drops)}
+        keys = {entry: entry.key for entry in leaving}
+        for entry in leaving:
+            entry.key = None
+        for operation, steps in sorted(targets.items(), key=lambda item: len(item[1])):
+            entry = self._new[operation.match.entry]
+            try:
+                place(entry, self._new[operation.scope.entry], steps)
+            except BlockedError as error:
+                entry.key = keys[entry]
+                self._blocked(operation, steps, error)
+        for operation in drops:
+            entry = self._new[operation.match.entry]
+            entry.key = keys[entry]
+            if self._translation.stuck.isdisjoint(entry.walk()):
+                entry.detach(leave_comments=True)
+                if operation.edit.drop and not self._gave_all_away(operation.match.entry):
+                    self._translation.dropped.setdefault(path_of(operation.match.entry), operation.edit.why)
+
+    def _gave_all_away(self, old: Entry) -> bool:
+        """Whether it held something, and renames have taken all of that out of it."""
+        return bool(old.children) and not self._new[old].children
+
+    def _blocked(self, operation: Operation, steps: list[str], error: BlockedError) -> None:
+        old, meaning = operation.match.entry, self._translation.old.values.meaning
+        there = find(Match(self._new[operation.scope.entry]), steps).matches
+        if there and meaning(there[0].entry) == meaning(self._new[old]):
+            self._new[old].detach(leave_comments=True)
+        else:
+            self._freeze(old, f"`{path_of(old)}` must become `{'.'.join(steps)}`, but {error}. Join the two by hand.")
+
+    def _target(self, operation: Operation) -> list[str] | None:
+        elements = iter(operation.match.elements[len(operation.scope.elements) :])
+        try:
+            return [
+                self._step_for(next(elements))
+                if step == WILDCARD
+                else self._translation.templates.fill(step, operation.match)
+                for step in steps_of(operation.edit.rename[operation.subject])
+            ]
+        except UnfilledError as error:
+            path, target = (
+                path_of(operation.match.entry),
+                ".".join(as_pattern(operation.edit.rename[operation.subject])),
+            )
+            self._freeze(operation.match.entry, f"`{path}` must move to `{target}`, but {error}. Move it by hand.")
+            self._leave_open(operation)
+            return None
+
+    def _step_for(self, element: Entry) -> str:
+        entry = self._new[element]
+        if entry.key is None and entry.written_key:
+            raise UnfilledError("its key is computed")
+        return name_of(entry)
+
+    def _remove_emptied(self, containers: list[Entry]) -> None:
+        for container in containers:
+            entry = self._new[container]
+            if entry.text == "null" or (entry.kind != "expression" and not entry.children):
+                entry.detach(leave_comments=True)
+            elif entry.parent and self._translation.stuck.isdisjoint(entry.walk()):
+                path = path_of(container)
+                self._freeze(container, f"`{path}` is gone from the new module. Move what is left in it by hand.")
+
+    def _set(self, operation: Operation) -> None:
+        steps = steps_of(operation.subject)
+        fixed = max((at + 1 for at, step in enumerate(steps) if step == WILDCARD), default=0)
+        found = find(Match(self._new[operation.scope.entry]), steps[:fixed])
+        for match in found.matches:
+            inner = find(match, steps[fixed:])
+            found.hidden += inner.hidden
+            if not inner.matches and not inner.hidden and match.entry.text != "null":
+                self._pin(operation, match.entry, steps[fixed:])
+        olds = {new: old for old, new in self._new.items()} if found.hidden else {}
+        for entry in found.hidden:
+            if entry in olds and not self._has_already(entry, steps):
+                self._report_hidden(olds[entry], [operation.subject])
+
+    def _has_already(self, entry: Entry, steps: list[str]) -> bool:
+        return self._translation.old.values.resolved(entry).get(steps[-1]) is not None
+
+    def _pin(self, operation: Operation, start: Entry, steps: list[str]) -> None:
+        path = _joined(path_of(start), *steps)
+        if start in self._unpinnable or any(covers(pattern, path) for pattern in self._translation.open_paths):
+            return
+        try:
+            value = from_plain(self._filled(operation.edit.set[operation.subject], operation.scope))
+            place(value, start, steps)
+        except (UnfilledError, BlockedError) as error:
+            self._translation.open_paths.add(path)
+            self._translation.report(path, f"`{path}` must be set, but {error}. Set it by hand.")
+        else:
+            self._translation.pinned.add(value)
+
+    def _filled(self, value: Any, match: Match) -> Any:
+        if isinstance(value, dict):
+            return {key: self._filled(item, match) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._filled(item, match) for item in value]
+        return self._translation.templates.fill(value, match) if isinstance(value, str) else value
+
+    def _report_unknown_inputs(self) -> None:
+        recipe = self._translation.recipe
+        if recipe.other_inputs == "keep":
+            return
+        known = known_names(recipe)
+        for entry in self._translation.old.root.children:
+            if entry.key is not None and entry.key not in known and entry.key not in META_ARGUMENTS:
+                match = closest(entry.key, known, cutoff=0.8)
+                hint = f"Did you mean `{match}`?" if match else "Look it up in the new module."
+                text = f"The recipe does not know `{entry.key}`, so it stays as it is. {hint}"
+                self._translation.report(entry.key, text, "unknown-input")
+
+
+def _with_verb(operations: list[Operation], verb: str) -> list[Operation]:
+    return [operation for operation in operations if operation.edit.verb == verb]
+
+
+def _first_for_each_entry(operations: list[Operation]) -> list[Operation]:
+    first: dict[Entry, Operation] = {}
+    for operation in operations:
+        first.setdefault(operation.match.entry, operation)
+    return list(first.values())
+
+
+def _joined(*steps: str) -> str:
+    return ".".join(step for step in steps if step)
+
+
+def _listed(names: list[str]) -> str:
+    distinct = [f"`{name}`" for name in dict.fromkeys(names)]
+    rest = len(distinct) - _NAMES_SHOWN
+    return ", ".join(distinct[:_NAMES_SHOWN]) + (f" and {rest} more" if rest > 0 else "")
+
+
+@dataclass
+class Expectation:
+    inputs: Inputs
+    links: list[Translation] = field(default_factory=list)
+    origins: dict[str, str] = field(default_factory=dict)
+    """The old path of each new path that has one."""
+    pinned: set[str] = field(default_factory=set)
+    unsettled: set[str] = field(default_factory=set)
+    """Paths that a person has to finish, so that nothing can be expected there."""
+    needed: set[str] = field(default_factory=set)
+    """Those of the unsettled paths that the new call must have, whatever is in them."""
+
+    @property
+    def problems(self) -> list[Problem]:
+        return [problem for link in self.links for problem in link.problems]
+
+
+def expect(
+    old: Inputs, recipe: Recipe, *, partly: bool = False, chosen_keys: Mapping[str, str] | None = None
+) -> Expectation:
+    paths = [path_of(entry) for entry in old.root.walk()]
+    result = Expectation(old, origins=dict(zip(paths, paths, strict=True)))
+    for link in recipe.links:
+        translation = translate_inputs(result.inputs, link, partly=partly, chosen_keys=chosen_keys)
+        kept = set(translation.new.walk())
+        went = {path_of(was): path_of(now) for was, now in translation.counterparts.items() if now in kept}
+        result = Expectation(
+            Inputs(translation.new, old.values),
+            [*result.links, translation],
+            {went[path]: origin for path, origin in result.origins.items() if path in went},
+            {went[path] for path in result.pinned if path in went} | set(map(path_of, translation.pinned)),
+            {went.get(path, path) for path in result.unsettled}
+            | set(map(path_of, translation.stuck & kept))
+            | translation.open_paths,
+            {path_of(entry) for entry in translation.stuck & kept if not _is_leaving(entry, translation)},
+        )
+    return result
+
+
+def expect_like(old: Inputs, recipe: Recipe, actual: Entry) -> Expectation:
+    """Where a list becomes a map the keys are the caller's to choose, so take those of the call as it is."""
+    chosen: dict[str, str] = {}
+    result = expect(old, recipe)
+    for _ in range(_MAX_NESTED_KEYS):
+        found = {**chosen, **_keys_in(actual, result.links[-1])}
+        if found == chosen:
+            break
+        chosen = found
+        result = expect(old, recipe, chosen_keys=chosen)
+    return result
+
+
+def _is_leaving(entry: Entry, translation: Translation) -> bool:
+    return entry in translation.leaving or (entry.parent is not None and _is_leaving(entry.parent, translation))
+
+
+def _keys_in(actual: Entry, translation: Translation) -> dict[str, str]:
+    pairs: list[tuple[int, bool, str, Entry]] = []
+    for entry, old_path in translation.keyed.items():
+        leaves = _leaves(entry)
+        for match in find(Match(actual), [*steps_to(entry)[:-1], "*"]).matches:
+            if match.entry.key is not None:
+                shared = len(leaves & _leaves(match.entry))
+                pairs.append((shared, match.entry.key == entry.key, old_path, match.entry))
+    keys: dict[str, str] = {}
+    taken: set[Entry] = set()
+    for shared, same_key, old_path, candidate in sorted(pairs, key=lambda pair: pair[:2], reverse=True):
+        if (shared or same_key) and old_path not in keys and candidate not in taken:
+            keys[old_path] = candidate.key or ""
+            taken.add(candidate)
+    return keys
+
+
+def _leaves(entry: Entry) -> set[tuple[str | None, str]]:
+    return {(leaf.key, leaf.text) for leaf in entry.walk() if leaf.kind == "expression"}

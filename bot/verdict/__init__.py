@@ -1,0 +1,1 @@
+"""One plan of one workspace gives its findings."""

@@ -1,0 +1,236 @@
+"""Follows a merged pull request: begins its rollouts, waits until every workspace has applied, then cleans up."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
+from functools import cache
+
+from msgspec.structs import replace
+
+from bot.basics.errors import InputError
+from bot.basics.refs import Job, PullRef
+from bot.changes.detect import Migration, reaching
+from bot.forges.model import Pull
+from bot.recipes.recipe import NO_RECIPE
+from bot.records.pull import PullState
+from bot.records.rollout import CallRef, Rollout
+from bot.report.check import check_for
+from bot.report.headline import Review
+from bot.report.notices import stalled_notice
+from bot.report.rollout import render_rollouts, worth_a_comment
+from bot.review.current_plan import Selection
+from bot.review.decision import Decision
+from bot.review.outcome import Duty, Outcome, assess
+from bot.review.rollout_status import Place, RolloutReport
+from bot.rollout.blocks import owned_blocks
+from bot.workflows.cleanup import advance_cleanup
+from bot.workflows.commands import Scope, obey
+from bot.workflows.fixing import Fixer
+from bot.workflows.followed import Followed
+from bot.workflows.judging import Judging
+from bot.workflows.progress import record_rollouts
+from bot.workflows.publishing import ensure_comment, notify_of_stop, notify_once, writes
+from bot.workflows.review import shown_findings
+from bot.workflows.session import Session
+from bot.workflows.snapshot import Snapshot, take_snapshot
+from bot.workspaces.workspace import Workspace
+
+
+def new_rollouts(session: Session, snapshot: Snapshot, earlier: PullState) -> list[Rollout]:
+    """One for each recipe. With no recipe there is something to follow only if `moved` blocks were added."""
+    pull, code = snapshot.pull, snapshot.code
+    if code is None or pull.merged_at is None:
+        return []
+    by_recipe: dict[str, list[Migration]] = defaultdict(list)
+    unguided = () if snapshot.policy.no_recipe == "off" else code.detection.unguided
+    for migration in (*code.detection.migrations, *unguided):
+        if migration.recipe.id != NO_RECIPE or owned_blocks(migration, code.after, code.detection.added_moves):
+            by_recipe[migration.recipe.id].append(migration)
+    if not by_recipe:
+        return []
+
+    check = check_for(Review(decision=Judging(session, snapshot).decision(), head=pull.head), pull.url)
+    rollouts = []
+    for migrations in by_recipe.values():
+        blocks = (owned_blocks(one, code.after, code.detection.added_moves) for one in migrations)
+        calls = tuple(CallRef(one.new.directory, one.new.label) for one in migrations)
+        rollouts.append(
+            Rollout(
+                pull=pull.ref,
+                recipe_id=migrations[0].recipe.id,
+                recipe_text=migrations[0].recipe.text,
+                before=snapshot.diff.merge_base,
+                head=pull.head,
+                merge_commit=pull.merge_commit or pull.head,
+                base_branch=pull.base_branch,
+                merged_at=pull.merged_at,
+                calls=calls,
+                blocks=tuple(dict.fromkeys(block for owned in blocks for block in owned)),
+                workspaces=tuple(one for one in snapshot.own_workspaces if reaching(migrations, code.after, one)),
+                head_branch="" if pull.from_fork else pull.head_branch,
+                promoted_since=_begun_elsewhere(session, pull, migrations[0].recipe.id, calls),
+                adopted=earlier.check is None,
+                merged_past=check.title if earlier.check and earlier.enforced and check.state != "success" else None,
+            )
+        )
+    return rollouts
+
+
+def _begun_elsewhere(session: Session, pull: Pull, recipe_id: str, calls: Sequence[CallRef]) -> datetime | None:
+    starts = []
+    for other in session.store.rollouts.live(pull.ref.repo):
+        if other.base_branch != pull.base_branch and other.recipe_id == recipe_id and set(other.calls) & set(calls):
+            starts.append(other.promoted_since or other.merged_at)
+            starts += [item.at for item in session.store.evidence.for_pull(other.pull)]
+    return min(starts, default=None)
+
+
+def follow_pull(session: Session, pull: Pull, earlier: PullState) -> None:
+    # Many teams apply after the merge, so any merged pull request can bring evidence for a live rollout.
+    if earlier.merged and not earlier.watched and not session.store.rollouts.live(pull.ref.repo):
+        return
+    tip = session.tip(pull.base_branch)
+    snapshot = take_snapshot(session, pull, earlier, policy=session.best_policy(tip or pull.base))
+    state = earlier if earlier.merged else _note_merge(session, snapshot, earlier)
+    if state.watched and snapshot.policy.mode != "off":
+        state = _follow(session, snapshot, state, session.store.rollouts.for_pull(pull.ref), tip)
+        session.store.pulls.save(state)
+
+
+def _note_merge(session: Session, snapshot: Snapshot, earlier: PullState) -> PullState:
+    pull = snapshot.pull
+    rollouts = new_rollouts(session, snapshot, earlier)
+    for rollout in rollouts:
+        session.store.rollouts.save(rollout)
+    if rollouts:
+        _mark_open_pulls(session)
+    elif earlier.watched:
+        session.store.progress.replace(pull.ref.repo, pull.ref.number, ())
+    state = replace(
+        earlier,
+        open=False,
+        merged=True,
+        head=pull.head,
+        last_comment=None,
+        watched=bool(rollouts),
+        gated=() if rollouts else tuple(snapshot.own_workspaces),
+    )
+    session.store.pulls.save(state)
+    return state
+
+
+def _follow(
+    session: Session, snapshot: Snapshot, state: PullState, rollouts: Sequence[Rollout], tip: str | None
+) -> PullState:
+    pull, policy = snapshot.pull, snapshot.policy
+    followed = [Followed(session, one, policy, tip or one.merge_commit) for one in rollouts]
+    if writes(policy):
+        replies = obey(session, _scope(session, snapshot, state, followed), snapshot.comments or (), state)
+        state = replace(state, replies=(*state.replies, *replies))
+    decision = cache(Judging(session, snapshot).decision)
+    reports = [_advance(session, pull, one, decision) for one in followed]
+    record_rollouts(session, pull, policy, reports)
+
+    outcomes = Decision(tuple(place.outcome for report in reports for place in report.places if place.outcome))
+    asked = any(not reply.unauthorised for reply in state.replies)
+    if writes(policy) and (snapshot.own_comment or asked or worth_a_comment(reports)):
+        comment_id = ensure_comment(session, pull, snapshot.own_comment, render_rollouts(reports, state.replies))
+        state = replace(state, comment_id=comment_id, shown=shown_findings(outcomes))
+    notify_of_stop(session, policy, pull, outcomes)
+    for report in reports:
+        if report.stalled:
+            notice = stalled_notice(session.repo.path, pull.url, report)
+            notify_once(session, policy, f"stalled:{pull.ref.number}:{report.recipe.id}:{report.applied_at}", notice)
+    return replace(state, watched=not all(report.rollout.ended for report in reports))
+
+
+def _scope(session: Session, snapshot: Snapshot, state: PullState, followed: Sequence[Followed]) -> Scope:
+    workspaces = {workspace.id: workspace for one in followed for workspace in one.workspaces}
+    return Scope(
+        snapshot.pull,
+        snapshot.policy,
+        list(workspaces.values()),
+        lambda _: state.shown,
+        Fixer(session, snapshot, None).fix,
+        {id_: [snapshot.pull.ref] for id_ in workspaces},
+    )
+
+
+def survey(followed: Followed, decision: Callable[[], Decision]) -> RolloutReport:
+    """`decision` is the pull request's own, which speaks for a workspace until it has a later plan."""
+    places = []
+    for workspace in followed.workspaces:
+        place = Place(
+            workspace,
+            followed.standing(workspace),
+            reverted=followed.is_reverted(workspace),
+            unprotected=followed.side(followed.tip, workspace) == "bare",
+        )
+        if place.waiting:
+            place = replace(place, outcome=_later_outcome(followed, workspace) or decision().by_id.get(workspace.id))
+        places.append(place)
+    return RolloutReport(followed.rollout, followed.recipe, tuple(places), tuple(followed.overrides))
+
+
+def _later_outcome(followed: Followed, workspace: Workspace) -> Outcome | None:
+    """The newest plan that was uploaded to gate an apply after the merge."""
+    for plan in sorted(followed.evidence_of(workspace), key=lambda item: item.at, reverse=True):
+        gates_an_apply = plan.kind == "plan" and plan.pull is None
+        if gates_an_apply and plan.commit and followed.side(plan.commit, workspace) != "old":
+            return assess([gate_duty(followed, workspace, plan.commit)], Selection(plan), followed.overrides)
+    return None
+
+
+def gate_duty(followed: Followed, workspace: Workspace, commit: str) -> Duty:
+    case = followed.migration_case(workspace, commit, migrated=followed.standing(workspace).migrated)
+    return Duty(replace(workspace, plan="pull-request"), "migration", case, needs_plan=True)
+
+
+def _advance(session: Session, pull: Pull, followed: Followed, decision: Callable[[], Decision]) -> RolloutReport:
+    before = followed.rollout
+    report = survey(followed, decision)
+    if before.ended:
+        return report
+    report = advance_cleanup(session, pull, followed, report)
+    rollout = replace(
+        report.rollout,
+        workspaces=followed.workspaces,
+        applied=tuple(place.workspace.id for place in report.places if place.standing.applied),
+        sides=followed.sides_worth_keeping(),
+    )
+    if rollout != before:
+        _save(session, rollout, before)
+    idle = session.now - report.applied_at > timedelta(days=followed.policy.stalled_after_days)
+    return replace(report, rollout=rollout, stalled=idle and not rollout.ended)
+
+
+def _save(session: Session, rollout: Rollout, before: Rollout) -> None:
+    with session.store.together():
+        session.store.rollouts.save(rollout)
+        if (rollout.applied, rollout.ended, rollout.workspaces) != (before.applied, before.ended, before.workspaces):
+            _mark_open_pulls(session)
+
+
+def _mark_open_pulls(session: Session) -> None:
+    """What a live rollout asks of other pull requests has changed."""
+    states = session.store.pulls.open_in(session.repo.ref)
+    session.store.jobs.mark_all(Job.for_pull(state.ref) for state in states if state.touches_terraform)
+
+
+def merges_to_adopt(session: Session, within: timedelta) -> list[Pull]:
+    """Oldest first, so that a rollout is live by the time of a later pull request that holds its applies."""
+    tip = session.tip(session.repo.default_branch)
+    if (session.policy_at(tip) if tip else session.operator_policy()).mode == "off":
+        raise InputError("Its `mode` is `off`, so Stopbox follows nothing there. `observe` follows and writes nothing.")
+    pulls = session.repository.merged_pulls(session.now - within)
+    return sorted(pulls, key=lambda pull: (pull.merged_at or pull.updated_at, pull.ref.number))
+
+
+def mark_for_adoption(session: Session, pull: PullRef) -> Job:
+    state = session.store.pulls.get(pull)
+    if state and state.merged and not session.store.rollouts.for_pull(pull):
+        # It may have been merged while the mode was `off`, or before its recipe was written.
+        session.store.pulls.save(replace(state, merged=False))
+    job = Job.for_pull(pull)
+    session.store.jobs.mark(job)
+    return job

@@ -1,0 +1,228 @@
+"""How a workspace's root module reaches a call, and what the call's expressions are worth there."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec import Struct, field
+
+from bot.basics.errors import InputError
+from bot.terraform.address import Key, ModuleStep
+from bot.terraform.configuration import Configuration
+from bot.terraform.evaluation.expressions import Scope, evaluate
+from bot.terraform.evaluation.values import UNKNOWN, Value, agreed, as_number, as_text
+from bot.terraform.evaluation.variables import Given, ModuleScope, automatic_files, default_of, given_by_files
+from bot.terraform.hcl.syntax import Expression, walk
+from bot.terraform.module import Module, ModuleCall, Variable
+from bot.terraform.paths import VARIABLE_SUFFIXES, ancestors, directory_of, is_automatic_variable_file
+from bot.terraform.terragrunt import Unit
+from bot.workspaces.workspace import Workspace
+
+Chain = tuple[ModuleCall, ...]
+"""The calls of local modules that lead from a root module down to a directory. Empty for the root itself."""
+
+MAX_CHAINS = 10_000
+MAX_INSTANCES = 10_000
+
+
+def root_scope(
+    config: Configuration, workspace: Workspace, module: Module | None = None, given: Given | None = None
+) -> Scope:
+    """For a unit with a local source, `module` is the one that it runs and `given` holds the unit's inputs."""
+    module = module or config.module(workspace.directory)
+    unit = config.unit(workspace.directory)
+    homes = dict.fromkeys((module.directory, workspace.directory))
+    passed = [path for home in homes for path in automatic_files(config.files, home)] + list(workspace.var_files)
+    fallback = given or (_given_by_unit(unit) if unit else None)
+    from_files = given_by_files(config.files, passed, perhaps_passed(config, workspace), fallback)
+    return ModuleScope(module, from_files, _name_of(workspace))
+
+
+def perhaps_passed(config: Configuration, workspace: Workspace) -> list[str]:
+    """Variable files that a pipeline may give to this workspace, when nothing says which it does."""
+    if workspace.var_files:
+        return []
+    return [path for owner in _owners(workspace) for path in config.loose_variable_files.get(owner, ())]
+
+
+def may_be_passed(config: Configuration, workspace: Workspace, path: str) -> bool:
+    """Whether the workspace would read a variable file at this path, which need not exist."""
+    if not path.endswith(VARIABLE_SUFFIXES):
+        return False
+    owner = config.owner(path)
+    if owner == directory_of(path) and is_automatic_variable_file(path):
+        unit = config.module(workspace.directory).unit
+        return owner in (workspace.directory, unit and unit.local_directory)
+    return path in workspace.var_files if workspace.var_files else owner in _owners(workspace)
+
+
+def _owners(workspace: Workspace) -> list[str | None]:
+    """A variable file that lies in or under some other module is that module's own."""
+    return [workspace.directory, *ancestors(workspace.directory), None]
+
+
+def _given_by_unit(unit: Unit) -> Given:
+    def given(variable: Variable) -> Sequence[Value]:
+        inputs = unit.inputs()
+        if unit.doubts:
+            return [UNKNOWN]
+        if variable.name not in inputs:
+            return [default_of(variable)]
+        path, attribute = inputs[variable.name]
+        return [evaluate(attribute.value, unit.scope(path))]
+
+    return given
+
+
+def _name_of(workspace: Workspace) -> Value:
+    """`default` is also what a workspace is called when nobody has said its name."""
+    stated = workspace.name != "default" or workspace.found_by in ("atlantis.yaml", "digger.yml")
+    return workspace.name if stated else UNKNOWN
+
+
+class Instance(Struct, frozen=True):
+    """One instance of a call in a workspace."""
+
+    call: ModuleCall
+    modules: tuple[ModuleStep, ...]
+    """Its address, from the root module down. Empty for a unit."""
+    unknown_keys: frozenset[int]
+    """The positions in `modules` whose keys the code does not show. There, this stands for any number of instances."""
+    scope: Scope
+    names: Mapping[str, Value] = field(default_factory=dict)
+    included_scopes: Mapping[str, Scope] = field(default_factory=dict)
+    """For a unit: the scope of each input that is written in an included file."""
+
+    def value(self, expression: Expression) -> Value:
+        """The value of an expression written in this call, or beside it."""
+        for name, scope in self.included_scopes.items():
+            if any(part is expression for part in walk(self.call.inputs[name].value)):
+                return evaluate(expression, scope)
+        return evaluate(expression, self.scope, self.names)
+
+
+def directories_reaching(config: Configuration, directory: str) -> set[str]:
+    """The directory, and all that call it through any depth of local modules."""
+    found = {directory}
+    waiting = [directory]
+    while waiting:
+        callers = {call.directory for call in config.callers(waiting.pop())} - found
+        found |= callers
+        waiting += callers
+    return found
+
+
+def directories_reached(config: Configuration, root: str) -> set[str]:
+    """The root module's directory, and all that it calls through any depth of local modules."""
+    found = {root}
+    waiting = [root]
+    while waiting:
+        called = {call.local_directory or root for call in config.module(waiting.pop()).calls} - found
+        found |= called
+        waiting += called
+    return found
+
+
+def chains(config: Configuration, root: str, directory: str) -> tuple[Chain, ...]:
+    """Every way from a root module down to a directory; none if it does not reach it."""
+    if root == directory:
+        return ((),)
+    leads_there = {each for each in directories_reached(config, root) if directory in directories_reached(config, each)}
+    found: list[Chain] = []
+    waiting: list[tuple[str, Chain]] = [(root, ())]
+    while waiting:
+        here, chain = waiting.pop()
+        if here == directory:
+            found.append(chain)
+            continue
+        passed = {here, *(call.directory for call in chain)}
+        for call in reversed(config.module(here).calls):
+            if call.local_directory and call.local_directory in leads_there - passed:
+                waiting.append((call.local_directory, (*chain, call)))
+        if len(found) + len(waiting) > MAX_CHAINS:
+            raise InputError(f"calls `{directory}` in more than {MAX_CHAINS:,} ways", file=root)
+    return tuple(found)
+
+
+def label_paths(config: Configuration, root: str, call: ModuleCall) -> tuple[tuple[str, ...], ...]:
+    """The labels in each address that the call has in this root module, as `Address.labels` gives them."""
+    ways = ((*chain, call) for chain in chains(config, root, call.directory))
+    return tuple(dict.fromkeys(tuple(each.label for each in way if not each.is_unit) for way in ways))
+
+
+def instances(config: Configuration, workspace: Workspace, call: ModuleCall) -> tuple[Instance, ...]:
+    """Empty when the workspace does not reach the call, or has it or a wrapper switched off."""
+    found: list[Instance] = []
+    for chain in chains(config, workspace.directory, call.directory):
+        first, *deeper = (*chain, call)
+        level = list(_of_root_call(config, workspace, first))
+        for inner in deeper:
+            level = [each for outer in level for each in _expand(inner, outer, _inner_scope(config, workspace, outer))]
+            if len(level) > MAX_INSTANCES:
+                reason = f"this call has more than {MAX_INSTANCES:,} instances in one workspace"
+                raise InputError(reason, file=inner.file, line=inner.line)
+        found += level
+    return tuple(found)
+
+
+def value_in(config: Configuration, workspace: Workspace, call: ModuleCall, expression: Expression) -> Value:
+    """The value on which all of the call's instances agree."""
+    return agreed(instance.value(expression) for instance in instances(config, workspace, call))
+
+
+def keys_in(config: Configuration, workspace: Workspace, call: ModuleCall) -> tuple[Key, ...] | None:
+    """The call's own instance keys: `(None,)` without `count` or `for_each`, and None if they are not known."""
+    found = instances(config, workspace, call)
+    if any(len(instance.modules) - 1 in instance.unknown_keys for instance in found):
+        return None
+    return tuple(dict.fromkeys(None if call.is_unit else instance.modules[-1].key for instance in found))
+
+
+def _of_root_call(config: Configuration, workspace: Workspace, call: ModuleCall) -> Iterator[Instance]:
+    unit = config.unit(call.directory) if call.is_unit else None
+    if unit is None:
+        yield from _expand(call, None, root_scope(config, workspace))
+    else:
+        included = {name: unit.scope(path) for name, path in call.written_in.items()}
+        yield Instance(call, (), frozenset(), unit.scope(unit.file), included_scopes=included)
+
+
+def _inner_scope(config: Configuration, workspace: Workspace, outer: Instance) -> Scope:
+    """The scope inside the local module that `outer` calls."""
+
+    def given(variable: Variable) -> Sequence[Value]:
+        argument = outer.call.input(variable.name)
+        if outer.call.doubts:
+            return [UNKNOWN]
+        return [outer.value(argument) if argument else default_of(variable)]
+
+    module = config.module(outer.call.local_directory or outer.call.directory)
+    if outer.call.is_unit:
+        return root_scope(config, workspace, module, given)
+    return ModuleScope(module, given, outer.scope.lookup("terraform", "workspace"))
+
+
+def _expand(call: ModuleCall, outer: Instance | None, scope: Scope) -> Iterator[Instance]:
+    above = outer.modules if outer else ()
+    unknown = outer.unknown_keys if outer else frozenset()
+    repeats = _repeats(call, scope)
+    if repeats is None:
+        yield Instance(call, (*above, ModuleStep(call.label)), unknown | {len(above)}, scope)
+        return
+    for key, names in repeats.items():
+        yield Instance(call, (*above, ModuleStep(call.label, key)), unknown, scope, names)
+
+
+def _repeats(call: ModuleCall, scope: Scope) -> dict[Key, dict[str, Value]] | None:
+    """Each key, with the `count` or `each` that goes with it."""
+    if call.count:
+        count = as_number(evaluate(call.count, scope))
+        if count is UNKNOWN or as_text(count) is UNKNOWN or not 0 <= count <= MAX_INSTANCES:
+            return None
+        return {index: {"count": {"index": index}} for index in range(int(count))}
+    if not call.for_each:
+        return {None: {}}
+    collection = evaluate(call.for_each, scope)
+    if isinstance(collection, frozenset):
+        collection = {key: key for key in collection}
+    if not isinstance(collection, dict):
+        return None
+    return {key: {"each": {"key": key, "value": collection[key]}} for key in sorted(collection)}

@@ -1,0 +1,251 @@
+"""Whether a plan is one of this migration, and whether it proves that the workspace has applied."""
+
+import pytest
+from msgspec.structs import replace
+
+from bot.terraform.plans.model import Gap, Plan
+from bot.verdict.judge import instance_keys, judge
+from bot.workspaces.workspace import Workspace
+from tests.support.judging import (
+    CALL,
+    LABEL,
+    LOG_GROUP,
+    NEW_SOURCE,
+    call,
+    case_of,
+    change,
+    joined,
+    lab_case,
+    lab_files,
+    lab_plan,
+    new_call,
+    old_call,
+    plan_of,
+    readdressed,
+    summary,
+    with_changes,
+    without_refresh_lines,
+)
+
+EMPTY = Plan()
+GOOD = lab_plan("guide-example")
+MIGRATED = lab_plan("cleanup")
+OLD_CODE = lab_plan("old-module-no-changes")
+EMPTY_STATE = lab_plan("empty-state")
+LAST_STEP = change("+", f"{CALL}.aws_ecs_service.cluster_manager[0]")
+SENSOR = f"{CALL}.aws_ecs_service.sensor[0]"
+
+
+def outcome(plan, case):
+    judgement = judge(plan, case)
+    return judgement.verdict, judgement.trace
+
+
+@pytest.mark.parametrize(
+    ("plan", "expected"),
+    [
+        (GOOD, ("pass", "carries")),
+        (without_refresh_lines(GOOD), ("pass", "carries")),
+        (with_changes(GOOD, change("<=", f"{CALL}.data.aws_region.current")), ("pass", "carries")),
+        (MIGRATED, ("pass", "settled")),
+        (Plan(sources={LABEL: NEW_SOURCE}), ("pass", "settled")),
+        (EMPTY, ("incomplete", "none")),
+        (OLD_CODE, ("incomplete", "none")),
+        (EMPTY_STATE, ("incomplete", "none")),
+        (Plan(sources={"vpc": "./vpc"}), ("incomplete", "none")),
+        (plan_of(change("~", "aws_vpc.main"), unchanged=("aws_subnet.a",)), ("incomplete", "none")),
+        (plan_of(change("~", SENSOR, attributes=("desired_count",))), ("incomplete", "none")),
+        (replace(GOOD, unplanned=(f"{CALL}.{LOG_GROUP}",)), ("incomplete", "carries")),
+        (lab_plan("old-branch-after-apply"), ("unexpected", "undoes")),
+    ],
+)
+def test_a_plan_must_show_the_migration_or_that_it_is_done(plan, expected):
+    assert outcome(plan, lab_case()) == expected
+
+
+@pytest.mark.parametrize(
+    "plan",
+    [
+        with_changes(MIGRATED, LAST_STEP),
+        plan_of(LAST_STEP),
+        plan_of(change("~", SENSOR, attributes=("placement_constraints", "task_definition"))),
+        with_changes(MIGRATED, change("-", f"{CALL}.aws_ecs_task_definition.sensor[0]", deposed=True)),
+    ],
+)
+@pytest.mark.parametrize("purpose", ["migration", "bystander"])
+def test_what_a_failed_apply_left_passes_but_is_not_settled(plan, purpose):
+    assert outcome(plan, lab_case(purpose=purpose)) == ("pass", "carries")
+
+
+def test_a_targeted_plan_that_lost_its_warning_lacks_a_required_row():
+    changes = tuple(each for each in GOOD.changes if each.address != SENSOR)
+
+    assert summary(judge(Plan(changes), lab_case())) == [("incomplete", "missing", f"{CALL}.aws_ecs_service.sensor")]
+
+
+@pytest.mark.parametrize("fields", [{"migrated": True}, {"purpose": "bystander"}, {"purpose": "cleanup"}])
+class TestWhenTheCommitIsKnownToHaveTheNewModule:
+    def test_an_empty_plan_is_settled(self, fields):
+        assert outcome(EMPTY, lab_case(**fields)) == ("pass", "settled")
+
+    @pytest.mark.parametrize("plan", [OLD_CODE, replace(EMPTY, gaps=(Gap("refresh-only", "it is"),))])
+    def test_a_plan_of_old_code_or_a_partial_one_is_not(self, fields, plan):
+        assert outcome(plan, lab_case(**fields)) == ("incomplete", "none")
+
+    @pytest.mark.parametrize(
+        "plan",
+        [
+            EMPTY_STATE,
+            replace(MIGRATED, shows_moves=False),
+            replace(MIGRATED, unplanned=(f"{CALL}.{LOG_GROUP}",)),
+            with_changes(MIGRATED, change("=", "aws_vpc.new", previous_address="aws_vpc.old")),
+            with_changes(MIGRATED, LAST_STEP),
+            Plan(tuple(each for each in GOOD.changes if not each.actions)),
+        ],
+    )
+    def test_nothing_that_may_hide_a_step_is_settled(self, fields, plan):
+        assert judge(plan, lab_case(ignore=("*",), **fields)).trace != "settled"
+
+
+def test_an_empty_plan_of_another_state_settles_nothing():
+    assert judge(Plan(unchanged=("aws_vpc.main",)), lab_case(purpose="bystander")).trace == "none"
+
+
+def test_a_bystander_is_free_outside_the_module_and_once_the_workspace_has_settled():
+    case = lab_case(purpose="bystander")
+
+    assert outcome(with_changes(GOOD, change("-", "aws_s3_bucket.old")), case) == ("pass", "carries")
+    assert outcome(plan_of(change("-", "aws_s3_bucket.old")), case) == ("pass", "none")
+    assert outcome(lab_plan("internal-lb-afterwards"), case) == ("pass", "settled")
+    assert judge(plan_of(change("-", f"{CALL}.{LOG_GROUP}")), replace(case, migrated=True)).verdict == "pass"
+
+
+@pytest.mark.parametrize("migrated", [False, True])
+def test_a_bystander_that_carries_or_undoes_the_migration_is_judged_by_the_recipe(migrated):
+    case = lab_case(purpose="bystander", migrated=migrated)
+
+    assert outcome(lab_plan("internal-lb-during-migration"), case) == ("stop", "carries")
+    assert outcome(lab_plan("old-branch-after-apply"), case) == ("unexpected", "undoes")
+
+
+def test_a_bystander_that_shows_nothing_of_the_state_is_still_held_to_the_stop_box():
+    assert judge(plan_of(change("-", f"{CALL}.{LOG_GROUP}")), lab_case(purpose="bystander")).verdict == "stop"
+
+
+@pytest.mark.parametrize(
+    ("plan", "verdict"),
+    [
+        (with_changes(MIGRATED, change("~", "aws_vpc.main")), "pass"),
+        (with_changes(MIGRATED, LAST_STEP), "unexpected"),
+        (GOOD, "unexpected"),
+        (lab_plan("moved-forgotten"), "unexpected"),
+        (lab_plan("destroy"), "stop"),
+        (EMPTY_STATE, "incomplete"),
+    ],
+)
+def test_a_cleanup_must_leave_the_module_alone(plan, verdict):
+    assert judge(plan, lab_case(purpose="cleanup", migrated=True)).verdict == verdict
+
+
+def test_deleting_blocks_that_the_state_still_needs_names_each_block():
+    case = case_of(lab_files("cleanup", "before"), lab_files("cleanup", "after"))
+
+    findings = judge(lab_plan("moved-forgotten"), case).findings
+
+    assert len(findings) == 6
+    assert all(f"from = {finding.address}\n" in finding.moved_block for finding in findings)
+    assert judge(MIGRATED, case).verdict == "pass"
+
+
+def test_a_revert_is_a_finding_before_there_is_any_plan():
+    assert summary(judge(None, lab_case("old-branch-after-apply"))) == [("unexpected", "revert", CALL)]
+
+
+def test_with_no_plan_there_are_the_codes_findings_and_the_rows_that_apply():
+    assert judge(None, lab_case()).findings == ()
+    assert judge(None, lab_case("silent-inputs-dropped")).verdict == "unexpected"
+    assert not [row for row in judge(None, lab_case("no-scanner")).rows if "scanner" in row.address]
+
+
+def test_rows_show_the_actual_action_beside_the_expected_one():
+    rows = {row.address: row for row in judge(lab_plan("moved-one-missing"), lab_case("moved-one-missing")).rows}
+
+    row = rows["aws_ecs_service.cluster_manager"]
+    assert (row.expected, row.actual) == ("replace", "create")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "plan", "verdict"),
+    [
+        ("count = 0", "count = 0", EMPTY, "pass"),
+        ("for_each = {}", "for_each = {}", EMPTY, "pass"),
+        ("create = false", "create = false", EMPTY, "pass"),
+        ("count = 1", "count = 0", EMPTY, "incomplete"),
+        ("count = data.x.y.on ? 1 : 0", "count = data.x.y.on ? 1 : 0", EMPTY, "incomplete"),
+        ("count = data.x.y.on ? 1 : 0", "count = data.x.y.on ? 1 : 0", Plan(sources={LABEL: NEW_SOURCE}), "pass"),
+        ("count = 0", "count = 0", readdressed(OLD_CODE, f"{CALL}[0]"), "incomplete"),
+        ("count = 0", "count = 1", readdressed(EMPTY_STATE, f"{CALL}[0]"), "pass"),
+        ("count = 1", "count = 1", readdressed(EMPTY_STATE, f"{CALL}[0]"), "incomplete"),
+        ("count = 2", "count = 2", readdressed(GOOD, f"{CALL}[0]"), "incomplete"),
+        ("count = 2", "count = 1", readdressed(GOOD, f"{CALL}[0]"), "pass"),
+        (
+            "count = 1",
+            "count = 2",
+            joined(readdressed(GOOD, f"{CALL}[0]"), readdressed(EMPTY_STATE, f"{CALL}[1]")),
+            "pass",
+        ),
+        ('for_each = toset(["a"])', 'for_each = toset(["a"])', readdressed(GOOD, f'{CALL}["set-in-ci"]'), "pass"),
+    ],
+)
+def test_each_instance_that_the_code_has_must_show(old, new, plan, verdict):
+    findings = judge(plan, case_of(old_call(old), new_call(new))).findings
+
+    assert {finding.kind for finding in findings if not finding.action.endswith("-input")} == {verdict} - {"pass"}
+
+
+def test_one_of_two_calls_with_no_trace_is_named():
+    case = case_of(old_call(label="a") + old_call(label="b"), new_call(label="a") + new_call(label="b"))
+
+    assert summary(judge(readdressed(GOOD, "module.a"), case)) == [("incomplete", "no-trace", "module.b")]
+    assert outcome(readdressed(GOOD, "module.a", "module.b"), case) == ("pass", "carries")
+    assert outcome(joined(readdressed(GOOD, "module.a"), readdressed(MIGRATED, "module.b")), case) == (
+        "pass",
+        "carries",
+    )
+
+
+def test_a_workspace_that_is_new_may_create_everything():
+    root = call("wrapper", "../wrapper")
+    before = {"wrapper/main.tf": old_call(), "prod/main.tf": root}
+    after = {"wrapper/main.tf": new_call(), "prod/main.tf": root, "new/main.tf": root}
+    plan = with_changes(readdressed(EMPTY_STATE, f"module.wrapper.{CALL}"), change("+", "aws_vpc.main"))
+
+    assert judge(plan, case_of(before, after, workspace=Workspace("new"))).verdict == "pass"
+    assert judge(plan, case_of(before, after, workspace=Workspace("prod"))).verdict == "incomplete"
+    assert judge(plan, case_of(before, after, workspace=Workspace("prod", "blue"), is_new=True)).verdict == "pass"
+
+
+def test_a_migration_that_does_not_reach_the_workspace_is_passed_over():
+    case = case_of(
+        {"a/main.tf": old_call(), "b/x.tf": ""}, {"a/main.tf": new_call(), "b/x.tf": ""}, workspace=Workspace("b")
+    )
+
+    assert outcome(lab_plan("destroy"), case) == ("pass", "none")
+
+
+@pytest.mark.parametrize("root", ["a", "b"])
+def test_merged_wrappers_are_each_judged_by_their_own_old_call(root):
+    before = {f"{name}/main.tf": call("wrapper", f"../for-{name}") for name in "ab"}
+    before |= {f"for-{name}/main.tf": old_call() for name in "ab"}
+    after = {"both/main.tf": new_call(), **{f"{name}/main.tf": call("wrapper", "../both") for name in "ab"}}
+    case = case_of(before, after, workspace=Workspace(root))
+
+    assert outcome(readdressed(GOOD, f"module.wrapper.{CALL}"), case) == ("pass", "carries")
+    assert judge(readdressed(EMPTY_STATE, f"module.wrapper.{CALL}"), case).verdict == "incomplete"
+
+
+def test_instance_keys_are_learnt_from_a_plan():
+    keys = instance_keys(lab_plan("for-each-moved-without-key"), lab_case("for-each-moved-without-key"))
+
+    assert keys == {(".", LABEL): ("eu.prod[0]", 'the "blue" ring')}
+    assert instance_keys(GOOD, lab_case()) == {}
