@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 
 from bot.basics.refs import RepoRef
 from bot.forges.sign_in import Reader
-from bot.records.progress import STAGES, Happening, Progress
+from bot.records.progress import STAGES, HistoryEntry, Progress
 from bot.server.settings import Settings
 from bot.server.wiring import web_app, wire
 from handlers.dashboard.sessions import Sessions
@@ -19,7 +19,7 @@ from handlers.dashboard.sessions import Sessions
 LIMIT = 1.5
 ROUNDS = 60
 PAGES = {"recipes": "/dashboard", "repositories": "/dashboard?recipe=a", "filtered": "/dashboard?recipe=a&stage=open"}
-HISTORY = (Happening(datetime(2026, 1, 1, tzinfo=UTC), "planned at `0123abc`: pass", "https://forge.invalid/1"),) * 4
+HISTORY = (HistoryEntry(datetime(2026, 1, 1, tzinfo=UTC), "planned at `0123abc`: pass", "https://forge.invalid/1"),) * 4
 UNUSED = ("TOKEN", "WEBHOOK_SECRET", "CLIENT_ID", "CLIENT_SECRET")
 
 

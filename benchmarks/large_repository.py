@@ -45,7 +45,7 @@ def review(path, book):
     before = Configuration(MemoryTree(files))
     after = Configuration(MemoryTree(files | {path: files[path].replace("1.0.0", "2.0.0")}))
     started = time.process_time()
-    changed = [each.new.directory for each in detect(before, after, book).unguided]
+    changed = [each.new.directory for each in detect(before, after, book).without_recipe]
     workspaces = find_workspaces(after, changed, Policy())
     return len(workspaces), time.process_time() - started
 

@@ -30,8 +30,10 @@ def hcp_routes(store: Store, hcp: Hcp) -> Blueprint:
         job = jobs.task_job(task.task_result_id)
         if not store.notices.seen(job.subject):
             now = store.now()
-            store.vaulted.put(job.subject, seal(webhooks.WaitingTask(task, now), hcp.hmac_keys()), now + _TASK_LIFETIME)
-            store.jobs.mark(job)
+            store.encrypted_blobs.put(
+                job.subject, seal(webhooks.WaitingTask(task, now), hcp.hmac_keys()), now + _TASK_LIFETIME
+            )
+            store.jobs.enqueue(job)
             # Last, so that a delivery that fails half way is taken when it is sent again.
             store.notices.record(job.subject)
         return reply({})
@@ -42,7 +44,7 @@ def hcp_routes(store: Store, hcp: Hcp) -> Blueprint:
         if hcp.token is None:
             raise InputError("notifications need STOPBOX_HCP_TOKEN, to read the run")
         if run_id := webhooks.finished_run(body):
-            store.jobs.mark(jobs.run_job(run_id))
+            store.jobs.enqueue(jobs.run_job(run_id))
         return reply({})
 
     return routes

@@ -12,7 +12,7 @@ from prometheus_client.registry import Collector
 
 from bot.basics.errors import UnavailableError
 from bot.store.database import Store
-from bot.worker.chores import SWEEP_TIMER
+from bot.worker.periodic import SWEEP_TIMER
 
 _SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 

@@ -60,7 +60,7 @@ def _check_of(store: Store, pull: PullRef, commit: str) -> GateReply:
     state = store.pulls.get(pull)
     if state is None or state.head != commit or state.check is None:
         if not look_is_due:
-            store.jobs.mark(job)
+            store.jobs.enqueue(job)
         return GateReply("undecided")
     check = state.check
     if look_is_due and state.enforced:

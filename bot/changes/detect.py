@@ -74,7 +74,7 @@ class Migration(Struct, frozen=True):
 
 class Detection(Struct, frozen=True):
     migrations: tuple[Migration, ...] = ()
-    unguided: tuple[Migration, ...] = ()
+    without_recipe: tuple[Migration, ...] = ()
     """The source or version changed, or may have (see `new.doubts`), and no recipe fits."""
     reverts: tuple[Migration, ...] = ()
     added_moves: tuple[MovedBlock, ...] = ()
@@ -92,7 +92,7 @@ def detect(before: Configuration, after: Configuration, book: RecipeBook) -> Det
     arrivals = set(moves.values())
     modules = [(before.module(each), after.module(moves.get(each, each))) for each in readable if each not in arrivals]
 
-    migrations, unguided, reverts = [], [], []
+    migrations, without_recipe, reverts = [], [], []
     for old, new in Pairing(before, after, book).pairs(modules):
         if not _may_differ(old, new, moves):
             continue
@@ -101,10 +101,10 @@ def detect(before: Configuration, after: Configuration, book: RecipeBook) -> Det
         elif recipe := book.for_change(new, old):
             reverts.append(Migration(recipe, old, new))
         else:
-            unguided.append(Migration(book.no_recipe, old, new))
+            without_recipe.append(Migration(book.no_recipe, old, new))
     return Detection(
         _in_order(migrations),
-        _in_order(unguided),
+        _in_order(without_recipe),
         _in_order(reverts),
         added_moves=tuple(block for old, new in modules for block in _only_in(new, old)),
         removed_moves=tuple(block for old, new in modules for block in _only_in(old, new)),

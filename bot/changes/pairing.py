@@ -34,7 +34,7 @@ class Pairing:
         self._paired_news: set[ModuleCall] = set()
         self._gone: list[ModuleCall] = []
         self._added: list[ModuleCall] = []
-        self._guided: dict[tuple[Hashable, Hashable], bool] = {}
+        self._with_recipe: dict[tuple[Hashable, Hashable], bool] = {}
 
     def pairs(self, modules: Iterable[tuple[Module, Module]]) -> list[Pair]:
         """`modules` holds each changed directory before and after, under its old and its new path."""
@@ -79,7 +79,7 @@ class Pairing:
             # Swapping one wrapper for another changes the calls inside, though no file of either has changed.
             self._compare(self._before.module(old_directory), self._after.module(new_directory))
             return
-        for pair in _likeliest(_calls_behind(self._before, old), _calls_behind(self._after, new), self._is_guided):
+        for pair in _likeliest(_calls_behind(self._before, old), _calls_behind(self._after, new), self._is_with_recipe):
             self._record(*pair)
 
     def _by_moved_blocks(self, old: Module, new: Module) -> Iterator[Pair]:
@@ -97,7 +97,7 @@ class Pairing:
         callers: dict[ModuleCall, set[str]] = {}
 
         def share_a_root(old: ModuleCall, new: ModuleCall) -> bool:
-            if not self._is_guided(old, new):
+            if not self._is_with_recipe(old, new):
                 return False
             for config, call in ((self._before, old), (self._after, new)):
                 if call not in callers:
@@ -114,14 +114,14 @@ class Pairing:
             if old.local_directory == new.local_directory:
                 return True
             olds, news = _calls_behind(self._before, old), _calls_behind(self._after, new)
-            return any(self._is_guided(one, other) for one in olds for other in news)
-        return old.source.identity == new.source.identity or self._is_guided(old, new)
+            return any(self._is_with_recipe(one, other) for one in olds for other in news)
+        return old.source.identity == new.source.identity or self._is_with_recipe(old, new)
 
-    def _is_guided(self, old: ModuleCall, new: ModuleCall) -> bool:
+    def _is_with_recipe(self, old: ModuleCall, new: ModuleCall) -> bool:
         key = ((old.source.text, old.version), (new.source.text, new.version))
-        if key not in self._guided:
-            self._guided[key] = bool(self._book.for_change(old, new) or self._book.for_change(new, old))
-        return self._guided[key]
+        if key not in self._with_recipe:
+            self._with_recipe[key] = bool(self._book.for_change(old, new) or self._book.for_change(new, old))
+        return self._with_recipe[key]
 
 
 def _by_label(old: Module, new: Module) -> Iterator[Pair]:

@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 from bot.basics.errors import InputError
-from bot.ci.surroundings import Environment
+from bot.ci.environment import Environment
 from bot.terraform.paths import UNIT_FILES, is_configuration_file
 
 _GIT_SECONDS = 120

@@ -10,9 +10,9 @@ import requests
 from bot.basics.errors import InputError, StopboxError, UnavailableError
 from bot.basics.secret import Secret
 from bot.ci.credentials import Bearer
-from bot.ci.patience import Patience
+from bot.ci.deadline import Deadline
+from bot.ci.environment import CiEnvironment
 from bot.ci.replies import GateReply, Receipt, Refusal
-from bot.ci.surroundings import Surroundings
 from bot.records.evidence import Answer, Upload
 
 _Reply = TypeVar("_Reply")
@@ -24,14 +24,14 @@ class RefusedError(StopboxError):
 
 
 class Client:
-    def __init__(self, url: str, token: Secret, here: Surroundings) -> None:
+    def __init__(self, url: str, token: Secret, here: CiEnvironment) -> None:
         self._url = url
         self._token = token
         # Naming the repository lets the server refuse a token that was copied from another one.
         self._repository = {"repository": here.repository, "repository_id": here.repository_id}
         self._session = requests.Session()
 
-    def send(self, upload: Upload, patience: Patience) -> Receipt:
+    def send(self, upload: Upload, patience: Deadline) -> Receipt:
         """Every attempt carries the same key, so one whose reply was lost is not stored twice."""
         body = msgspec.json.encode(upload)
         headers = {"Content-Type": "application/json", "Idempotency-Key": uuid.uuid4().hex}
@@ -42,7 +42,7 @@ class Client:
                 trouble = error
         raise UnavailableError(f"The {upload.kind} was not uploaded in {patience.seconds:g} s: {trouble}.")
 
-    def answer(self, receipt: Receipt, patience: Patience) -> Answer:
+    def answer(self, receipt: Receipt, patience: Deadline) -> Answer:
         for _ in patience.attempts():
             try:
                 if answer := self._call("GET", f"uploads/{quote(receipt.id, safe='')}", Receipt).answer:

@@ -10,7 +10,7 @@ from requests.auth import AuthBase
 from bot.basics.decoding import decode
 from bot.basics.errors import InputError, UnavailableError
 from bot.basics.secret import Secret
-from bot.ci.surroundings import Environment
+from bot.ci.environment import Environment
 
 # A token of GitHub Actions lasts about five minutes, which is less than a step may wait.
 _RENEW_SECONDS = 120

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from bot.basics.errors import StopboxError, UnavailableError
-from bot.ci.footprint import Footprint
-from bot.ci.patience import Patience
+from bot.ci.change_scope import ChangeScope
+from bot.ci.deadline import Deadline
 from bot.ci.replies import GateReply
 
 GRACE_SECONDS = {"nothing": 0, "terraform": 30}
@@ -19,7 +19,7 @@ class Outcome(Struct, frozen=True):
 
 
 def decide(
-    footprint: Footprint, ask: Callable[[], GateReply], patience: Patience, progress: Callable[[str], None]
+    footprint: ChangeScope, ask: Callable[[], GateReply], patience: Deadline, progress: Callable[[str], None]
 ) -> Outcome:
     needs_verdict = footprint.touches == "modules"
     waiting_for = ""

@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 from bot.basics.errors import StopboxError
 from bot.basics.refs import RepoRef
 from bot.ci.signing_keys import SigningKeys
-from bot.records.evidence import Run
+from bot.records.evidence import CiRun
 
 _CLOCK_SKEW_SECONDS = 30
 _PULL_REF = re.compile(r"refs/pull/(\d{1,9})/(?:merge|head)")
@@ -38,7 +38,7 @@ class Sender(Struct, frozen=True):
 
     repo: RepoRef
     author: str
-    run: Run | None = None
+    run: CiRun | None = None
 
 
 class IdentityTokens:
@@ -120,7 +120,7 @@ def _actions_sender(issuer: Issuer, payload: dict[str, Any]) -> Sender:
     return Sender(
         RepoRef(issuer.forge, issuer.host, claims.repository_id),
         f"github-actions:{claims.actor}",
-        Run(claims.sha, pull=int(pull[1]) if pull else None),
+        CiRun(claims.sha, pull=int(pull[1]) if pull else None),
     )
 
 
@@ -131,7 +131,7 @@ def _gitlab_sender(issuer: Issuer, payload: dict[str, Any]) -> Sender:
     return Sender(
         RepoRef(issuer.forge, issuer.host, claims.project_id),
         f"gitlab-ci:{claims.user_login}",
-        Run(claims.sha, pipeline=claims.pipeline_id),
+        CiRun(claims.sha, pipeline=claims.pipeline_id),
     )
 
 

@@ -20,7 +20,7 @@ from bot.report.wording import counted
 from bot.server.settings import Settings
 from bot.server.wiring import Part, wire
 from bot.worker.runner import Runner
-from bot.workflows.follow import mark_for_adoption, merges_to_adopt
+from bot.workflows.follow import enqueue_adoption, merges_to_adopt
 from bot.workflows.jobs import report_failure, run_job
 from bot.workflows.session import Services, Session
 
@@ -63,7 +63,7 @@ def _adopt(session: Session, days: int) -> bool:
     with click.progressbar(pulls, label=session.repo.path, file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
         for pull in bar:
             _leave_quota_for_checks(session)
-            looks.await_look(mark_for_adoption(session, pull.ref))
+            looks.await_look(enqueue_adoption(session, pull.ref))
     # A later pull request may have brought evidence, and so asked for another look.
     for live in rollouts.live(session.repo.ref):
         looks.await_look(Job.for_pull(live.pull))

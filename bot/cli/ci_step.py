@@ -12,8 +12,8 @@ from bot.basics.errors import InputError, UnavailableError
 from bot.ci import checkout
 from bot.ci.client import Client, server_url
 from bot.ci.credentials import find_token
-from bot.ci.patience import Patience
-from bot.ci.surroundings import Surroundings, find_surroundings
+from bot.ci.deadline import Deadline
+from bot.ci.environment import CiEnvironment, find_surroundings
 from bot.ci.validation import check_commit, check_upload
 from bot.records.evidence import Answer, Upload
 from bot.terraform.paths import join
@@ -60,7 +60,7 @@ def timeout_option(what: str, default: int = 600) -> Callable[[_Command], _Comma
 class Step(Struct, frozen=True):
     """A command's options, with what they leave out taken from the CI system and the working copy."""
 
-    here: Surroundings
+    here: CiEnvironment
     url: str | None = None
     commit: str | None = None
     pull: int | None = None
@@ -123,7 +123,7 @@ class Step(Struct, frozen=True):
 
 def deliver(client: Client, uploads: Sequence[Upload], timeout: float) -> bool:
     """Send each upload and print its answer. True only if every one passed."""
-    patience = Patience(timeout)
+    patience = Deadline(timeout)
     passed = True
     try:
         receipts = [client.send(upload, patience) for upload in uploads]

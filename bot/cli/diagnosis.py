@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 
 from bot.basics.errors import InputError, StopboxError
-from bot.cli.onlooker import NoDatabaseYetError, database_url, existing_store, scratch_wiring
+from bot.cli.scratch_database import NoDatabaseYetError, database_url, existing_store, scratch_wiring
 from bot.forges.model import Diagnosis
 from bot.report.wording import counted
 from bot.server import setting_forms as forms
 from bot.server.settings import PREFIX, Settings, naming
 from bot.server.wiring import Wiring, web_app, worker_pool
 from bot.store.database import Store
-from bot.worker.chores import SWEEP_TIMER
+from bot.worker.periodic import SWEEP_TIMER
 from bot.worker.queue import Queue
 
 _NAME = re.compile(rf"{PREFIX}[A-Z_]+")

@@ -17,7 +17,7 @@ from bot.cli.repositories import find_repo
 from bot.forges.model import Diagnosis
 from bot.server.settings import PREFIX, Settings
 from bot.server.wiring import Wiring
-from bot.worker.chores import Chores
+from bot.worker.periodic import PeriodicTasks
 from bot.workflows.diagnosis.repository import attempt, diagnose_repository
 from bot.workflows.session import Session
 
@@ -68,9 +68,9 @@ def _diagnoses(repository: str | None, forge_name: str | None) -> Iterator[Diagn
 
 def _sweep_seconds(settings: Settings) -> float:
     try:
-        return settings.number("SWEEP_SECONDS", Chores.sweep_seconds)
+        return settings.number("SWEEP_SECONDS", PeriodicTasks.sweep_seconds)
     except InputError:
-        return Chores.sweep_seconds  # The diagnosis of the settings tells of it.
+        return PeriodicTasks.sweep_seconds  # The diagnosis of the settings tells of it.
 
 
 def _of_repository(wiring: Wiring, path: str, forge_name: str | None) -> Iterator[Diagnosis]:

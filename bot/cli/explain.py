@@ -13,7 +13,7 @@ import msgspec
 
 from bot.basics.errors import InputError, StopboxError
 from bot.cli.ci_step import say
-from bot.cli.onlooker import database_url, existing_store, scratch_store, scratch_wiring
+from bot.cli.scratch_database import database_url, existing_store, scratch_store, scratch_wiring
 from bot.forges.protocol import Forge
 from bot.policy.loading import OperatorPolicy
 from bot.report.explanation import explanation_data, explanation_lines, result_of

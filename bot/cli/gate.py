@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from bot.basics.errors import InputError
-from bot.ci.footprint import find_footprint
+from bot.ci.change_scope import find_footprint
+from bot.ci.deadline import Deadline
 from bot.ci.gate import decide
-from bot.ci.patience import Patience
 from bot.cli.ci_step import Step, run_options, say, timeout_option
 
 
@@ -31,7 +31,7 @@ def command(base_branch: str | None, timeout: float, **options: Any) -> None:
         say(footprint.why, err=True)
     # Made only when asked for, since a fork's job has no token and may not need one.
     client = cache(step.client)
-    outcome = decide(footprint, lambda: client().gate(pull, head), Patience(timeout), lambda line: say(line, err=True))
+    outcome = decide(footprint, lambda: client().gate(pull, head), Deadline(timeout), lambda line: say(line, err=True))
     say(f"{'open' if outcome.opens else 'closed'}: {outcome.message}")
     if not outcome.opens:
         raise SystemExit(1)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from bot.basics.errors import InputError
 from bot.basics.suggestions import suggestion
-from bot.ci.patience import Patience
+from bot.ci.deadline import Deadline
 from bot.ci.validation import MAX_TEXT
 from bot.cli.ci_step import Step, deliver, say, timeout_option, workspace_options
 from bot.health.aws import Aws
@@ -71,7 +71,7 @@ def command(
         say(_NOTHING_TO_CHECK)
         raise SystemExit(1)
 
-    patience = Patience(timeout)
+    patience = Deadline(timeout)
     readings = watch(Aws(region), subjects, patience.attempts(), lambda line: say(f"  {line}", err=True))
     _print(readings, patience.spent)
     recorded = report is None or report(readings)

@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from bot.basics.errors import InputError
-from bot.ci.surroundings import argument_gaps, is_full_apply
+from bot.ci.environment import argument_gaps, is_full_apply
 from bot.cli.ci_step import Step, deliver, timeout_option, workspace_options
 from bot.posts.model import BARE, Post, PostedApply, PostedPlan
 from bot.posts.reading import read_file

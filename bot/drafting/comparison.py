@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from bot.drafting.defaults import changed_defaults
+from bot.drafting.dependencies import EACH, step_for
 from bot.drafting.edits import edits_of, steps_of
-from bot.drafting.evidence import Witness
+from bot.drafting.evidence import InputScorer
 from bot.drafting.fields import Field, descriptions_in, read_fields
 from bot.drafting.flow import Flow, trace_module
-from bot.drafting.inputs import Fate, match_inputs
+from bot.drafting.inputs import InputMapping, match_inputs
 from bot.drafting.lines import Line
 from bot.drafting.outputs import Output, match_outputs
 from bot.drafting.resources import Seen, match_resources
-from bot.drafting.strands import EACH, step_for
 from bot.terraform.configuration import Configuration
 from bot.terraform.versions import Version
 
@@ -45,12 +45,12 @@ class Comparison:
     def __init__(self, old: Side, new: Side, seen: Seen) -> None:
         self.old, self.new = old, new
         self.resources = match_resources(old.flow, new.flow, seen)
-        self.inputs = match_inputs(old.inputs, new.inputs, Witness(self.resources))
+        self.inputs = match_inputs(old.inputs, new.inputs, InputScorer(self.resources))
         renamed = {fate.old.path: fate.new.path for fate in self.fates if fate.new}
         self.outputs = match_outputs(old.outputs, new.outputs, self.resources.successors, renamed)
 
     @property
-    def fates(self) -> list[Fate]:
+    def fates(self) -> list[InputMapping]:
         """Of the inputs and keys whose names disappear or move."""
         return [fate for scope in self.inputs.walk() for fate in scope.fates if fate.moves]
 

@@ -7,7 +7,7 @@ from bot.drafting.defaults import ChangedDefault, changed_defaults
 from bot.drafting.evidence import is_reshaped, needs_wrapping
 from bot.drafting.fields import Field
 from bot.drafting.flow import INSTANCES
-from bot.drafting.inputs import Fate, Scope
+from bot.drafting.inputs import InputMapping, Scope
 from bot.drafting.lines import Line, inline, step, unsure
 
 _LONGEST_VALUE = 60
@@ -63,7 +63,7 @@ def _inside(path: str, edits: list[Line]) -> list[Line]:
     return [Line(edit.entry and {"in": path, "edits": [edit.entry]}, edit.note, applied=False) for edit in edits]
 
 
-def _other_edit(scope: Scope, fate: Fate) -> Line | None:
+def _other_edit(scope: Scope, fate: InputMapping) -> Line | None:
     path = scope.old_path(fate.old)
     if fate.heir and fate.old.shape == "bool" and len(fate.old.path) == 1:
         # The flag is certainly gone and holds nothing to keep. Its step asks about the heir.
@@ -89,7 +89,7 @@ def _what_it_fed(old: Field) -> str:
     return f"; it fed `{'.'.join(use.argument)}` of `{use.resource}`"
 
 
-def _guess(fate: Fate) -> str:
+def _guess(fate: InputMapping) -> str:
     if fate.new:
         return f"`{fate.old}` may have become `{fate.new}`, but {fate.doubt}."
     return f"`{fate.old}` is gone, and {fate.doubt}."

@@ -3,11 +3,11 @@
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 
+from bot.drafting.dependencies import EACH, Path
 from bot.drafting.fields import SCALARS, Field
 from bot.drafting.flow import INSTANCES
 from bot.drafting.likeness import Traits, text_likeness, trait_likeness, words
 from bot.drafting.resources import ResourceMatch
-from bot.drafting.strands import EACH, Path
 from bot.terraform.evaluation.values import UNKNOWN, equal
 
 _SAME_WORDS = 0.95
@@ -76,7 +76,7 @@ class Evidence:
         )
 
 
-class Witness:
+class InputScorer:
     """Compares fields, knowing which new resource each old one became."""
 
     def __init__(self, resources: ResourceMatch) -> None:

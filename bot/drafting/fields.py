@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from bot.drafting.dependencies import EACH, RESOURCE, Dependency, Path, Role, step_for
 from bot.drafting.flow import Flow, Resource, blocks_in
-from bot.drafting.strands import EACH, RESOURCE, Path, Role, Strand, step_for
 from bot.terraform.address import Address
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluation.expressions import evaluate
@@ -150,7 +150,7 @@ def _note_outputs(root: Field, flow: Flow) -> None:
     _note_uses(root, "output", outputs)
 
 
-def _carried(found: Field, strand: Strand) -> list[Field]:
+def _carried(found: Field, strand: Dependency) -> list[Field]:
     """A typed value that is passed on takes its keys along."""
     return [found] if strand.decides or found.declared == "any" else list(found.walk())
 

@@ -7,7 +7,18 @@ from functools import cached_property
 from typing import Literal
 
 from bot.basics.errors import InputError
-from bot.drafting.strands import EACH, NOTHING, RESOURCE, Path, Strand, Strands, deciding, joined, labelled, nested
+from bot.drafting.dependencies import (
+    EACH,
+    NOTHING,
+    RESOURCE,
+    Dependency,
+    Path,
+    Strands,
+    deciding,
+    joined,
+    labelled,
+    nested,
+)
 from bot.drafting.tracing import Tracer, label_in
 from bot.terraform.address import Address, ModuleStep
 from bot.terraform.configuration import Configuration
@@ -56,7 +67,7 @@ class Flow:
 
 def trace_module(config: Configuration, directory: str) -> Flow:
     flow = Flow()
-    top = _Instance(config, flow, directory, lambda name: frozenset({Strand((name,))}))
+    top = _Instance(config, flow, directory, lambda name: frozenset({Dependency((name,))}))
     waiting = [top]
     for count, instance in enumerate(waiting):
         if count > MAX_MODULE_CALLS:
@@ -212,7 +223,7 @@ def _record_body(resource: Resource, body: Body, at: Path, tracer: Tracer) -> No
 
 
 def _attributes_of(address: Address) -> Strands:
-    return frozenset({Strand((RESOURCE, str(address)))})
+    return frozenset({Dependency((RESOURCE, str(address)))})
 
 
 def _repetition(count: Expression | None, for_each: Expression | None) -> Repetition:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from bot.drafting.evidence import Evidence, Witness
+from bot.drafting.evidence import Evidence, InputScorer
 from bot.drafting.fields import SCALARS, Field
 from bot.drafting.likeness import pair_off, words
 
@@ -12,7 +12,7 @@ _RELATED_FLOW = 0.3
 
 
 @dataclass(frozen=True)
-class Fate:
+class InputMapping:
     old: Field
     new: Field | None = None
     doubt: str = ""
@@ -31,7 +31,7 @@ class Scope:
 
     old: Field
     new: Field
-    fates: list[Fate] = field(default_factory=list)
+    fates: list[InputMapping] = field(default_factory=list)
     inner: list["Scope"] = field(default_factory=list)
 
     def old_path(self, part: Field) -> str:
@@ -44,7 +44,7 @@ class Scope:
         return [self, *(each for scope in self.inner for each in scope.walk())]
 
 
-def match_inputs(old: Field, new: Field, witness: Witness) -> Scope:
+def match_inputs(old: Field, new: Field, witness: InputScorer) -> Scope:
     """Level by level, so that a key is looked for first where its object went."""
     scope = Scope(old, new)
     matcher = _Matcher(scope, witness)
@@ -62,13 +62,13 @@ def match_inputs(old: Field, new: Field, witness: Witness) -> Scope:
 
 
 class _Matcher:
-    def __init__(self, scope: Scope, witness: Witness) -> None:
+    def __init__(self, scope: Scope, witness: InputScorer) -> None:
         self._scope = scope
         self._witness = witness
         known = {scope.old_path(each) for each in scope.old.nested_keys()}
         self._fresh = [each for each in scope.new.nested_keys() if scope.new_path(each) not in known]
 
-    def match_keys(self, objects: Sequence[tuple[Field, Field]]) -> list[Fate]:
+    def match_keys(self, objects: Sequence[tuple[Field, Field]]) -> list[InputMapping]:
         namesakes = {key: new.children.get(key.path[-1]) for old, new in objects for key in old.keys}
         passed_on = {key for old, new in objects if new.is_open for key in old.keys}
         self._fresh = [each for each in self._fresh if each not in namesakes.values()]
@@ -80,10 +80,10 @@ class _Matcher:
         for key, fate in found.items():
             is_reused = namesakes[key] or fate.new in reused
             if fate.new and is_reused and not fate.doubt and not self._is_proved(key, fate.new):
-                found[key] = Fate(key, fate.new, "the new module uses one of these names for something else")
+                found[key] = InputMapping(key, fate.new, "the new module uses one of these names for something else")
         taken = {fate.new for fate in found.values() if not fate.doubt}
         self._fresh = [each for each in self._fresh if each not in taken]
-        found |= {key: Fate(key, new, moves=False) for key, new in kept.items()}
+        found |= {key: InputMapping(key, new, moves=False) for key, new in kept.items()}
         return [found[key] for key in namesakes if key in found]
 
     def _is_reused(self, old: Field, namesake: Field) -> bool:
@@ -102,7 +102,7 @@ class _Matcher:
     def _compare(self, old: Field, new: Field) -> Evidence:
         return self._witness.compare(old, new, self._scope.old_path(old), self._scope.new_path(new))
 
-    def _renamed(self, gone: Sequence[Field], fresh: Sequence[Field]) -> dict[Field, Fate]:
+    def _renamed(self, gone: Sequence[Field], fresh: Sequence[Field]) -> dict[Field, InputMapping]:
         evidence = {(old, new): self._compare(old, new) for old in gone for new in fresh}
         scores = {pair: each.score for pair, each in evidence.items() if each.is_plausible}
         fates = {}
@@ -112,8 +112,8 @@ class _Matcher:
             chosen = evidence[pair.old, pair.new]
             rivals += [new for new in fresh if _is_better_named(evidence[pair.old, new], chosen)]
             doubt = chosen.doubt or (f"`{rivals[0]}` fits about as well" if rivals else "")
-            fates[pair.old] = Fate(pair.old, pair.new, doubt)
-            fates |= {alias: Fate(alias, pair.new, doubt) for alias in aliases if alias not in fates}
+            fates[pair.old] = InputMapping(pair.old, pair.new, doubt)
+            fates |= {alias: InputMapping(alias, pair.new, doubt) for alias in aliases if alias not in fates}
         sure = {fate.new for fate in fates.values() if not fate.doubt}
         for old in gone:
             if old not in fates:
@@ -126,9 +126,9 @@ class _Matcher:
         named_alike = all(words(new.path[-1]) <= words(each.path[-1]) for each in (one, other))
         return one.declared in SCALARS and named_alike and self._witness.feed_the_same(one, other)
 
-    def _left_over(self, old: Field, guesses: dict[Field, float]) -> Fate:
+    def _left_over(self, old: Field, guesses: dict[Field, float]) -> InputMapping:
         if guesses:
-            return Fate(old, max(guesses, key=lambda new: guesses[new]), "another old input fits it better")
+            return InputMapping(old, max(guesses, key=lambda new: guesses[new]), "another old input fits it better")
         known = {self._scope.old_path(each) for each in self._scope.old.walk()}
         fresh = [each for each in self._scope.new.walk() if self._scope.new_path(each) not in known]
         flows = {new: self._witness.flow(old, new) or 0 for new in fresh}
@@ -136,19 +136,19 @@ class _Matcher:
         # Dropping a whole structure loses much, so there a fainter likeness is worth a person's time.
         is_structure = any(part.keys for part in old.walk())
         if heir and flows[heir] >= _RELATED_FLOW / (3 if is_structure else 1):
-            return Fate(old, None, f"`{heir}` feeds some of what it fed", heir=heir)
+            return InputMapping(old, None, f"`{heir}` feeds some of what it fed", heir=heir)
         for new in fresh:
             if old.shape == "bool" and new.shape == "object" and self._witness.decide_the_same(old, new):
-                return Fate(old, None, f"setting `{new}` at all now decides what it did", heir=new)
-        return Fate(old)
+                return InputMapping(old, None, f"setting `{new}` at all now decides what it did", heir=new)
+        return InputMapping(old)
 
-    def _merged(self, old: Field, kept: Sequence[Field]) -> Fate | None:
+    def _merged(self, old: Field, kept: Sequence[Field]) -> InputMapping | None:
         """Defaults for a collection: each of its keys feeds what the same key of an element feeds."""
         for collection in kept if len(old.keys) > 1 else ():
             own = collection.element.children if collection.element else {}
             shared = [key for key in old.keys if key.path[-1] in own and self._feeds_as(key, own[key.path[-1]])]
             if len(shared) >= 0.8 * len(old.keys):
-                return Fate(old, merged_into=collection)
+                return InputMapping(old, merged_into=collection)
         return None
 
     @staticmethod

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from bot.drafting.dependencies import EACH, RESOURCE, Path, Strands
 from bot.drafting.likeness import Traits, pair_off, text_likeness, trait_likeness
 from bot.drafting.lines import Line
-from bot.drafting.strands import EACH, RESOURCE, Path, Strands
 
 _PLAUSIBLE = 0.28
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from bot.drafting.dependencies import RESOURCE
 from bot.drafting.flow import INSTANCES, Flow, Resource
 from bot.drafting.likeness import Traits, pair_off, text_likeness, trait_likeness, words
 from bot.drafting.lines import Line, unsure
-from bot.drafting.strands import RESOURCE
 from bot.terraform.address import Address, ModuleStep
 
 _PLAUSIBLE = 0.25

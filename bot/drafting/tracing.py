@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
-from bot.drafting import strands
-from bot.drafting.strands import EACH, NOTHING, Strands, changed, deciding, joined, nested, selected, step_for
+from bot.drafting import dependencies
+from bot.drafting.dependencies import EACH, NOTHING, Strands, changed, deciding, joined, nested, selected, step_for
 from bot.terraform.evaluation.expressions import evaluate
 from bot.terraform.evaluation.values import UNKNOWN
 from bot.terraform.hcl import syntax
@@ -39,7 +39,7 @@ class Tracer:
 
     def iterating(self, name: str, collection: Strands) -> "Tracer":
         """Inside a `for_each`, whose iterator is `name`."""
-        return self.binding({name: nested("value", strands.element_of(collection))})
+        return self.binding({name: nested("value", dependencies.element_of(collection))})
 
     def trace(self, expression: Expression | None) -> Strands:
         match expression and unwrap(expression):
@@ -49,7 +49,7 @@ class Tracer:
                 return nested(EACH, self._all(items))
             case syntax.ObjectExpr(items=items) as entries:
                 value = joined(nested(step_for(item.name), self.trace(item.value)) for item in items)
-                return strands.labelled(label_in(entries), value)
+                return dependencies.labelled(label_in(entries), value)
             case syntax.Call() as call:
                 return self._call(call)
             case syntax.Operation() as operation:
@@ -88,7 +88,7 @@ class Tracer:
         if call.expands:
             value = selected(value, EACH)
         if call.name == "flatten":
-            return strands.flattened(value)
+            return dependencies.flattened(value)
         if call.name in _TESTS:
             return deciding(value)
         return value if call.name in _PASSING_ON else changed(value)
@@ -111,7 +111,7 @@ class Tracer:
 
     def _loop(self, loop: syntax.ForExpr) -> Strands:
         collection = self.trace(loop.collection)
-        inside = self.binding({loop.names[0]: NOTHING, loop.names[-1]: strands.element_of(collection)})
+        inside = self.binding({loop.names[0]: NOTHING, loop.names[-1]: dependencies.element_of(collection)})
         only_filters = loop.value.text == loop.names[-1] and not loop.groups
         made = collection if only_filters else nested(EACH, inside.trace(loop.value)) | deciding(collection)
         return made | deciding(inside.trace(loop.condition))

@@ -7,7 +7,7 @@ from bot.recipes.book import UNNUMBERED, names, new_pattern, spelling_for
 from bot.recipes.recipe import ModulePattern, Recipe
 from bot.terraform.address import quote
 from bot.terraform.configuration import Configuration
-from bot.terraform.hcl.editing import Entry, from_plain, read_entry
+from bot.terraform.hcl.editing import EditableValue, from_plain, read_editable
 from bot.terraform.hcl.syntax import Block, Call, Literal, ObjectExpr, Span
 from bot.terraform.hcl.tokens import format_hcl, without_needless_quotes
 from bot.terraform.module import ModuleCall
@@ -70,9 +70,9 @@ class EditableBlock:
         self._call = call
         self._block = block
         self._source = config.document(call.file).source
-        self.inputs = read_entry(self._text(block.body.span.start - 1, block.span.end))
+        self.inputs = read_editable(self._text(block.body.span.start - 1, block.span.end))
 
-    def save(self, inputs: Entry, bump_by: Recipe | None, draft: Draft) -> str:
+    def save(self, inputs: EditableValue, bump_by: Recipe | None, draft: Draft) -> str:
         """Gives the call's new text."""
         if bump_by:
             self._bump(inputs, bump_by)
@@ -90,10 +90,10 @@ class EditableBlock:
         draft.replace(self._call.file, Span(indented_from if starts_line else span.start, span.end), text)
         return text
 
-    def _bump(self, body: Entry, recipe: Recipe) -> None:
+    def _bump(self, body: EditableValue, recipe: Recipe) -> None:
         source, version = body.get("source"), body.get("version")
         assert source is not None
-        source.assign(Entry("expression", _new_source_text(self._call, recipe)))
+        source.assign(EditableValue("expression", _new_source_text(self._call, recipe)))
         wanted = new_pattern(recipe).version
         if self._call.source.kind != "registry" or wanted is None:
             return
@@ -117,9 +117,9 @@ class EditableUnit:
         self._source = document.source
         self._attribute = document.body.attribute("inputs")
         self._object = self._own_object()
-        self.inputs = read_entry(lf(self._object.text) if self._object else "{}")
+        self.inputs = read_editable(lf(self._object.text) if self._object else "{}")
 
-    def save(self, inputs: Entry, bump_by: Recipe | None, draft: Draft) -> str:
+    def save(self, inputs: EditableValue, bump_by: Recipe | None, draft: Draft) -> str:
         """Gives the new text of the source and the inputs."""
         call = self._call
         source = call.meta["source"].value

@@ -8,7 +8,7 @@ from bot.recipes.book import RecipeBook, fits, new_pattern
 from bot.recipes.recipe import Floor, Recipe
 from bot.terraform.address import parse_address
 from bot.terraform.configuration import Configuration
-from bot.terraform.hcl.editing import Entry
+from bot.terraform.hcl.editing import EditableValue
 from bot.terraform.hcl.meaning import meaning
 from bot.terraform.hcl.redaction import has_credential, is_secret_name
 from bot.terraform.module import ModuleCall, Requirement
@@ -16,7 +16,7 @@ from bot.terraform.paths import is_within, join
 from bot.terraform.versions import Constraint, Version, parse_constraint, parse_version
 from bot.translation.follow_ups import StateChanges
 from bot.translation.inputs import Inputs, inputs_anywhere
-from bot.translation.matching import Age, match_edits
+from bot.translation.matching import TranslationProgress, match_edits
 from bot.translation.paths import covers, path_of
 from bot.workspaces.instances import directories_reaching
 
@@ -35,10 +35,10 @@ class Earlier:
 
 
 @dataclass(frozen=True)
-class Task:
+class CallToMigrate:
     call: ModuleCall
     recipe: Recipe
-    age: Age
+    age: TranslationProgress
     bump: bool = False
     """Whether the source is still the old one."""
     earlier: Earlier | None = None
@@ -56,7 +56,7 @@ def calls_under(config: Configuration, top: str) -> Iterator[ModuleCall]:
             yield from config.module(directory).calls
 
 
-def task_for(
+def call_to_migrate(
     config: Configuration,
     call: ModuleCall,
     book: RecipeBook,
@@ -64,13 +64,13 @@ def task_for(
     only: Recipe | None,
     history: Sequence[Configuration],
     insist: bool,
-) -> Task | None:
+) -> CallToMigrate | None:
     """A call that has the new source and nothing old about it looks finished, unless the person `insist`s."""
     for earlier in _earlier_calls(call, history):
         recipe = book.for_change(earlier.call, call)
         if recipe and (only is None or only.id == recipe.id):
-            age = age_since(earlier.call, config, call, recipe)
-            return Task(call, recipe, age, earlier=earlier, looks_finished=age == "new" and not insist)
+            age = progress_since(earlier.call, config, call, recipe)
+            return CallToMigrate(call, recipe, age, earlier=earlier, looks_finished=age == "new" and not insist)
     if only is None:
         bumped = _bumped(config, call, book.leading_to(call))
         onward = book.for_call(call)
@@ -80,11 +80,11 @@ def task_for(
     if bumped and bumped.age != "new":
         return bumped
     if onward:
-        return Task(call, onward, "old", bump=True)
+        return CallToMigrate(call, onward, "old", bump=True)
     return replace(bumped, looks_finished=not insist) if bumped else None
 
 
-def age_since(old: ModuleCall, config: Configuration, call: ModuleCall, recipe: Recipe) -> Age:
+def progress_since(old: ModuleCall, config: Configuration, call: ModuleCall, recipe: Recipe) -> TranslationProgress:
     if _meanings(old) == _meanings(call):
         return "old"
     inputs = _own_inputs(config, call)
@@ -104,7 +104,7 @@ def _earlier_calls(call: ModuleCall, history: Sequence[Configuration]) -> Iterat
             yield Earlier(config, found)
 
 
-def _bumped(config: Configuration, call: ModuleCall, recipes: Sequence[Recipe]) -> Task | None:
+def _bumped(config: Configuration, call: ModuleCall, recipes: Sequence[Recipe]) -> CallToMigrate | None:
     """Two old modules can lead to one new one. The recipe that knows more of the inputs wins."""
     if not recipes:
         return None
@@ -113,7 +113,7 @@ def _bumped(config: Configuration, call: ModuleCall, recipes: Sequence[Recipe]) 
     known = {id: len({operation.match.entry for operation in each.found}) for id, each in matched.items()}
     best = max(recipes, key=lambda recipe: (matched[recipe.id].age != "new", known[recipe.id], not recipe.unknowns))
     rivals = tuple(id for id in known if id != best.id and known[id] == known[best.id])
-    return Task(call, best, matched[best.id].age, rivals=rivals)
+    return CallToMigrate(call, best, matched[best.id].age, rivals=rivals)
 
 
 def _own_inputs(config: Configuration, call: ModuleCall) -> Inputs:
@@ -129,7 +129,7 @@ def _meanings(call: ModuleCall) -> dict[str, object]:
     return {name: meaning(attribute.value) for name, attribute in call.inputs.items()}
 
 
-def literal_credentials(inputs: Entry, recipe: Recipe) -> Iterator[str]:
+def literal_credentials(inputs: EditableValue, recipe: Recipe) -> Iterator[str]:
     for entry in inputs.walk():
         if entry.kind != "expression" or not entry.text.startswith(('"', "<<")) or entry.text in _NO_SECRETS:
             continue
@@ -142,7 +142,7 @@ def literal_credentials(inputs: Entry, recipe: Recipe) -> Iterator[str]:
             )
 
 
-def below_floors(config: Configuration, task: Task, changes: StateChanges) -> Iterator[str]:
+def below_floors(config: Configuration, task: CallToMigrate, changes: StateChanges) -> Iterator[str]:
     call = task.call
     floors = _floors(task, changes)
     program = "terragrunt" if call.is_unit else "terraform"
@@ -178,7 +178,7 @@ def wrong_blocks(config: Configuration, call: ModuleCall, recipe: Recipe, moves:
         yield f"Terragrunt copies `{file}` over the module's own `moved.tf`, whose moves are then lost. Rename it."
 
 
-def about_the_choice(task: Task) -> Iterator[str]:
+def about_the_choice(task: CallToMigrate) -> Iterator[str]:
     recipe = task.recipe
     if task.rivals:
         yield f"The inputs also fit `{task.rivals[0]}`. If that was the old module, undo this and pass `--recipe`."
@@ -190,7 +190,7 @@ def about_the_choice(task: Task) -> Iterator[str]:
         yield f"Apply this before you migrate further. {recipe.apply_before_next}"
 
 
-def _floors(task: Task, changes: StateChanges) -> dict[str, Version]:
+def _floors(task: CallToMigrate, changes: StateChanges) -> dict[str, Version]:
     written = new_pattern(task.recipe).version
     pinned = parse_constraint(written) if task.bump and written else task.call.constraint
     *earlier, last = task.recipe.links

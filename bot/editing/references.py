@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from bot.recipes.recipe import OutputChange
 from bot.recipes.syntax import steps_of
 from bot.terraform.configuration import Configuration
-from bot.terraform.hcl.editing import Entry
+from bot.terraform.hcl.editing import EditableValue
 from bot.terraform.hcl.tokens import Token, significant, tokenize
 from bot.terraform.module import ModuleCall
 from bot.translation.matching import Translation
@@ -80,13 +80,13 @@ class OutputRewriter:
             return Reference(opens.start(), closes.end(), items[int(closes[1]) % len(items)])
         return Reference(whole.start, whole.end, f"[{', '.join(items)}]")
 
-    def _collection(self, each: str) -> Entry:
+    def _collection(self, each: str) -> EditableValue:
         found = find(Match(self.translation.old.root), steps_of(each.removesuffix(".*"))).matches
         if not found or found[0].entry.kind == "expression":
             raise UnfilledError("the call does not write the items out")
         return found[0].entry
 
-    def _fill(self, template: str, item: Entry | None) -> str:
+    def _fill(self, template: str, item: EditableValue | None) -> str:
         if item is None:
             raise UnfilledError("the call does not write that item out")
         return self.translation.templates.fill_code(template, Match(item, (item,)))

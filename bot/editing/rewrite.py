@@ -8,14 +8,14 @@ from msgspec import Struct
 from bot.changes.detect import Migration
 from bot.editing.call import NotEditableError, open_call
 from bot.editing.choose import (
+    CallToMigrate,
     Earlier,
-    Task,
     about_the_choice,
-    age_since,
     below_floors,
+    call_to_migrate,
     calls_under,
     literal_credentials,
-    task_for,
+    progress_since,
     wrong_blocks,
 )
 from bot.editing.files import Draft
@@ -50,9 +50,9 @@ from bot.translation.follow_ups import (
 from bot.translation.inputs import Inputs, inputs_anywhere
 from bot.translation.matching import Problem, match_edits
 from bot.translation.paths import steps_to
-from bot.translation.translate import Expectation, expect, expect_like
+from bot.translation.translate import ExpectedCall, expect, translate_with_callers_keys
 
-__all__ = ["CallRewrite", "Rewrite", "mend", "rewrite"]
+__all__ = ["CallRewrite", "Rewrite", "fix", "rewrite"]
 
 
 class CallRewrite(Struct, frozen=True):
@@ -85,7 +85,7 @@ def secret_names(recipe: Recipe) -> set[str]:
 
 
 class CallRewriter:
-    def __init__(self, config: Configuration, task: Task, draft: Draft) -> None:
+    def __init__(self, config: Configuration, task: CallToMigrate, draft: Draft) -> None:
         self._config = config
         self._task = task
         self._call = task.call
@@ -132,7 +132,7 @@ class CallRewriter:
             dropped=tuple(f"`{path}` is left out" + (f": {why}." if why else ".") for path, why in dropped),
         )
 
-    def _rewrite_call(self) -> tuple[Inputs, Expectation, str]:
+    def _rewrite_call(self) -> tuple[Inputs, ExpectedCall, str]:
         task = self._task
         values = inputs_anywhere(self._config, self._call).values
         editable = open_call(self._config, self._call)
@@ -143,7 +143,7 @@ class CallRewriter:
             self._problems += [problem.text for problem in expectation.problems]
         if task.earlier and (task.restore or task.age != "old"):
             old = inputs_anywhere(task.earlier.config, task.earlier.call)
-            expectation = expect_like(old, task.recipe, new.root)
+            expectation = translate_with_callers_keys(old, task.recipe, new.root)
             self._problems += _unknown_inputs(expectation, new) if task.looks_finished else []
             self._problems += restore(expectation, new, task.earlier.call) if task.restore else []
         return new, expectation, editable.save(new.root, task.recipe if task.bump else None, self._draft)
@@ -158,7 +158,7 @@ class CallRewriter:
             )
         return list(dict.fromkeys([*keys, *planned]))
 
-    def _rewrite_outputs(self, expectation: Expectation) -> None:
+    def _rewrite_outputs(self, expectation: ExpectedCall) -> None:
         call, links = self._call, [link for link in expectation.links if link.recipe.outputs]
         if links and call.is_unit:
             self._warnings.append("Some outputs change. Check the units that have this one as a `dependency`.")
@@ -184,7 +184,7 @@ class CallRewriter:
             return self._task.age == "old"
         return referenced_outputs(earlier.config, earlier.call) == referenced_outputs(self._config, self._call)
 
-    def _review(self, new: Inputs, expectation: Expectation, changes: StateChanges) -> None:
+    def _review(self, new: Inputs, expectation: ExpectedCall, changes: StateChanges) -> None:
         config, call, recipe = self._config, self._call, self._task.recipe
         duties = [*changes.problems, *missing_imports(changes, config, call.directory), *open_steps(expectation, new)]
         duties += self._rejections(expectation, new)
@@ -200,7 +200,7 @@ class CallRewriter:
             *about_the_choice(self._task),
         ]
 
-    def _rejections(self, expectation: Expectation, new: Inputs) -> list[Problem]:
+    def _rejections(self, expectation: ExpectedCall, new: Inputs) -> list[Problem]:
         # What is missing may be in what a person has yet to translate, or in what a unit includes.
         is_whole = not self._problems and not self._call.written_in and not self._call.doubts
         return list(rejections(expectation, new)) if is_whole else []
@@ -235,7 +235,7 @@ class CallRewriter:
         )
 
 
-def _unknown_inputs(expectation: Expectation, new: Inputs) -> list[str]:
+def _unknown_inputs(expectation: ExpectedCall, new: Inputs) -> list[str]:
     """Those that the recipe does not know, and that are still in the call."""
     return [each.text for each in expectation.problems if each.action == "unknown-input" and new.root.get(each.about)]
 
@@ -267,7 +267,7 @@ def rewrite(
     calls = []
     for call in calls_under(config, under):
         keys = keys_from_plans(config, call, plans) if plans else []
-        task = task_for(config, call, book, only=only, history=history, insist=bool(only or keys))
+        task = call_to_migrate(config, call, book, only=only, history=history, insist=bool(only or keys))
         if task and task.looks_finished:
             calls += CallRewriter(config, task, draft).unfinished()
         elif task:
@@ -275,7 +275,7 @@ def rewrite(
     return Rewrite(draft.files(), tuple(calls))
 
 
-def mend(
+def fix(
     migrations: Iterable[Migration],
     before: Configuration,
     after: Configuration,
@@ -290,7 +290,9 @@ def mend(
     for migration in migrations:
         old, new, recipe = migration.old, migration.new, migration.recipe
         if recipe.id != NO_RECIPE:
-            task = Task(new, recipe, age_since(old, after, new, recipe), earlier=Earlier(before, old), restore=True)
+            task = CallToMigrate(
+                new, recipe, progress_since(old, after, new, recipe), earlier=Earlier(before, old), restore=True
+            )
             planned = [key for key in (keys or {}).get((new.directory, new.label), ()) if key is not None]
             calls.append(CallRewriter(after, task, draft).run(planned))
     return Rewrite(draft.files(), tuple(calls))

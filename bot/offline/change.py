@@ -19,7 +19,7 @@ from bot.terraform.hcl.meaning import same_meaning
 from bot.terraform.module import ModuleCall
 from bot.terraform.plans.model import Plan
 from bot.terraform.tree import Tree
-from bot.verdict.call import Case
+from bot.verdict.call import PlanContext
 from bot.verdict.judge import judge, merged
 from bot.workspaces.find import find_workspaces
 from bot.workspaces.instances import directories_reached
@@ -38,8 +38,8 @@ class Change:
         self._book = book
         self._policy = _policy_in(checkout.before.tree)
         self._found = detect(checkout.before, checkout.after, book)
-        unguided = () if self._policy.no_recipe == "off" else self._found.unguided
-        self._migrations = (*self._found.migrations, *unguided)
+        without_recipe = () if self._policy.no_recipe == "off" else self._found.without_recipe
+        self._migrations = (*self._found.migrations, *without_recipe)
         directories = {migration.new.directory for migration in (*self._migrations, *self._found.reverts)}
         directories |= {block.directory for block in self._found.removed_moves}
         self.workspaces = find_workspaces(checkout.after, sorted(directories), self._policy, base=checkout.before)
@@ -52,7 +52,7 @@ class Change:
         return (*lines, *(f"{_described(each)} (a revert)" for each in self._found.reverts))
 
     def judge(self, plan: Plan, workspace: Workspace) -> Judgement:
-        case = Case(
+        context = PlanContext(
             self._migrations,
             self._before,
             self._after,
@@ -65,18 +65,18 @@ class Change:
         reached = directories_reached(self._after, workspace.directory)
         changed = {each.new for each in (*self._migrations, *self._found.reverts) if each.new.directory in reached}
         calls = [call for directory in sorted(reached) for call in self._after.module(directory).calls]
-        others = [each for call in calls if call not in changed for each in self._judge_unchanged(plan, call, case)]
-        judgement = judge(plan, case)
+        others = [each for call in calls if call not in changed for each in self._judge_unchanged(plan, call, context)]
+        judgement = judge(plan, context)
         is_idle = not changed and not others and not judgement.rows
         if is_idle:
             _refuse_unseen_code(calls)
-        if not judgement.rows and (label := self._stray_call(plan, workspace.directory, is_idle)):
+        if not judgement.rows and (label := self._unmatched_call(plan, workspace.directory, is_idle)):
             others.append(Judgement((_other_code(label, workspace),)))
         elif is_idle:
             others.append(Judgement(notes=(_NO_MIGRATION,)))
         return merged([judgement, *others]) if others else judgement
 
-    def _stray_call(self, plan: Plan, root: str, is_idle: bool) -> str | None:
+    def _unmatched_call(self, plan: Plan, root: str, is_idle: bool) -> str | None:
         """A call that the plan changes and the code lacks. Against the wrong code, any plan would pass."""
         if self._after.unit(root):
             return None
@@ -90,25 +90,25 @@ class Change:
                 return label
         return None
 
-    def _judge_unchanged(self, plan: Plan, call: ModuleCall, case: Case) -> Iterator[Judgement]:
+    def _judge_unchanged(self, plan: Plan, call: ModuleCall, context: PlanContext) -> Iterator[Judgement]:
         """A call whose source stays may still be part of an earlier migration."""
-        alone = replace(case, reverts=(), removed_moves=(), require_plan=False)
+        alone = replace(context, reverts=(), removed_moves=(), require_plan=False)
         recipes = self._book.leading_to(call)
         if self._is_cleaned_up(call):
             recipe = recipes[0] if recipes else self._book.no_recipe
             yield judge(plan, replace(alone, migrations=(Migration(recipe, call, call),), purpose="cleanup"))
             return
         for recipe in recipes:
-            judgement = _as_bystander(plan, call, recipe, alone)
+            judgement = _as_other_pull(plan, call, recipe, alone)
             shows = _has_actions(judgement) or _reaches_new_addresses(judgement, recipe)
-            is_carried = judgement.trace == "carries" and shows
+            is_carried = judgement.effect == "migrates" and shows
             if is_carried and not self._before.directories:
                 raise InputError("the plan carries a migration, but the old code has no Terraform; check --before")
             if is_carried or judgement.verdict == "stop":
                 yield replace(judgement, notes=(_UNSEEN, *judgement.notes))
         if ahead := self._book.for_call(call):
-            judgement = _as_bystander(plan, call, ahead, alone)
-            if judgement.trace == "undoes":
+            judgement = _as_other_pull(plan, call, ahead, alone)
+            if judgement.effect == "undoes":
                 yield judgement
             elif _reaches_new_addresses(judgement, ahead):
                 yield replace(judgement, findings=(*judgement.findings, _ahead_of_the_code(call)))
@@ -126,9 +126,11 @@ class Change:
         )
 
 
-def _as_bystander(plan: Plan, call: ModuleCall, recipe: Recipe, case: Case) -> Judgement:
+def _as_other_pull(plan: Plan, call: ModuleCall, recipe: Recipe, context: PlanContext) -> Judgement:
     """The workspace is taken to have migrated, unless the plan shows otherwise."""
-    return judge(plan, replace(case, migrations=(Migration(recipe, call, call),), purpose="bystander", migrated=True))
+    return judge(
+        plan, replace(context, migrations=(Migration(recipe, call, call),), purpose="other pull request", migrated=True)
+    )
 
 
 def _has_actions(judgement: Judgement) -> bool:

@@ -71,7 +71,7 @@ class Upload(Struct, frozen=True, kw_only=True):
     url: str | None = None
 
 
-class Run(Struct, frozen=True, omit_defaults=True):
+class CiRun(Struct, frozen=True, omit_defaults=True):
     """What a CI identity token proves about the run that holds it."""
 
     commit: str
@@ -89,7 +89,7 @@ class Submission(Struct, frozen=True, omit_defaults=True):
     author: str
     upload: Upload
     poster: str = "upload"
-    run: Run | None = None
+    run: CiRun | None = None
 
 
 class Answer(Struct, frozen=True):

@@ -42,7 +42,7 @@ class ExpectedRow(Struct, frozen=True):
     actual: str | None = None
 
 
-Trace = Literal["carries", "settled", "undoes", "none"]
+PlanEffect = Literal["migrates", "already migrated", "undoes", "none"]
 """What a plan shows of the migration: it does all or the rest of it; the state has been through it and nothing of it
 is left to do, moves included; it goes back to the old module; or none of these can be told."""
 
@@ -51,7 +51,7 @@ class Judgement(Struct, frozen=True, omit_defaults=True):
     """What one plan of one workspace gets, before overrides."""
 
     findings: tuple[Finding, ...] = ()
-    trace: Trace = "none"
+    effect: PlanEffect = "none"
     rows: tuple[ExpectedRow, ...] = ()
     notes: tuple[str, ...] = ()
     """Worth knowing, but no finding: an exception that applied, the cost of an expected action."""

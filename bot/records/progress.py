@@ -20,7 +20,7 @@ LISTING_ORDER: tuple[Stage, ...] = ("blocked", "merged", "open", "not started", 
 """What most needs a person comes first."""
 
 
-class Happening(Struct, frozen=True):
+class HistoryEntry(Struct, frozen=True):
     at: datetime
     text: str
     url: str | None = None
@@ -38,7 +38,7 @@ class Progress(Struct, frozen=True, omit_defaults=True):
     team: str | None = None
     waiting_for: str = ""
     alerts: tuple[str, ...] = ()
-    history: tuple[Happening, ...] = ()
+    history: tuple[HistoryEntry, ...] = ()
 
 
 class Tally(Struct, frozen=True):

@@ -1,16 +1,18 @@
 """A rollout: one merged pull request and recipe, followed until its `moved` blocks are gone."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Final, Literal
 
 from msgspec import Struct, field
 
 from bot.basics.refs import PullRef
 from bot.workspaces.workspace import Workspace
 
-Side = Literal["old", "migrated", "bare", "unknown"]
+CodeState = Literal["old", "migrated", "bare", "unknown"]
 """What a commit holds for a workspace: the old module; the new one with its `moved` blocks; the new one without
 them; or neither, as far as can be told."""
+
+BLOCKS_REMOVED: Final = "bare"
 
 
 class CallRef(Struct, frozen=True):
@@ -51,6 +53,6 @@ class Rollout(Struct, frozen=True, omit_defaults=True):
     """Stopbox never saw the pull request open."""
     merged_past: str | None = None
     """What the check said, if it was not green at the merge."""
-    sides: dict[str, dict[str, Side]] = field(default_factory=dict)
+    code_states: dict[str, dict[str, CodeState]] = field(default_factory=dict, name="sides")
     """What each commit that evidence names holds, by commit and directory. Saves fetching its tree again."""
     ended: Literal["cleaned up", "reverted", "blocks kept", "carried on"] | None = None

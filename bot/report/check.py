@@ -23,6 +23,6 @@ def queue_check(check: Check, changed: Sequence[str]) -> Check:
     return check
 
 
-def failed_look_check(reason: str, url: str | None) -> Check:
+def failed_review_check(reason: str, url: str | None) -> Check:
     summary = f"Stopbox could not decide: {reason}. It keeps trying; `/stopbox recheck` makes it try now."
     return Check("failure", plain(f"Stopbox could not decide, and keeps trying: {reason}"), prose(summary), url)

@@ -32,7 +32,7 @@ def render_review(review: Review) -> str:
     decision = review.decision
     outcomes = [] if review.closed else sorted(decision.outcomes, key=lambda one: _URGENT_FIRST.index(one.verdict))
     calls = review.rewrite.calls if review.rewrite and outcomes else ()
-    workspaces = [outcome.workspace for outcome in outcomes if "stray" not in outcome.roles]
+    workspaces = [outcome.workspace for outcome in outcomes if "unmatched plan" not in outcome.roles]
     groups = [group for group in grouped_findings(outcomes) if group.finding.action != "unreadable"]
     # A call that has not been translated at all has a finding for each input, and one command mends them all.
     untranslated = review.can_fix and not any(outcome.selection.current for outcome in outcomes)
@@ -144,7 +144,9 @@ def _warnings(review: Review, outcomes: Sequence[Outcome], calls: Sequence[CallR
     warnings = [*review.warnings, *(text for call in calls for text in (*call.problems, *call.warnings))]
     warnings += _doubts(review.detection) if outcomes else []
     warnings += [unknown for call in calls for unknown in call.recipe.unknowns]
-    warnings += [f"`{id_}` {alert}." for id_, standing in review.standings.items() for alert in standing.alerts]
+    warnings += [
+        f"`{id_}` {alert}." for id_, apply_status in review.apply_statuses.items() for alert in apply_status.alerts
+    ]
     by_time = [
         one.workspace.id for one in outcomes if one.selection.current and one.selection.current.binding == "time"
     ]
@@ -162,8 +164,8 @@ def _warnings(review: Review, outcomes: Sequence[Outcome], calls: Sequence[CallR
 
 
 def _doubts(detection: Detection | None) -> list[str]:
-    unguided = detection.unguided if detection else ()
-    return [f"In `{one.new.file}`: {doubt}" for one in unguided for doubt in one.new.doubts]
+    without_recipe = detection.without_recipe if detection else ()
+    return [f"In `{one.new.file}`: {doubt}" for one in without_recipe for doubt in one.new.doubts]
 
 
 def _expected_rows(outcomes: Sequence[Outcome]) -> list[tuple[ExpectedRow, str]]:

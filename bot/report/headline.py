@@ -11,7 +11,7 @@ from bot.records.pull import Reply
 from bot.report.wording import how_to_plan, names, stop_headline, why_uncounted
 from bot.review.decision import Decision
 from bot.review.outcome import Outcome
-from bot.rollout.applied import Standing
+from bot.rollout.applied import ApplyStatus
 
 
 class Review(Struct, frozen=True, kw_only=True):
@@ -24,7 +24,7 @@ class Review(Struct, frozen=True, kw_only=True):
     mode: Mode = "enforce"
     detection: Detection | None = None
     rewrite: Rewrite | None = None
-    standings: Mapping[str, Standing] = {}
+    apply_statuses: Mapping[str, ApplyStatus] = {}
     posters: frozenset[str] = frozenset()
     warnings: tuple[str, ...] = ()
     replies: tuple[Reply, ...] = ()
@@ -36,7 +36,7 @@ class Review(Struct, frozen=True, kw_only=True):
 
     @property
     def applied(self) -> list[str]:
-        return [id_ for id_, standing in self.standings.items() if standing.migrated]
+        return [id_ for id_, apply_status in self.apply_statuses.items() if apply_status.migrated]
 
     @property
     def can_fix(self) -> bool:

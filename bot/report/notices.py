@@ -6,14 +6,14 @@ from bot.report.markdown import plain
 from bot.report.rollout import rollout_headline
 from bot.report.wording import stop_headline
 from bot.review.decision import Decision
-from bot.review.rollout_status import RolloutReport
+from bot.review.rollout_status import RolloutStatus
 
 
 def stop_notice(repo: str, number: int, url: str, decision: Decision) -> str:
     return f"⛔ {_escaped(f'{repo}, pull request {number}. {stop_headline(decision)}')} {url}"
 
 
-def stalled_notice(repo: str, url: str, report: RolloutReport) -> str:
+def stalled_notice(repo: str, url: str, report: RolloutStatus) -> str:
     stalled = f"{repo}: the rollout of {report.recipe.id} has not moved since {report.applied_at:%Y-%m-%d}"
     return f"⏳ {_escaped(f'{stalled}. {rollout_headline(report).title}')} {url}"
 

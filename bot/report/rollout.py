@@ -9,7 +9,7 @@ from bot.report.headline import Headline
 from bot.report.rendering import render
 from bot.report.wording import counted, grouped_findings, names, rollout_waits_for, stop_headline
 from bot.review.decision import Decision
-from bot.review.rollout_status import Place, RolloutReport
+from bot.review.rollout_status import RolloutStatus, WorkspaceStatus
 
 _STAGES = {
     "not started": "↩️ reverted",
@@ -20,29 +20,29 @@ _STAGES = {
 }
 
 
-def worth_a_comment(reports: Sequence[RolloutReport]) -> bool:
+def worth_a_comment(reports: Sequence[RolloutStatus]) -> bool:
     """A rollout with no recipe stays quiet until something needs a person."""
     return any(
         (report.recipe.id != NO_RECIPE and not report.rollout.ended)
         or report.cleanup.holds
         or report.stalled
-        or any(report.stage(place) == "blocked" for place in report.places)
+        or any(report.stage(status) == "blocked" for status in report.statuses)
         for report in reports
     )
 
 
-def render_rollouts(reports: Sequence[RolloutReport], replies: Sequence[Reply]) -> str:
+def render_rollouts(reports: Sequence[RolloutStatus], replies: Sequence[Reply]) -> str:
     sections = []
     for report in reports:
-        outcomes = [place.outcome for place in report.places if place.outcome]
-        places = sorted(report.places, key=lambda place: not place.waiting)
+        outcomes = [status.outcome for status in report.statuses if status.outcome]
+        statuses = sorted(report.statuses, key=lambda status: not status.waiting)
         if report.rollout.ended == "carried on":
-            outcomes, places = [], []
+            outcomes, statuses = [], []
         sections.append(
             {
                 "headline": rollout_headline(report),
                 "recipe": report.recipe,
-                "rows": [(place, _STAGES[report.stage(place)], _detail(report, place)) for place in places],
+                "rows": [(status, _STAGES[report.stage(status)], _detail(report, status)) for status in statuses],
                 "alerts": _alerts(report),
                 "holds": report.cleanup.holds,
                 "cleanup": report.cleanup,
@@ -54,9 +54,9 @@ def render_rollouts(reports: Sequence[RolloutReport], replies: Sequence[Reply]) 
     return render("rollout.md.j2", sections=sections, replies=replies)
 
 
-def rollout_headline(report: RolloutReport) -> Headline:
-    waiting = [place.workspace.id for place in report.places if place.waiting]
-    decision = Decision(tuple(place.outcome for place in report.places if place.outcome))
+def rollout_headline(report: RolloutStatus) -> Headline:
+    waiting = [status.workspace.id for status in report.statuses if status.waiting]
+    decision = Decision(tuple(status.outcome for status in report.statuses if status.outcome))
     match report.rollout.ended:
         case "cleaned up":
             return Headline("🎉", "The migration is finished: applied everywhere, and cleaned up")
@@ -69,7 +69,7 @@ def rollout_headline(report: RolloutReport) -> Headline:
             return Headline("↩️", "This migration was reverted")
     if decision.stops:
         return Headline("⛔", stop_headline(decision), "Mend the cause, or have an approver `/stopbox waive REASON`.")
-    if not report.places:
+    if not report.statuses:
         step = (
             "Stopbox will not clean up. If a workspace does apply this, list it under `workspaces` in `.stopbox.yml`."
         )
@@ -83,37 +83,37 @@ def rollout_headline(report: RolloutReport) -> Headline:
     return Headline("🧹", "Every workspace has applied", "Merge the clean-up.")
 
 
-def cleanup_title(report: RolloutReport) -> str:
+def cleanup_title(report: RolloutStatus) -> str:
     return f"Remove the moved blocks of pull request {report.rollout.pull.number}"
 
 
-def render_cleanup(report: RolloutReport, migration_url: str, files: Sequence[str]) -> str:
-    places = [place for place in report.places if place.standing.proof]
-    roots = {place.workspace.directory for place in report.places}
+def render_cleanup(report: RolloutStatus, migration_url: str, files: Sequence[str]) -> str:
+    statuses = [status for status in report.statuses if status.apply.proof]
+    roots = {status.workspace.directory for status in report.statuses}
     return render(
         "cleanup.md.j2",
         number=report.rollout.pull.number,
         url=migration_url,
-        places=places,
-        workspaces=counted(len(places), "workspace"),
+        statuses=statuses,
+        workspaces=counted(len(statuses), "workspace"),
         files=files,
         modules=sorted({block.directory for block in report.rollout.blocks} - roots),
         orders=[override for override in report.overrides if override.kind == "cleanup"],
     )
 
 
-def _detail(report: RolloutReport, place: Place) -> str:
-    if place.standing.proof:
-        return place.standing.proof.text
-    waits_for = rollout_waits_for(report, place)
-    return "see below" if place.outcome and place.outcome.findings else waits_for and f"needs {waits_for}"
+def _detail(report: RolloutStatus, status: WorkspaceStatus) -> str:
+    if status.apply.proof:
+        return status.apply.proof.text
+    waits_for = rollout_waits_for(report, status)
+    return "see below" if status.outcome and status.outcome.findings else waits_for and f"needs {waits_for}"
 
 
-def _alerts(report: RolloutReport) -> list[str]:
+def _alerts(report: RolloutStatus) -> list[str]:
     by_alert: dict[str, list[str]] = {}
-    for place in report.places:
-        for alert in report.alerts(place):
-            by_alert.setdefault(alert, []).append(place.workspace.id)
+    for status in report.statuses:
+        for alert in report.alerts(status):
+            by_alert.setdefault(alert, []).append(status.workspace.id)
     alerts = [f"{names(ids)}: {alert}." for alert, ids in by_alert.items()]
     if report.rollout.merged_past:
         alerts.append(f"This was merged past the check, which said: {report.rollout.merged_past}.")

@@ -8,9 +8,9 @@ from collections.abc import Collection, Iterable, Sequence
 from msgspec import Struct
 
 from bot.records.findings import WORST_FIRST, Finding
-from bot.review.decision import Decision, Uncounted, stray_name
+from bot.review.decision import Decision, Uncounted, unmatched_name
 from bot.review.outcome import Outcome
-from bot.review.rollout_status import Place, RolloutReport
+from bot.review.rollout_status import RolloutStatus, WorkspaceStatus
 from bot.terraform.address import parse_address
 from bot.workspaces.workspace import Workspace
 
@@ -98,9 +98,8 @@ def why_uncounted(uncounted: Uncounted, workspaces: Sequence[Workspace]) -> str:
     if tag is None:
         return "It does not say which workspace it is of. Put a line `workspace: NAME` above it, or upload it."
     if uncounted.why == "ambiguous":
-        return (
-            f"`{stray_name(evidence.target)}` fits more than one workspace. Have it name the workspace or project too."
-        )
+        name = unmatched_name(evidence.target)
+        return f"`{name}` fits more than one workspace. Have it name the workspace or project too."
     return (
         f"`{tag}` is no workspace that this change reaches. If it is one, add "
         f"`workspaces: [{{dir: {directory}, aliases: [{json.dumps(tag)}]}}]` to `.stopbox.yml` on the base branch."
@@ -113,15 +112,15 @@ def open_waits_for(outcome: Outcome) -> str:
     return "a plan" if outcome.waiting else "the merge"
 
 
-def rollout_waits_for(report: RolloutReport, place: Place) -> str:
-    if report.rollout.ended or place.reverted:
+def rollout_waits_for(report: RolloutStatus, status: WorkspaceStatus) -> str:
+    if report.rollout.ended or status.reverted:
         return ""
-    if place.waiting and place.outcome and place.outcome.findings:
-        return f"a person: {place.outcome.findings[0].message}"
-    if place.waiting:
-        return f"an apply: {place.standing.setback}" if place.standing.setback else "an apply"
+    if status.waiting and status.outcome and status.outcome.findings:
+        return f"a person: {status.outcome.findings[0].message}"
+    if status.waiting:
+        return f"an apply: {status.apply.why_not_applied}" if status.apply.why_not_applied else "an apply"
     if not report.all_applied:
-        return f"{names([one.workspace.id for one in report.places if one.waiting])} to apply"
+        return f"{names([one.workspace.id for one in report.statuses if one.waiting])} to apply"
     if report.cleanup.holds:
         return f"the clean-up, which is held: {report.cleanup.holds[0]}"
     return f"the clean-up, pull request {report.cleanup.number}, to be merged"

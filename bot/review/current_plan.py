@@ -16,7 +16,7 @@ class Selection(Struct, frozen=True):
     newest: Evidence | None = None
     why_not: str | None = None
     """Why the newest plan cannot give a pass."""
-    standing: tuple[Evidence, ...] = ()
+    unreplaced_plans: tuple[Evidence, ...] = ()
     """Other plans of this very code that no whole plan has replaced. A `stop` in one still holds."""
     lapsed: tuple[Evidence, ...] = ()
     """The same, of earlier code. A `stop` in one calls for a whole plan, even where none was required."""
@@ -44,8 +44,8 @@ class Selector(Struct, frozen=True):
         why_not = self._why_lapsed(workspace, newest) or self._why_no_pass(newest)
         others = [plan for plan in _not_replaced(newest_first) if why_not or plan is not newest]
         lapsed = [plan for plan in others if self._why_lapsed(workspace, plan)]
-        standing = tuple(plan for plan in others if plan not in lapsed)
-        return Selection(newest, why_not, standing, tuple(lapsed) if why_not or not _is_whole(newest) else ())
+        unreplaced_plans = tuple(plan for plan in others if plan not in lapsed)
+        return Selection(newest, why_not, unreplaced_plans, tuple(lapsed) if why_not or not _is_whole(newest) else ())
 
     def _rank(self, plan: Evidence) -> tuple[bool, float, int, bool]:
         return plan.commit in (self.head, None), plan.at.timestamp(), plan.comment or 0, not plan.withdrawn

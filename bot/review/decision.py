@@ -11,10 +11,10 @@ from bot.records.evidence import Evidence
 from bot.records.findings import Finding, Verdict, verdict_of
 from bot.records.overrides import Override
 from bot.review.current_plan import Selector
-from bot.review.outcome import Duty, Outcome, Role, assess
-from bot.review.workspace import Code
+from bot.review.outcome import Outcome, Role, WorkspaceCheck, outcome_of
+from bot.review.workspace import PullRequestCode
 from bot.terraform.configuration import Configuration
-from bot.verdict.call import Case
+from bot.verdict.call import PlanContext
 from bot.verdict.judge import judge
 from bot.workspaces.find import names_a_root
 from bot.workspaces.workspace import Target, Workspace, match
@@ -71,31 +71,35 @@ class Decision(Struct, frozen=True, dict=True):
 
 
 def decide(
-    duties: Sequence[Duty], plans: Sequence[Evidence], overrides: Sequence[Override], code: Code, selector: Selector
+    checks: Sequence[WorkspaceCheck],
+    plans: Sequence[Evidence],
+    overrides: Sequence[Override],
+    code: PullRequestCode,
+    selector: Selector,
 ) -> Decision:
-    by_workspace: dict[str, list[Duty]] = defaultdict(list)
-    for duty in duties:
-        by_workspace[duty.workspace.id].append(duty)
-    placed, uncounted = _place(plans, duties, code)
+    by_workspace: dict[str, list[WorkspaceCheck]] = defaultdict(list)
+    for check in checks:
+        by_workspace[check.workspace.id].append(check)
+    placed, uncounted = _place(plans, checks, code)
     outcomes = [
-        assess(own, selector.select(own[0].workspace, placed.get(id_, ())), overrides)
+        outcome_of(own, selector.select(own[0].workspace, placed.get(id_, ())), overrides)
         for id_, own in by_workspace.items()
     ]
-    strays = [one.evidence for one in uncounted if one.why != "untrusted"]
-    outcomes += _stray_stops(strays, duties, overrides, selector)
+    unmatched_plans = [one.evidence for one in uncounted if one.why != "untrusted"]
+    outcomes += _unmatched_stops(unmatched_plans, checks, overrides, selector)
     return Decision(tuple(sorted(outcomes, key=lambda outcome: outcome.workspace.id)), tuple(uncounted))
 
 
 def _place(
-    plans: Sequence[Evidence], duties: Sequence[Duty], code: Code
+    plans: Sequence[Evidence], checks: Sequence[WorkspaceCheck], code: PullRequestCode
 ) -> tuple[dict[str, list[Evidence]], list[Uncounted]]:
     """Each workspace's plans by its id, and the newest of those that speak for none."""
-    workspaces = list({duty.workspace.id: duty.workspace for duty in duties if duty.case}.values())
+    workspaces = list({check.workspace.id: check.workspace for check in checks if check.context}.values())
     placed: dict[str, list[Evidence]] = defaultdict(list)
     uncounted: dict[tuple[str, Target], Uncounted] = {}
     for plan in sorted(plans, key=lambda plan: plan.at) if workspaces else ():
         fits = match(plan.target, workspaces)
-        if not fits and is_elsewhere(plan, (code.after, code.before), (duty.case for duty in duties)):
+        if not fits and is_elsewhere(plan, (code.after, code.before), (check.context for check in checks)):
             continue
         if not plan.trusted:
             uncounted[plan.author, plan.target] = Uncounted(plan, "untrusted")
@@ -106,12 +110,12 @@ def _place(
     return placed, list(uncounted.values())
 
 
-def is_elsewhere(plan: Evidence, configs: Iterable[Configuration], cases: Iterable[Case | None]) -> bool:
+def is_elsewhere(plan: Evidence, configs: Iterable[Configuration], contexts: Iterable[PlanContext | None]) -> bool:
     """For a plan that fits no workspace here: whether it is of another root module, and so none of our business."""
     if not any(names_a_root(plan.target, config) for config in configs):
         return False
     # A plan that does this migration is ours, whatever it claims to be of.
-    return not any(plan.plan and case and judge(plan.plan, case).trace == "carries" for case in cases)
+    return not any(plan.plan and context and judge(plan.plan, context).effect == "migrates" for context in contexts)
 
 
 def _shows_something(evidence: Evidence) -> bool:
@@ -121,20 +125,25 @@ def _shows_something(evidence: Evidence) -> bool:
     return evidence.comment is None or not failed
 
 
-def _stray_stops(
-    strays: Iterable[Evidence], duties: Sequence[Duty], overrides: Sequence[Override], selector: Selector
+def _unmatched_stops(
+    unmatched_plans: Iterable[Evidence],
+    checks: Sequence[WorkspaceCheck],
+    overrides: Sequence[Override],
+    selector: Selector,
 ) -> Iterable[Outcome]:
     """A plan that cannot be placed passes nothing. But if it destroys what must survive, whose it is can wait."""
-    for stray in strays:
-        workspace = Workspace(stray_name(stray.target), found_by="a posted plan")
-        selection = selector.select(workspace, [stray])
-        if not stray.plan or selection.lapsed:
+    for unmatched in unmatched_plans:
+        workspace = Workspace(unmatched_name(unmatched.target), found_by="a posted plan")
+        selection = selector.select(workspace, [unmatched])
+        if not unmatched.plan or selection.lapsed:
             continue
-        findings = (finding for duty in duties if duty.case for finding in judge(stray.plan, duty.case).findings)
+        findings = (
+            finding for check in checks if check.context for finding in judge(unmatched.plan, check.context).findings
+        )
         if stops := tuple(finding for finding in findings if finding.kind == "stop"):
-            yield assess([Duty(workspace, "stray", findings=stops)], selection, overrides)
+            yield outcome_of([WorkspaceCheck(workspace, "unmatched plan", findings=stops)], selection, overrides)
 
 
-def stray_name(target: Target) -> str:
+def unmatched_name(target: Target) -> str:
     names = dict.fromkeys(name for name in (target.directory, target.name, target.project, target.label) if name)
     return f"({':'.join(names) or 'unnamed'})"

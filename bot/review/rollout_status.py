@@ -9,15 +9,15 @@ from bot.records.overrides import Override
 from bot.records.progress import Stage
 from bot.records.rollout import Rollout
 from bot.review.outcome import Outcome
-from bot.rollout.applied import Standing
+from bot.rollout.applied import ApplyStatus
 from bot.workspaces.workspace import Workspace
 
 
-class Place(Struct, frozen=True):
+class WorkspaceStatus(Struct, frozen=True):
     """One workspace in a rollout."""
 
     workspace: Workspace
-    standing: Standing
+    apply: ApplyStatus
     outcome: Outcome | None = None
     """What its newest plan gets, until it has applied."""
     reverted: bool = False
@@ -26,52 +26,52 @@ class Place(Struct, frozen=True):
 
     @property
     def waiting(self) -> bool:
-        return not self.reverted and not self.standing.applied
+        return not self.reverted and not self.apply.applied
 
     @property
     def blocked(self) -> bool:
         return self.waiting and (self.unprotected or bool(self.outcome and self.outcome.findings))
 
 
-class Cleanup(Struct, frozen=True):
+class CleanupStatus(Struct, frozen=True):
     number: int | None = None
     url: str | None = None
     holds: tuple[str, ...] = ()
 
 
-class RolloutReport(Struct, frozen=True):
+class RolloutStatus(Struct, frozen=True):
     rollout: Rollout
     recipe: Recipe
-    places: tuple[Place, ...]
+    statuses: tuple[WorkspaceStatus, ...]
     overrides: tuple[Override, ...] = ()
-    cleanup: Cleanup = Cleanup()
+    cleanup: CleanupStatus = CleanupStatus()
     stalled: bool = False
 
     @property
     def all_applied(self) -> bool:
         """Finding no workspace never means that all have applied."""
-        return any(not one.reverted for one in self.places) and not any(one.waiting for one in self.places)
+        return any(not one.reverted for one in self.statuses) and not any(one.waiting for one in self.statuses)
 
     @property
     def applied_at(self) -> datetime:
-        proofs = (place.standing.proof for place in self.places)
+        proofs = (status.apply.proof for status in self.statuses)
         return max([self.rollout.merged_at, *(proof.at for proof in proofs if proof)])
 
-    def stage(self, place: Place) -> Stage:
-        if place.reverted or self.rollout.ended == "reverted":
+    def stage(self, status: WorkspaceStatus) -> Stage:
+        if status.reverted or self.rollout.ended == "reverted":
             return "not started"
         if self.rollout.ended == "cleaned up":
             return "cleaned up"
-        if place.waiting:
-            return "blocked" if place.blocked else "merged"
+        if status.waiting:
+            return "blocked" if status.blocked else "merged"
         return "applied"
 
-    def alerts(self, place: Place) -> list[str]:
-        alerts = list(place.standing.alerts)
-        if place.reverted:
-            alerts.append(f"the migration was reverted{' after this had applied it' if place.standing.applied else ''}")
-        if place.waiting and place.unprotected and not self.rollout.ended:
+    def alerts(self, status: WorkspaceStatus) -> list[str]:
+        alerts = list(status.apply.alerts)
+        if status.reverted:
+            alerts.append(f"the migration was reverted{' after this had applied it' if status.apply.applied else ''}")
+        if status.waiting and status.unprotected and not self.rollout.ended:
             alerts.append("the `moved` blocks were deleted before this applied: restore them before its next apply")
-        if place.standing.healthy is False:
+        if status.apply.healthy is False:
             alerts.append("its health check failed")
         return alerts

@@ -7,38 +7,38 @@ from msgspec import Struct
 from bot.records.evidence import Evidence
 from bot.records.findings import Judgement, verdict_of
 from bot.records.overrides import Override, covering
-from bot.records.progress import Happening
-from bot.records.rollout import Side
+from bot.records.progress import HistoryEntry
+from bot.records.rollout import BLOCKS_REMOVED, CodeState
 from bot.workspaces.workspace import Workspace
 
 ATLANTIS_WEBHOOK = "atlantis-webhook"
 _ORDER_IN_A_SECOND = {"plan": 0, "apply": 1, "applied": 2, "health": 3}
 
 
-class Standing(Struct, frozen=True):
-    proof: Happening | None = None
+class ApplyStatus(Struct, frozen=True):
+    proof: HistoryEntry | None = None
     migrated: bool = False
     """The state has moved, if only by an apply of an earlier head, which is no proof."""
-    setback: str = ""
+    why_not_applied: str = ""
     """Why the latest attempt is no evidence."""
     healthy: bool | None = None
     alerts: tuple[str, ...] = ()
-    history: tuple[Happening, ...] = ()
+    history: tuple[HistoryEntry, ...] = ()
 
     @property
     def applied(self) -> bool:
         return self.proof is not None
 
 
-def standing_of(
+def apply_status(
     workspace: Workspace,
     evidence: Iterable[Evidence],
     overrides: Sequence[Override],
-    side: Callable[[Evidence], Side],
+    code_state: Callable[[Evidence], CodeState],
     judge: Callable[[Evidence, bool], Judgement],
-) -> Standing:
+) -> ApplyStatus:
     """`judge` is told whether the workspace is known to have migrated by the time of that plan."""
-    ledger = _Ledger(workspace, overrides, side, judge)
+    ledger = _Ledger(workspace, overrides, code_state, judge)
     events: list[Evidence | Override] = [item for item in evidence if item.counted]
     events += [record for record in overrides if record.kind == "applied" and record.workspace == workspace.id]
     for event in sorted(events, key=lambda event: (event.at, _ORDER_IN_A_SECOND[event.kind])):
@@ -46,14 +46,19 @@ def standing_of(
             ledger.read_record(event)
         else:
             {"plan": ledger.read_plan, "apply": ledger.read_apply, "health": ledger.read_health}[event.kind](event)
-    return Standing(
-        ledger.proof, ledger.migrated, ledger.setback, ledger.healthy, tuple(ledger.alerts), tuple(ledger.history)
+    return ApplyStatus(
+        ledger.proof,
+        ledger.migrated,
+        ledger.why_not_applied,
+        ledger.healthy,
+        tuple(ledger.alerts),
+        tuple(ledger.history),
     )
 
 
 class _JudgedPlan(Struct, frozen=True):
     evidence: Evidence
-    side: Side
+    code_state: CodeState
     judgement: Judgement
 
     @property
@@ -64,7 +69,7 @@ class _JudgedPlan(Struct, frozen=True):
     @property
     def of_another_state(self) -> bool:
         plan = self.evidence.plan
-        return bool(plan and plan.complete and self.judgement.trace == "none" and self.judgement.verdict != "pass")
+        return bool(plan and plan.complete and self.judgement.effect == "none" and self.judgement.verdict != "pass")
 
 
 class _Ledger:
@@ -72,62 +77,62 @@ class _Ledger:
         self,
         workspace: Workspace,
         overrides: Sequence[Override],
-        side: Callable[[Evidence], Side],
+        code_state: Callable[[Evidence], CodeState],
         judge: Callable[[Evidence, bool], Judgement],
     ) -> None:
         self._workspace = workspace
         self._overrides = overrides
-        self._side = side
+        self._code_state = code_state
         self._judge = judge
         self._plans: list[_JudgedPlan] = []
         self.migrated = False
-        self.proof: Happening | None = None
-        self.setback = ""
+        self.proof: HistoryEntry | None = None
+        self.why_not_applied = ""
         self.healthy: bool | None = None
         self.alerts: list[str] = []
-        self.history: list[Happening] = []
+        self.history: list[HistoryEntry] = []
 
     def read_record(self, record: Override) -> None:
         reason = f": {record.reason}" if record.reason else ""
-        self._prove(Happening(record.at, f"recorded as applied by `{record.author}`{reason}"))
+        self._prove(HistoryEntry(record.at, f"recorded as applied by `{record.author}`{reason}"))
 
     def read_plan(self, plan: Evidence) -> None:
-        side = self._side(plan)
+        code_state = self._code_state(plan)
         judgement = self._judge(plan, self.migrated)
-        self._plans.append(_JudgedPlan(plan, side, judgement))
-        if side in ("migrated", "bare") and judgement.trace == "carries":
+        self._plans.append(_JudgedPlan(plan, code_state, judgement))
+        if code_state in ("migrated", BLOCKS_REMOVED) and judgement.effect == "migrates":
             if self.proof:
                 self._revoke(plan, "a later plan still has the migration to do")
             else:
                 self.migrated = False
                 self._note(plan, f"planned at {_commit(plan)}: {judgement.verdict}")
-        elif side == "migrated" and judgement.trace == "settled" and not self.proof:
-            self._prove(Happening(plan.at, f"a plan of {_commit(plan)} has nothing left to move", plan.url))
+        elif code_state == "migrated" and judgement.effect == "already migrated" and not self.proof:
+            self._prove(HistoryEntry(plan.at, f"a plan of {_commit(plan)} has nothing left to move", plan.url))
 
     def read_apply(self, apply: Evidence) -> None:
         plan = self._plan_behind(apply)
-        side = plan.side if plan else self._side(apply)
-        if side == "old":
+        code_state = plan.code_state if plan else self._code_state(apply)
+        if code_state == "old":
             self.migrated = False
             if self.proof:
                 self._revoke(apply, "the old code was applied again")
         elif self.proof:
             return
-        elif setback := _why_no_evidence(apply, plan):
-            self.setback = setback
-            self._note(apply, setback)
-        elif side == "migrated":
+        elif why_not_applied := _why_no_evidence(apply, plan):
+            self.why_not_applied = why_not_applied
+            self._note(apply, why_not_applied)
+        elif code_state == "migrated":
             self.healthy = None
             self._alert_if_unverified()
-            self._prove(Happening(apply.at, f"applied at {_commit(apply)}", apply.url))
-        elif plan and plan.judgement.trace == "carries":
+            self._prove(HistoryEntry(apply.at, f"applied at {_commit(apply)}", apply.url))
+        elif plan and plan.judgement.effect == "migrates":
             # Not the verified code, but the state has moved: the next empty plan is honest.
             self.migrated = True
-            self.setback = "it applied a commit other than the verified one; an empty plan would settle it"
-            self._note(apply, self.setback)
+            self.why_not_applied = "it applied a commit other than the verified one; an empty plan would settle it"
+            self._note(apply, self.why_not_applied)
 
     def read_health(self, health: Evidence) -> None:
-        if self._side(health) != "old":
+        if self._code_state(health) != "old":
             self.healthy = health.ok
             self._note(health, "healthy" if health.ok else f"not healthy: {health.detail}")
 
@@ -140,7 +145,7 @@ class _Ledger:
         return None
 
     def _alert_if_unverified(self) -> None:
-        plan = next((plan for plan in reversed(self._plans) if plan.side == "migrated"), None)
+        plan = next((plan for plan in reversed(self._plans) if plan.code_state == "migrated"), None)
         findings = plan.judgement.findings if plan else ()
         verdict = verdict_of(one for one in findings if not covering(one, self._workspace, self._overrides))
         if plan is None or verdict == "incomplete":
@@ -148,20 +153,20 @@ class _Ledger:
         elif verdict != "pass":
             self.alerts.append(f"applied a plan whose verdict was `{verdict}`")
 
-    def _prove(self, proof: Happening) -> None:
+    def _prove(self, proof: HistoryEntry) -> None:
         self.proof = proof
         self.migrated = True
-        self.setback = ""
+        self.why_not_applied = ""
         self.history.append(proof)
 
     def _revoke(self, evidence: Evidence, reason: str) -> None:
         self.proof = None
-        self.setback = reason
+        self.why_not_applied = reason
         self.migrated = False
         self._note(evidence, reason)
 
     def _note(self, evidence: Evidence, text: str) -> None:
-        self.history.append(Happening(evidence.at, text, evidence.url))
+        self.history.append(HistoryEntry(evidence.at, text, evidence.url))
 
 
 def _why_no_evidence(apply: Evidence, plan: _JudgedPlan | None) -> str:

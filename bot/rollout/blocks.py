@@ -9,7 +9,7 @@ from bot.changes.detect import Migration, renamed_since
 from bot.changes.pairing import module_and_version
 from bot.recipes.book import RecipeBook
 from bot.recipes.recipe import NO_RECIPE
-from bot.records.rollout import OwnedBlock, Side
+from bot.records.rollout import BLOCKS_REMOVED, CodeState, OwnedBlock
 from bot.terraform.address import Address
 from bot.terraform.configuration import Configuration
 from bot.terraform.hcl.removal import without_hcl_blocks, without_json_moves
@@ -82,12 +82,12 @@ def _without(config: Configuration, file: str, unwanted: list[MovedBlock]) -> by
     return without_hcl_blocks(config.document(file), [block.block for block in unwanted if block.block])
 
 
-def side_of(
+def code_state_of(
     config: Configuration,
     migrations: Sequence[Migration],
     blocks: Sequence[OwnedBlock],
     since: Configuration | None = None,
-) -> Side:
+) -> CodeState:
     """`since` is the code that has the new calls. With it, they are followed into directories renamed afterwards."""
     renamed = renamed_since(since, config, [each.new.directory for each in migrations]) if since else {}
     if any(_still_old(config, migration, renamed) for migration in migrations):
@@ -95,7 +95,7 @@ def side_of(
     if not migrations or not all(_same_call(config, migration.new, renamed) for migration in migrations):
         return "unknown"
     blocks = relocated(blocks, since, config) if since else blocks
-    return "migrated" if len(present(config, blocks)) == len(blocks) else "bare"
+    return "migrated" if len(present(config, blocks)) == len(blocks) else BLOCKS_REMOVED
 
 
 def _still_old(config: Configuration, migration: Migration, renamed: Mapping[str, str]) -> bool:

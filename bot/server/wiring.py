@@ -28,8 +28,8 @@ from bot.server import setting_forms as forms
 from bot.server.settings import PREFIX, Settings, naming
 from bot.store.database import Store
 from bot.vault.rotation import RotatingSecret
-from bot.worker.chores import Chores
 from bot.worker.notify import notify
+from bot.worker.periodic import PeriodicTasks
 from bot.worker.pool import Pool
 from bot.worker.queue import Queue
 from bot.worker.runner import Runner
@@ -268,7 +268,7 @@ def open_queue(settings: Settings, store: Store) -> Queue:
     url = settings.secret("QUEUE_URL", forms.one_line)
     with naming("QUEUE_URL" if url else "DATABASE_URL"):
         queue = Queue(store.database, url() if url else None)
-    store.jobs.on_mark = queue.wake
+    store.jobs.on_enqueue = queue.wake
     return queue
 
 
@@ -291,12 +291,12 @@ def worker_pool(wiring: Wiring) -> Pool:
         lease_seconds=settings.number("LEASE_SECONDS", 30, least=0.5, most=3600),
         threads=settings.count("WORKER_THREADS", 4, most=64),
     )
-    chores = Chores(
+    chores = PeriodicTasks(
         services.store,
         services.forges,
-        sweep_seconds=settings.number("SWEEP_SECONDS", Chores.sweep_seconds, least=0.5),
-        discovery_seconds=settings.number("DISCOVERY_SECONDS", Chores.discovery_seconds),
-        keep_days=settings.number("KEEP_DAYS", Chores.keep_days, least=7, most=36500),
+        sweep_seconds=settings.number("SWEEP_SECONDS", PeriodicTasks.sweep_seconds, least=0.5),
+        discovery_seconds=settings.number("DISCOVERY_SECONDS", PeriodicTasks.discovery_seconds),
+        keep_days=settings.number("KEEP_DAYS", PeriodicTasks.keep_days, least=7, most=36500),
     )
     return Pool(runner, wiring.queue, chores, stop_seconds=settings.number("STOP_SECONDS", 10, most=3600))
 

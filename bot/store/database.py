@@ -11,6 +11,7 @@ from bot.store.migrations.upgrade import upgrade
 from bot.store.progress import ProgressRows
 from bot.store.pruning import prune
 from bot.store.records import (
+    EncryptedBlobs,
     EvidenceLog,
     Notices,
     Overrides,
@@ -20,7 +21,6 @@ from bot.store.records import (
     Targets,
     Timers,
     Uploads,
-    Vaulted,
 )
 from bot.store.repos import Repos
 from bot.store.tokens import Tokens
@@ -45,7 +45,7 @@ class Store:
         self.uploads = Uploads(database, self.jobs)
         self.tokens = Tokens(database)
         self.notices = Notices(database)
-        self.vaulted = Vaulted(database)
+        self.encrypted_blobs = EncryptedBlobs(database)
 
     @classmethod
     def open(cls, url: str | Secret, *, clock: Clock | None = None) -> "Store":

@@ -71,6 +71,6 @@ class Deliveries:
                 self._repos.forget_in(connection, ref)
             self._repos.remember_in(connection, [repo for delivery in deliveries for repo in delivery.repos])
             self._pushes.add_in(connection, [push for delivery in deliveries for push in delivery.pushes])
-            self._jobs.mark_in(connection, marks)
+            self._jobs.enqueue_in(connection, marks)
         if marks:
-            self._jobs.on_mark(0)
+            self._jobs.on_enqueue(0)

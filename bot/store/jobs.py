@@ -40,7 +40,7 @@ class Backlog(Struct, frozen=True):
 class Jobs:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.on_mark: Callable[[float], None] = lambda delay: None
+        self.on_enqueue: Callable[[float], None] = lambda delay: None
         """Called with the delay once a mark or a retry is durable, to wake a worker."""
         now = database.clock
         self._free = and_(jobs.c.due_at <= now, jobs.c.not_before <= now, jobs.c.leased_until <= now)
@@ -58,18 +58,18 @@ class Jobs:
             },
         )
 
-    def mark(self, job: Job, delay: float = 0) -> None:
+    def enqueue(self, job: Job, delay: float = 0) -> None:
         """Ask for a look in `delay` seconds. Marks add up to one look, at the earliest time that any asked for."""
-        self.mark_all([job], delay)
+        self.enqueue_all([job], delay)
 
-    def mark_all(self, marked: Iterable[Job], delay: float = 0) -> None:
+    def enqueue_all(self, marked: Iterable[Job], delay: float = 0) -> None:
         if rows := [_row(job, delay) for job in sorted(set(marked), key=_key)]:
             with self._database.writing() as connection:
                 connection.execute(self._mark, rows)
-            self._database.once_committed(lambda: self.on_mark(delay))
+            self._database.once_committed(lambda: self.on_enqueue(delay))
 
-    def mark_in(self, connection: Connection, marked: Mapping[Job, str | None]) -> None:
-        """Each job comes with the id of the delivery that asks for it. The caller calls `on_mark` once committed."""
+    def enqueue_in(self, connection: Connection, marked: Mapping[Job, str | None]) -> None:
+        """Each job comes with the id of the delivery that asks for it. The caller calls `on_enqueue` once committed."""
         if marked:
             # In one order everywhere, so that two transactions cannot wait for each other.
             connection.execute(self._mark, [_row(job, 0, marked[job]) for job in sorted(marked, key=_key)])
@@ -136,7 +136,7 @@ class Jobs:
         due = _earlier(jobs.c.again_at, now + back_off)
         failures = jobs.c.failures + jobs.c.deaths + 1
         self._update(lease, **_RELEASED, due_at=due, not_before=now + at_least, failures=failures, deaths=0)
-        self.on_mark(max(back_off, at_least))
+        self.on_enqueue(max(back_off, at_least))
 
     def hand_back(self, lease: Lease, *, rest: float = 0) -> None:
         """Nobody takes it for `rest` seconds."""

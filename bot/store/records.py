@@ -150,8 +150,8 @@ class Uploads:
         row = {"key": submission.id, "at": self._database.clock, "value": encode(submission)}
         with self._database.writing() as connection:
             connection.execute(self._database.insert(uploads).values(row).on_conflict_do_nothing())
-            self._jobs.mark_in(connection, {Job("upload", submission.repo, submission.id): None})
-        self._jobs.on_mark(0)
+            self._jobs.enqueue_in(connection, {Job("upload", submission.repo, submission.id): None})
+        self._jobs.on_enqueue(0)
 
     def get(self, upload_id: str) -> Submission | None:
         return self._database.value(select(uploads.c.value).where(uploads.c.key == upload_id), Submission)
@@ -200,7 +200,7 @@ class Timers:
         return age
 
 
-class Vaulted:
+class EncryptedBlobs:
     def __init__(self, database: Database) -> None:
         self._database = database
 

@@ -11,11 +11,11 @@ from msgspec import UNSET
 
 from bot.basics.suggestions import closest
 from bot.recipes.conditions import Truth, all_of, same_value
-from bot.terraform.hcl.editing import Entry
+from bot.terraform.hcl.editing import EditableValue
 from bot.terraform.module import ModuleCall
 from bot.translation.inputs import Inputs
 from bot.translation.paths import BlockedError, covers, has_computed_key, path_of, place, steps_to
-from bot.translation.translate import Expectation
+from bot.translation.translate import ExpectedCall
 
 Kind = Literal["lost", "changed", "misspelt", "left-over", "added", "unclear"]
 
@@ -27,22 +27,22 @@ class Difference:
     """In the new call, with dots. For a misspelt input, where it should be."""
     old_path: str | None = None
     """None for what the recipe adds to keep the old behaviour."""
-    expected: Entry | None = None
-    actual: Entry | None = None
+    expected: EditableValue | None = None
+    actual: EditableValue | None = None
 
 
-def differences(expectation: Expectation, actual: Inputs) -> list[Difference]:
+def differences(expectation: ExpectedCall, actual: Inputs) -> list[Difference]:
     return list(_Comparison(expectation, actual).objects(expectation.inputs.root, actual.root))
 
 
 class _Comparison:
-    def __init__(self, expectation: Expectation, actual: Inputs) -> None:
+    def __init__(self, expectation: ExpectedCall, actual: Inputs) -> None:
         self._expectation = expectation
         self._old_values = expectation.inputs.values
         self._new_values = actual.values
         self._old_paths = {path_of(entry) for entry in expectation.links[0].old.root.walk()}
 
-    def objects(self, expected: Entry, actual: Entry) -> Iterator[Difference]:
+    def objects(self, expected: EditableValue, actual: EditableValue) -> Iterator[Difference]:
         extra = {c.key: c for c in actual.children if c.key is not None and expected.get(c.key) is None}
         for wanted in expected.children:
             if wanted.key is None:
@@ -62,7 +62,7 @@ class _Comparison:
         if not self._same_computed_keys(expected, actual):
             yield self._difference("unclear", expected, actual)
 
-    def _values(self, expected: Entry, actual: Entry) -> Iterator[Difference]:
+    def _values(self, expected: EditableValue, actual: EditableValue) -> Iterator[Difference]:
         if expected.kind == actual.kind == "object":
             yield from self.objects(expected, actual)
         elif expected.kind == actual.kind == "list" and _are_objects(expected, actual):
@@ -71,7 +71,7 @@ class _Comparison:
         elif (same := self._same(expected, actual)) is not True:
             yield self._difference("unclear" if same is None else "changed", expected, actual)
 
-    def _same(self, expected: Entry, actual: Entry) -> Truth:
+    def _same(self, expected: EditableValue, actual: EditableValue) -> Truth:
         if expected.kind == actual.kind == "list":
             if len(expected.children) != len(actual.children):
                 return False
@@ -83,7 +83,7 @@ class _Comparison:
             return True
         return False if {old.is_set, new.is_set} == {True, False} else None
 
-    def _same_computed_keys(self, expected: Entry, actual: Entry) -> bool:
+    def _same_computed_keys(self, expected: EditableValue, actual: EditableValue) -> bool:
         wanted, found = (
             {"".join(child.written_key[:-1].split()): child for child in entry.children if has_computed_key(child)}
             for entry in (expected, actual)
@@ -92,7 +92,7 @@ class _Comparison:
             return False
         return not any(True for key in wanted for _ in self._values(wanted[key], found[key]))
 
-    def _lost(self, expected: Entry) -> Iterator[Difference]:
+    def _lost(self, expected: EditableValue) -> Iterator[Difference]:
         path = path_of(expected)
         is_only_a_group = path not in self._expectation.origins and path not in self._expectation.pinned
         if is_only_a_group and expected.kind == "object" and expected.children:
@@ -108,7 +108,7 @@ class _Comparison:
         old = self._expectation.links[0].old.root
         return any(entry.text != "null" for entry in old.walk() if path_of(entry) == origin)
 
-    def _extra(self, actual: Entry) -> Iterator[Difference]:
+    def _extra(self, actual: EditableValue) -> Iterator[Difference]:
         path = path_of(actual)
         if self._is_unsettled(actual):
             return
@@ -120,25 +120,25 @@ class _Comparison:
         elif actual.text != "null":
             yield Difference("added", path, actual=actual)
 
-    def _is_left_over(self, actual: Entry) -> bool:
+    def _is_left_over(self, actual: EditableValue) -> bool:
         parent = path_of(actual.parent) if actual.parent else ""
         old_parent = self._expectation.origins.get(parent)
         return old_parent is not None and f"{old_parent}.{actual.key}".lstrip(".") in self._old_paths
 
-    def _is_unsettled(self, entry: Entry) -> bool:
+    def _is_unsettled(self, entry: EditableValue) -> bool:
         path = path_of(entry)
         return any(covers(pattern, path) for pattern in self._expectation.unsettled if pattern)
 
-    def _difference(self, kind: Kind, expected: Entry, actual: Entry | None = None) -> Difference:
+    def _difference(self, kind: Kind, expected: EditableValue, actual: EditableValue | None = None) -> Difference:
         path = path_of(expected)
         return Difference(kind, path, self._expectation.origins.get(path), expected, actual)
 
 
-def _are_objects(one: Entry, other: Entry) -> bool:
+def _are_objects(one: EditableValue, other: EditableValue) -> bool:
     return len(one.children) == len(other.children) and any(child.kind == "object" for child in one.children)
 
 
-def restore(expectation: Expectation, actual: Inputs, old: ModuleCall) -> list[str]:
+def restore(expectation: ExpectedCall, actual: Inputs, old: ModuleCall) -> list[str]:
     """Changes `actual` in place, and gives what it could not mend."""
     problems = []
     for difference in differences(expectation, actual):
@@ -152,7 +152,7 @@ def restore(expectation: Expectation, actual: Inputs, old: ModuleCall) -> list[s
     return problems
 
 
-def _mend(difference: Difference, expectation: Expectation, actual: Inputs) -> None:
+def _mend(difference: Difference, expectation: ExpectedCall, actual: Inputs) -> None:
     expected, found = difference.expected, difference.actual
     if expected is None or difference.kind not in ("lost", "misspelt"):
         return

@@ -13,7 +13,7 @@ from bot.translation.inputs import Inputs, holds_for
 from bot.translation.matching import Problem, Translation
 from bot.translation.paths import Match, find, name_of, path_of
 from bot.translation.placeholders import UnfilledError
-from bot.translation.translate import Expectation
+from bot.translation.translate import ExpectedCall
 
 
 @dataclass
@@ -27,7 +27,7 @@ class StateChanges:
     problems: list[Problem] = field(default_factory=list)
 
 
-def state_changes(expectation: Expectation) -> StateChanges:
+def state_changes(expectation: ExpectedCall) -> StateChanges:
     changes = StateChanges()
     for link in expectation.links:
         for move in link.recipe.moves:
@@ -90,7 +90,7 @@ def _is_address(text: str) -> bool:
     return True
 
 
-def open_steps(expectation: Expectation, new: Inputs) -> Iterator[Problem]:
+def open_steps(expectation: ExpectedCall, new: Inputs) -> Iterator[Problem]:
     """A step that may apply stands until it is known to be done."""
     for link in expectation.links:
         for step in link.recipe.steps:
@@ -114,7 +114,7 @@ def _is_open(step: Step, match: Match, link: Translation, new: Inputs) -> bool:
     return holds_for(step.when, sides, match, new_keys) is not False and not is_done
 
 
-def rejections(expectation: Expectation, new: Inputs) -> Iterator[Problem]:
+def rejections(expectation: ExpectedCall, new: Inputs) -> Iterator[Problem]:
     """Terraform refuses these itself, so one that cannot be told from the code is left to it."""
     last = expectation.links[-1]
     for rejection in last.recipe.rejects:
@@ -123,7 +123,7 @@ def rejections(expectation: Expectation, new: Inputs) -> Iterator[Problem]:
             yield Problem("rejected-inputs", " ".join(paths), rejection.why)
 
 
-def features_switched_on(expectation: Expectation, new: Inputs) -> Iterator[Feature]:
+def features_switched_on(expectation: ExpectedCall, new: Inputs) -> Iterator[Feature]:
     for link in expectation.links:
         for feature in link.recipe.later:
             if feature.when and holds_for(feature.when, {"old": link.old, "new": new}):

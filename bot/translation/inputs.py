@@ -13,7 +13,7 @@ from bot.terraform.configuration import Configuration
 from bot.terraform.evaluation.expressions import evaluate
 from bot.terraform.evaluation.values import UNKNOWN, Value, agreed, as_bool, is_known
 from bot.terraform.evaluation.variables import ModuleScope
-from bot.terraform.hcl.editing import Entry, from_plain, read_entry
+from bot.terraform.hcl.editing import EditableValue, from_plain, read_editable
 from bot.terraform.hcl.meaning import meaning
 from bot.terraform.hcl.parsing import parse_expression
 from bot.terraform.hcl.syntax import (
@@ -59,14 +59,14 @@ class Values:
         for attribute in call.inputs.values():
             self._remember(attribute.value)
 
-    def reading(self, entry: Entry) -> Reading:
+    def reading(self, entry: EditableValue) -> Reading:
         if entry.kind != "expression":
             return self._read(entry)
         if entry.text not in self._readings:
             self._readings[entry.text] = self._read(entry)
         return self._readings[entry.text]
 
-    def _read(self, entry: Entry) -> Reading:
+    def _read(self, entry: EditableValue) -> Reading:
         if entry.text == "null":
             return Reading(is_set=False, value=None)
         value = self._value(entry)
@@ -80,17 +80,17 @@ class Values:
         # A variable that is null in the code is most often filled from the environment.
         return Reading(is_set=None if value is None or self._may_be_null(final) else True)
 
-    def meaning(self, entry: Entry) -> Hashable:
+    def meaning(self, entry: EditableValue) -> Hashable:
         text = entry.render()
         # A template directive is compared by its text, and `terraform fmt` changes the spaces in it.
         return meaning(self._parse(format_hcl(text) if "%{" in text else text))
 
-    def resolved(self, entry: Entry) -> Entry:
+    def resolved(self, entry: EditableValue) -> EditableValue:
         """A copy with locals put in, and with the objects and lists that expressions build written out."""
         self._parts_left = _MAX_PARTS
         return self._resolve(entry.copy(), 0)
 
-    def _resolve(self, entry: Entry, depth: int) -> Entry:
+    def _resolve(self, entry: EditableValue, depth: int) -> EditableValue:
         if entry.kind == "expression" and entry.text:
             entry.assign(self._expand(self._expression(entry), depth + 1))
             return entry
@@ -98,7 +98,7 @@ class Values:
             self._resolve(child, depth + 1)
         return entry
 
-    def _expand(self, written: Expression, depth: int) -> Entry:
+    def _expand(self, written: Expression, depth: int) -> EditableValue:
         expression = unwrap(written)
         if depth < _MAX_DEPTH and (built := self._build(expression, depth)):
             return built
@@ -107,15 +107,15 @@ class Values:
         self._parsed.setdefault(text, expression)
         value = self._evaluate(expression) if self._parts_left > 0 else UNKNOWN
         if not isinstance(value, dict | list):
-            return Entry("expression", text)
+            return EditableValue("expression", text)
         self._parts_left -= _count_parts(value)
         return _written_out(value, text)
 
-    def _build(self, expression: Expression, depth: int) -> Entry | None:
+    def _build(self, expression: Expression, depth: int) -> EditableValue | None:
         match expression:
             case ObjectExpr() | ListExpr():
                 self._remember(expression)
-                return self._resolve(read_entry(lf(expression.text)), depth)
+                return self._resolve(read_editable(lf(expression.text)), depth)
             case Traversal(root="local", steps=(str(name), *steps)) if name in self._locals:
                 return self._local(name, steps, depth)
             case Call(name="merge", arguments=arguments, expands=False):
@@ -126,12 +126,12 @@ class Values:
                 return chosen if chosen and chosen.kind != "expression" else None
         return None
 
-    def _local(self, name: str, steps: Sequence[str | Expression], depth: int) -> Entry | None:
+    def _local(self, name: str, steps: Sequence[str | Expression], depth: int) -> EditableValue | None:
         if name in self._open_locals or self._parts_left <= 0:
             return None
         self._parts_left -= sum(1 for _ in walk(self._locals[name]))
         self._open_locals.add(name)
-        found: Entry | None = self._expand(self._locals[name], depth + 1)
+        found: EditableValue | None = self._expand(self._locals[name], depth + 1)
         self._open_locals.remove(name)
         for step in steps:
             key = step if isinstance(step, str) else self._evaluate(step)
@@ -151,7 +151,7 @@ class Values:
         value = self._evaluator(expression)
         return UNKNOWN if _count_parts(value) >= _MAX_PARTS else value
 
-    def _value(self, entry: Entry) -> Value:
+    def _value(self, entry: EditableValue) -> Value:
         if entry.kind == "list":
             return [self._value(child) for child in entry.children]
         if entry.kind == "expression":
@@ -171,7 +171,7 @@ class Values:
                     return True
         return False
 
-    def _expression(self, entry: Entry) -> Expression:
+    def _expression(self, entry: EditableValue) -> Expression:
         return self._parse(entry.render())
 
     def _parse(self, text: str) -> Expression:
@@ -202,21 +202,21 @@ def _count_parts(value: Value) -> int:
     return _MAX_PARTS
 
 
-def _merged(parts: list[Entry]) -> Entry | None:
+def _merged(parts: list[EditableValue]) -> EditableValue | None:
     objects = [part for part in parts if part.text != "null"]
     children = [child for part in objects for child in part.children]
     if any(part.kind != "object" for part in objects) or any(child.key is None for child in children):
         return None
-    return Entry("object", children=list({child.key: child for child in children}.values()))
+    return EditableValue("object", children=list({child.key: child for child in children}.values()))
 
 
-def _written_out(value: Value, text: str) -> Entry:
+def _written_out(value: Value, text: str) -> EditableValue:
     """What is not known in `value` becomes a reference into `text`, the expression that gave it."""
     if is_known(value):
         return from_plain(_plain(value))
     if not isinstance(value, dict | list):
-        return Entry("expression", text)
-    entry = Entry("object" if isinstance(value, dict) else "list")
+        return EditableValue("expression", text)
+    entry = EditableValue("object" if isinstance(value, dict) else "list")
     for key, item in value.items() if isinstance(value, dict) else enumerate(value):
         child = _written_out(item, f"({text}){format_key(key)}")
         child.set_key(key if isinstance(key, str) else None)
@@ -236,10 +236,10 @@ def _plain(value: Value) -> object:
 class Inputs:
     """A call's inputs, and the means to tell what their expressions stand for."""
 
-    root: Entry
+    root: EditableValue
     values: Values
 
-    def readings(self, start: Entry, steps: Sequence[str]) -> Iterator[Reading]:
+    def readings(self, start: EditableValue, steps: Sequence[str]) -> Iterator[Reading]:
         found = find(Match(start), steps)
         if found.hidden:
             found = find(Match(self.values.resolved(start)), steps)
@@ -266,7 +266,9 @@ def holds_for(
     return holds(condition, read)
 
 
-def locate(path: str, root: Entry, scope: Entry, match: Match | None) -> tuple[Entry, list[str]]:
+def locate(
+    path: str, root: EditableValue, scope: EditableValue, match: Match | None
+) -> tuple[EditableValue, list[str]]:
     """Where to start reading a condition's path, and the steps from there."""
     start = root if path.startswith("/") else scope
     steps = steps_of(path.removeprefix("/"))
@@ -295,9 +297,9 @@ def inputs_in(config: Configuration, call: ModuleCall, instances: Sequence[Insta
 
 def _inputs(config: Configuration, call: ModuleCall, evaluate: Callable[[Expression], Value]) -> Inputs:
     _refuse_if_huge(call)
-    root = Entry("object")
+    root = EditableValue("object")
     for name, attribute in call.inputs.items():
-        entry = read_entry(lf(attribute.value.text))
+        entry = read_editable(lf(attribute.value.text))
         entry.set_key(name)
         root.add(entry)
     module = config.module(call.directory)

@@ -7,12 +7,12 @@ from typing import Literal
 from bot.recipes.conditions import Condition, Truth, all_of, holds
 from bot.recipes.recipe import Edit, Recipe
 from bot.recipes.syntax import WILDCARD, steps_of
-from bot.terraform.hcl.editing import Entry
+from bot.terraform.hcl.editing import EditableValue
 from bot.translation.inputs import Inputs, locate
 from bot.translation.paths import Match, find, path_of
 from bot.translation.placeholders import Templates
 
-Age = Literal["old", "mixed", "new"]
+TranslationProgress = Literal["old", "mixed", "new"]
 
 _OLD_SHAPES = {"wrap": "object", "unwrap": "list", "to_map": "list", "to_list": "object"}
 
@@ -26,7 +26,7 @@ class Operation:
     scope: Match
     match: Match
     applies: Truth
-    reads: tuple[Entry, ...] = ()
+    reads: tuple[EditableValue, ...] = ()
     """What its conditions look at."""
     name_is_reused: bool = False
 
@@ -45,14 +45,14 @@ class Operation:
 @dataclass
 class Operations:
     found: list[Operation] = field(default_factory=list)
-    hidden: dict[Entry, list[str]] = field(default_factory=dict)
+    hidden: dict[EditableValue, list[str]] = field(default_factory=dict)
     """Values that edits lead into, but that are built by an expression; with what those edits are about."""
-    emptied: list[Entry] = field(default_factory=list)
+    emptied: list[EditableValue] = field(default_factory=list)
     """The `a` of each `a.*: b.*`, which the new module does not have."""
     has_new_names: bool = False
 
     @property
-    def age(self) -> Age:
+    def age(self) -> TranslationProgress:
         """What the inputs alone say of a call whose source is already the new one."""
         stale = [operation for operation in self.found if operation.shows_old_call and operation.applies is not False]
         if not stale:
@@ -111,7 +111,7 @@ class _Matcher:
         old = self._old
         return holds(condition, lambda _, path: old.readings(*locate(path, old.root, scope.entry, match)))
 
-    def _reads(self, condition: Condition | None, scope: Match, match: Match) -> Iterator[Entry]:
+    def _reads(self, condition: Condition | None, scope: Match, match: Match) -> Iterator[EditableValue]:
         for _, path in condition.inputs() if condition else ():
             start, steps = locate(path, self._old.root, scope.entry, match)
             found = find(Match(start), steps)
@@ -136,19 +136,19 @@ class Translation:
     recipe: Recipe
     old: Inputs
     """With shared defaults already merged into each element."""
-    new: Entry
-    counterparts: dict[Entry, Entry]
+    new: EditableValue
+    counterparts: dict[EditableValue, EditableValue]
     """What each entry of `old` has become."""
     problems: list[Problem] = field(default_factory=list)
     dropped: dict[str, str] = field(default_factory=dict)
     """Why each old path was left out."""
-    pinned: set[Entry] = field(default_factory=set)
+    pinned: set[EditableValue] = field(default_factory=set)
     """Entries that the recipe added to keep the old behaviour."""
-    keyed: dict[Entry, str] = field(default_factory=dict)
+    keyed: dict[EditableValue, str] = field(default_factory=dict)
     """List items that were given a key, which the caller is free to choose otherwise; with their old path."""
-    stuck: set[Entry] = field(default_factory=set)
+    stuck: set[EditableValue] = field(default_factory=set)
     """Entries of `new` that a person has to finish."""
-    leaving: set[Entry] = field(default_factory=set)
+    leaving: set[EditableValue] = field(default_factory=set)
     """Entries of `new` that the new module has no place for, or may have none."""
     open_paths: set[str] = field(default_factory=set)
     """New paths that a person may fill in for the stuck entries."""
@@ -157,7 +157,7 @@ class Translation:
     def templates(self) -> Templates:
         return Templates(self.old.root, self.counterparts.__getitem__, self.old.values)
 
-    def give_key(self, old: Entry, key: str, chosen_keys: Mapping[str, str]) -> None:
+    def give_key(self, old: EditableValue, key: str, chosen_keys: Mapping[str, str]) -> None:
         """Names an element that had no key of its own, unless the caller has picked a key for it."""
         path = path_of(old)
         self.counterparts[old].set_key(chosen_keys.get(path, key))

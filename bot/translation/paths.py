@@ -5,21 +5,21 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from bot.recipes.syntax import APPEND, WILDCARD, steps_of
-from bot.terraform.hcl.editing import Entry
+from bot.terraform.hcl.editing import EditableValue
 from bot.terraform.module import META_ARGUMENTS
 
 
 @dataclass(frozen=True)
 class Match:
-    entry: Entry
-    elements: tuple[Entry, ...] = ()
+    entry: EditableValue
+    elements: tuple[EditableValue, ...] = ()
     """What each wildcard on the way stood for."""
 
 
 @dataclass
 class Found:
     matches: list[Match] = field(default_factory=list)
-    hidden: list[Entry] = field(default_factory=list)
+    hidden: list[EditableValue] = field(default_factory=list)
     """Values that the path leads into, but whose keys are not written out."""
 
 
@@ -40,24 +40,24 @@ def find(start: Match, steps: Sequence[str]) -> Found:
     return found
 
 
-def child_at(entry: Entry, step: str) -> Entry | None:
+def child_at(entry: EditableValue, step: str) -> EditableValue | None:
     if entry.kind == "list" and step.isdecimal() and len(step) < 9:
         return entry.children[int(step)] if int(step) < len(entry.children) else None
     return entry.get(step)
 
 
-def name_of(entry: Entry) -> str:
+def name_of(entry: EditableValue) -> str:
     """The entry's key, or its position where it has none."""
     if entry.key is not None or entry.parent is None:
         return entry.key or ""
     return str(entry.parent.children.index(entry))
 
 
-def steps_to(entry: Entry) -> list[str]:
+def steps_to(entry: EditableValue) -> list[str]:
     return [*steps_to(entry.parent), name_of(entry)] if entry.parent else []
 
 
-def path_of(entry: Entry) -> str:
+def path_of(entry: EditableValue) -> str:
     return ".".join(steps_to(entry))
 
 
@@ -67,11 +67,11 @@ def covers(pattern: str, path: str) -> bool:
     return len(wanted) <= len(steps) and all(a in (WILDCARD, b) for a, b in zip(wanted, steps, strict=False))
 
 
-def has_computed_key(entry: Entry) -> bool:
+def has_computed_key(entry: EditableValue) -> bool:
     return entry.key is None and bool(entry.written_key)
 
 
-def _hides(entry: Entry, step: str) -> bool:
+def _hides(entry: EditableValue, step: str) -> bool:
     if entry.kind == "expression":
         return entry.text != "null"
     return step != WILDCARD and any(map(has_computed_key, entry.children))
@@ -81,11 +81,11 @@ class BlockedError(Exception):
     """Something else is where the entry has to go."""
 
 
-def place(entry: Entry, start: Entry, steps: Sequence[str]) -> None:
+def place(entry: EditableValue, start: EditableValue, steps: Sequence[str]) -> None:
     """An entry that stays in its object keeps its position. Nothing changes if the way is blocked."""
     parent, missing = _deepest(start, steps)
     for step, following in pairwise(missing):
-        group = Entry("list" if following == APPEND else "object")
+        group = EditableValue("list" if following == APPEND else "object")
         _append(parent, group, step)
         parent = group
     if parent is entry.parent and missing[-1] != APPEND:
@@ -95,7 +95,7 @@ def place(entry: Entry, start: Entry, steps: Sequence[str]) -> None:
         _append(parent, entry, missing[-1])
 
 
-def _deepest(start: Entry, steps: Sequence[str]) -> tuple[Entry, Sequence[str]]:
+def _deepest(start: EditableValue, steps: Sequence[str]) -> tuple[EditableValue, Sequence[str]]:
     parent = start
     for at, step in enumerate(steps):
         child = child_at(parent, step)
@@ -109,7 +109,7 @@ def _deepest(start: Entry, steps: Sequence[str]) -> tuple[Entry, Sequence[str]]:
     raise BlockedError(f"`{path_of(parent)}` is already set")
 
 
-def _append(parent: Entry, entry: Entry, step: str) -> None:
+def _append(parent: EditableValue, entry: EditableValue, step: str) -> None:
     entry.set_key(None if step == APPEND else step)
     position = len(parent.children)
     if parent.parent is None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bot.recipes.syntax import PLACEHOLDER, steps_of
 from bot.terraform.address import quote
-from bot.terraform.hcl.editing import Entry
+from bot.terraform.hcl.editing import EditableValue
 from bot.translation.inputs import Values
 from bot.translation.paths import Match, child_at, find, has_computed_key, name_of, path_of
 
@@ -16,8 +16,8 @@ class UnfilledError(Exception):
 
 @dataclass(frozen=True)
 class Templates:
-    old: Entry
-    counterpart: Callable[[Entry], Entry]
+    old: EditableValue
+    counterpart: Callable[[EditableValue], EditableValue]
     """What an entry of the old call has become."""
     values: Values
 
@@ -36,7 +36,7 @@ class Templates:
             raise UnfilledError(f"it points to an item of `{list_path}` that is not written out")
         return self._name(self.counterpart(item))
 
-    def text_of(self, entry: Entry) -> str:
+    def text_of(self, entry: EditableValue) -> str:
         value = self.values.reading(entry).value
         if not isinstance(value, str | int | float):
             raise UnfilledError(f"`{path_of(entry)}` is not a literal")
@@ -73,7 +73,7 @@ class Templates:
         return self.text_of(found.matches[0].entry) if found.matches else None
 
     @staticmethod
-    def _name(entry: Entry) -> str:
+    def _name(entry: EditableValue) -> str:
         if has_computed_key(entry) or entry.parent is None:
             raise UnfilledError("one of the keys is computed")
         return name_of(entry)

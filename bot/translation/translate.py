@@ -10,7 +10,7 @@ from typing import Any
 from bot.basics.suggestions import closest
 from bot.recipes.recipe import Recipe
 from bot.recipes.syntax import WILDCARD, steps_of
-from bot.terraform.hcl.editing import Entry, from_plain
+from bot.terraform.hcl.editing import EditableValue, from_plain
 from bot.terraform.module import META_ARGUMENTS
 from bot.translation.inputs import Inputs
 from bot.translation.matching import Operation, Operations, Problem, Translation, as_pattern, match_edits
@@ -49,14 +49,14 @@ def known_names(recipe: Recipe) -> set[str]:
 
 
 class _Translator:
-    def __init__(self, translation: Translation, unmerged: Mapping[Entry, str], partly: bool) -> None:
+    def __init__(self, translation: Translation, unmerged: Mapping[EditableValue, str], partly: bool) -> None:
         self._translation = translation
         self._new = translation.counterparts
         self._unmerged = unmerged
         self._partly = partly
-        self._frozen: set[Entry] = set()
+        self._frozen: set[EditableValue] = set()
         """Old entries that stay as they are, so that a person sees the whole of the case."""
-        self._unpinnable: set[Entry] = set()
+        self._unpinnable: set[EditableValue] = set()
 
     def run(self, chosen_keys: Mapping[str, str]) -> None:
         matched = match_edits(self._translation.recipe.inputs, self._translation.old)
@@ -120,7 +120,7 @@ class _Translator:
             self._unpinnable.update(self._new[match.entry].walk())
             self._translation.stuck.add(self._new[match.entry])
 
-    def _freeze(self, entry: Entry, text: str) -> None:
+    def _freeze(self, entry: EditableValue, text: str) -> None:
         self._frozen.add(entry)
         self._translation.stuck.add(self._new[entry])
         self._translation.report(path_of(entry), text)
@@ -129,7 +129,7 @@ class _Translator:
         target = as_pattern(operation.edit.rename[operation.subject])
         self._translation.open_paths.add(_joined(path_of(operation.scope.entry), *target))
 
-    def _report_hidden(self, entry: Entry, subjects: list[str]) -> None:
+    def _report_hidden(self, entry: EditableValue, subjects: list[str]) -> None:
         path = path_of(entry) or "inputs"
         self._translation.stuck.add(self._new[entry])
         self._translation.report(
@@ -161,7 +161,7 @@ class _Translator:
                 if operation.edit.drop and not self._gave_all_away(operation.match.entry):
                     self._translation.dropped.setdefault(path_of(operation.match.entry), operation.edit.why)
 
-    def _gave_all_away(self, old: Entry) -> bool:
+    def _gave_all_away(self, old: EditableValue) -> bool:
         """Whether it held something, and renames have taken all of that out of it."""
         return bool(old.children) and not self._new[old].children
 
@@ -191,13 +191,13 @@ class _Translator:
             self._leave_open(operation)
             return None
 
-    def _step_for(self, element: Entry) -> str:
+    def _step_for(self, element: EditableValue) -> str:
         entry = self._new[element]
         if entry.key is None and entry.written_key:
             raise UnfilledError("its key is computed")
         return name_of(entry)
 
-    def _remove_emptied(self, containers: list[Entry]) -> None:
+    def _remove_emptied(self, containers: list[EditableValue]) -> None:
         for container in containers:
             entry = self._new[container]
             if entry.text == "null" or (entry.kind != "expression" and not entry.children):
@@ -220,10 +220,10 @@ class _Translator:
             if entry in olds and not self._has_already(entry, steps):
                 self._report_hidden(olds[entry], [operation.subject])
 
-    def _has_already(self, entry: Entry, steps: list[str]) -> bool:
+    def _has_already(self, entry: EditableValue, steps: list[str]) -> bool:
         return self._translation.old.values.resolved(entry).get(steps[-1]) is not None
 
-    def _pin(self, operation: Operation, start: Entry, steps: list[str]) -> None:
+    def _pin(self, operation: Operation, start: EditableValue, steps: list[str]) -> None:
         path = _joined(path_of(start), *steps)
         if start in self._unpinnable or any(covers(pattern, path) for pattern in self._translation.open_paths):
             return
@@ -261,7 +261,7 @@ def _with_verb(operations: list[Operation], verb: str) -> list[Operation]:
 
 
 def _first_for_each_entry(operations: list[Operation]) -> list[Operation]:
-    first: dict[Entry, Operation] = {}
+    first: dict[EditableValue, Operation] = {}
     for operation in operations:
         first.setdefault(operation.match.entry, operation)
     return list(first.values())
@@ -278,7 +278,7 @@ def _listed(names: list[str]) -> str:
 
 
 @dataclass
-class Expectation:
+class ExpectedCall:
     inputs: Inputs
     links: list[Translation] = field(default_factory=list)
     origins: dict[str, str] = field(default_factory=dict)
@@ -296,14 +296,14 @@ class Expectation:
 
 def expect(
     old: Inputs, recipe: Recipe, *, partly: bool = False, chosen_keys: Mapping[str, str] | None = None
-) -> Expectation:
+) -> ExpectedCall:
     paths = [path_of(entry) for entry in old.root.walk()]
-    result = Expectation(old, origins=dict(zip(paths, paths, strict=True)))
+    result = ExpectedCall(old, origins=dict(zip(paths, paths, strict=True)))
     for link in recipe.links:
         translation = translate_inputs(result.inputs, link, partly=partly, chosen_keys=chosen_keys)
         kept = set(translation.new.walk())
         went = {path_of(was): path_of(now) for was, now in translation.counterparts.items() if now in kept}
-        result = Expectation(
+        result = ExpectedCall(
             Inputs(translation.new, old.values),
             [*result.links, translation],
             {went[path]: origin for path, origin in result.origins.items() if path in went},
@@ -316,7 +316,7 @@ def expect(
     return result
 
 
-def expect_like(old: Inputs, recipe: Recipe, actual: Entry) -> Expectation:
+def translate_with_callers_keys(old: Inputs, recipe: Recipe, actual: EditableValue) -> ExpectedCall:
     """Where a list becomes a map the keys are the caller's to choose, so take those of the call as it is."""
     chosen: dict[str, str] = {}
     result = expect(old, recipe)
@@ -329,12 +329,12 @@ def expect_like(old: Inputs, recipe: Recipe, actual: Entry) -> Expectation:
     return result
 
 
-def _is_leaving(entry: Entry, translation: Translation) -> bool:
+def _is_leaving(entry: EditableValue, translation: Translation) -> bool:
     return entry in translation.leaving or (entry.parent is not None and _is_leaving(entry.parent, translation))
 
 
-def _keys_in(actual: Entry, translation: Translation) -> dict[str, str]:
-    pairs: list[tuple[int, bool, str, Entry]] = []
+def _keys_in(actual: EditableValue, translation: Translation) -> dict[str, str]:
+    pairs: list[tuple[int, bool, str, EditableValue]] = []
     for entry, old_path in translation.keyed.items():
         leaves = _leaves(entry)
         for match in find(Match(actual), [*steps_to(entry)[:-1], "*"]).matches:
@@ -342,7 +342,7 @@ def _keys_in(actual: Entry, translation: Translation) -> dict[str, str]:
                 shared = len(leaves & _leaves(match.entry))
                 pairs.append((shared, match.entry.key == entry.key, old_path, match.entry))
     keys: dict[str, str] = {}
-    taken: set[Entry] = set()
+    taken: set[EditableValue] = set()
     for shared, same_key, old_path, candidate in sorted(pairs, key=lambda pair: pair[:2], reverse=True):
         if (shared or same_key) and old_path not in keys and candidate not in taken:
             keys[old_path] = candidate.key or ""
@@ -350,5 +350,5 @@ def _keys_in(actual: Entry, translation: Translation) -> dict[str, str]:
     return keys
 
 
-def _leaves(entry: Entry) -> set[tuple[str | None, str]]:
+def _leaves(entry: EditableValue) -> set[tuple[str | None, str]]:
     return {(leaf.key, leaf.text) for leaf in entry.walk() if leaf.kind == "expression"}

@@ -8,7 +8,7 @@ from msgspec import UNSET
 
 from bot.recipes.conditions import same_value
 from bot.recipes.syntax import steps_of
-from bot.terraform.hcl.editing import Entry, from_plain
+from bot.terraform.hcl.editing import EditableValue, from_plain
 from bot.translation.matching import Operation, Translation
 from bot.translation.paths import Match, find, has_computed_key, path_of
 from bot.translation.placeholders import UnfilledError
@@ -21,7 +21,7 @@ class Reshaper:
     def __init__(self, translation: Translation, chosen_keys: Mapping[str, str]) -> None:
         self._translation = translation
         self._chosen_keys = chosen_keys
-        self.verbs: dict[str, tuple[Callable[[Operation, Entry], None], str]] = {
+        self.verbs: dict[str, tuple[Callable[[Operation, EditableValue], None], str]] = {
             "to_map": (self._to_map, "must become a map"),
             "to_list": (self._to_list, "must become a list"),
             "key_of": (self._key_of, "must name a key and no longer a position"),
@@ -44,7 +44,7 @@ class Reshaper:
             self._translation.stuck.add(entry)
             self._translation.report(path_of(old), f"`{path_of(old)}` {need}{why}, but {error}. Change it by hand.")
 
-    def _to_map(self, operation: Operation, entry: Entry) -> None:
+    def _to_map(self, operation: Operation, entry: EditableValue) -> None:
         if entry.kind == "object" or self._resolves_to(entry, "object"):
             return
         if entry.kind == "expression":
@@ -53,7 +53,7 @@ class Reshaper:
         for item, key in zip(items, self._keys(operation), strict=True):
             self._translation.give_key(item, key, self._chosen_keys)
             self._translation.counterparts[item].comma = False
-        entry.assign(Entry("object", children=entry.children, opening=entry.opening, closing=entry.closing))
+        entry.assign(EditableValue("object", children=entry.children, opening=entry.opening, closing=entry.closing))
 
     def _keys(self, operation: Operation) -> list[str]:
         match = operation.match
@@ -69,7 +69,7 @@ class Reshaper:
                 return keys
         raise UnfilledError("nothing gives each item a key of its own")
 
-    def _to_list(self, _: Operation, entry: Entry) -> None:
+    def _to_list(self, _: Operation, entry: EditableValue) -> None:
         if entry.kind == "list" or self._resolves_to(entry, "list"):
             return
         if entry.kind == "expression" or any(child.key is None for child in entry.children):
@@ -78,14 +78,14 @@ class Reshaper:
         children = sorted(entry.children, key=lambda child: child.key or "")
         for child in children:
             child.set_key(None)
-        entry.assign(Entry("list", children=children, opening=entry.opening, closing=entry.closing))
+        entry.assign(EditableValue("list", children=children, opening=entry.opening, closing=entry.closing))
 
-    def _key_of(self, operation: Operation, entry: Entry) -> None:
+    def _key_of(self, operation: Operation, entry: EditableValue) -> None:
         templates = self._translation.templates
         position = templates.text_of(operation.match.entry)
         entry.assign(from_plain(templates.key_at(operation.edit.key_of[operation.subject], position)))
 
-    def _replace(self, operation: Operation, entry: Entry) -> None:
+    def _replace(self, operation: Operation, entry: EditableValue) -> None:
         edit, old = operation.edit, operation.match.entry
         value = self._translation.old.values.reading(old).value
         if value is UNSET and (old.kind == "expression" or _could_equal(old, edit.old_value)):
@@ -94,18 +94,18 @@ class Reshaper:
         if value is not UNSET and same_value(value, edit.old_value):
             entry.assign(from_plain(edit.new_value))
 
-    def _wrap(self, _: Operation, entry: Entry) -> None:
+    def _wrap(self, _: Operation, entry: EditableValue) -> None:
         if entry.kind == "list" or self._resolves_to(entry, "list"):
             return
         if self._translation.old.values.reading(entry).is_set is not True:
             raise UnfilledError("it may be null")
-        item = Entry("expression")
+        item = EditableValue("expression")
         item.assign(entry)
-        wrapper = Entry("list", inline=item.kind == "expression" and not item.text.startswith("<<"))
+        wrapper = EditableValue("list", inline=item.kind == "expression" and not item.text.startswith("<<"))
         wrapper.children = [item]
         entry.assign(wrapper)
 
-    def _unwrap(self, _: Operation, entry: Entry) -> None:
+    def _unwrap(self, _: Operation, entry: EditableValue) -> None:
         if entry.kind != "list":
             raise UnfilledError(_NOT_WRITTEN_OUT)
         if len(entry.children) > 1:
@@ -114,15 +114,15 @@ class Reshaper:
         entry.above += [line for line in (entry.opening, *item.above, item.beside, *entry.closing) if line]
         entry.assign(item)
 
-    def _resolves_to(self, entry: Entry, kind: str) -> bool:
+    def _resolves_to(self, entry: EditableValue, kind: str) -> bool:
         return entry.kind == "expression" and self._translation.old.values.resolved(entry).kind == kind
 
 
-def _could_equal(entry: Entry, literal: object) -> bool:
+def _could_equal(entry: EditableValue, literal: object) -> bool:
     return isinstance(literal, dict | list) and len(literal) == len(entry.children)
 
 
-def merge_defaults(operations: Iterable[Operation]) -> dict[Entry, str]:
+def merge_defaults(operations: Iterable[Operation]) -> dict[EditableValue, str]:
     """Changes the matched entries in place. Gives the defaults that could not be merged, each with what to do."""
     unmerged = {}
     for operation in operations:
@@ -155,11 +155,11 @@ def _merge(operation: Operation) -> str | None:
     return None
 
 
-def _is_opaque(entry: Entry) -> bool:
+def _is_opaque(entry: EditableValue) -> bool:
     return entry.kind != "object" or any(map(has_computed_key, entry.children))
 
 
-def split_elements(operations: Iterable[Operation]) -> list[Entry]:
+def split_elements(operations: Iterable[Operation]) -> list[EditableValue]:
     """Changes the matched maps in place, and gives the elements that it made."""
     made = []
     for operation in operations:
@@ -169,7 +169,7 @@ def split_elements(operations: Iterable[Operation]) -> list[Entry]:
     return made
 
 
-def _split(element: Entry, parent: Entry, names: tuple[str, ...]) -> list[Entry]:
+def _split(element: EditableValue, parent: EditableValue, names: tuple[str, ...]) -> list[EditableValue]:
     items = list(_items(element, names))
     if len(items) < 2:
         return []
@@ -185,7 +185,7 @@ def _split(element: Entry, parent: Entry, names: tuple[str, ...]) -> list[Entry]
     return copies
 
 
-def _items(element: Entry, names: tuple[str, ...]) -> Iterator[tuple[str, int | None]]:
+def _items(element: EditableValue, names: tuple[str, ...]) -> Iterator[tuple[str, int | None]]:
     """Each list's name with each position in it. A list that is not written out stays whole."""
     for name in names:
         value = element.get(name)
@@ -195,11 +195,11 @@ def _items(element: Entry, names: tuple[str, ...]) -> Iterator[tuple[str, int | 
             yield name, None
 
 
-def _with_one_item(element: Entry, names: tuple[str, ...], kept: str, position: int | None) -> Entry:
+def _with_one_item(element: EditableValue, names: tuple[str, ...], kept: str, position: int | None) -> EditableValue:
     copy = element.copy()
     for value in [child for child in copy.children if child.key in names]:
         if value.key != kept:
             value.detach()
         elif position is not None:
-            value.assign(Entry("list", children=[value.children[position]], inline=True))
+            value.assign(EditableValue("list", children=[value.children[position]], inline=True))
     return copy

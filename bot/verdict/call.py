@@ -23,7 +23,7 @@ from bot.verdict.rules import Rulebook
 from bot.workspaces.instances import Instance, instances, label_paths
 from bot.workspaces.workspace import Workspace
 
-Purpose = Literal["migration", "bystander", "cleanup"]
+Purpose = Literal["migration", "other pull request", "cleanup"]
 """Whose plan it is: the migration's own pull request, another one during its rollout, or its clean-up."""
 
 Modules = tuple[ModuleStep, ...]
@@ -32,7 +32,7 @@ Modules = tuple[ModuleStep, ...]
 ShownSource = Literal["old", "new", "absent"]
 
 
-class Case(Struct, frozen=True):
+class PlanContext(Struct, frozen=True):
     migrations: tuple[Migration, ...]
     """Those that do not reach the workspace are passed over."""
     before: Configuration
@@ -59,7 +59,7 @@ def keys_of(modules: Modules) -> tuple[Key, ...]:
     return tuple(step.key for step in modules)
 
 
-class Reached:
+class CallInstances:
     def __init__(self, config: Configuration, workspace: Workspace, call: ModuleCall) -> None:
         self.call = call
         self.paths = frozenset(label_paths(config, workspace.directory, call))
@@ -99,17 +99,19 @@ class Reached:
         return self._truths[key]
 
 
-class Site:
-    def __init__(self, migration: Migration, case: Case) -> None:
+class MigratedCall:
+    def __init__(self, migration: Migration, context: PlanContext) -> None:
         self.migration = migration
         self.recipe = migration.recipe
         self.has_recipe = migration.recipe.id != NO_RECIPE
-        self._case = case
-        self._new = Reached(case.after, case.workspace, migration.new)
-        self._old = Reached(case.before, case.workspace, migration.old)
-        if not self._old.paths and case.workspace.directory == migration.new.directory:
+        self._context = context
+        self._new = CallInstances(context.after, context.workspace, migration.new)
+        self._old = CallInstances(context.before, context.workspace, migration.old)
+        if not self._old.paths and context.workspace.directory == migration.new.directory:
             # The root module itself has moved to another folder, and its state with it.
-            self._old = Reached(case.before, replace(case.workspace, directory=migration.old.directory), migration.old)
+            self._old = CallInstances(
+                context.before, replace(context.workspace, directory=migration.old.directory), migration.old
+            )
         self.paths = self._new.paths
         self.old_paths = self._old.paths
 
@@ -120,10 +122,10 @@ class Site:
     @cached_property
     def call_findings(self) -> tuple[Finding, ...]:
         """What is lost or changed between the two calls."""
-        case = self._case
-        if case.purpose != "migration" or not self.paths:
+        context = self._context
+        if context.purpose != "migration" or not self.paths:
             return ()
-        return call_findings(self.migration, case.before, case.after, case.workspace, case.migrations)
+        return call_findings(self.migration, context.before, context.after, context.workspace, context.migrations)
 
     @property
     def in_new_workspace(self) -> bool:
@@ -132,18 +134,19 @@ class Site:
     @cached_property
     def has_new_values(self) -> bool:
         """Whether the workspace itself looks new, in a root module that may be old."""
-        case = self._case
+        context = self._context
         was_there, is_there = (
-            any(path in side.tree.files for path in case.workspace.var_files) for side in (case.before, case.after)
+            any(path in side.tree.files for path in context.workspace.var_files)
+            for side in (context.before, context.after)
         )
-        return case.is_new or (is_there and not was_there)
+        return context.is_new or (is_there and not was_there)
 
     @cached_property
     def moves(self) -> dict[Address, Address]:
         """The recipe's moves for this caller, relative to the call."""
-        case = self._case
+        context = self._context
         moves = {}
-        for source, target in expected_moves(self.migration, case.before, case.after, case.workspace):
+        for source, target in expected_moves(self.migration, context.before, context.after, context.workspace):
             try:
                 moves[parse_address(source)] = parse_address(target)
             except InputError:
@@ -153,7 +156,7 @@ class Site:
     @property
     def hides_module_moves(self) -> bool:
         call = self.migration.new
-        return call.is_unit and join(call.directory, "moved.tf") in self._case.after.tree.files
+        return call.is_unit and join(call.directory, "moved.tf") in self._context.after.tree.files
 
     def holds(self, condition: Condition | None, modules: Modules | None) -> Truth:
         """Of the old call, by the values that it had before the change."""
@@ -228,20 +231,22 @@ class Site:
 
     @cached_property
     def _moved_sources(self) -> set[Address | None]:
-        return {block.parsed_source for block in self._case.after.module(self.migration.new.directory).moved}
+        return {block.parsed_source for block in self._context.after.module(self.migration.new.directory).moved}
 
 
-def sites_of(case: Case) -> list[Site]:
+def migrated_calls(context: PlanContext) -> list[MigratedCall]:
     """The migrations that reach the workspace."""
-    sites = [site for site in (Site(each, case) for each in case.migrations) if site.paths or site.old_paths]
+    calls = [
+        call for call in (MigratedCall(each, context) for each in context.migrations) if call.paths or call.old_paths
+    ]
     # One new call can stand for several old ones, as when wrappers are merged. Each address goes to one of them:
     # the one that had it or, failing that, the first that this workspace reached.
-    owners = {(site.migration.new, path): site for site in sites for path in site.old_paths & site.paths}
-    for site in sorted(sites, key=lambda site: not site.old_paths):
-        site.paths = frozenset(
-            path for path in site.paths if owners.setdefault((site.migration.new, path), site) is site
+    owners = {(call.migration.new, path): call for call in calls for path in call.old_paths & call.paths}
+    for call in sorted(calls, key=lambda call: not call.old_paths):
+        call.paths = frozenset(
+            path for path in call.paths if owners.setdefault((call.migration.new, path), call) is call
         )
-    return [site for site in sites if site.paths or site.old_paths]
+    return [call for call in calls if call.paths or call.old_paths]
 
 
 def _is_call(plan: Plan, name: str, call: ModuleCall) -> bool:

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from bot.terraform.address import Address, parse_address
 from bot.terraform.plans.model import Change, Plan
-from bot.verdict.call import Modules, Site
+from bot.verdict.call import MigratedCall, Modules
 
 
 class Noise:
@@ -24,47 +24,47 @@ class Noise:
         return self._pattern is not None and self._pattern.match(address) is not None
 
 
-class Place(Struct, frozen=True):
+class AddressInCall(Struct, frozen=True):
     """Where an address is in a call."""
 
-    site: Site
+    call: MigratedCall
     modules: Modules
     relative: Address
 
 
-class Entry(Struct, frozen=True):
+class LocatedChange(Struct, frozen=True):
     """A change, and where its two addresses are."""
 
     change: Change
     address: Address
     is_ignored: bool
     """Whether the settings call its address noise."""
-    places: tuple[Place, ...]
+    locations: tuple[AddressInCall, ...]
     """Several only when one call has taken over another's label."""
-    previous_places: tuple[Place, ...]
+    previous_locations: tuple[AddressInCall, ...]
 
     @property
-    def all_places(self) -> tuple[Place, ...]:
-        return self.places + self.previous_places
+    def all_locations(self) -> tuple[AddressInCall, ...]:
+        return self.locations + self.previous_locations
 
     @property
-    def place(self) -> Place:
+    def location(self) -> AddressInCall:
         """Where it ends up or, if it leaves the call, where it was. Only for a change that touches a call."""
-        return self.all_places[0]
+        return self.all_locations[0]
 
     @property
-    def origin(self) -> Place:
+    def origin(self) -> AddressInCall:
         """Where the state has it now."""
-        return (self.previous_places or self.places)[0]
+        return (self.previous_locations or self.locations)[0]
 
 
 @dataclass(eq=False)
-class Instance:
+class PlannedInstance:
     """What a plan shows of one instance of a call."""
 
-    site: Site
+    call: MigratedCall
     modules: Modules
-    entries: list[Entry] = field(default_factory=list)
+    changes: list[LocatedChange] = field(default_factory=list)
     unchanged: list[Address] = field(default_factory=list)
     """Relative to the call."""
     unplanned: list[str] = field(default_factory=list)
@@ -79,82 +79,82 @@ class Instance:
         return f"`{self.address}`" if self.modules else "the module"
 
 
-class Layout:
-    def __init__(self, plan: Plan, sites: Sequence[Site], ignore: Iterable[str] = ()) -> None:
+class ChangesByCall:
+    def __init__(self, plan: Plan, calls: Sequence[MigratedCall], ignore: Iterable[str] = ()) -> None:
         self._noise = Noise(ignore)
-        self._sites_at: dict[tuple[str, ...], list[Site]] = {}
-        for site in sites:
-            self._index(site, site.paths)
-        for site in sites:
-            self._index(site, site.old_paths - site.paths)
-        self._depths = sorted({len(path) for path in self._sites_at}, reverse=True)
-        self._starts = tuple(f"module.{path[0]}{end}" if path else "" for path in self._sites_at for end in ".[")
+        self._calls_at: dict[tuple[str, ...], list[MigratedCall]] = {}
+        for call in calls:
+            self._index(call, call.paths)
+        for call in calls:
+            self._index(call, call.old_paths - call.paths)
+        self._depths = sorted({len(path) for path in self._calls_at}, reverse=True)
+        self._starts = tuple(f"module.{path[0]}{end}" if path else "" for path in self._calls_at for end in ".[")
         """How an address in a call begins. Most of a large plan is elsewhere, and need not be parsed."""
-        self._instances: dict[tuple[Site, Modules], Instance] = {}
+        self._instances: dict[tuple[MigratedCall, Modules], PlannedInstance] = {}
 
         self.drifted = frozenset(plan.drift)
-        self.outside: list[Entry] = []
+        self.outside: list[LocatedChange] = []
         for change in plan.changes:
             self._add(change)
         for address in plan.unchanged:
-            for place in self._locate(address)[:1]:
-                self._instance(place.site, place.modules).unchanged.append(place.relative)
+            for location in self._locate(address)[:1]:
+                self._instance(location.call, location.modules).unchanged.append(location.relative)
         for address in plan.unplanned:
-            for place in self._locate(address)[:1]:
-                self._instance(place.site, place.modules).unplanned.append(address)
-        for site in sites:
-            self._add_unseen(site)
+            for location in self._locate(address)[:1]:
+                self._instance(location.call, location.modules).unplanned.append(address)
+        for call in calls:
+            self._add_unseen(call)
 
         self.instances = list(self._instances.values())
         """Those that the plan shows, and those that the code says it should."""
 
-    def label(self, entry: Entry) -> str:
+    def label(self, located: LocatedChange) -> str:
         """The shortest address that is not ambiguous, so that workspaces with other labels get the same words."""
-        if entry.places and len(self.instances) == 1:
-            return str(entry.place.relative)
-        return entry.change.address
+        if located.locations and len(self.instances) == 1:
+            return str(located.location.relative)
+        return located.change.address
 
-    def name(self, instance: Instance) -> str:
+    def name(self, instance: PlannedInstance) -> str:
         return instance.name if len(self.instances) > 1 else "the module"
 
-    def _index(self, site: Site, paths: Iterable[tuple[str, ...]]) -> None:
+    def _index(self, call: MigratedCall, paths: Iterable[tuple[str, ...]]) -> None:
         for path in paths:
-            self._sites_at.setdefault(path, []).append(site)
+            self._calls_at.setdefault(path, []).append(call)
 
-    def _locate(self, text: str | None) -> tuple[Place, ...]:
+    def _locate(self, text: str | None) -> tuple[AddressInCall, ...]:
         """In the innermost call that holds it."""
         if text is None or not text.startswith(self._starts):
             return ()
         address = parse_address(text)
         labels = address.labels
         for depth in self._depths:
-            if depth <= len(labels) and (sites := self._sites_at.get(labels[:depth])):
+            if depth <= len(labels) and (calls := self._calls_at.get(labels[:depth])):
                 relative = Address(address.modules[depth:], address.type, address.name, address.key, address.mode)
-                return tuple(Place(site, address.modules[:depth], relative) for site in sites)
+                return tuple(AddressInCall(call, address.modules[:depth], relative) for call in calls)
         return ()
 
     def _add(self, change: Change) -> None:
         address = change.parsed
         if address.mode in ("data", "ephemeral"):
             return
-        entry = Entry(
+        located = LocatedChange(
             change,
             address,
             self._noise.covers(change.address),
             self._locate(change.address),
             self._locate(change.previous_address),
         )
-        if entry.all_places:
-            self._instance(entry.place.site, entry.place.modules).entries.append(entry)
+        if located.all_locations:
+            self._instance(located.location.call, located.location.modules).changes.append(located)
         else:
-            self.outside.append(entry)
+            self.outside.append(located)
 
-    def _instance(self, site: Site, modules: Modules) -> Instance:
-        if (site, modules) not in self._instances:
-            self._instances[site, modules] = Instance(site, modules)
-        return self._instances[site, modules]
+    def _instance(self, call: MigratedCall, modules: Modules) -> PlannedInstance:
+        if (call, modules) not in self._instances:
+            self._instances[call, modules] = PlannedInstance(call, modules)
+        return self._instances[call, modules]
 
-    def _add_unseen(self, site: Site) -> None:
-        seen = [modules for owner, modules in self._instances if owner is site]
-        for modules in site.unseen_instances(seen):
-            self._instance(site, modules)
+    def _add_unseen(self, call: MigratedCall) -> None:
+        seen = [modules for owner, modules in self._instances if owner is call]
+        for modules in call.unseen_instances(seen):
+            self._instance(call, modules)

@@ -9,7 +9,7 @@ from bot.recipes.conditions import Condition, Side, Truth
 from bot.recipes.recipe import NO_RECIPE
 from bot.records.findings import Finding
 from bot.terraform.configuration import Configuration
-from bot.terraform.hcl.editing import Entry
+from bot.terraform.hcl.editing import EditableValue
 from bot.terraform.module import ModuleCall
 from bot.translation.differences import Difference, differences
 from bot.translation.follow_ups import (
@@ -23,7 +23,7 @@ from bot.translation.follow_ups import (
 from bot.translation.inputs import Inputs, holds_for, inputs_in
 from bot.translation.matching import Problem
 from bot.translation.paths import covers, path_of
-from bot.translation.translate import expect_like
+from bot.translation.translate import translate_with_callers_keys
 from bot.workspaces.instances import Instance, instances, label_paths
 from bot.workspaces.workspace import Workspace
 
@@ -84,7 +84,9 @@ class _Comparison:
         self._after = after
         self._workspace = workspace
         self._new = _resolved(after, migration.new, workspace)
-        self.expectation = expect_like(_resolved(before, migration.old, workspace), migration.recipe, self._new.root)
+        self.expectation = translate_with_callers_keys(
+            _resolved(before, migration.old, workspace), migration.recipe, self._new.root
+        )
         labels = next(iter(label_paths(after, workspace.directory, migration.new)), (migration.new.label,))
         self._address = ".".join(f"module.{label}" for label in labels if label) or None
 
@@ -94,7 +96,7 @@ class _Comparison:
             if not self._only_follows_outputs(difference, rewriters):
                 message, fixable = _describe(difference, self._migration.new)
                 found.append(self._finding(f"{difference.kind}-input", difference.path, message, fixable=fixable))
-        return (*found, *self._duties)
+        return (*found, *self._checks)
 
     @cached_property
     def _differences(self) -> list[Difference]:
@@ -107,10 +109,10 @@ class _Comparison:
         for rewriter in rewriters:
             text = rewriter.rewrite(text)
         meaning = self._new.values.meaning
-        return meaning(Entry("expression", text)) == meaning(difference.actual)
+        return meaning(EditableValue("expression", text)) == meaning(difference.actual)
 
     @cached_property
-    def _duties(self) -> tuple[Finding, ...]:
+    def _checks(self) -> tuple[Finding, ...]:
         return tuple(self._features_and_problems())
 
     def _features_and_problems(self) -> Iterator[Finding]:

@@ -12,8 +12,8 @@ from bot.records.findings import Finding
 from bot.terraform.address import Address, ModuleStep
 from bot.terraform.module import MovedBlock
 from bot.terraform.plans.model import Change, Plan
-from bot.verdict.call import Case, Modules
-from bot.verdict.changes import Entry, Instance
+from bot.verdict.call import Modules, PlanContext
+from bot.verdict.changes import LocatedChange, PlannedInstance
 from bot.verdict.wording import happens
 from bot.workspaces.instances import chains
 
@@ -21,7 +21,7 @@ _MOST_COMPARED = 12
 """Comparing names takes quadratic time, and among many resources of a type it says little anyway."""
 _LEAST_LIKENESS = 0.6
 
-Pair = tuple[Entry, Entry]
+_Pair = tuple[LocatedChange, LocatedChange]
 
 
 class Rename(Struct, frozen=True):
@@ -35,33 +35,33 @@ class Rename(Struct, frozen=True):
         return f"moved {{\n  from = {self.source}\n  to   = {self.target}\n}}\n"
 
 
-def renames_in(instance: Instance, entries: Iterable[Entry]) -> dict[str, Rename]:
+def renames_in(instance: PlannedInstance, changes: Iterable[LocatedChange]) -> dict[str, Rename]:
     """By the address that is destroyed. The blocks belong next to the call."""
-    if instance.site.has_lost_its_label(instance.modules):
+    if instance.call.has_lost_its_label(instance.modules):
         return {}
     prefix = instance.modules[-1:]
-    moves = instance.site.moves
+    moves = instance.call.moves
     renames = {}
     unexplained = []
-    for entry in entries:
-        relative = entry.place.relative
-        if _is_plain(entry, "delete") and (target := _target_of(relative, moves)):
-            renames[entry.change.address] = Rename(_under(prefix, relative), _under(prefix, target), by_recipe=True)
-        elif not is_recipe_target(entry):
-            unexplained.append(entry)
+    for located in changes:
+        relative = located.location.relative
+        if _is_plain(located, "delete") and (target := _target_of(relative, moves)):
+            renames[located.change.address] = Rename(_under(prefix, relative), _under(prefix, target), by_recipe=True)
+        elif not is_recipe_target(located):
+            unexplained.append(located)
     for destroyed, created in _likely_pairs(unexplained):
-        source = destroyed.place.relative
-        source, target = _avoiding_wrong_targets(instance, source, created.place.relative)
+        source = destroyed.location.relative
+        source, target = _avoiding_wrong_targets(instance, source, created.location.relative)
         if source != target:
             renames[destroyed.change.address] = Rename(_under(prefix, source), _under(prefix, target))
     return renames
 
 
-def renames_outside(entries: Iterable[Entry]) -> dict[str, Rename]:
+def renames_outside(changes: Iterable[LocatedChange]) -> dict[str, Rename]:
     """The blocks belong in the root module."""
     return {
         destroyed.change.address: Rename(destroyed.address, created.address)
-        for destroyed, created in _likely_pairs(entries)
+        for destroyed, created in _likely_pairs(changes)
     }
 
 
@@ -71,9 +71,9 @@ def rename_of_instance(old: Modules, new: Modules) -> Rename:
     return Rename(Address(old[shared:]), Address(new[shared:]))
 
 
-def is_recipe_target(entry: Entry) -> bool:
+def is_recipe_target(located: LocatedChange) -> bool:
     """Whether it creates what the recipe would have moved there."""
-    return _is_plain(entry, "create") and entry.place.relative in entry.place.site.rulebook.new_only
+    return _is_plain(located, "create") and located.location.relative in located.location.call.rulebook.new_only
 
 
 def _target_of(source: Address, moves: dict[Address, Address]) -> Address | None:
@@ -83,17 +83,17 @@ def _target_of(source: Address, moves: dict[Address, Address]) -> Address | None
     return replace(whole, key=source.key) if whole is not None and whole.key is None else whole
 
 
-def _avoiding_wrong_targets(instance: Instance, source: Address, target: Address) -> tuple[Address, Address]:
+def _avoiding_wrong_targets(instance: PlannedInstance, source: Address, target: Address) -> tuple[Address, Address]:
     """Where the module moves resources on by itself, a caller's block ends at the module's top level."""
-    closed = {wrong.address for wrong in instance.site.recipe.never_move_to}
+    closed = {wrong.address for wrong in instance.call.recipe.never_move_to}
     if target.modules and f"module.{target.modules[0].label}" in closed:
         return replace(source, key=None), replace(target, modules=(), key=None)
     return source, target
 
 
-def _likely_pairs(entries: Iterable[Entry]) -> Iterator[Pair]:
+def _likely_pairs(changes: Iterable[LocatedChange]) -> Iterator[_Pair]:
     """Each test pairs only what it singles out, and passes the rest to a weaker one."""
-    left = [entry for entry in entries if _is_plain(entry, "delete") or _is_plain(entry, "create")]
+    left = [located for located in changes if _is_plain(located, "delete") or _is_plain(located, "create")]
     tests: tuple[Callable[[Address], Hashable], ...] = (
         lambda address: (address.type, address.name, address.key),
         lambda address: (address.type, address.modules, address.name),
@@ -115,15 +115,17 @@ def _likely_pairs(entries: Iterable[Entry]) -> Iterator[Pair]:
             yield from _alike(destroyed, created)
 
 
-def _grouped(entries: list[Entry], key: Callable[[Address], Hashable]) -> Iterable[tuple[list[Entry], list[Entry]]]:
-    groups: dict[Hashable, tuple[list[Entry], list[Entry]]] = defaultdict(lambda: ([], []))
-    for entry in entries:
-        destroyed, created = groups[key(entry.address)]
-        (destroyed if _is_plain(entry, "delete") else created).append(entry)
+def _grouped(
+    changes: list[LocatedChange], key: Callable[[Address], Hashable]
+) -> Iterable[tuple[list[LocatedChange], list[LocatedChange]]]:
+    groups: dict[Hashable, tuple[list[LocatedChange], list[LocatedChange]]] = defaultdict(lambda: ([], []))
+    for located in changes:
+        destroyed, created = groups[key(located.address)]
+        (destroyed if _is_plain(located, "delete") else created).append(located)
     return groups.values()
 
 
-def _alike(destroyed: list[Entry], created: list[Entry]) -> Iterator[Pair]:
+def _alike(destroyed: list[LocatedChange], created: list[LocatedChange]) -> Iterator[_Pair]:
     scored = [(_likeness(old, new), old, new) for old in destroyed for new in created]
     taken: set[str] = set()
     for likeness, old, new in sorted(scored, key=lambda each: -each[0]):
@@ -133,7 +135,7 @@ def _alike(destroyed: list[Entry], created: list[Entry]) -> Iterator[Pair]:
             yield old, new
 
 
-def _likeness(old: Entry, new: Entry) -> float:
+def _likeness(old: LocatedChange, new: LocatedChange) -> float:
     left, right = old.address, new.address
     if left.name == right.name:
         # Several keys of one resource: which became which is anyone's guess.
@@ -141,8 +143,8 @@ def _likeness(old: Entry, new: Entry) -> float:
     return SequenceMatcher(None, left.name[:100], right.name[:100]).ratio()
 
 
-def _is_plain(entry: Entry, action: str) -> bool:
-    change = entry.change
+def _is_plain(located: LocatedChange, action: str) -> bool:
+    change = located.change
     return change.actions == (action,) and not change.deposed and not change.previous_address
 
 
@@ -163,12 +165,12 @@ def revert_finding(revert: Migration) -> Finding:
     )
 
 
-def early_removals(plan: Plan, case: Case) -> list[Finding]:
+def early_removals(plan: Plan, context: PlanContext) -> list[Finding]:
     """For each resource that the state still has where a deleted block would have moved it from."""
     blocks: dict[tuple[str, ...], list[tuple[int, Address, MovedBlock]]] = {}
-    for block in case.removed_moves:
+    for block in context.removed_moves:
         if source := block.parsed_source:
-            for chain in chains(case.before, case.workspace.directory, block.directory):
+            for chain in chains(context.before, context.workspace.directory, block.directory):
                 above = tuple(call.label for call in chain if not call.is_unit)
                 blocks.setdefault(_name(source, above), []).append((len(above), source, block))
     if not blocks:

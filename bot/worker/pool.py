@@ -9,7 +9,7 @@ from functools import partial
 from huey.consumer import Scheduler, Worker
 
 from bot.basics.errors import UnavailableError
-from bot.worker.chores import Chores
+from bot.worker.periodic import PeriodicTasks
 from bot.worker.queue import Queue
 from bot.worker.runner import Runner
 
@@ -19,7 +19,7 @@ _log = logging.getLogger(__name__)
 
 
 class Pool:
-    def __init__(self, runner: Runner, queue: Queue, chores: Chores, *, stop_seconds: float = 10) -> None:
+    def __init__(self, runner: Runner, queue: Queue, chores: PeriodicTasks, *, stop_seconds: float = 10) -> None:
         self._runner = runner
         self._queue = queue
         self._chores = chores

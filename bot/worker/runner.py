@@ -26,9 +26,9 @@ _LONGEST_BACK_OFF_SECONDS = 300
 _LONGEST_RATE_LIMIT_SECONDS = 3600
 _NOT_FOUND_LIMIT = 12
 
-Run = Callable[[Job, Callable[[], None]], None]
+RunJob = Callable[[Job, Callable[[], None]], None]
 """Does a job, and calls its second argument before each write to a forge."""
-Report = Callable[[Job, str], None]
+ReportFailure = Callable[[Job, str], None]
 
 _MOST_DEATHS = 3
 _LONGEST_RUN_SECONDS = 1800
@@ -43,27 +43,27 @@ class WorkerDiedError(StopboxError):
     pass
 
 
-class Treatment(Struct, frozen=True):
+class RetryPlan(Struct, frozen=True):
     outcome: Literal["unavailable", "refused", "crashed", "gone"]
     back_off: float
     report: str | None
     at_least: float = 0
 
 
-def treatment(error: Exception, failures: int) -> Treatment:
+def retry_plan(error: Exception, failures: int) -> RetryPlan:
     # The jitter keeps the jobs of one outage from all coming back at once.
     back_off = min(2 ** min(failures - 1, 16), _LONGEST_BACK_OFF_SECONDS) * random.uniform(0.8, 1)
     if isinstance(error, UnavailableError | ConflictError):
         asked = error.retry_after if isinstance(error, UnavailableError) else None
         report = str(error) if failures >= PATIENCE else None
-        return Treatment("unavailable", back_off, report, min(asked or 0, _LONGEST_RATE_LIMIT_SECONDS))
+        return RetryPlan("unavailable", back_off, report, min(asked or 0, _LONGEST_RATE_LIMIT_SECONDS))
     if isinstance(error, NotFoundError) and failures >= _NOT_FOUND_LIMIT:
-        return Treatment("gone", 0, str(error))
+        return RetryPlan("gone", 0, str(error))
     if isinstance(error, WorkerDiedError):
-        return Treatment("crashed", back_off, str(error))
+        return RetryPlan("crashed", back_off, str(error))
     if isinstance(error, StopboxError):
-        return Treatment("refused", back_off, str(error))
-    return Treatment("crashed", back_off, f"an internal error ({type(error).__name__})")
+        return RetryPlan("refused", back_off, str(error))
+    return RetryPlan("crashed", back_off, f"an internal error ({type(error).__name__})")
 
 
 class LeaseLostError(BaseException):
@@ -73,7 +73,9 @@ class LeaseLostError(BaseException):
 class Runner:
     """Shared by a process's `threads`, of which no one repository gets all."""
 
-    def __init__(self, store: Store, run: Run, report: Report, *, lease_seconds: float = 30, threads: int = 1) -> None:
+    def __init__(
+        self, store: Store, run: RunJob, report: ReportFailure, *, lease_seconds: float = 30, threads: int = 1
+    ) -> None:
         self.lease_seconds = lease_seconds
         self.threads = threads
         self._store = store
@@ -157,7 +159,7 @@ class Runner:
 
     def _failed(self, lease: Lease, error: Exception) -> str:
         failures = lease.failures + lease.deaths + 1
-        treat = treatment(error, failures)
+        treat = retry_plan(error, failures)
         level = logging.WARNING if isinstance(error, StopboxError) else logging.ERROR
         _log.log(level, "job failed", exc_info=error, extra={"failures": failures})
         if not self._has_time(lease):

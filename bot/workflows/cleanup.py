@@ -16,13 +16,13 @@ from bot.forges.model import Branch, Pull
 from bot.forges.protocol import Edits
 from bot.records.rollout import OwnedBlock, Rollout
 from bot.report.rollout import cleanup_title, render_cleanup
-from bot.review.rollout_status import Cleanup, RolloutReport
+from bot.review.rollout_status import CleanupStatus, RolloutStatus
 from bot.rollout.blocks import present, relocated, without_blocks
 from bot.terraform.tree import Tree, changed_paths
-from bot.workflows.followed import Followed
 from bot.workflows.publishing import writes
+from bot.workflows.rollout_context import RolloutContext
 from bot.workflows.session import Session
-from bot.workflows.sweep import MERGES_ARE_NOTICED_FOR, mark_unseen_merges
+from bot.workflows.sweep import MERGES_ARE_NOTICED_FOR, enqueue_unseen_merges
 from bot.workspaces.reads import reads_any
 from bot.workspaces.workspace import Workspace
 
@@ -33,51 +33,51 @@ _MESSAGE = "Remove the moved blocks that every workspace has applied"
 _PUBLISHED_MODULE = re.compile(r"terraform-(aws|azurerm|google|kubernetes|helm)-.+")
 
 
-def holds_on(session: Session, followed: Followed, report: RolloutReport) -> tuple[str, ...]:
+def holds_on(session: Session, followed: RolloutContext, report: RolloutStatus) -> tuple[str, ...]:
     """The forge is asked about other branches only once nothing at hand holds the clean-up."""
     own = (*_policy_holds(session, followed, report), *_health_holds(followed, report))
     if own:
         return own
-    workspaces = [place.workspace for place in report.places if not place.reverted]
+    workspaces = [status.workspace for status in report.statuses if not status.reverted]
     open_pulls = session.repository.open_pulls()
     others = (*_pull_holds(session, followed, workspaces, open_pulls), *_branch_holds(session, followed, workspaces))
     return others or tuple(_unread_holds(session, open_pulls))
 
 
-def is_long_lived(session: Session, followed: Followed, branch: Branch) -> bool:
+def is_long_lived(session: Session, followed: RolloutContext, branch: Branch) -> bool:
     listed = any(fnmatchcase(branch.name, glob) for glob in followed.policy.cleanup.branches)
     return listed or branch.protected or branch.name == session.repo.default_branch
 
 
-def _policy_holds(session: Session, followed: Followed, report: RolloutReport) -> Iterator[str]:
+def _policy_holds(session: Session, followed: RolloutContext, report: RolloutStatus) -> Iterator[str]:
     policy = followed.policy.cleanup
     if policy.mode == "manual":
         yield "`cleanup.mode` is `manual`"
     due = report.applied_at + timedelta(hours=policy.wait_hours)
     if policy.wait_hours and due > session.now:
-        session.store.jobs.mark(Job.for_pull(report.rollout.pull), (due - session.now).total_seconds() + 1)
+        session.store.jobs.enqueue(Job.for_pull(report.rollout.pull), (due - session.now).total_seconds() + 1)
         yield f"`cleanup.wait_hours` runs until `{due:%Y-%m-%d %H:%M} UTC`"
 
 
-def _health_holds(followed: Followed, report: RolloutReport) -> Iterator[str]:
-    for place in report.places:
-        if place.reverted:
+def _health_holds(followed: RolloutContext, report: RolloutStatus) -> Iterator[str]:
+    for status in report.statuses:
+        if status.reverted:
             continue
-        if place.standing.healthy is False:
-            yield f"the health check of `{place.workspace.id}` failed"
-        elif place.standing.healthy is None and followed.policy.cleanup.require_health:
-            yield f"`{place.workspace.id}` has not run `stopbox health --upload`"
+        if status.apply.healthy is False:
+            yield f"the health check of `{status.workspace.id}` failed"
+        elif status.apply.healthy is None and followed.policy.cleanup.require_health:
+            yield f"`{status.workspace.id}` has not run `stopbox health --upload`"
 
 
 def _pull_holds(
-    session: Session, followed: Followed, workspaces: list[Workspace], open_pulls: Sequence[Pull]
+    session: Session, followed: RolloutContext, workspaces: list[Workspace], open_pulls: Sequence[Pull]
 ) -> Iterator[str]:
     states = {state.ref: state for state in session.store.pulls.open_in(session.repo.ref)}
     for pull in open_pulls:
         state = states.get(pull.ref)
         if state and state.head == pull.head and not state.touches_terraform and not state.watched:
             continue
-        behind = [one for one in workspaces if followed.side(pull.head, one) == "old"]
+        behind = [one for one in workspaces if followed.code_state(pull.head, one) == "old"]
         if behind and _touches(session, pull, behind):
             yield f"open pull request {pull.ref.number} touches these workspaces and still has the old module"
 
@@ -89,9 +89,9 @@ def _unread_holds(session: Session, open_pulls: Sequence[Pull]) -> Iterator[str]
     never_read = {ref for ref in heard_of if store.pulls.get(ref) is None}
     read_while_open = {state.ref for state in store.pulls.open_in(repo)}
     ended = (never_read | read_while_open) - {pull.ref for pull in open_pulls}
-    for ref in sorted({*ended, *mark_unseen_merges(session, MERGES_ARE_NOTICED_FOR)}):
+    for ref in sorted({*ended, *enqueue_unseen_merges(session, MERGES_ARE_NOTICED_FOR)}):
         if _exists(session, ref):
-            store.jobs.mark(Job.for_pull(ref))
+            store.jobs.enqueue(Job.for_pull(ref))
             yield f"Stopbox has yet to read what was last applied on pull request {ref.number}"
             return
 
@@ -109,19 +109,19 @@ def _touches(session: Session, pull: Pull, workspaces: list[Workspace]) -> bool:
     return any(reads_any(session.configuration(pull.head), workspace, paths) for workspace in workspaces)
 
 
-def _branch_holds(session: Session, followed: Followed, workspaces: list[Workspace]) -> Iterator[str]:
+def _branch_holds(session: Session, followed: RolloutContext, workspaces: list[Workspace]) -> Iterator[str]:
     for branch in session.repository.branches():
         long_lived = is_long_lived(session, followed, branch)
-        if long_lived and any(followed.side(branch.commit, workspace) == "old" for workspace in workspaces):
+        if long_lived and any(followed.code_state(branch.commit, workspace) == "old" for workspace in workspaces):
             yield f"the long-lived branch `{branch.name}` still has the old module"
 
 
 def code_owners(tree: Tree, paths: Iterable[str]) -> list[str]:
     """Logins and `org/team` names. The last rule that matches a path wins."""
-    place = next((place for place in _PLACES if place in tree.files), None)
-    if place is None:
+    status = next((status for status in _PLACES if status in tree.files), None)
+    if status is None:
         return []
-    lines = (line.partition("#")[0].split() for line in decode(tree.read(place), place).splitlines())
+    lines = (line.partition("#")[0].split() for line in decode(tree.read(status), status).splitlines())
     rules = [words for words in lines if words and not words[0].startswith(("[", "^["))]
     owners: dict[str, None] = {}
     for path in paths:
@@ -137,19 +137,19 @@ def _matches(pattern: str, path: str) -> bool:
         return False
 
 
-def advance_cleanup(session: Session, pull: Pull, followed: Followed, report: RolloutReport) -> RolloutReport:
+def advance_cleanup(session: Session, pull: Pull, followed: RolloutContext, report: RolloutStatus) -> RolloutStatus:
     rollout = report.rollout
     if _is_carried_on(session, followed):
         return replace(report, rollout=replace(rollout, ended="carried on"))
     if session.tip(rollout.base_branch) is None:
         return replace(report, rollout=replace(rollout, ended="blocks kept"))
     blocks = _not_taken_over(session, rollout)
-    if (report.places and all(place.reverted for place in report.places)) or (rollout.blocks and not blocks):
+    if (report.statuses and all(status.reverted for status in report.statuses)) or (rollout.blocks and not blocks):
         return replace(report, rollout=replace(rollout, ended="reverted"))
     if (
         rollout.adopted
-        and report.places
-        and all(place.unprotected and not place.standing.history for place in report.places)
+        and report.statuses
+        and all(status.unprotected and not status.apply.history for status in report.statuses)
     ):
         return replace(report, rollout=replace(rollout, ended="cleaned up"))  # By hand, before Stopbox came.
     if not report.all_applied:
@@ -163,9 +163,9 @@ def advance_cleanup(session: Session, pull: Pull, followed: Followed, report: Ro
             return replace(report, rollout=replace(rollout, ended="blocks kept" if left else "cleaned up"))
         cleanup = _ensure_cleanup(session, pull, followed, report, removable)
     except InputError as error:
-        cleanup = Cleanup(holds=(f"Stopbox cannot read `{error.file}` on the base branch: {error.reason}",))
+        cleanup = CleanupStatus(holds=(f"Stopbox cannot read `{error.file}` on the base branch: {error.reason}",))
     except ForgeError as error:
-        cleanup = Cleanup(holds=(f"the forge refused it ({error}); `stopbox doctor` can say why",))
+        cleanup = CleanupStatus(holds=(f"the forge refused it ({error}); `stopbox doctor` can say why",))
     return replace(report, rollout=replace(rollout, cleanup=cleanup.number or rollout.cleanup), cleanup=cleanup)
 
 
@@ -175,39 +175,41 @@ def branch_of(rollout: Rollout) -> str:
 
 
 def _ensure_cleanup(
-    session: Session, pull: Pull, followed: Followed, report: RolloutReport, blocks: Sequence[OwnedBlock]
-) -> Cleanup:
+    session: Session, pull: Pull, followed: RolloutContext, report: RolloutStatus, blocks: Sequence[OwnedBlock]
+) -> CleanupStatus:
     branch = branch_of(report.rollout)
     edits = without_blocks(session.configuration(followed.tip), blocks)
     last = next(iter(session.repository.pulls_from(branch)), None)
     if last and last.state == "open":
         if writes(followed.policy):
             if last.ref.number != report.rollout.cleanup:  # The look that opened it did not finish.
-                session.store.jobs.mark(Job.for_pull(last.ref))
+                session.store.jobs.enqueue(Job.for_pull(last.ref))
                 _ask_for_review(session, pull, followed, last, edits)
             _follow_base(session, followed, last, edits)
-        return Cleanup(last.ref.number, last.url)
+        return CleanupStatus(last.ref.number, last.url)
 
     orders = [override.at for override in followed.overrides if override.kind == "cleanup"]
     if last and not any(at > last.updated_at for at in orders):
         what = "was closed" if last.state == "closed" else "was merged, but the blocks are still there"
-        return Cleanup(holds=(f"pull request {last.ref.number} {what}, and Stopbox does not open another unasked",))
+        return CleanupStatus(
+            holds=(f"pull request {last.ref.number} {what}, and Stopbox does not open another unasked",)
+        )
     if not orders and (holds := holds_on(session, followed, report)):
-        return Cleanup(holds=holds)
+        return CleanupStatus(holds=holds)
     if not writes(followed.policy):
-        return Cleanup(holds=(f"`mode` is `{followed.policy.mode}`",))
+        return CleanupStatus(holds=(f"`mode` is `{followed.policy.mode}`",))
 
     session.check_lease()
     session.repository.start_branch(branch, followed.tip, edits, _MESSAGE)
     session.check_lease()
     body = render_cleanup(report, pull.url, sorted(edits))
     opened = session.repository.open_pull(branch, report.rollout.base_branch, cleanup_title(report), body)
-    session.store.jobs.mark(Job.for_pull(opened.ref))
+    session.store.jobs.enqueue(Job.for_pull(opened.ref))
     _ask_for_review(session, pull, followed, opened, edits)
-    return Cleanup(opened.ref.number, opened.url)
+    return CleanupStatus(opened.ref.number, opened.url)
 
 
-def _ask_for_review(session: Session, pull: Pull, followed: Followed, cleanup: Pull, edits: Edits) -> None:
+def _ask_for_review(session: Session, pull: Pull, followed: RolloutContext, cleanup: Pull, edits: Edits) -> None:
     wanted = followed.policy.cleanup.reviewers
     if wanted == "none":
         return
@@ -218,7 +220,7 @@ def _ask_for_review(session: Session, pull: Pull, followed: Followed, cleanup: P
         session.repository.request_review(cleanup.ref.number, reviewers)
 
 
-def _follow_base(session: Session, followed: Followed, cleanup: Pull, edits: Edits) -> None:
+def _follow_base(session: Session, followed: RolloutContext, cleanup: Pull, edits: Edits) -> None:
     """Each rebuild costs the team a plan, so it happens only when the base has changed what a workspace reads."""
     repository = session.repository
     parents = repository.parents(cleanup.head)
@@ -231,7 +233,7 @@ def _follow_base(session: Session, followed: Followed, cleanup: Pull, edits: Edi
         repository.start_branch(cleanup.head_branch, followed.tip, edits, _MESSAGE)
 
 
-def _is_carried_on(session: Session, followed: Followed) -> bool:
+def _is_carried_on(session: Session, followed: RolloutContext) -> bool:
     """In a stack of pull requests, the migration has gone on with the branch that it was merged into."""
     rollout = followed.rollout
     later = (other for other in session.store.rollouts.live(rollout.pull.repo) if other.promoted_since)
@@ -252,7 +254,7 @@ def _not_taken_over(session: Session, rollout: Rollout) -> list[OwnedBlock]:
     return [block for block in rollout.blocks if block not in taken]
 
 
-def _is_shared(session: Session, followed: Followed, block: OwnedBlock) -> bool:
+def _is_shared(session: Session, followed: RolloutContext, block: OwnedBlock) -> bool:
     """Stopbox cannot see whether another repository's workspaces have applied."""
     if any(fnmatchcase(block.directory, glob.rstrip("/")) for glob in followed.policy.cleanup.shared_modules):
         return True

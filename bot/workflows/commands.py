@@ -15,12 +15,12 @@ from bot.workflows.session import Session
 from bot.workspaces.workspace import Workspace
 
 
-class RefusedError(Exception):
+class CommandRefusedError(Exception):
     """Its text is the reply."""
 
 
 @dataclass(frozen=True)
-class Scope:
+class CommandContext:
     """What the commands on one pull request can reach."""
 
     pull: Pull
@@ -33,7 +33,7 @@ class Scope:
     """The pull requests of the live rollouts that each workspace is in."""
 
 
-def obey(session: Session, scope: Scope, comments: Sequence[Comment], state: PullState) -> list[Reply]:
+def run_commands(session: Session, scope: CommandContext, comments: Sequence[Comment], state: PullState) -> list[Reply]:
     """The replies to the commands that are new. Obeying one twice, after a crash, changes nothing."""
     answered = {reply.comment for reply in state.replies}
     replies = []
@@ -41,8 +41,8 @@ def obey(session: Session, scope: Scope, comments: Sequence[Comment], state: Pul
         if comment.id in answered or not (command := parse_command(comment.body)):
             continue
         try:
-            text, refused = _Order(session, scope, comment, command).carry_out(), False
-        except RefusedError as refusal:
+            text, refused = CommandRunner(session, scope, comment, command).carry_out(), False
+        except CommandRefusedError as refusal:
             text, refused = str(refusal), True
         name = command.name if command.name in NAMES else "?"
         unauthorised = session.permission(comment.author) < Permission.WRITE
@@ -51,9 +51,9 @@ def obey(session: Session, scope: Scope, comments: Sequence[Comment], state: Pul
 
 
 @dataclass(frozen=True)
-class _Order:
+class CommandRunner:
     session: Session
-    scope: Scope
+    scope: CommandContext
     comment: Comment
     command: Command
 
@@ -74,23 +74,23 @@ class _Order:
                 return "Looked again."
             case "help":
                 return "The commands are listed below."
-        raise RefusedError("There is no such command. They are listed below.")
+        raise CommandRefusedError("There is no such command. They are listed below.")
 
     def _authorise(self) -> None:
         author, name, policy = self.comment.author, self.command.name, self.scope.policy
         permission = self.session.permission(author)
         if permission < Permission.WRITE:
-            raise RefusedError("Commands need write access to this repository.")
+            raise CommandRefusedError("Commands need write access to this repository.")
         if self.comment.updated_at > self.comment.created_at:
             # Anyone with write access can edit a maintainer's comment into a command.
-            raise RefusedError("An edited comment is not obeyed. Post the command in a new one.")
+            raise CommandRefusedError("An edited comment is not obeyed. Post the command in a new one.")
         if name in ("waive", "skip"):
             if policy.approvers and not is_listed(author, policy.approvers):
-                raise RefusedError(f"Only the configured `approvers` can {name}.")
+                raise CommandRefusedError(f"Only the configured `approvers` can {name}.")
             if not policy.approvers and permission < Permission.MAINTAIN:
-                raise RefusedError(f"Only an admin or a maintainer can {name}.")
+                raise CommandRefusedError(f"Only an admin or a maintainer can {name}.")
         if name in ("accept", "waive", "skip") and not policy.self_approval and author.id == self.scope.pull.author.id:
-            raise RefusedError(f"`self_approval` is off, so someone other than the author must {name}.")
+            raise CommandRefusedError(f"`self_approval` is off, so someone other than the author must {name}.")
 
     def _cover_findings(self) -> str:
         shown = self.scope.shown(self.comment)
@@ -101,7 +101,7 @@ class _Order:
         covered = {id_: identities for id_, identities in covered.items() if identities}
         if not covered:
             kind, other = ("unexpected", "waive") if self.command.name == "accept" else ("stop", "accept")
-            raise RefusedError(f"No `{kind}` finding was shown there. Did you mean `/stopbox {other}`?")
+            raise CommandRefusedError(f"No `{kind}` finding was shown there. Did you mean `/stopbox {other}`?")
         for id_, identities in covered.items():
             self._keep(self.scope.pull.ref, reason, id_, identities)
         count = sum(map(len, covered.values()))
@@ -129,7 +129,9 @@ class _Order:
         reason = self._reason(self.command)
         pulls = {pull for pulls in self.scope.rollouts.values() for pull in pulls}
         if not pulls:
-            raise RefusedError("There is no live rollout here. Comment on the migration's pull request once merged.")
+            raise CommandRefusedError(
+                "There is no live rollout here. Comment on the migration's pull request once merged."
+            )
         for pull in pulls:
             self._keep(pull, reason)
         return "No hold applies now: the clean-up opens once every workspace has applied."
@@ -143,12 +145,12 @@ class _Order:
         chosen, rest = take_workspaces(self.command, workspaces)
         if not chosen:
             names = _listed([one.id for one in workspaces]) or "none"
-            raise RefusedError(f"Name a workspace, or a glob: `{self._usage}`. The workspaces here: {names}.")
+            raise CommandRefusedError(f"Name a workspace, or a glob: `{self._usage}`. The workspaces here: {names}.")
         return chosen, rest
 
     def _reason(self, command: Command) -> str:
         if not command.reason:
-            raise RefusedError(f"Give a reason: `{self._usage}`.")
+            raise CommandRefusedError(f"Give a reason: `{self._usage}`.")
         return command.reason
 
     @property
@@ -167,7 +169,7 @@ class _Order:
         )
         self.session.store.overrides.add(pull, override)
         if pull != self.scope.pull.ref:
-            self.session.store.jobs.mark(Job.for_pull(pull))
+            self.session.store.jobs.enqueue(Job.for_pull(pull))
 
 
 def _listed(ids: Sequence[str], most: int = 8) -> str:

@@ -17,10 +17,10 @@ from bot.records.pull import PullState
 from bot.report.headline import Review
 from bot.review.timeline import Timeline
 from bot.store.database import Store
-from bot.workflows.commands import obey
+from bot.workflows.commands import run_commands
 from bot.workflows.fixing import Fixer
 from bot.workflows.judging import Judging
-from bot.workflows.review import build_review, command_scope, shown_findings
+from bot.workflows.review import build_review, command_context, shown_findings
 from bot.workflows.session import Services, Session
 from bot.workflows.snapshot import Snapshot, take_snapshot
 
@@ -55,8 +55,8 @@ def explain_pull(services: Services, repo: Repo, number: int, server_store: Stor
     pull = session.repository.pull(number)
     state = _copy_memory(server_store, services.store, pull.ref) if server_store else PullState(pull.ref)
     snapshot = take_snapshot(session, pull, state)
-    scope = command_scope(snapshot, partial(_shown_before, session, snapshot), fix=lambda: "Not carried out here.")
-    replies = obey(session, scope, snapshot.comments or (), state)
+    scope = command_context(snapshot, partial(_shown_before, session, snapshot), fix=lambda: "Not carried out here.")
+    replies = run_commands(session, scope, snapshot.comments or (), state)
     state = msgspec.structs.replace(state, replies=(*state.replies, *replies))
     review = build_review(snapshot, Judging(session, snapshot), Fixer(session, snapshot, None), state)
     warnings = [

@@ -4,12 +4,12 @@ from collections import defaultdict
 from functools import cached_property
 
 from bot.basics.errors import InputError
-from bot.editing.rewrite import Rewrite, mend
+from bot.editing.rewrite import Rewrite, fix
 from bot.forges.errors import ConflictError, ForgeError
 from bot.terraform.address import Key
-from bot.verdict.call import Case
+from bot.verdict.call import PlanContext
 from bot.verdict.judge import instance_keys
-from bot.workflows.commands import RefusedError
+from bot.workflows.commands import CommandRefusedError
 from bot.workflows.session import Session
 from bot.workflows.snapshot import Snapshot
 from bot.workspaces.workspace import match
@@ -36,7 +36,7 @@ class Fixer:
         if code is None or not code.detection.migrations:
             return None
         try:
-            return mend(code.detection.migrations, code.before, code.after, self._keys_from_plans())
+            return fix(code.detection.migrations, code.before, code.after, self._keys_from_plans())
         except InputError:
             return None  # The decision meets the same file, and reports it.
 
@@ -50,23 +50,23 @@ class Fixer:
     def fix(self) -> str:
         pull = self._snapshot.pull
         if pull.state != "open":
-            raise RefusedError("This pull request is no longer open.")
+            raise CommandRefusedError("This pull request is no longer open.")
         if self.rewrite is None:
-            raise RefusedError("This pull request has no migration that Stopbox can translate.")
+            raise CommandRefusedError("This pull request has no migration that Stopbox can translate.")
         if self.commit or not self.rewrite.files:
             return "There is nothing left that Stopbox can fix."
         if pull.from_fork:
-            raise RefusedError(f"Stopbox cannot push to a fork. {_LOCALLY}")
+            raise CommandRefusedError(f"Stopbox cannot push to a fork. {_LOCALLY}")
         if pull.head_branch.startswith(_BRANCHES_THAT_ARE_REWRITTEN) and self.was_overwritten:
-            raise RefusedError("Not pushed again, because the bot that owns this branch overwrote the last fix.")
+            raise CommandRefusedError("Not pushed again, because the bot that owns this branch overwrote the last fix.")
         message = "Translate the module's inputs and add its moved blocks"
         self._session.check_lease()
         try:
             self.commit = self._session.repository.commit(pull.head_branch, pull.head, self.rewrite.files, message)
         except ConflictError:
-            raise RefusedError("The branch moved meanwhile, so nothing was pushed. Comment again.") from None
+            raise CommandRefusedError("The branch moved meanwhile, so nothing was pushed. Comment again.") from None
         except ForgeError:
-            raise RefusedError(f"Stopbox is not allowed to push to this branch. {_LOCALLY}") from None
+            raise CommandRefusedError(f"Stopbox is not allowed to push to this branch. {_LOCALLY}") from None
         return f"Pushed `{self.commit[:7]}`."
 
     def _keys_from_plans(self) -> dict[tuple[str, str], list[Key]]:
@@ -76,7 +76,7 @@ class Fixer:
         for item in snapshot.evidence:
             fits = match(item.target, snapshot.own_workspaces)
             if code and item.plan and len(fits) == 1:
-                case = Case(code.detection.migrations, code.before, code.after, fits[0])
-                for call, found in instance_keys(item.plan, case).items():
+                context = PlanContext(code.detection.migrations, code.before, code.after, fits[0])
+                for call, found in instance_keys(item.plan, context).items():
                     keys[call].update(dict.fromkeys(found))
         return {call: list(found) for call, found in keys.items()}

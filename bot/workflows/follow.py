@@ -13,24 +13,24 @@ from bot.changes.detect import Migration, reaching
 from bot.forges.model import Pull
 from bot.recipes.recipe import NO_RECIPE
 from bot.records.pull import PullState
-from bot.records.rollout import CallRef, Rollout
+from bot.records.rollout import BLOCKS_REMOVED, CallRef, Rollout
 from bot.report.check import check_for
 from bot.report.headline import Review
 from bot.report.notices import stalled_notice
 from bot.report.rollout import render_rollouts, worth_a_comment
 from bot.review.current_plan import Selection
 from bot.review.decision import Decision
-from bot.review.outcome import Duty, Outcome, assess
-from bot.review.rollout_status import Place, RolloutReport
+from bot.review.outcome import Outcome, WorkspaceCheck, outcome_of
+from bot.review.rollout_status import RolloutStatus, WorkspaceStatus
 from bot.rollout.blocks import owned_blocks
 from bot.workflows.cleanup import advance_cleanup
-from bot.workflows.commands import Scope, obey
+from bot.workflows.commands import CommandContext, run_commands
 from bot.workflows.fixing import Fixer
-from bot.workflows.followed import Followed
 from bot.workflows.judging import Judging
 from bot.workflows.progress import record_rollouts
 from bot.workflows.publishing import ensure_comment, notify_of_stop, notify_once, writes
 from bot.workflows.review import shown_findings
+from bot.workflows.rollout_context import RolloutContext
 from bot.workflows.session import Session
 from bot.workflows.snapshot import Snapshot, take_snapshot
 from bot.workspaces.workspace import Workspace
@@ -42,8 +42,8 @@ def new_rollouts(session: Session, snapshot: Snapshot, earlier: PullState) -> li
     if code is None or pull.merged_at is None:
         return []
     by_recipe: dict[str, list[Migration]] = defaultdict(list)
-    unguided = () if snapshot.policy.no_recipe == "off" else code.detection.unguided
-    for migration in (*code.detection.migrations, *unguided):
+    without_recipe = () if snapshot.policy.no_recipe == "off" else code.detection.without_recipe
+    for migration in (*code.detection.migrations, *without_recipe):
         if migration.recipe.id != NO_RECIPE or owned_blocks(migration, code.after, code.detection.added_moves):
             by_recipe[migration.recipe.id].append(migration)
     if not by_recipe:
@@ -103,7 +103,7 @@ def _note_merge(session: Session, snapshot: Snapshot, earlier: PullState) -> Pul
     for rollout in rollouts:
         session.store.rollouts.save(rollout)
     if rollouts:
-        _mark_open_pulls(session)
+        _enqueue_open_pulls(session)
     elif earlier.watched:
         session.store.progress.replace(pull.ref.repo, pull.ref.number, ())
     state = replace(
@@ -123,15 +123,17 @@ def _follow(
     session: Session, snapshot: Snapshot, state: PullState, rollouts: Sequence[Rollout], tip: str | None
 ) -> PullState:
     pull, policy = snapshot.pull, snapshot.policy
-    followed = [Followed(session, one, policy, tip or one.merge_commit) for one in rollouts]
+    followed = [RolloutContext(session, one, policy, tip or one.merge_commit) for one in rollouts]
     if writes(policy):
-        replies = obey(session, _scope(session, snapshot, state, followed), snapshot.comments or (), state)
+        replies = run_commands(
+            session, _command_context(session, snapshot, state, followed), snapshot.comments or (), state
+        )
         state = replace(state, replies=(*state.replies, *replies))
     decision = cache(Judging(session, snapshot).decision)
     reports = [_advance(session, pull, one, decision) for one in followed]
     record_rollouts(session, pull, policy, reports)
 
-    outcomes = Decision(tuple(place.outcome for report in reports for place in report.places if place.outcome))
+    outcomes = Decision(tuple(status.outcome for report in reports for status in report.statuses if status.outcome))
     asked = any(not reply.unauthorised for reply in state.replies)
     if writes(policy) and (snapshot.own_comment or asked or worth_a_comment(reports)):
         comment_id = ensure_comment(session, pull, snapshot.own_comment, render_rollouts(reports, state.replies))
@@ -144,9 +146,11 @@ def _follow(
     return replace(state, watched=not all(report.rollout.ended for report in reports))
 
 
-def _scope(session: Session, snapshot: Snapshot, state: PullState, followed: Sequence[Followed]) -> Scope:
+def _command_context(
+    session: Session, snapshot: Snapshot, state: PullState, followed: Sequence[RolloutContext]
+) -> CommandContext:
     workspaces = {workspace.id: workspace for one in followed for workspace in one.workspaces}
-    return Scope(
+    return CommandContext(
         snapshot.pull,
         snapshot.policy,
         list(workspaces.values()),
@@ -156,37 +160,37 @@ def _scope(session: Session, snapshot: Snapshot, state: PullState, followed: Seq
     )
 
 
-def survey(followed: Followed, decision: Callable[[], Decision]) -> RolloutReport:
+def survey(followed: RolloutContext, decision: Callable[[], Decision]) -> RolloutStatus:
     """`decision` is the pull request's own, which speaks for a workspace until it has a later plan."""
-    places = []
+    statuses = []
     for workspace in followed.workspaces:
-        place = Place(
+        status = WorkspaceStatus(
             workspace,
-            followed.standing(workspace),
+            followed.apply_status(workspace),
             reverted=followed.is_reverted(workspace),
-            unprotected=followed.side(followed.tip, workspace) == "bare",
+            unprotected=followed.code_state(followed.tip, workspace) == BLOCKS_REMOVED,
         )
-        if place.waiting:
-            place = replace(place, outcome=_later_outcome(followed, workspace) or decision().by_id.get(workspace.id))
-        places.append(place)
-    return RolloutReport(followed.rollout, followed.recipe, tuple(places), tuple(followed.overrides))
+        if status.waiting:
+            status = replace(status, outcome=_later_outcome(followed, workspace) or decision().by_id.get(workspace.id))
+        statuses.append(status)
+    return RolloutStatus(followed.rollout, followed.recipe, tuple(statuses), tuple(followed.overrides))
 
 
-def _later_outcome(followed: Followed, workspace: Workspace) -> Outcome | None:
+def _later_outcome(followed: RolloutContext, workspace: Workspace) -> Outcome | None:
     """The newest plan that was uploaded to gate an apply after the merge."""
     for plan in sorted(followed.evidence_of(workspace), key=lambda item: item.at, reverse=True):
         gates_an_apply = plan.kind == "plan" and plan.pull is None
-        if gates_an_apply and plan.commit and followed.side(plan.commit, workspace) != "old":
-            return assess([gate_duty(followed, workspace, plan.commit)], Selection(plan), followed.overrides)
+        if gates_an_apply and plan.commit and followed.code_state(plan.commit, workspace) != "old":
+            return outcome_of([gate_check(followed, workspace, plan.commit)], Selection(plan), followed.overrides)
     return None
 
 
-def gate_duty(followed: Followed, workspace: Workspace, commit: str) -> Duty:
-    case = followed.migration_case(workspace, commit, migrated=followed.standing(workspace).migrated)
-    return Duty(replace(workspace, plan="pull-request"), "migration", case, needs_plan=True)
+def gate_check(followed: RolloutContext, workspace: Workspace, commit: str) -> WorkspaceCheck:
+    context = followed.migration_context(workspace, commit, migrated=followed.apply_status(workspace).migrated)
+    return WorkspaceCheck(replace(workspace, plan="pull-request"), "migration", context, needs_plan=True)
 
 
-def _advance(session: Session, pull: Pull, followed: Followed, decision: Callable[[], Decision]) -> RolloutReport:
+def _advance(session: Session, pull: Pull, followed: RolloutContext, decision: Callable[[], Decision]) -> RolloutStatus:
     before = followed.rollout
     report = survey(followed, decision)
     if before.ended:
@@ -195,8 +199,8 @@ def _advance(session: Session, pull: Pull, followed: Followed, decision: Callabl
     rollout = replace(
         report.rollout,
         workspaces=followed.workspaces,
-        applied=tuple(place.workspace.id for place in report.places if place.standing.applied),
-        sides=followed.sides_worth_keeping(),
+        applied=tuple(status.workspace.id for status in report.statuses if status.apply.applied),
+        code_states=followed.code_states_worth_keeping(),
     )
     if rollout != before:
         _save(session, rollout, before)
@@ -208,13 +212,13 @@ def _save(session: Session, rollout: Rollout, before: Rollout) -> None:
     with session.store.together():
         session.store.rollouts.save(rollout)
         if (rollout.applied, rollout.ended, rollout.workspaces) != (before.applied, before.ended, before.workspaces):
-            _mark_open_pulls(session)
+            _enqueue_open_pulls(session)
 
 
-def _mark_open_pulls(session: Session) -> None:
+def _enqueue_open_pulls(session: Session) -> None:
     """What a live rollout asks of other pull requests has changed."""
     states = session.store.pulls.open_in(session.repo.ref)
-    session.store.jobs.mark_all(Job.for_pull(state.ref) for state in states if state.touches_terraform)
+    session.store.jobs.enqueue_all(Job.for_pull(state.ref) for state in states if state.touches_terraform)
 
 
 def merges_to_adopt(session: Session, within: timedelta) -> list[Pull]:
@@ -226,11 +230,11 @@ def merges_to_adopt(session: Session, within: timedelta) -> list[Pull]:
     return sorted(pulls, key=lambda pull: (pull.merged_at or pull.updated_at, pull.ref.number))
 
 
-def mark_for_adoption(session: Session, pull: PullRef) -> Job:
+def enqueue_adoption(session: Session, pull: PullRef) -> Job:
     state = session.store.pulls.get(pull)
     if state and state.merged and not session.store.rollouts.for_pull(pull):
         # It may have been merged while the mode was `off`, or before its recipe was written.
         session.store.pulls.save(replace(state, merged=False))
     job = Job.for_pull(pull)
-    session.store.jobs.mark(job)
+    session.store.jobs.enqueue(job)
     return job

@@ -40,7 +40,7 @@ def run(services: Services, job: Job) -> None:
 
 def _answer_task(services: Services, hcp: Hcp, job: Job) -> None:
     store = services.store
-    sealed = store.vaulted.get(job.subject)
+    sealed = store.encrypted_blobs.get(job.subject)
     if sealed is None:
         return
     waiting = unseal(sealed, hcp.hmac_keys())
@@ -48,7 +48,7 @@ def _answer_task(services: Services, hcp: Hcp, job: Job) -> None:
         answer = _judge_task(services, hcp, waiting)
     except StopboxError as error:
         if isinstance(error, UnavailableError) and store.now() - waiting.received_at < PATIENCE:
-            store.jobs.mark(job, min(error.retry_after or _RETRY_SECONDS, _RETRY_SECONDS))
+            store.jobs.enqueue(job, min(error.retry_after or _RETRY_SECONDS, _RETRY_SECONDS))
             return
         answer = Answer("incomplete", f"Stopbox could not judge this plan: {error}. Start the run again.")
     except Exception:
@@ -62,7 +62,7 @@ def _finish(services: Services, hcp: Hcp, job: Job, task: RunTask, answer: Answe
         call_back(hcp.api, task, answer)
     except HcpRefusedError as refusal:
         _log.warning("run task's result not taken", extra={"run": task.run_id, "reason": str(refusal)})
-    services.store.vaulted.delete(job.subject)
+    services.store.encrypted_blobs.delete(job.subject)
 
 
 def _judge_task(services: Services, hcp: Hcp, waiting: WaitingTask) -> Answer:

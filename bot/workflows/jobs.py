@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from bot.basics.refs import Job, PullRef
 from bot.records.pull import PullState
-from bot.report.check import failed_look_check
+from bot.report.check import failed_review_check
 from bot.workflows import hcp
 from bot.workflows.follow import follow_pull
 from bot.workflows.publishing import check_queue_commit
@@ -27,7 +27,7 @@ def run_job(services: Services, job: Job, check_lease: Callable[[], None]) -> No
     session = Session(services, repo, check_lease)
     match job.kind:
         case "pull":
-            look_at_pull(session, int(job.subject))
+            process_pull(session, int(job.subject))
         case "queue":
             number, _, commit = job.subject.partition(":")
             check_queue_commit(session, int(number), commit)
@@ -37,7 +37,7 @@ def run_job(services: Services, job: Job, check_lease: Callable[[], None]) -> No
             answer_upload(services, job.subject)
 
 
-def look_at_pull(session: Session, number: int) -> None:
+def process_pull(session: Session, number: int) -> None:
     pull = session.repository.pull(number)
     earlier = session.store.pulls.get(pull.ref) or PullState(pull.ref)
     if pull.state == "merged" and not earlier.gated:
@@ -45,7 +45,7 @@ def look_at_pull(session: Session, number: int) -> None:
     else:
         review_pull(session, pull, earlier)
     if (earlier.open and pull.state == "closed") or (not earlier.merged and pull.state == "merged"):
-        session.mark_rollouts()  # A clean-up waits until it has been read.
+        session.enqueue_rollouts()  # A clean-up waits until it has been read.
 
 
 def report_failure(services: Services, job: Job, reason: str) -> None:
@@ -59,12 +59,12 @@ def report_failure(services: Services, job: Job, reason: str) -> None:
     state = services.store.pulls.get(ref) or PullState(ref)
     if queue_commit:
         if state.enforced:
-            session.repository.write_queue_check(queue_commit, failed_look_check(reason, None))
+            session.repository.write_queue_check(queue_commit, failed_review_check(reason, None))
         return
     pull = session.repository.pull(ref.number)
     policy = session.best_policy(state.base_tip or pull.base)
     if pull.state == "open" and policy.mode == "enforce":
-        check = failed_look_check(reason, pull.url)
+        check = failed_review_check(reason, pull.url)
         if state.head != pull.head:
             state = replace(state, head=pull.head, last_comment=None)
         services.store.pulls.save(replace(state, check=check, check_written="", updated_at=None))

@@ -11,15 +11,23 @@ from bot.basics.errors import InputError
 from bot.forges.errors import NotFoundError
 from bot.posts.atlantis import HIDDEN
 from bot.records.evidence import Evidence
-from bot.records.rollout import Side
+from bot.records.rollout import CodeState
 from bot.review.current_plan import Selection, Selector
 from bot.review.decision import Decision, decide
-from bot.review.outcome import Duty, assess
-from bot.review.workspace import Code, Guard, guard_duty, newcomer_duty, own_duties, unplanned_duties, unreadable_duty
-from bot.rollout.applied import Standing, standing_of
-from bot.rollout.blocks import side_of
+from bot.review.outcome import WorkspaceCheck, outcome_of
+from bot.review.workspace import (
+    LiveRollout,
+    PullRequestCode,
+    added_on_base_check,
+    own_checks,
+    rollout_check,
+    unplanned_checks,
+    unreadable_check,
+)
+from bot.rollout.applied import ApplyStatus, apply_status
+from bot.rollout.blocks import code_state_of
 from bot.terraform.tree import changed_paths
-from bot.verdict.call import Case
+from bot.verdict.call import PlanContext
 from bot.verdict.judge import judge
 from bot.workflows.session import Session
 from bot.workflows.snapshot import Snapshot
@@ -36,7 +44,7 @@ class Judging:
         self._snapshot = snapshot
         self._overrides = session.store.overrides.for_pull(snapshot.pull.ref)
         self._moved_since = cache(self._paths_moved_since)
-        self.standings: dict[str, Standing] = {}
+        self.apply_statuses: dict[str, ApplyStatus] = {}
         """Of the pull request's own workspaces, which may apply before the merge. Filled by deciding."""
 
     def decision(self) -> Decision:
@@ -58,57 +66,68 @@ class Judging:
             return Decision()
         selector = Selector(snapshot.pull.head, snapshot.timeline, snapshot.policy.require_commit, self._base_has_moved)
         try:
-            duties = self._duties(code)
+            checks = self._checks(code)
             if before_apply:
-                duties = [replace(one, workspace=replace(one.workspace, plan="pull-request")) for one in duties]
-            return decide(duties, _without_hidden(plans, duties), self._overrides, code, selector)
+                checks = [replace(one, workspace=replace(one.workspace, plan="pull-request")) for one in checks]
+            return decide(checks, _without_hidden(plans, checks), self._overrides, code, selector)
         except InputError as error:
             return self._cannot_read(error)
 
     def _cannot_read(self, error: InputError) -> Decision:
-        return Decision((assess([unreadable_duty(error, self._snapshot.pull.head)], Selection(), self._overrides),))
+        return Decision(
+            (outcome_of([unreadable_check(error, self._snapshot.pull.head)], Selection(), self._overrides),)
+        )
 
-    def _duties(self, code: Code) -> list[Duty]:
-        duties = [duty for workspace in self._snapshot.own_workspaces for duty in self._own_duties(code, workspace)]
-        if not any(duty.role == "migration" for duty in duties):
-            duties += unplanned_duties(code)
-        reverted = {duty.workspace.id for duty in duties if duty.role == "revert"}
-        guards = (duty for duty in self._guard_duties() if duty.workspace.id not in reverted)
-        return [*duties, *guards, *map(newcomer_duty, code.newcomers)]
+    def _checks(self, code: PullRequestCode) -> list[WorkspaceCheck]:
+        checks = [check for workspace in self._snapshot.own_workspaces for check in self._own_checks(code, workspace)]
+        if not any(check.role == "migration" for check in checks):
+            checks += unplanned_checks(code)
+        reverted = {check.workspace.id for check in checks if check.role == "revert"}
+        guards = (check for check in self._guard_checks() if check.workspace.id not in reverted)
+        return [*checks, *guards, *map(added_on_base_check, code.added_on_base)]
 
-    def _own_duties(self, code: Code, workspace: Workspace) -> list[Duty]:
-        duties = list(own_duties(code, self._snapshot.policy, workspace, migrated=False))
+    def _own_checks(self, code: PullRequestCode, workspace: Workspace) -> list[WorkspaceCheck]:
+        checks = list(own_checks(code, self._snapshot.policy, workspace, migrated=False))
         evidence = self._evidence_by_workspace[workspace.id]
         # Plans alone are for the decision to judge; leaving them out spares fetching their commits.
         evidence = evidence if any(item.kind == "apply" for item in evidence) else []
-        case = duties[0].case if duties else None
-        standing = self.standings[workspace.id] = self._standing(case, evidence) if case else Standing()
-        return list(own_duties(code, self._snapshot.policy, workspace, migrated=True)) if standing.migrated else duties
+        context = checks[0].context if checks else None
+        apply_status = self.apply_statuses[workspace.id] = (
+            self._apply_status(context, evidence) if context else ApplyStatus()
+        )
+        return (
+            list(own_checks(code, self._snapshot.policy, workspace, migrated=True)) if apply_status.migrated else checks
+        )
 
-    def _guard_duties(self) -> Iterator[Duty]:
+    def _guard_checks(self) -> Iterator[WorkspaceCheck]:
         snapshot = self._snapshot
-        for followed, workspace in snapshot.guarded:
-            case = followed.bystander_case(workspace, migrated=followed.standing(workspace).applied)
-            sides = (followed.side(commit, workspace) for commit in (snapshot.diff.merge_base, snapshot.pull.head))
-            guard = Guard(followed.rollout.pull.number, case, *sides)
-            yield guard_duty(guard, expects_plan=self._expects_plan(workspace))
+        for followed, workspace in snapshot.in_rollout:
+            context = followed.other_pull_context(workspace, migrated=followed.apply_status(workspace).applied)
+            code_states = (
+                followed.code_state(commit, workspace) for commit in (snapshot.diff.merge_base, snapshot.pull.head)
+            )
+            guard = LiveRollout(followed.rollout.pull.number, context, *code_states)
+            yield rollout_check(guard, expects_plan=self._expects_plan(workspace))
 
-    def _standing(self, case: Case, evidence: Sequence[Evidence]) -> Standing:
-        def side(item: Evidence) -> Side:
+    def _apply_status(self, context: PlanContext, evidence: Sequence[Evidence]) -> ApplyStatus:
+        def code_state(item: Evidence) -> CodeState:
             if item.commit == self._snapshot.pull.head:
                 return "migrated"
             try:
-                is_old = item.commit and side_of(self._session.configuration(item.commit), case.migrations, ()) == "old"
+                is_old = (
+                    item.commit
+                    and code_state_of(self._session.configuration(item.commit), context.migrations, ()) == "old"
+                )
             except (NotFoundError, InputError):
                 return "unknown"
             return "old" if is_old else "unknown"
 
-        return standing_of(
-            case.workspace,
+        return apply_status(
+            context.workspace,
             evidence,
             self._overrides,
-            side,
-            lambda plan, migrated: judge(plan.plan, replace(case, migrated=migrated)),
+            code_state,
+            lambda plan, migrated: judge(plan.plan, replace(context, migrated=migrated)),
         )
 
     @cached_property
@@ -142,9 +161,9 @@ class Judging:
             return not_in_head
 
 
-def _without_hidden(plans: Sequence[Evidence], duties: Sequence[Duty]) -> list[Evidence]:
+def _without_hidden(plans: Sequence[Evidence], checks: Sequence[WorkspaceCheck]) -> list[Evidence]:
     """Where a plan is needed, a hidden one is kept, so that the comment says why it is not enough."""
-    needy = [duty.workspace for duty in duties if duty.needs_plan and duty.role != "cleanup"]
+    needy = [check.workspace for check in checks if check.needs_plan and check.role != "cleanup"]
     return [plan for plan in plans if not _is_hidden(plan) or match(plan.target, needy)]
 
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from bot.changes.detect import reaching
 from bot.forges.model import Pull
 from bot.policy.model import Policy
-from bot.records.progress import Happening, Progress
+from bot.records.progress import HistoryEntry, Progress
 from bot.report.headline import Review
 from bot.report.wording import APPLIED_BUT_CLOSED, open_waits_for, rollout_waits_for
-from bot.review.rollout_status import RolloutReport
-from bot.rollout.applied import Standing
+from bot.review.rollout_status import RolloutStatus
+from bot.rollout.applied import ApplyStatus
 from bot.workflows.session import Session
 from bot.workflows.snapshot import Snapshot
 
@@ -20,8 +20,8 @@ def record_review(session: Session, snapshot: Snapshot, review: Review) -> None:
     pull, code = snapshot.pull, snapshot.code
     rows = []
     for outcome in review.decision.outcomes:
-        standing = review.standings.get(outcome.workspace.id, Standing())
-        if code is None or "migration" not in outcome.roles or (review.closed and not standing.migrated):
+        apply_status = review.apply_statuses.get(outcome.workspace.id, ApplyStatus())
+        if code is None or "migration" not in outcome.roles or (review.closed and not apply_status.migrated):
             continue
         migrations = reaching(code.detection.migrations, code.after, outcome.workspace)
         blocked = review.closed or outcome.verdict == "stop" or (bool(outcome.findings) and not outcome.waiting)
@@ -36,15 +36,15 @@ def record_review(session: Session, snapshot: Snapshot, review: Review) -> None:
                 url=pull.url,
                 team=snapshot.policy.team,
                 waiting_for="the pull request to be reopened and merged" if review.closed else open_waits_for(outcome),
-                alerts=(*standing.alerts, APPLIED_BUT_CLOSED) if review.closed else standing.alerts,
-                history=_history(pull, standing.history),
+                alerts=(*apply_status.alerts, APPLIED_BUT_CLOSED) if review.closed else apply_status.alerts,
+                history=_history(pull, apply_status.history),
             )
             for recipe in dict.fromkeys(migration.recipe.id for migration in migrations)
         ]
     session.store.progress.replace(pull.ref.repo, pull.ref.number, rows)
 
 
-def record_rollouts(session: Session, pull: Pull, policy: Policy, reports: Sequence[RolloutReport]) -> None:
+def record_rollouts(session: Session, pull: Pull, policy: Policy, reports: Sequence[RolloutStatus]) -> None:
     rows = []
     for report in reports:
         rollout = report.rollout
@@ -52,31 +52,31 @@ def record_rollouts(session: Session, pull: Pull, policy: Policy, reports: Seque
             continue
         shared_alerts = [f"merged past the check: {rollout.merged_past}"] if rollout.merged_past else []
         shared_alerts += ["stalled"] if report.stalled else []
-        for place in report.places:
+        for status in report.statuses:
             decisions = [
-                Happening(one.at, f"`{one.author}` commented `/stopbox {one.kind}`: {one.reason}")
+                HistoryEntry(one.at, f"`{one.author}` commented `/stopbox {one.kind}`: {one.reason}")
                 for one in report.overrides
-                if one.kind != "applied" and one.workspace in ("", place.workspace.id)
+                if one.kind != "applied" and one.workspace in ("", status.workspace.id)
             ]
-            happenings = [Happening(rollout.merged_at, "merged", pull.url), *place.standing.history, *decisions]
+            entries = [HistoryEntry(rollout.merged_at, "merged", pull.url), *status.apply.history, *decisions]
             rows.append(
                 Progress(
                     repo=pull.ref.repo,
                     repo_path=session.repo.path,
                     recipe=rollout.recipe_id,
-                    workspace=place.workspace.id,
-                    stage=report.stage(place),
+                    workspace=status.workspace.id,
+                    stage=report.stage(status),
                     pull=pull.ref.number,
                     url=pull.url,
                     team=policy.team,
-                    waiting_for=rollout_waits_for(report, place),
-                    alerts=(*report.alerts(place), *shared_alerts),
-                    history=_history(pull, happenings),
+                    waiting_for=rollout_waits_for(report, status),
+                    alerts=(*report.alerts(status), *shared_alerts),
+                    history=_history(pull, entries),
                 )
             )
     session.store.progress.replace(pull.ref.repo, pull.ref.number, rows)
 
 
-def _history(pull: Pull, happenings: Sequence[Happening]) -> tuple[Happening, ...]:
-    opened = Happening(pull.created_at, f"opened by `{pull.author.login}`", pull.url)
-    return (opened, *sorted(happenings, key=lambda happening: happening.at)[-_LONGEST_HISTORY:])
+def _history(pull: Pull, entries: Sequence[HistoryEntry]) -> tuple[HistoryEntry, ...]:
+    opened = HistoryEntry(pull.created_at, f"opened by `{pull.author.login}`", pull.url)
+    return (opened, *sorted(entries, key=lambda entry: entry.at)[-_LONGEST_HISTORY:])

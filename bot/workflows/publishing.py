@@ -54,7 +54,7 @@ def ensure_check(session: Session, pull: Pull, policy: Policy, state: PullState,
     if (earlier.open, earlier.head, earlier.check) != (state.open, state.head, state.check):
         for other in others:
             if other.head in (earlier.head, state.head):
-                session.store.jobs.mark(Job.for_pull(other.ref))
+                session.store.jobs.enqueue(Job.for_pull(other.ref))
 
 
 def notify_of_stop(session: Session, policy: Policy, pull: Pull, decision: Decision) -> None:
@@ -86,7 +86,7 @@ def _write(session: Session, pull: Pull, policy: Policy, state: PullState, check
         session.store.pulls.save(replace(state, check_written="", check_refusal=str(error)))
         raise
     if state.check_refusal:
-        session.store.jobs.mark(Job.for_pull(pull.ref))  # To take the refusal out of the comment.
+        session.store.jobs.enqueue(Job.for_pull(pull.ref))  # To take the refusal out of the comment.
     return replace(state, check_refusal="")
 
 
@@ -98,7 +98,7 @@ def check_queue_commit(session: Session, number: int, commit: str) -> None:
     pull = session.repository.pull(number)
     state = session.store.pulls.get(pull.ref)
     if state is None or state.check is None or state.head != pull.head:
-        session.store.jobs.mark(Job.for_pull(pull.ref))
+        session.store.jobs.enqueue(Job.for_pull(pull.ref))
         raise UnavailableError("the queued pull request has not been decided yet", retry_after=2)
     if state.enforced:
         check = _inherited(session, state, state.check, commit)

@@ -12,7 +12,7 @@ from bot.report.check import check_for
 from bot.report.comment import render_review
 from bot.report.headline import Review
 from bot.review.decision import Decision
-from bot.workflows.commands import Scope, obey
+from bot.workflows.commands import CommandContext, run_commands
 from bot.workflows.fixing import OVERWRITTEN, Fixer
 from bot.workflows.judging import Judging
 from bot.workflows.posted.runs import digest
@@ -27,10 +27,10 @@ def review_pull(session: Session, pull: Pull, earlier: PullState) -> None:
     snapshot = take_snapshot(session, pull, earlier)
     fixer = Fixer(session, snapshot, earlier.fix_commit)
     if writes(snapshot.policy):
-        scope = command_scope(snapshot, lambda _: earlier.shown, fixer.fix)
-        earlier = _with_replies(session, earlier, obey(session, scope, snapshot.comments or (), earlier), fixer)
+        scope = command_context(snapshot, lambda _: earlier.shown, fixer.fix)
+        earlier = _with_replies(session, earlier, run_commands(session, scope, snapshot.comments or (), earlier), fixer)
     if fixer.commit:
-        session.store.jobs.mark(Job.for_pull(pull.ref))
+        session.store.jobs.enqueue(Job.for_pull(pull.ref))
         return
 
     judging = Judging(session, snapshot)
@@ -60,20 +60,20 @@ def build_review(snapshot: Snapshot, judging: Judging, fixer: Fixer, state: Pull
         mode=snapshot.policy.mode,
         detection=snapshot.code.detection if snapshot.code else None,
         rewrite=fixer.rewrite,
-        standings=judging.standings,
+        apply_statuses=judging.apply_statuses,
         posters=frozenset(item.poster for item in snapshot.evidence if item.trusted),
         warnings=tuple(warnings),
         replies=state.replies,
     )
 
 
-def command_scope(
+def command_context(
     snapshot: Snapshot, shown: Callable[[Comment], Mapping[str, Sequence[str]]], fix: Callable[[], str]
-) -> Scope:
+) -> CommandContext:
     rollouts: dict[str, list[PullRef]] = defaultdict(list)
-    for followed, workspace in snapshot.guarded:
+    for followed, workspace in snapshot.in_rollout:
         rollouts[workspace.id].append(followed.rollout.pull)
-    return Scope(snapshot.pull, snapshot.policy, snapshot.workspaces, shown, fix, rollouts)
+    return CommandContext(snapshot.pull, snapshot.policy, snapshot.workspaces, shown, fix, rollouts)
 
 
 def shown_findings(decision: Decision) -> dict[str, tuple[str, ...]]:
@@ -120,9 +120,9 @@ def _follow_up(
     pull, decision = snapshot.pull, review.decision
     record_review(session, snapshot, review)
     if (state.head, state.open) != (earlier.head, earlier.open):
-        session.mark_rollouts()  # This pull request may have been holding a clean-up.
+        session.enqueue_rollouts()  # This pull request may have been holding a clean-up.
     if review.closed:
         return
     if decision.waiting and "cleanup" in decision.roles and (delay := judging.silence_ends_in.total_seconds()) > 0:
-        session.store.jobs.mark(Job.for_pull(pull.ref), delay + 1)
+        session.store.jobs.enqueue(Job.for_pull(pull.ref), delay + 1)
     notify_of_stop(session, snapshot.policy, pull, decision)

@@ -134,10 +134,10 @@ class Session:
             new = [item for item in self.store.evidence.add(self.repo.ref, evidence) if item.counted]
             if new:
                 self.store.targets.remember(self.repo.ref, {item.target for item in new if shows_a_state(item)})
-                self.mark_rollouts()
+                self.enqueue_rollouts()
 
-    def mark_rollouts(self) -> None:
-        self.store.jobs.mark_all(Job.for_pull(rollout.pull) for rollout in self.store.rollouts.live(self.repo.ref))
+    def enqueue_rollouts(self) -> None:
+        self.store.jobs.enqueue_all(Job.for_pull(rollout.pull) for rollout in self.store.rollouts.live(self.repo.ref))
 
 
 def shows_a_state(evidence: Evidence) -> bool:

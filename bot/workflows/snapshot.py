@@ -15,11 +15,11 @@ from bot.records.pull import PullState
 from bot.records.rollout import Rollout
 from bot.report.rendering import MARKER
 from bot.review.timeline import Timeline
-from bot.review.workspace import Code
+from bot.review.workspace import PullRequestCode
 from bot.terraform.paths import is_terraform_path
-from bot.workflows.followed import Followed
-from bot.workflows.posted.binding import Binder
+from bot.workflows.posted.binding import CommitMatcher
 from bot.workflows.posted.evidence import gather_evidence
+from bot.workflows.rollout_context import RolloutContext
 from bot.workflows.session import Session, shows_a_state
 from bot.workspaces.instances import directories_reaching
 from bot.workspaces.reads import reads_any
@@ -37,10 +37,10 @@ class Snapshot:
     """Other people's. None when the pull request is so plainly unrelated that they were not read."""
     own_comment: Comment | None = None
     evidence: Sequence[Evidence] = ()
-    code: Code | None = None
+    code: PullRequestCode | None = None
     own_workspaces: Sequence[Workspace] = ()
     """Those whose calls the pull request changes."""
-    guarded: Sequence[tuple[Followed, Workspace]] = ()
+    in_rollout: Sequence[tuple[RolloutContext, Workspace]] = ()
     """Those in a live rollout that it changes in any way, or has planned."""
     unreadable: InputError | None = None
     overruled: tuple[str, ...] = ()
@@ -51,7 +51,7 @@ class Snapshot:
 
     @property
     def workspaces(self) -> list[Workspace]:
-        every = (*self.own_workspaces, *(workspace for _, workspace in self.guarded))
+        every = (*self.own_workspaces, *(workspace for _, workspace in self.in_rollout))
         return list({workspace.id: workspace for workspace in every}.values())
 
 
@@ -59,25 +59,25 @@ def take_snapshot(
     session: Session, pull: Pull, state: PullState, *, policy: Policy | None = None, also_seen: Sequence[Target] = ()
 ) -> Snapshot:
     """The policy is the base branch's unless one is given. `also_seen` are workspaces about to post a plan."""
-    binder = Binder(session, pull, state)
+    matcher = CommitMatcher(session, pull, state)
     diff = session.repository.diff(pull)
     paths = session.changed_paths(pull, diff)
     rollouts = [one for one in session.store.rollouts.live(pull.ref.repo) if _guards(one, pull)]
     may_matter = any(map(is_terraform_path, paths)) or any(_lies_under(paths, one.workspaces) for one in rollouts)
     policy, unreadable = (policy, None) if policy else _settings(session, pull, diff, paths, needed=may_matter)
-    snapshot = Snapshot(pull, diff, policy, binder.timeline, may_matter, unreadable=unreadable)
+    snapshot = Snapshot(pull, diff, policy, matcher.timeline, may_matter, unreadable=unreadable)
     first_look_at_head = state.head != pull.head and state.comment_id is None
     if policy.mode == "off" or (first_look_at_head and not may_matter and not unreadable and not also_seen):
         return snapshot
 
-    snapshot = _with_comments(session, snapshot, state, binder)
+    snapshot = _with_comments(session, snapshot, state, matcher)
     planned = [*also_seen, *_planned(snapshot.evidence)]
     if unreadable or not (may_matter or (rollouts and planned)):
         return snapshot
     try:
         snapshot = _with_code(session, snapshot, paths, planned)
-        followed = (Followed(session, rollout, policy, diff.base_tip) for rollout in rollouts)
-        return replace(snapshot, guarded=[pair for one in followed for pair in _guarded(one, snapshot, planned)])
+        followed = (RolloutContext(session, rollout, policy, diff.base_tip) for rollout in rollouts)
+        return replace(snapshot, in_rollout=[pair for one in followed for pair in _in_rollout(one, snapshot, planned)])
     except InputError as error:
         return replace(snapshot, unreadable=error)
 
@@ -104,16 +104,16 @@ def _settings(
     return policy, None
 
 
-def _with_comments(session: Session, snapshot: Snapshot, state: PullState, binder: Binder) -> Snapshot:
+def _with_comments(session: Session, snapshot: Snapshot, state: PullState, matcher: CommitMatcher) -> Snapshot:
     pull = snapshot.pull
     comments = session.repository.comments(pull.ref.number)
     own = [one for one in comments if one.mine and (one.id == state.comment_id or one.body.startswith(MARKER))]
     others = [comment for comment in comments if comment not in own]
     # A plan that is new to this look was made after the last one. With no last look, it can be as old as the branch.
     base = state.base_tip if state.base_tip and state.base_branch == pull.base_branch else snapshot.diff.merge_base
-    evidence = gather_evidence(session, pull, others, snapshot.policy, binder, base)
+    evidence = gather_evidence(session, pull, others, snapshot.policy, matcher, base)
     own_comment = own[0] if own else None
-    return replace(snapshot, timeline=binder.timeline, comments=others, own_comment=own_comment, evidence=evidence)
+    return replace(snapshot, timeline=matcher.timeline, comments=others, own_comment=own_comment, evidence=evidence)
 
 
 def _planned(evidence: Sequence[Evidence]) -> list[Target]:
@@ -129,21 +129,23 @@ def _planned(evidence: Sequence[Evidence]) -> list[Target]:
 def _with_code(session: Session, snapshot: Snapshot, paths: frozenset[str], planned: Sequence[Target]) -> Snapshot:
     pull, diff, policy = snapshot.pull, snapshot.diff, snapshot.policy
     before, after, base = map(session.configuration, (diff.merge_base, pull.head, diff.base_tip))
-    code = Code(before, after, base, paths, detect(before, after, session.recipes_at(diff.base_tip)))
+    code = PullRequestCode(before, after, base, paths, detect(before, after, session.recipes_at(diff.base_tip)))
     own = session.workspaces(
         after, code.changed_directories(policy), policy, base=base, base_branch=pull.base_branch, also_seen=planned
     )
     code = msgspec.structs.replace(
         code,
         new_workspaces=_newly_declared(session, snapshot, code, own),
-        newcomers=_newcomers(session, snapshot, code),
+        added_on_base=_added_on_base(session, snapshot, code),
     )
     settings = session.repository.file(diff.base_tip, POLICY_FILE)
     overruled = session.services.policy.overruled(session.repo.path, settings) if pull.state == "open" else ()
     return replace(snapshot, code=code, own_workspaces=own, overruled=overruled)
 
 
-def _guarded(followed: Followed, snapshot: Snapshot, planned: Sequence[Target]) -> Iterator[tuple[Followed, Workspace]]:
+def _in_rollout(
+    followed: RolloutContext, snapshot: Snapshot, planned: Sequence[Target]
+) -> Iterator[tuple[RolloutContext, Workspace]]:
     code = snapshot.code
     fitting = (match(target, followed.workspaces) for target in planned if target != Target())
     has_planned = {fits[0] for fits in fitting if len(fits) == 1}
@@ -153,7 +155,7 @@ def _guarded(followed: Followed, snapshot: Snapshot, planned: Sequence[Target]) 
             yield followed, workspace
 
 
-def _newcomers(session: Session, snapshot: Snapshot, code: Code) -> tuple[Workspace, ...]:
+def _added_on_base(session: Session, snapshot: Snapshot, code: PullRequestCode) -> tuple[Workspace, ...]:
     directories = {migration.old.directory for migration in code.detection.migrations}
     on_base, before, after = (
         {each for directory in directories for each in directories_reaching(config, directory)}
@@ -164,7 +166,9 @@ def _newcomers(session: Session, snapshot: Snapshot, code: Code) -> tuple[Worksp
     return tuple(workspace for workspace in found if workspace.directory in new)
 
 
-def _newly_declared(session: Session, snapshot: Snapshot, code: Code, own: Sequence[Workspace]) -> frozenset[str]:
+def _newly_declared(
+    session: Session, snapshot: Snapshot, code: PullRequestCode, own: Sequence[Workspace]
+) -> frozenset[str]:
     declared = [workspace for workspace in own if workspace.found_by in code.paths]
     if not declared:
         return frozenset()

@@ -20,20 +20,20 @@ def sweep_repository(session: Session) -> None:
     behind = {pull.ref for pull in open_pulls if _is_behind(session, pull, states.get(pull.ref))}
     behind |= states.keys() - {pull.ref for pull in open_pulls}
     for ref in behind:
-        session.store.jobs.mark(Job.for_pull(ref))
+        session.store.jobs.enqueue(Job.for_pull(ref))
     # Whatever a missed merge could turn green, the gate or the clean-up, asks again and is held by a refusal.
     with suppress(ForgeError):
-        mark_unseen_merges(session, MERGES_ARE_NOTICED_FOR)
-    session.mark_rollouts()
+        enqueue_unseen_merges(session, MERGES_ARE_NOTICED_FOR)
+    session.enqueue_rollouts()
 
 
-def mark_unseen_merges(session: Session, within: timedelta) -> list[PullRef]:
+def enqueue_unseen_merges(session: Session, within: timedelta) -> list[PullRef]:
     """Merged pull requests that may still lack their rollouts."""
     unseen = []
     for pull in session.merged_within(within):
         state = session.store.pulls.get(pull.ref)
         if state is None or not state.merged:
-            session.store.jobs.mark(Job.for_pull(pull.ref))
+            session.store.jobs.enqueue(Job.for_pull(pull.ref))
             unseen.append(pull.ref)
     return unseen
 

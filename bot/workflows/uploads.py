@@ -13,16 +13,16 @@ from bot.records.pull import PullState
 from bot.report.answers import answer_for
 from bot.review.current_plan import Selection
 from bot.review.decision import Decision, Uncounted, is_elsewhere
-from bot.review.outcome import Outcome, assess
+from bot.review.outcome import Outcome, outcome_of
 from bot.review.timeline import Timeline
-from bot.review.workspace import Guard, guard_duty
-from bot.workflows.follow import gate_duty
-from bot.workflows.followed import Followed
+from bot.review.workspace import LiveRollout, rollout_check
+from bot.workflows.follow import gate_check
 from bot.workflows.judging import Judging
 from bot.workflows.posted.binding import FORGE_LAG
+from bot.workflows.rollout_context import RolloutContext
 from bot.workflows.session import Services, Session
 from bot.workflows.snapshot import Snapshot, take_snapshot
-from bot.workflows.sweep import MERGES_ARE_NOTICED_FOR, mark_unseen_merges
+from bot.workflows.sweep import MERGES_ARE_NOTICED_FOR, enqueue_unseen_merges
 from bot.workspaces.workspace import Target, Workspace, match
 
 
@@ -137,7 +137,7 @@ def _evidence_of(submission: Submission, pull: Pull | None, commit: str) -> Evid
 def _record(session: Session, evidence: Evidence, pull: Pull | None) -> None:
     session.record([evidence])
     if pull:
-        session.store.jobs.mark(Job.for_pull(pull.ref))
+        session.store.jobs.enqueue(Job.for_pull(pull.ref))
 
 
 def _answer_on(session: Session, pull: Pull, plan: Evidence) -> Answer:
@@ -177,16 +177,16 @@ def _gating_pulls(session: Session, target: Target, commit: str) -> Iterator[Pul
 
 def _wait_for_rollouts(session: Session) -> None:
     """CI can be quicker than the merge's webhook, and a plan must not pass because its rollout is not known yet."""
-    if mark_unseen_merges(session, MERGES_ARE_NOTICED_FOR):
+    if enqueue_unseen_merges(session, MERGES_ARE_NOTICED_FOR):
         raise UnavailableError("a recent merge has not been looked at yet", retry_after=1)
 
 
-def _live_rollouts(session: Session) -> Iterator[Followed]:
+def _live_rollouts(session: Session) -> Iterator[RolloutContext]:
     for rollout in session.store.rollouts.live(session.repo.ref):
         tip = session.tip(rollout.base_branch) or rollout.merge_commit
         policy = session.best_policy(tip)
         if policy.mode != "off":
-            yield Followed(session, rollout, policy, tip)
+            yield RolloutContext(session, rollout, policy, tip)
 
 
 def _decide_after_merge(session: Session, plan: Evidence) -> Decision:
@@ -194,28 +194,28 @@ def _decide_after_merge(session: Session, plan: Evidence) -> Decision:
     uncounted = []
     for followed in _live_rollouts(session):
         fits = match(plan.target, followed.workspaces)
-        cases = (followed.bystander_case(workspace, migrated=False) for workspace in followed.workspaces)
+        contexts = (followed.other_pull_context(workspace, migrated=False) for workspace in followed.workspaces)
         if len(fits) == 1 and plan.target != Target():
             outcomes += _gate(followed, fits[0], plan)
-        elif fits or not is_elsewhere(plan, [session.configuration(followed.tip)], cases):
+        elif fits or not is_elsewhere(plan, [session.configuration(followed.tip)], contexts):
             uncounted.append(Uncounted(plan, "ambiguous" if fits else "unmatched"))
     return Decision(tuple(outcomes), tuple(uncounted))
 
 
-def _gate(followed: Followed, workspace: Workspace, plan: Evidence) -> list[Outcome]:
+def _gate(followed: RolloutContext, workspace: Workspace, plan: Evidence) -> list[Outcome]:
     if followed.is_of_another_branch(plan, workspace):
         return []
     commit = plan.commit or followed.tip
-    applied = followed.standing(workspace).applied
-    case = followed.bystander_case(workspace, migrated=applied)
+    applied = followed.apply_status(workspace).applied
+    context = followed.other_pull_context(workspace, migrated=applied)
     number = followed.rollout.pull.number
-    if followed.side(commit, workspace) == "old":
+    if followed.code_state(commit, workspace) == "old":
         # A workspace that is promoted later still runs the old code, and may well have to mend it meanwhile.
         if followed.is_reverted(workspace) or not (applied or followed.undoes(plan, workspace)):
             return []
-        duty = guard_duty(Guard(number, case, "old", "old"), expects_plan=True)
+        check = rollout_check(LiveRollout(number, context, "old", "old"), expects_plan=True)
     elif applied:
-        duty = guard_duty(Guard(number, case, "migrated", "migrated"), expects_plan=True)
+        check = rollout_check(LiveRollout(number, context, "migrated", "migrated"), expects_plan=True)
     else:
-        duty = gate_duty(followed, workspace, commit)
-    return [assess([duty], Selection(plan), followed.overrides)]
+        check = gate_check(followed, workspace, commit)
+    return [outcome_of([check], Selection(plan), followed.overrides)]

@@ -22,20 +22,20 @@ class Sessions:
     def start(self, reader: Reader) -> str:
         key = Fernet.generate_key().decode()
         expires = self._store.now() + LIFETIME
-        self._store.vaulted.put(f"reader:{key}", Fernet(key).encrypt(msgspec.msgpack.encode(reader)), expires)
+        self._store.encrypted_blobs.put(f"reader:{key}", Fernet(key).encrypt(msgspec.msgpack.encode(reader)), expires)
         # Each page asks for this empty row, and not for the list of repositories, which may be long.
-        self._store.vaulted.put(f"session:{key}", b"", expires)
+        self._store.encrypted_blobs.put(f"session:{key}", b"", expires)
         return key
 
     def reader(self, key: str | None) -> Reader | None:
-        return self._readers(key) if key and self._store.vaulted.get(f"session:{key}") is not None else None
+        return self._readers(key) if key and self._store.encrypted_blobs.get(f"session:{key}") is not None else None
 
     def end(self, key: str) -> None:
-        self._store.vaulted.delete(f"session:{key}")
-        self._store.vaulted.delete(f"reader:{key}")
+        self._store.encrypted_blobs.delete(f"session:{key}")
+        self._store.encrypted_blobs.delete(f"reader:{key}")
 
     def _read(self, key: str) -> Reader | None:
-        sealed = self._store.vaulted.get(f"reader:{key}")
+        sealed = self._store.encrypted_blobs.get(f"reader:{key}")
         return None if sealed is None else msgspec.msgpack.decode(Fernet(key).decrypt(sealed), type=Reader)
 
 

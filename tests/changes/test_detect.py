@@ -136,7 +136,7 @@ def test_other_changes_are_no_migration(before, after):
     ],
 )
 def test_a_source_change_that_no_recipe_fits_is_unguided(before, after):
-    (found,) = changes({"a.tf": before}, {"a.tf": after}).unguided
+    (found,) = changes({"a.tf": before}, {"a.tf": after}).without_recipe
     assert found.recipe == built_in().no_recipe
 
 

@@ -1,10 +1,10 @@
 import pytest
 
 from bot.basics.errors import UnavailableError
+from bot.ci.change_scope import ChangeScope
 from bot.ci.client import RefusedError
-from bot.ci.footprint import Footprint
+from bot.ci.deadline import Deadline
 from bot.ci.gate import GRACE_SECONDS, decide
-from bot.ci.patience import Patience
 from bot.ci.replies import GateReply
 
 LIMIT = 600
@@ -24,8 +24,8 @@ def run(touches, *replies):
             raise reply
         return reply
 
-    patience = Patience(LIMIT, clock=lambda: sum(pauses), sleep=pauses.append)
-    return decide(Footprint(touches, "Why."), ask, patience, lines.append), sum(pauses), lines
+    patience = Deadline(LIMIT, clock=lambda: sum(pauses), sleep=pauses.append)
+    return decide(ChangeScope(touches, "Why."), ask, patience, lines.append), sum(pauses), lines
 
 
 @pytest.mark.parametrize(("reply", "opens"), [(DOWN, True), (UNDECIDED, True), (REFUSED, True), (FAILURE, False)])

@@ -7,7 +7,7 @@ from bot.basics.errors import UnavailableError
 from bot.basics.refs import RepoRef
 from bot.ci.identity import IdentityTokens, Issuer, Sender, TokenRefusedError, default_issuer
 from bot.ci.signing_keys import FRESH_SECONDS, REFETCH_SECONDS, USABLE_SECONDS, SigningKeys
-from bot.records.evidence import Run
+from bot.records.evidence import CiRun
 from tests.support.issuer import ACTIONS, AUDIENCE, GITLAB_CI, HEAD, TEST_MERGE, start_issuer
 
 
@@ -23,19 +23,19 @@ def verify(issuer, token, forge="github"):
 
 def test_an_actions_token_names_its_repository_pull_request_and_test_merge(issuer):
     assert verify(issuer, issuer.token(ACTIONS)) == Sender(
-        RepoRef("github", "forge.example.com", 7), "github-actions:author", Run(TEST_MERGE, pull=12)
+        RepoRef("github", "forge.example.com", 7), "github-actions:author", CiRun(TEST_MERGE, pull=12)
     )
 
 
 def test_a_branch_that_is_named_like_a_pull_request_is_not_one(issuer):
     token = issuer.token(ACTIONS, event_name="push", ref="refs/heads/refs/pull/12/merge")
-    assert verify(issuer, token).run == Run(TEST_MERGE)
+    assert verify(issuer, token).run == CiRun(TEST_MERGE)
 
 
 @pytest.mark.parametrize("job_project_id", ["7", None])
 def test_a_gitlab_token_names_its_project_and_pipeline(issuer, job_project_id):
     assert verify(issuer, issuer.token(GITLAB_CI, job_project_id=job_project_id), "gitlab") == Sender(
-        RepoRef("gitlab", "forge.example.com", 7), "gitlab-ci:author", Run(HEAD, pipeline=900)
+        RepoRef("gitlab", "forge.example.com", 7), "gitlab-ci:author", CiRun(HEAD, pipeline=900)
     )
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from bot.basics.refs import Job
 from bot.store.database import Store
-from bot.worker.chores import SWEEP_TIMER
+from bot.worker.periodic import SWEEP_TIMER
 from tests.support.ci_job import stopbox
 from tests.support.guide import create_repo
 from tests.support.vault import token_settings
@@ -101,7 +101,7 @@ def test_the_queue_fails_without_a_worker_or_with_a_late_job(github, doctor, dat
         assert subjects(doctor(github, DATABASE_URL=database_url), False) == ["Queue"]
         store.timers.take(SWEEP_TIMER, 900)
         assert {"Database", "Queue"} <= set(subjects(doctor(github, DATABASE_URL=database_url), True))
-        store.jobs.mark(Job("repo", github.repo(create_repo(github)).ref), delay=-600)
+        store.jobs.enqueue(Job("repo", github.repo(create_repo(github)).ref), delay=-600)
         assert subjects(doctor(github, DATABASE_URL=database_url), False) == ["Queue"]
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.basics.refs import PullRef
-from bot.ci.footprint import find_footprint
+from bot.ci.change_scope import find_footprint
 from bot.records.pull import Check, PullState
 from tests.support.ci_job import commit, git, stopbox
 from tests.support.loopback import serving

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from bot.records.evidence import Answer, Run
+from bot.records.evidence import Answer, CiRun
 from bot.records.findings import Finding
 from bot.workspaces.workspace import Target
 from tests.support.ci_job import stopbox
@@ -124,7 +124,7 @@ def test_in_actions_it_needs_no_secret_and_names_the_head(server, issuer, tmp_pa
     )
     assert result.exit_code == 0, result.output
     (stored,) = server.api.submissions()
-    assert (stored.upload.commit, stored.upload.pull, stored.run) == (HEAD, 12, Run(TEST_MERGE, pull=12))
+    assert (stored.upload.commit, stored.upload.pull, stored.run) == (HEAD, 12, CiRun(TEST_MERGE, pull=12))
 
 
 def test_in_atlantis_a_target_in_the_comment_makes_the_plan_incomplete(server):

@@ -61,7 +61,7 @@ class Deployment(ExitStack):
         """Spares the test each back-off. Only a job that is to be tried again anyway is marked."""
         resting = select(jobs.c.value).where(jobs.c.failures > 0, jobs.c.holder.is_(None))
         with suppress(UnavailableError):
-            self.store.jobs.mark_all(self.store.database.values(resting, Job))
+            self.store.jobs.enqueue_all(self.store.database.values(resting, Job))
 
 
 def at_first_write(sandbox, text, action):

@@ -17,12 +17,12 @@ def die_if_asked(moment):
 
 
 def add_deaths(wiring):
-    def on_mark(delay):
+    def on_enqueue(delay):
         die_if_asked("after")
         wiring.queue.wake(delay)
 
     event.listen(wiring.store.database.engine, "commit", lambda _: die_if_asked("before"))
-    wiring.store.jobs.on_mark = on_mark
+    wiring.store.jobs.on_enqueue = on_enqueue
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ def test_a_comment_that_lands_after_its_worker_has_gone_is_not_posted_again(depl
             carry_on.set()
             wait_until(lambda: playing.repo.pulls[1].stopbox_comments)
             deployment.store.database.change(update(jobs).values(not_before=0))  # Its rest is half the lease.
-            deployment.store.jobs.on_mark(0)
+            deployment.store.jobs.on_enqueue(0)
         deployment.catch_up(playing)
         if step.name == "fixed":
             break

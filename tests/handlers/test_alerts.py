@@ -4,7 +4,7 @@ import yaml
 
 from bot.store.database import Store
 from bot.vault.rotation import RotatingSecret, Timing
-from bot.worker.chores import Chores
+from bot.worker.periodic import PeriodicTasks
 from handlers.app import create_app
 from handlers.edge import Edge, Webhook
 from tests.support.places import ROOT
@@ -12,7 +12,7 @@ from tests.support.places import ROOT
 
 def test_every_example_alert_reads_a_metric_that_is_served(tmp_path):
     store = Store.open(f"sqlite:///{tmp_path}/stopbox.db")
-    Chores(store, []).run_due()
+    PeriodicTasks(store, []).run_due()
     RotatingSecret("STOPBOX_SECRET", str, Timing()).refresh(older_than=0)
     page = create_app(Edge(store, [Webhook("toy", print, print)])).test_client().get("/metrics").text
 

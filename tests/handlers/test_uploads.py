@@ -4,7 +4,7 @@ import pytest
 
 from bot.basics.refs import Job, PullRef
 from bot.ci.validation import MAX_UPLOAD_BYTES
-from bot.records.evidence import Answer, Run
+from bot.records.evidence import Answer, CiRun
 from bot.records.pull import Check, PullState
 from tests.support.issuer import ACTIONS, HEAD, TEST_MERGE, start_issuer
 from tests.support.upload_api import INFRA, UploadApi
@@ -47,7 +47,7 @@ def test_an_upload_waits_for_a_worker_and_then_has_its_answer(api):
 def test_an_identity_token_ties_the_upload_to_its_run(api, issuer):
     assert post(api, issuer.token(ACTIONS), repository_id=7).status_code == 202
     (stored,) = api.submissions()
-    assert (stored.repo, stored.author, stored.run) == (INFRA.ref, "github-actions:author", Run(TEST_MERGE, pull=12))
+    assert (stored.repo, stored.author, stored.run) == (INFRA.ref, "github-actions:author", CiRun(TEST_MERGE, pull=12))
 
 
 def test_a_retry_is_stored_once_and_its_key_cannot_be_used_for_something_else(api):
@@ -120,7 +120,7 @@ def test_another_heads_pass_does_not_count_and_a_look_is_asked_for(api):
 )
 def test_a_check_is_not_final_while_a_newer_event_waits_for_its_look(api, stored, delay, told):
     api.store.pulls.save(PullState(PULL, head=HEAD, check=Check(stored, "As of the last look")))
-    api.store.jobs.mark(Job.for_pull(PULL), delay)
+    api.store.jobs.enqueue(Job.for_pull(PULL), delay)
     assert get(api, api.token, f"pulls/12/checks/{HEAD}").json["state"] == told
 
 

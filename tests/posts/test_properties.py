@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from bot.basics.errors import InputError
 from bot.verdict.judge import judge
-from tests.support.judging import case_of, lab_files
+from tests.support.judging import context_of, lab_files
 from tests.support.plan_samples import lab_file, plan_of, post_of, summary
 
 SCENARIO = "log-group-dropped"
@@ -18,7 +18,7 @@ FORMS = {
     "terragrunt": "".join(f"12:00:00.000 STDOUT tofu: {line}\n" for line in TEXT.split("\n") if line),
 }
 # The code is that of a correct migration, so that only the plan stands between the damage and a pass.
-CASE = case_of(lab_files("guide-example", "before"), lab_files("guide-example", "after"))
+CASE = context_of(lab_files("guide-example", "before"), lab_files("guide-example", "after"))
 
 
 def plans_in(text):

@@ -8,7 +8,7 @@ from bot.recipes.syntax import steps_of
 from bot.translation.inputs import inputs_anywhere
 from bot.translation.paths import Match, find
 from bot.verdict.judge import judge
-from tests.support.judging import case_of
+from tests.support.judging import context_of
 from tests.support.migrating import config, migrated, widget
 
 _VERSIONS = {"alb": "8.7.0", "ecs": "5.12.1", "eks": "20.37.2"}
@@ -25,7 +25,7 @@ def translated(module, body):
     before = caller(module, body)
     outcome = migrated(before)
     assert outcome.problems == []
-    assert judge(None, case_of(before, outcome.files)).findings == ()
+    assert judge(None, context_of(before, outcome.files)).findings == ()
     after = config(outcome.files)
     root = inputs_anywhere(after, after.module(".").calls[0]).root
     return lambda path: next((match.entry.text for match in find(Match(root), steps_of(path)).matches), None), outcome

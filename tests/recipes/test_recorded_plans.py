@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from bot.verdict.judge import judge
-from tests.support.judging import case_of, change, plan_of, with_changes
+from tests.support.judging import change, context_of, plan_of, with_changes
 from tests.support.migrating import migrated
 from tests.support.recordings import RECORDINGS, files_of, recorded_plan
 
@@ -19,7 +19,7 @@ def judged(recording, plan=None, without=None):
     after = files_of(recording, "after")
     lacking = {path: re.sub(without, "", text) for path, text in after.items()} if without else after
     assert (lacking != after) == bool(without)
-    return judge(plan or recorded_plan(recording), case_of(files_of(recording, "before"), lacking))
+    return judge(plan or recorded_plan(recording), context_of(files_of(recording, "before"), lacking))
 
 
 def with_change(recording, extra):
@@ -52,7 +52,7 @@ def test_a_call_whose_version_is_already_raised_gets_the_same_translation(record
 @pytest.mark.parametrize("recording", RECORDINGS)
 def test_the_recorded_plan_passes(recording):
     judgement = judged(recording)
-    assert (judgement.findings, judgement.trace) == ((), "carries")
+    assert (judgement.findings, judgement.effect) == ((), "migrates")
 
 
 @pytest.mark.parametrize("recording", RECORDINGS)
@@ -138,4 +138,4 @@ def test_an_ecs_cluster_with_no_services_passes_on_its_tag_alone():
     before = 'module "ecs" {\n  source  = "terraform-aws-modules/ecs/aws"\n  version = "5.12.1"\n}\n'
     plan = recorded_plan(ECS)
     of_cluster = tuple(each for each in plan.changes if each.address.startswith("module.ecs.module.cluster."))
-    assert judge(plan_of(*of_cluster), case_of(before, migrated(before).text)).findings == ()
+    assert judge(plan_of(*of_cluster), context_of(before, migrated(before).text)).findings == ()

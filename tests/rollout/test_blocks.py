@@ -7,7 +7,7 @@ import pytest
 from bot.changes.detect import detect
 from bot.recipes.loading import built_in
 from bot.records.rollout import OwnedBlock
-from bot.rollout.blocks import owned_blocks, present, relocated, side_of, without_blocks
+from bot.rollout.blocks import code_state_of, owned_blocks, present, relocated, without_blocks
 from tests.support.code import configuration, module_block, moved_block
 from tests.support.places import tool
 
@@ -30,7 +30,7 @@ def test_a_migration_owns_the_added_blocks_that_concern_its_call():
         + THEIRS,
     }
     found = detect(configuration(before), configuration(after), built_in())
-    owned = owned_blocks(found.unguided[0], configuration(after), found.added_moves)
+    owned = owned_blocks(found.without_recipe[0], configuration(after), found.added_moves)
     assert [(block.directory, block.source) for block in owned] == [
         (".", 'module.w.module.m["k"].t.c'),
         ("w", "module.old"),
@@ -112,10 +112,10 @@ def test_blocks_and_calls_are_followed_into_a_renamed_directory_and_not_into_a_n
         }
 
     then = configuration(root("envs/prod") | root("envs/dev"))
-    migrations = detect(configuration(root("envs/prod", "1.0.0") | root("envs/dev")), then, built_in()).unguided
+    migrations = detect(configuration(root("envs/prod", "1.0.0") | root("envs/dev")), then, built_in()).without_recipe
     owned = [OwnedBlock("envs/prod", "module.m.t.a", "module.m.t.b")]
     renamed, deleted = configuration(root("live/prod") | root("live/dev")), configuration(root("live/dev"))
 
     assert without_blocks(renamed, relocated(owned, then, renamed)) == {"live/prod/moved.tf": None}
     assert present(deleted, relocated(owned, then, deleted)) == ()
-    assert [side_of(now, migrations, owned, then) for now in (renamed, deleted)] == ["migrated", "unknown"]
+    assert [code_state_of(now, migrations, owned, then) for now in (renamed, deleted)] == ["migrated", "unknown"]

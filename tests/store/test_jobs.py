@@ -13,10 +13,10 @@ def job(repo=1, number=1):
 
 
 def test_a_burst_during_a_look_costs_one_more_look(store):
-    store.jobs.mark(job())
+    store.jobs.enqueue(job())
     first = store.jobs.claim(LEASE)
     for _ in range(30):
-        store.jobs.mark(job())
+        store.jobs.enqueue(job())
     assert store.jobs.claim(LEASE) is None
 
     store.jobs.finish(first)
@@ -25,21 +25,21 @@ def test_a_burst_during_a_look_costs_one_more_look(store):
 
 
 def test_a_delayed_job_waits_unless_it_is_marked_again(store, clock):
-    store.jobs.mark(job(number=1), 60)
-    store.jobs.mark(job(number=2), 60)
+    store.jobs.enqueue(job(number=1), 60)
+    store.jobs.enqueue(job(number=2), 60)
     assert store.jobs.claim(LEASE) is None
 
-    store.jobs.mark(job(number=2))
-    store.jobs.mark(job(number=2), 600)
+    store.jobs.enqueue(job(number=2))
+    store.jobs.enqueue(job(number=2), 600)
     assert store.jobs.claim(600).job == job(number=2)
     clock.advance(60)
     assert store.jobs.claim(LEASE).job == job(number=1)
 
 
 def test_a_running_job_can_ask_for_a_later_look(store, clock):
-    store.jobs.mark(job())
+    store.jobs.enqueue(job())
     lease = store.jobs.claim(LEASE)
-    store.jobs.mark(job(), 60)
+    store.jobs.enqueue(job(), 60)
     store.jobs.finish(lease)
 
     assert store.jobs.claim(LEASE) is None
@@ -48,20 +48,20 @@ def test_a_running_job_can_ask_for_a_later_look(store, clock):
 
 
 def test_a_mark_cuts_a_back_off_short_but_not_a_rate_limit(store, clock):
-    store.jobs.mark(job())
+    store.jobs.enqueue(job())
     store.jobs.fail(store.jobs.claim(LEASE), back_off=600)
     assert store.jobs.claim(LEASE) is None
 
-    store.jobs.mark(job())
+    store.jobs.enqueue(job())
     store.jobs.fail(store.jobs.claim(LEASE), back_off=600, at_least=60)
-    store.jobs.mark(job())
+    store.jobs.enqueue(job())
     assert store.jobs.claim(LEASE) is None
     clock.advance(60)
     assert store.jobs.claim(LEASE).failures == 2
 
 
 def test_an_expired_lease_passes_on_and_its_old_holder_can_do_nothing(store, clock):
-    store.jobs.mark(job())
+    store.jobs.enqueue(job())
     old = store.jobs.claim(LEASE)
     clock.advance(LEASE - 1)
     assert store.jobs.renew(old, LEASE)
@@ -77,7 +77,7 @@ def test_an_expired_lease_passes_on_and_its_old_holder_can_do_nothing(store, clo
 
 
 def test_a_job_is_outstanding_from_when_it_is_due_until_it_is_done(store, clock):
-    store.jobs.mark(job(), 60)
+    store.jobs.enqueue(job(), 60)
     assert not store.jobs.outstanding(job())
 
     clock.advance(60)
@@ -93,9 +93,9 @@ def test_a_job_is_outstanding_from_when_it_is_due_until_it_is_done(store, clock)
 
 def test_repositories_take_turns(store):
     for number in range(5):
-        store.jobs.mark(job(1, number))
-    store.jobs.mark(job(2))
-    store.jobs.mark(Job("hcp", None, "run"))
+        store.jobs.enqueue(job(1, number))
+    store.jobs.enqueue(job(2))
+    store.jobs.enqueue(Job("hcp", None, "run"))
 
     order = [None]
     for _ in range(4):
@@ -105,9 +105,9 @@ def test_repositories_take_turns(store):
 
 
 def test_spreading_cuts_a_delay_short_but_not_a_back_off(store):
-    store.jobs.mark(job(1))
+    store.jobs.enqueue(job(1))
     store.jobs.fail(store.jobs.claim(LEASE), back_off=600)
-    store.jobs.mark(job(2), 600)
+    store.jobs.enqueue(job(2), 600)
     store.jobs.spread({job(1): 0, job(2): 0, job(3): 10})
 
     assert (store.jobs.claim(LEASE).job, store.jobs.claim(LEASE)) == (job(2), None)
@@ -116,12 +116,12 @@ def test_spreading_cuts_a_delay_short_but_not_a_back_off(store):
 
 def test_the_backlog_counts_due_running_and_failing_jobs(store, clock):
     assert store.jobs.backlog() == Backlog(0, 0, 0, 0)
-    store.jobs.mark(job(1))
+    store.jobs.enqueue(job(1))
     store.jobs.fail(store.jobs.claim(LEASE), back_off=0)
     store.jobs.fail(store.jobs.claim(LEASE), back_off=600)
-    store.jobs.mark(job(2))
+    store.jobs.enqueue(job(2))
     store.jobs.claim(LEASE)
-    store.jobs.mark(job(3))
+    store.jobs.enqueue(job(3))
     clock.advance(5)
 
     assert store.jobs.backlog() == Backlog(due=1, running=1, failing=1, oldest_due_seconds=5)
@@ -146,10 +146,10 @@ def test_replicas_never_get_the_same_job_or_timer(database_url):
 def test_writes_made_together_land_whole_and_wake_a_worker_only_then(store):
     seen_on_waking = []
     with ThreadPoolExecutor(1) as worker:
-        store.jobs.on_mark = lambda delay: seen_on_waking.append(worker.submit(store.jobs.waiting).result())
+        store.jobs.on_enqueue = lambda delay: seen_on_waking.append(worker.submit(store.jobs.waiting).result())
         with suppress(KeyError), store.together():
-            store.jobs.mark(job(number=1))
+            store.jobs.enqueue(job(number=1))
             raise KeyError
         with store.together():
-            store.jobs.mark(job(number=2))
+            store.jobs.enqueue(job(number=2))
     assert seen_on_waking == [[job(number=2)]]

@@ -49,7 +49,7 @@ def test_a_reused_path_finds_the_later_repository(store, clock):
 
 def test_forgetting_a_repository_drops_its_jobs_and_keeps_its_rollouts(store):
     store.repos.remember(Repo(REPO, "team/infra"))
-    store.jobs.mark(Job.for_pull(PULL))
+    store.jobs.enqueue(Job.for_pull(PULL))
     store.rollouts.save(rollout())
 
     store.repos.forget(REPO)
@@ -156,12 +156,12 @@ def test_a_token_works_until_it_expires_or_is_revoked_and_is_never_stored(store,
 
 def test_a_vaulted_secret_is_gone_once_deleted_or_expired(store, clock):
     for key in ("deleted", "expired"):
-        store.vaulted.put(key, b"\0cipher", clock() + HOUR)
-    store.vaulted.delete("deleted")
-    assert (store.vaulted.get("deleted"), store.vaulted.get("expired")) == (None, b"\0cipher")
+        store.encrypted_blobs.put(key, b"\0cipher", clock() + HOUR)
+    store.encrypted_blobs.delete("deleted")
+    assert (store.encrypted_blobs.get("deleted"), store.encrypted_blobs.get("expired")) == (None, b"\0cipher")
 
     clock.advance(hours=1)
-    assert store.vaulted.get("expired") is None
+    assert store.encrypted_blobs.get("expired") is None
 
 
 def test_of_deliveries_that_arrive_together_each_is_stored_whole_or_not_at_all(store):

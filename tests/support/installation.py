@@ -55,7 +55,7 @@ class Installation:
 
     def sweep(self, repo):
         self.store.repos.remember(self.sandbox.repo(repo))
-        self.store.jobs.mark(Job("repo", self.sandbox.repo(repo).ref))
+        self.store.jobs.enqueue(Job("repo", self.sandbox.repo(repo).ref))
         self.settle()
 
     def check(self, pull):

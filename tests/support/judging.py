@@ -10,7 +10,7 @@ from bot.recipes.loading import built_in, parse_recipe
 from bot.terraform.configuration import Configuration
 from bot.terraform.plans.model import Change, Plan
 from bot.terraform.tree import MemoryTree
-from bot.verdict.call import Case
+from bot.verdict.call import PlanContext
 from bot.workspaces.workspace import Workspace
 from tests.support.places import LAB
 
@@ -49,15 +49,15 @@ def lab_files(scenario, side):
     return {path.relative_to(folder).as_posix(): path.read_text() for path in folder.rglob("*") if path.is_file()}
 
 
-def case_of(before, after, *, recipe=None, workspace=None, **fields):
+def context_of(before, after, *, recipe=None, workspace=None, **fields):
     """`before` and `after` are files by path, or the text of `main.tf`. `recipe` is YAML."""
     old, new = (
         Configuration(MemoryTree({"main.tf": side} if isinstance(side, str) else side)) for side in (before, after)
     )
     book = built_in().with_recipes([parse_recipe(recipe, "recipe.yml")] if recipe else [])
     found = detect(old, new, book)
-    return Case(
-        (*found.migrations, *found.unguided),
+    return PlanContext(
+        (*found.migrations, *found.without_recipe),
         old,
         new,
         workspace or Workspace("."),
@@ -67,8 +67,8 @@ def case_of(before, after, *, recipe=None, workspace=None, **fields):
     )
 
 
-def lab_case(scenario="guide-example", **fields):
-    return case_of(lab_files(scenario, "before"), lab_files(scenario, "after"), **fields)
+def lab_context(scenario="guide-example", **fields):
+    return context_of(lab_files(scenario, "before"), lab_files(scenario, "after"), **fields)
 
 
 def with_changes(plan, *changes):

@@ -3,7 +3,7 @@
 from textwrap import dedent, indent
 
 from bot.changes.detect import detect
-from bot.editing.rewrite import mend, rewrite
+from bot.editing.rewrite import fix, rewrite
 from bot.recipes.book import RecipeBook
 from bot.recipes.loading import built_in, parse_recipe
 from bot.terraform.configuration import Configuration
@@ -64,7 +64,7 @@ def migrated(files, book=None, **options):
 
 def mended(old, new, book=None, keys=None):
     before, after = config(old), config(new)
-    return Outcome(new, mend(detect(before, after, book or built_in()).migrations, before, after, keys))
+    return Outcome(new, fix(detect(before, after, book or built_in()).migrations, before, after, keys))
 
 
 def findings(old, new, book=None, workspace=None):

@@ -8,9 +8,9 @@ from tests.support.judging import (
     CALL,
     LOG_GROUP,
     at,
-    case_of,
     change,
-    lab_case,
+    context_of,
+    lab_context,
     lab_plan,
     new_call,
     old_call,
@@ -22,7 +22,7 @@ OLD_SERVICE = "aws_ecs_service.upwind_cluster_manager[0]"
 
 
 def judged(scenario):
-    return judge(lab_plan(scenario), lab_case(scenario))
+    return judge(lab_plan(scenario), lab_context(scenario))
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_terraforms_own_errors_are_explained(scenario, words):
 def test_an_unsupported_argument_is_named_and_can_be_mended():
     error = Diagnostic("Unsupported argument", "main.tf", 9, "create_scanner")
 
-    (finding,) = judge(Plan(gaps=(Gap("errored", ""),), errors=(error,)), lab_case()).findings
+    (finding,) = judge(Plan(gaps=(Gap("errored", ""),), errors=(error,)), lab_context()).findings
 
     assert "`create_scanner` at `main.tf:9`" in finding.message
     assert finding.fixable
@@ -97,7 +97,7 @@ def test_a_renamed_label_gets_one_block_for_the_whole_module():
 def test_a_rename_is_suggested_only_when_the_pair_is_clear(destroyed, created, pairs):
     changes = [change("-", each) for each in destroyed] + [change("+", each) for each in created]
 
-    findings = judge(with_changes(lab_plan("guide-example"), *changes), lab_case()).findings
+    findings = judge(with_changes(lab_plan("guide-example"), *changes), lab_context()).findings
 
     assert {each.address: each.moved_block.split()[-2] for each in findings if each.moved_block} == pairs
 
@@ -106,7 +106,9 @@ def test_workspaces_with_other_labels_get_the_same_words():
     plan = with_changes(lab_plan("guide-example"), change("-/+", f"{CALL}.{LOG_GROUP}", forced_by=("name",)))
 
     one, other = (
-        judge(readdressed(plan, f"module.{label}"), case_of(old_call(label=label), new_call(label=label))).findings[0]
+        judge(readdressed(plan, f"module.{label}"), context_of(old_call(label=label), new_call(label=label))).findings[
+            0
+        ]
         for label in ("one", "other")
     )
 
@@ -125,6 +127,6 @@ def test_an_override_of_one_action_does_not_cover_another_at_that_address():
         change("-", address, deposed=True),
     ]
 
-    findings = judge(with_changes(lab_plan("guide-example"), *actions), lab_case()).findings
+    findings = judge(with_changes(lab_plan("guide-example"), *actions), lab_context()).findings
 
     assert len({finding.identity for finding in findings}) == len(actions)

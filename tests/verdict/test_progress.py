@@ -12,10 +12,10 @@ from tests.support.judging import (
     LOG_GROUP,
     NEW_SOURCE,
     call,
-    case_of,
     change,
+    context_of,
     joined,
-    lab_case,
+    lab_context,
     lab_files,
     lab_plan,
     new_call,
@@ -38,29 +38,29 @@ SENSOR = f"{CALL}.aws_ecs_service.sensor[0]"
 
 def outcome(plan, case):
     judgement = judge(plan, case)
-    return judgement.verdict, judgement.trace
+    return judgement.verdict, judgement.effect
 
 
 @pytest.mark.parametrize(
     ("plan", "expected"),
     [
-        (GOOD, ("pass", "carries")),
-        (without_refresh_lines(GOOD), ("pass", "carries")),
-        (with_changes(GOOD, change("<=", f"{CALL}.data.aws_region.current")), ("pass", "carries")),
-        (MIGRATED, ("pass", "settled")),
-        (Plan(sources={LABEL: NEW_SOURCE}), ("pass", "settled")),
+        (GOOD, ("pass", "migrates")),
+        (without_refresh_lines(GOOD), ("pass", "migrates")),
+        (with_changes(GOOD, change("<=", f"{CALL}.data.aws_region.current")), ("pass", "migrates")),
+        (MIGRATED, ("pass", "already migrated")),
+        (Plan(sources={LABEL: NEW_SOURCE}), ("pass", "already migrated")),
         (EMPTY, ("incomplete", "none")),
         (OLD_CODE, ("incomplete", "none")),
         (EMPTY_STATE, ("incomplete", "none")),
         (Plan(sources={"vpc": "./vpc"}), ("incomplete", "none")),
         (plan_of(change("~", "aws_vpc.main"), unchanged=("aws_subnet.a",)), ("incomplete", "none")),
         (plan_of(change("~", SENSOR, attributes=("desired_count",))), ("incomplete", "none")),
-        (replace(GOOD, unplanned=(f"{CALL}.{LOG_GROUP}",)), ("incomplete", "carries")),
+        (replace(GOOD, unplanned=(f"{CALL}.{LOG_GROUP}",)), ("incomplete", "migrates")),
         (lab_plan("old-branch-after-apply"), ("unexpected", "undoes")),
     ],
 )
 def test_a_plan_must_show_the_migration_or_that_it_is_done(plan, expected):
-    assert outcome(plan, lab_case()) == expected
+    assert outcome(plan, lab_context()) == expected
 
 
 @pytest.mark.parametrize(
@@ -72,25 +72,25 @@ def test_a_plan_must_show_the_migration_or_that_it_is_done(plan, expected):
         with_changes(MIGRATED, change("-", f"{CALL}.aws_ecs_task_definition.sensor[0]", deposed=True)),
     ],
 )
-@pytest.mark.parametrize("purpose", ["migration", "bystander"])
+@pytest.mark.parametrize("purpose", ["migration", "other pull request"])
 def test_what_a_failed_apply_left_passes_but_is_not_settled(plan, purpose):
-    assert outcome(plan, lab_case(purpose=purpose)) == ("pass", "carries")
+    assert outcome(plan, lab_context(purpose=purpose)) == ("pass", "migrates")
 
 
 def test_a_targeted_plan_that_lost_its_warning_lacks_a_required_row():
     changes = tuple(each for each in GOOD.changes if each.address != SENSOR)
 
-    assert summary(judge(Plan(changes), lab_case())) == [("incomplete", "missing", f"{CALL}.aws_ecs_service.sensor")]
+    assert summary(judge(Plan(changes), lab_context())) == [("incomplete", "missing", f"{CALL}.aws_ecs_service.sensor")]
 
 
-@pytest.mark.parametrize("fields", [{"migrated": True}, {"purpose": "bystander"}, {"purpose": "cleanup"}])
+@pytest.mark.parametrize("fields", [{"migrated": True}, {"purpose": "other pull request"}, {"purpose": "cleanup"}])
 class TestWhenTheCommitIsKnownToHaveTheNewModule:
     def test_an_empty_plan_is_settled(self, fields):
-        assert outcome(EMPTY, lab_case(**fields)) == ("pass", "settled")
+        assert outcome(EMPTY, lab_context(**fields)) == ("pass", "already migrated")
 
     @pytest.mark.parametrize("plan", [OLD_CODE, replace(EMPTY, gaps=(Gap("refresh-only", "it is"),))])
     def test_a_plan_of_old_code_or_a_partial_one_is_not(self, fields, plan):
-        assert outcome(plan, lab_case(**fields)) == ("incomplete", "none")
+        assert outcome(plan, lab_context(**fields)) == ("incomplete", "none")
 
     @pytest.mark.parametrize(
         "plan",
@@ -104,32 +104,34 @@ class TestWhenTheCommitIsKnownToHaveTheNewModule:
         ],
     )
     def test_nothing_that_may_hide_a_step_is_settled(self, fields, plan):
-        assert judge(plan, lab_case(ignore=("*",), **fields)).trace != "settled"
+        assert judge(plan, lab_context(ignore=("*",), **fields)).effect != "already migrated"
 
 
 def test_an_empty_plan_of_another_state_settles_nothing():
-    assert judge(Plan(unchanged=("aws_vpc.main",)), lab_case(purpose="bystander")).trace == "none"
+    assert judge(Plan(unchanged=("aws_vpc.main",)), lab_context(purpose="other pull request")).effect == "none"
 
 
 def test_a_bystander_is_free_outside_the_module_and_once_the_workspace_has_settled():
-    case = lab_case(purpose="bystander")
+    case = lab_context(purpose="other pull request")
 
-    assert outcome(with_changes(GOOD, change("-", "aws_s3_bucket.old")), case) == ("pass", "carries")
+    assert outcome(with_changes(GOOD, change("-", "aws_s3_bucket.old")), case) == ("pass", "migrates")
     assert outcome(plan_of(change("-", "aws_s3_bucket.old")), case) == ("pass", "none")
-    assert outcome(lab_plan("internal-lb-afterwards"), case) == ("pass", "settled")
+    assert outcome(lab_plan("internal-lb-afterwards"), case) == ("pass", "already migrated")
     assert judge(plan_of(change("-", f"{CALL}.{LOG_GROUP}")), replace(case, migrated=True)).verdict == "pass"
 
 
 @pytest.mark.parametrize("migrated", [False, True])
 def test_a_bystander_that_carries_or_undoes_the_migration_is_judged_by_the_recipe(migrated):
-    case = lab_case(purpose="bystander", migrated=migrated)
+    case = lab_context(purpose="other pull request", migrated=migrated)
 
-    assert outcome(lab_plan("internal-lb-during-migration"), case) == ("stop", "carries")
+    assert outcome(lab_plan("internal-lb-during-migration"), case) == ("stop", "migrates")
     assert outcome(lab_plan("old-branch-after-apply"), case) == ("unexpected", "undoes")
 
 
 def test_a_bystander_that_shows_nothing_of_the_state_is_still_held_to_the_stop_box():
-    assert judge(plan_of(change("-", f"{CALL}.{LOG_GROUP}")), lab_case(purpose="bystander")).verdict == "stop"
+    assert (
+        judge(plan_of(change("-", f"{CALL}.{LOG_GROUP}")), lab_context(purpose="other pull request")).verdict == "stop"
+    )
 
 
 @pytest.mark.parametrize(
@@ -144,11 +146,11 @@ def test_a_bystander_that_shows_nothing_of_the_state_is_still_held_to_the_stop_b
     ],
 )
 def test_a_cleanup_must_leave_the_module_alone(plan, verdict):
-    assert judge(plan, lab_case(purpose="cleanup", migrated=True)).verdict == verdict
+    assert judge(plan, lab_context(purpose="cleanup", migrated=True)).verdict == verdict
 
 
 def test_deleting_blocks_that_the_state_still_needs_names_each_block():
-    case = case_of(lab_files("cleanup", "before"), lab_files("cleanup", "after"))
+    case = context_of(lab_files("cleanup", "before"), lab_files("cleanup", "after"))
 
     findings = judge(lab_plan("moved-forgotten"), case).findings
 
@@ -158,17 +160,17 @@ def test_deleting_blocks_that_the_state_still_needs_names_each_block():
 
 
 def test_a_revert_is_a_finding_before_there_is_any_plan():
-    assert summary(judge(None, lab_case("old-branch-after-apply"))) == [("unexpected", "revert", CALL)]
+    assert summary(judge(None, lab_context("old-branch-after-apply"))) == [("unexpected", "revert", CALL)]
 
 
 def test_with_no_plan_there_are_the_codes_findings_and_the_rows_that_apply():
-    assert judge(None, lab_case()).findings == ()
-    assert judge(None, lab_case("silent-inputs-dropped")).verdict == "unexpected"
-    assert not [row for row in judge(None, lab_case("no-scanner")).rows if "scanner" in row.address]
+    assert judge(None, lab_context()).findings == ()
+    assert judge(None, lab_context("silent-inputs-dropped")).verdict == "unexpected"
+    assert not [row for row in judge(None, lab_context("no-scanner")).rows if "scanner" in row.address]
 
 
 def test_rows_show_the_actual_action_beside_the_expected_one():
-    rows = {row.address: row for row in judge(lab_plan("moved-one-missing"), lab_case("moved-one-missing")).rows}
+    rows = {row.address: row for row in judge(lab_plan("moved-one-missing"), lab_context("moved-one-missing")).rows}
 
     row = rows["aws_ecs_service.cluster_manager"]
     assert (row.expected, row.actual) == ("replace", "create")
@@ -198,19 +200,19 @@ def test_rows_show_the_actual_action_beside_the_expected_one():
     ],
 )
 def test_each_instance_that_the_code_has_must_show(old, new, plan, verdict):
-    findings = judge(plan, case_of(old_call(old), new_call(new))).findings
+    findings = judge(plan, context_of(old_call(old), new_call(new))).findings
 
     assert {finding.kind for finding in findings if not finding.action.endswith("-input")} == {verdict} - {"pass"}
 
 
 def test_one_of_two_calls_with_no_trace_is_named():
-    case = case_of(old_call(label="a") + old_call(label="b"), new_call(label="a") + new_call(label="b"))
+    case = context_of(old_call(label="a") + old_call(label="b"), new_call(label="a") + new_call(label="b"))
 
     assert summary(judge(readdressed(GOOD, "module.a"), case)) == [("incomplete", "no-trace", "module.b")]
-    assert outcome(readdressed(GOOD, "module.a", "module.b"), case) == ("pass", "carries")
+    assert outcome(readdressed(GOOD, "module.a", "module.b"), case) == ("pass", "migrates")
     assert outcome(joined(readdressed(GOOD, "module.a"), readdressed(MIGRATED, "module.b")), case) == (
         "pass",
-        "carries",
+        "migrates",
     )
 
 
@@ -220,13 +222,13 @@ def test_a_workspace_that_is_new_may_create_everything():
     after = {"wrapper/main.tf": new_call(), "prod/main.tf": root, "new/main.tf": root}
     plan = with_changes(readdressed(EMPTY_STATE, f"module.wrapper.{CALL}"), change("+", "aws_vpc.main"))
 
-    assert judge(plan, case_of(before, after, workspace=Workspace("new"))).verdict == "pass"
-    assert judge(plan, case_of(before, after, workspace=Workspace("prod"))).verdict == "incomplete"
-    assert judge(plan, case_of(before, after, workspace=Workspace("prod", "blue"), is_new=True)).verdict == "pass"
+    assert judge(plan, context_of(before, after, workspace=Workspace("new"))).verdict == "pass"
+    assert judge(plan, context_of(before, after, workspace=Workspace("prod"))).verdict == "incomplete"
+    assert judge(plan, context_of(before, after, workspace=Workspace("prod", "blue"), is_new=True)).verdict == "pass"
 
 
 def test_a_migration_that_does_not_reach_the_workspace_is_passed_over():
-    case = case_of(
+    case = context_of(
         {"a/main.tf": old_call(), "b/x.tf": ""}, {"a/main.tf": new_call(), "b/x.tf": ""}, workspace=Workspace("b")
     )
 
@@ -238,14 +240,14 @@ def test_merged_wrappers_are_each_judged_by_their_own_old_call(root):
     before = {f"{name}/main.tf": call("wrapper", f"../for-{name}") for name in "ab"}
     before |= {f"for-{name}/main.tf": old_call() for name in "ab"}
     after = {"both/main.tf": new_call(), **{f"{name}/main.tf": call("wrapper", "../both") for name in "ab"}}
-    case = case_of(before, after, workspace=Workspace(root))
+    case = context_of(before, after, workspace=Workspace(root))
 
-    assert outcome(readdressed(GOOD, f"module.wrapper.{CALL}"), case) == ("pass", "carries")
+    assert outcome(readdressed(GOOD, f"module.wrapper.{CALL}"), case) == ("pass", "migrates")
     assert judge(readdressed(EMPTY_STATE, f"module.wrapper.{CALL}"), case).verdict == "incomplete"
 
 
 def test_instance_keys_are_learnt_from_a_plan():
-    keys = instance_keys(lab_plan("for-each-moved-without-key"), lab_case("for-each-moved-without-key"))
+    keys = instance_keys(lab_plan("for-each-moved-without-key"), lab_context("for-each-moved-without-key"))
 
     assert keys == {(".", LABEL): ("eu.prod[0]", 'the "blue" ring')}
-    assert instance_keys(GOOD, lab_case()) == {}
+    assert instance_keys(GOOD, lab_context()) == {}

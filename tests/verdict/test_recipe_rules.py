@@ -13,8 +13,8 @@ from tests.support.judging import (
     NEW_SOURCE,
     at,
     call,
-    case_of,
     change,
+    context_of,
     joined,
     lab_plan,
     new_call,
@@ -48,11 +48,11 @@ def app(version, *lines, label="app"):
 
 
 def guided(*changes, lines=()):
-    return judge(plan_of(*changes), case_of(app("1.4.0", *lines), app("2.0.0", *lines), recipe=RECIPE))
+    return judge(plan_of(*changes), context_of(app("1.4.0", *lines), app("2.0.0", *lines), recipe=RECIPE))
 
 
 def unguided(plan, **fields):
-    return judge(plan, case_of(app("1.4.0"), app("1.5.0"), **fields))
+    return judge(plan, context_of(app("1.4.0"), app("1.5.0"), **fields))
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_a_required_row_must_be_there_when_its_condition_holds():
 
 
 def test_noise_alone_is_no_trace_of_the_migration():
-    case = case_of(app("1.4.0"), app("2.0.0"), recipe=RECIPE, ignore=("*.null_resource.*",))
+    case = context_of(app("1.4.0"), app("2.0.0"), recipe=RECIPE, ignore=("*.null_resource.*",))
 
     assert judge(plan_of(change("-/+", "module.app.null_resource.always")), case).verdict == "incomplete"
 
@@ -98,7 +98,7 @@ def test_noise_alone_is_no_trace_of_the_migration():
 def test_a_json_plan_of_the_old_version_is_not_one_of_the_migration():
     plan = plan_of(change("~", "module.app.aws_lb.this[0]"), sources={"app": "acme/app/aws"}, versions={"app": "1.4.0"})
 
-    assert summary(judge(plan, case_of(app("1.4.0"), app("2.0.0"), recipe=RECIPE))) == [
+    assert summary(judge(plan, context_of(app("1.4.0"), app("2.0.0"), recipe=RECIPE))) == [
         ("incomplete", "old-code", "module.app")
     ]
 
@@ -131,7 +131,7 @@ def test_the_cost_of_replacing_a_group_depends_on_order_health_and_name(symbol, 
 
 
 def test_two_recipes_in_one_workspace_each_judge_their_own_call():
-    case = case_of(old_call() + app("1.4.0"), new_call() + app("2.0.0"), recipe=RECIPE)
+    case = context_of(old_call() + app("1.4.0"), new_call() + app("2.0.0"), recipe=RECIPE)
     tags = plan_of(change("~", "module.app.aws_lb.this[0]", attributes=("tags",)))
     misplaced = plan_of(change("~", f"{CALL}.aws_lb.this[0]", attributes=("tags",)))
 
@@ -191,8 +191,8 @@ def test_with_no_recipe_likely_renames_come_with_their_blocks():
 def test_with_no_recipe_a_plan_that_still_moves_is_not_settled():
     move = plan_of(change("=", "module.app.aws_iam_role.this", previous_address="module.app.aws_iam_role.main"))
 
-    assert unguided(move, purpose="bystander").trace == "carries"
-    assert unguided(replace(move, changes=()), purpose="bystander").trace == "settled"
+    assert unguided(move, purpose="other pull request").effect == "migrates"
+    assert unguided(replace(move, changes=()), purpose="other pull request").effect == "already migrated"
 
 
 def test_the_fargate_recipe_enforces_the_stop_box_by_type_and_suggests_moves():
@@ -202,7 +202,7 @@ def test_the_fargate_recipe_enforces_the_stop_box_by_type_and_suggests_moves():
         change("-", role), change("+", f"{CALL}.module.iam[0].aws_iam_role.task_execution"), change("-", discovery)
     )
 
-    judgement = judge(plan, case_of(old, call(LABEL, NEW_SOURCE)))
+    judgement = judge(plan, context_of(old, call(LABEL, NEW_SOURCE)))
 
     assert at(judgement, discovery).kind == "stop"
     assert at(judgement, role).moved_block == (
@@ -212,11 +212,11 @@ def test_the_fargate_recipe_enforces_the_stop_box_by_type_and_suggests_moves():
 
 def test_a_recipes_moves_tell_the_old_code_from_the_new_with_no_rows_written():
     recipe = RECIPE + """moves: [{from: 'aws_iam_role.this["a"]', to: aws_iam_role.admin}]\n"""
-    case = case_of(app("1.4.0"), app("2.0.0"), recipe=recipe)
+    case = context_of(app("1.4.0"), app("2.0.0"), recipe=recipe)
     old, new, staying = (f"module.app.aws_iam_role.{name}" for name in ('this["a"]', "admin", 'this["b"]'))
 
     assert judge(plan_of(change("=", new, previous_address=old), unchanged=(staying,)), case).verdict == "pass"
-    assert judge(Plan(unchanged=(new, staying)), case).trace == "settled"
+    assert judge(Plan(unchanged=(new, staying)), case).effect == "already migrated"
     assert summary(judge(Plan(unchanged=(old, staying)), case)) == [("incomplete", "old-code", "module.app")]
 
 
@@ -224,11 +224,11 @@ def test_a_caller_without_the_moved_resource_shows_the_migration_by_an_expected_
     recipe = RECIPE + "moves: [{from: aws_iam_role.optional, to: aws_iam_role.this}]\n"
     tags = change("~", "module.app.aws_lb.this[0]", attributes=("tags",))
 
-    assert judge(plan_of(tags), case_of(app("1.4.0"), app("2.0.0"), recipe=recipe)).verdict == "pass"
+    assert judge(plan_of(tags), context_of(app("1.4.0"), app("2.0.0"), recipe=recipe)).verdict == "pass"
 
 
 def test_a_recipe_that_allows_any_action_still_needs_a_whole_plan_of_the_migration():
-    case = case_of(app("1.4.0"), app("2.0.0"), recipe=RECIPE + "  unlisted: allowed\n")
+    case = context_of(app("1.4.0"), app("2.0.0"), recipe=RECIPE + "  unlisted: allowed\n")
     anything = plan_of(change("-", "module.app.aws_iam_role.this"), change("-", "aws_vpc.main"))
 
     assert judge(anything, case).verdict == "pass"
@@ -237,8 +237,8 @@ def test_a_recipe_that_allows_any_action_still_needs_a_whole_plan_of_the_migrati
 
 
 def test_a_bump_with_no_recipe_beside_a_migration_may_change_nothing():
-    case = case_of(old_call() + app("1.4.0"), new_call() + app("1.5.0"))
+    case = context_of(old_call() + app("1.4.0"), new_call() + app("1.5.0"))
     good = lab_plan("guide-example")
 
-    assert (judge(good, case).verdict, judge(good, case).trace) == ("pass", "carries")
+    assert (judge(good, case).verdict, judge(good, case).effect) == ("pass", "migrates")
     assert judge(joined(good, plan_of(change("~", "module.app.aws_iam_role.this"))), case).verdict == "unexpected"

@@ -11,10 +11,10 @@ from tests.support.judging import (
     CALL,
     LOG_GROUP,
     at,
-    case_of,
     change,
+    context_of,
     joined,
-    lab_case,
+    lab_context,
     lab_plan,
     new_call,
     old_call,
@@ -49,7 +49,7 @@ def good_plan_with(*changes):
 )
 @pytest.mark.parametrize("ignore", [(), ("*",)])
 def test_any_loss_of_a_stop_box_resource_stops(destroy, ignore):
-    judgement = judge(good_plan_with(destroy), lab_case(ignore=ignore))
+    judgement = judge(good_plan_with(destroy), lab_context(ignore=ignore))
 
     assert at(judgement, destroy.address).kind == "stop"
 
@@ -58,12 +58,12 @@ def test_any_loss_of_a_stop_box_resource_stops(destroy, ignore):
 def test_a_destroy_seen_in_a_partial_plan_still_stops(kind):
     plan = replace(good_plan_with(change("-", LOGS)), gaps=(Gap(kind, "some is missing"),))
 
-    assert [finding.kind for finding in judge(plan, lab_case()).findings] == ["stop", "incomplete"]
+    assert [finding.kind for finding in judge(plan, lab_context()).findings] == ["stop", "incomplete"]
 
 
 def test_no_prefix_of_a_destructive_plan_passes():
     lines = (LAB / "plans/log-group-dropped/plan.txt").read_text().splitlines(keepends=True)
-    case = lab_case()
+    case = lab_context()
     posts = (read_comment("```\n" + "".join(lines[:end]) + "```") for end in range(0, len(lines), 13))
 
     verdicts = {judge(post.plans[0].plan, case).verdict for post in posts if post}
@@ -73,7 +73,7 @@ def test_no_prefix_of_a_destructive_plan_passes():
 
 
 def test_forgetting_a_stop_box_resource_is_unexpected_and_cannot_be_ignored():
-    finding = at(judge(good_plan_with(change(".", LOGS)), lab_case(ignore=("*",))), LOGS)
+    finding = at(judge(good_plan_with(change(".", LOGS)), lab_context(ignore=("*",))), LOGS)
 
     assert (finding.kind, finding.action) == ("unexpected", "forget")
 
@@ -81,22 +81,22 @@ def test_forgetting_a_stop_box_resource_is_unexpected_and_cannot_be_ignored():
 def test_moving_a_resource_out_of_the_module_is_unexpected():
     moved = change("=", "aws_cloudwatch_log_group.mine", previous_address=LOGS)
 
-    assert judge(good_plan_with(moved), lab_case()).verdict == "unexpected"
+    assert judge(good_plan_with(moved), lab_context()).verdict == "unexpected"
 
 
 def test_a_module_whose_label_only_starts_alike_is_outside_the_stop_box():
     address = f"{CALL}_2.{LOG_GROUP}"
 
-    assert at(judge(good_plan_with(change("-", address)), lab_case()), address).kind == "unexpected"
+    assert at(judge(good_plan_with(change("-", address)), lab_context()), address).kind == "unexpected"
 
 
 def test_ignoring_hides_noise_but_not_a_missing_move():
     noisy = good_plan_with(change("~", LOGS, attributes=("tags",)), change("-/+", 'null_resource.always["a"]'))
     ignore = (f"{CALL}.aws_cloudwatch_log_group.logs[0]", "null_resource.always")
 
-    assert judge(noisy, lab_case(ignore=ignore)).verdict == "pass"
-    assert judge(noisy, lab_case(ignore=("null_resource.al",))).verdict == "unexpected"
-    assert judge(lab_plan("moved-one-missing"), lab_case("moved-one-missing", ignore=("*",))).verdict == "unexpected"
+    assert judge(noisy, lab_context(ignore=ignore)).verdict == "pass"
+    assert judge(noisy, lab_context(ignore=("null_resource.al",))).verdict == "unexpected"
+    assert judge(lab_plan("moved-one-missing"), lab_context("moved-one-missing", ignore=("*",))).verdict == "unexpected"
 
 
 FLAG = 'variable "auth" {\n%s\n}\n'
@@ -117,13 +117,13 @@ OFF, ON, UNSET = FLAG % "default = false", FLAG % "default = true", FLAG % ""
     ],
 )
 def test_the_exception_needs_the_old_value_to_be_known_false(before, after, verdict):
-    case = case_of({"main.tf": OLD, **before}, {"main.tf": NEW, **after})
+    case = context_of({"main.tf": OLD, **before}, {"main.tf": NEW, **after})
 
     assert judge(lab_plan("registry-credentials-false"), case).verdict == verdict
 
 
 def test_an_unknown_value_is_named_as_the_reason_that_the_exception_fails():
-    judgement = judge(lab_plan("registry-credentials-false"), case_of(OLD + UNSET, NEW + UNSET))
+    judgement = judge(lab_plan("registry-credentials-false"), context_of(OLD + UNSET, NEW + UNSET))
 
     assert "`registry_credentials`" in at(judgement, f"{CALL}.{REGISTRY_SECRET}").cause
 
@@ -132,14 +132,14 @@ def test_an_unknown_value_is_named_as_the_reason_that_the_exception_fails():
 def test_the_exception_follows_each_workspaces_own_variables(name, verdict):
     files = {"v.tf": UNSET, "staging.tfvars": "auth = false", "prod.tfvars": "auth = true"}
     workspace = Workspace(".", name, var_files=(f"{name}.tfvars",))
-    case = case_of({"main.tf": OLD, **files}, {"main.tf": NEW, **files}, workspace=workspace)
+    case = context_of({"main.tf": OLD, **files}, {"main.tf": NEW, **files}, workspace=workspace)
 
     assert judge(lab_plan("registry-credentials-false"), case).verdict == verdict
 
 
 def test_one_instances_exception_does_not_cover_another():
     each = "for_each = { off = false, on = true }"
-    case = case_of(
+    case = context_of(
         old_call(each, "registry_credentials = each.value"),
         new_call(each, credentials="registry_auth_enabled = each.value"),
     )
@@ -166,4 +166,4 @@ def test_one_instances_exception_does_not_cover_another():
 def test_the_exception_covers_only_destroys_of_what_it_names(loss):
     plan = with_changes(lab_plan("registry-credentials-false"), loss)
 
-    assert at(judge(plan, lab_case("registry-credentials-false")), loss.address).kind == "stop"
+    assert at(judge(plan, lab_context("registry-credentials-false")), loss.address).kind == "stop"

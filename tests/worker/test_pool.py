@@ -11,7 +11,7 @@ from bot.basics.errors import UnavailableError
 from bot.basics.refs import Job, RepoRef
 from bot.store.database import Store
 from bot.worker import pool as pool_module
-from bot.worker.chores import Chores
+from bot.worker.periodic import PeriodicTasks
 from bot.worker.pool import Pool
 from bot.worker.queue import Queue
 from bot.worker.runner import Runner
@@ -36,7 +36,7 @@ class Replicas:
     def worker(self, run, *, lease_seconds=3600, stop_seconds=10):
         store, queue = self._connect()
         runner = Runner(store, run, print, lease_seconds=lease_seconds, threads=2)
-        pool = Pool(runner, queue, Chores(store, []), stop_seconds=stop_seconds)
+        pool = Pool(runner, queue, PeriodicTasks(store, []), stop_seconds=stop_seconds)
         pool.start()
         self._cleanup.callback(pool.stop)
         wait_until(lambda: store.timers.age("prune") is not None)
@@ -46,7 +46,7 @@ class Replicas:
         store = Store.open(self._database_url)
         self._cleanup.callback(store.close)
         queue = Queue(store.database, self._redis_url)
-        store.jobs.on_mark = queue.wake
+        store.jobs.on_enqueue = queue.wake
         return store, queue
 
 
@@ -76,7 +76,7 @@ def test_two_workers_run_every_job_and_none_twice_at_once(replicas):
     web = replicas.web()
     for marked in list(locks) * 10:
         marks[marked] += 1
-        web.jobs.mark(marked)
+        web.jobs.enqueue(marked)
 
     wait_until(lambda: not web.jobs.waiting())
     assert (overlaps, seen) == ([], dict.fromkeys(locks, 10))
@@ -86,7 +86,7 @@ def test_stopping_lets_a_job_finish(replicas):
     started = threading.Event()
     pool = replicas.worker(lambda job, check_lease: (started.set(), time.sleep(0.2), check_lease()))
     web = replicas.web()
-    web.jobs.mark(job())
+    web.jobs.enqueue(job())
     assert started.wait(30)
 
     pool.stop()
@@ -107,7 +107,7 @@ def test_stopping_hands_a_long_job_back_and_fences_it(replicas):
             ended.set()
 
     old = replicas.worker(slow, stop_seconds=0)
-    replicas.web().jobs.mark(job())
+    replicas.web().jobs.enqueue(job())
     assert started.wait(30)
     old.stop()
     replicas.worker(lambda job, check_lease: writers.append("new"))
@@ -128,7 +128,7 @@ def test_the_queue_wakes_a_worker_for_a_delayed_job_and_for_a_retry(replicas):
             raise UnavailableError("down")
 
     replicas.worker(run)
-    replicas.web().jobs.mark(job(), 0.5)
+    replicas.web().jobs.enqueue(job(), 0.5)
 
     assert wait_until(lambda: len(runs) == 2)
 
@@ -139,7 +139,7 @@ def test_a_long_job_keeps_its_lease(replicas):
     for _ in range(2):
         replicas.worker(lambda job, check_lease: (runs.append(job), time.sleep(3.5)), lease_seconds=2)
     web = replicas.web()
-    web.jobs.mark(job())
+    web.jobs.enqueue(job())
 
     wait_until(lambda: not web.jobs.waiting())
     assert runs == [job()]
@@ -152,7 +152,7 @@ def test_jobs_run_while_redis_is_down(tmp_path, redis):
         replicas = Replicas(f"sqlite:///{tmp_path}/stopbox.db", redis.url, cleanup)
         replicas.worker(lambda job, check_lease: runs.append(job), lease_seconds=2)
         redis.stop()
-        replicas.web().jobs.mark(job())
+        replicas.web().jobs.enqueue(job())
 
         assert wait_until(lambda: runs) == [job()]
 
@@ -166,6 +166,6 @@ def test_the_queue_wakes_a_worker_again_after_postgresql_restarts(monkeypatch):
         replicas.worker(lambda job, check_lease: runs.append(job))
         postgres.stop()
         postgres.start()
-        replicas.web().jobs.mark(job())
+        replicas.web().jobs.enqueue(job())
 
         assert wait_until(lambda: runs) == [job()]

@@ -22,7 +22,7 @@ class Work:
         self.runs = 0
         self.reports = []
         self.runner = Runner(store, self._run, lambda job, reason: self.reports.append(reason))
-        store.jobs.mark(job)
+        store.jobs.enqueue(job)
 
     def _run(self, job, check_lease):
         self.runs += 1
@@ -48,7 +48,7 @@ def test_a_crash_is_reported_at_once_without_its_text_and_tried_again(store, clo
 def test_a_crash_after_a_new_event_is_reported_again(store):
     work = Work(store, ForgeError("GitHub refused: no access"))
     work.runner.drain()
-    store.jobs.mark(JOB)
+    store.jobs.enqueue(JOB)
     work.runner.drain()
 
     assert work.reports == ["GitHub refused: no access"] * 2
@@ -90,7 +90,7 @@ def test_retries_back_off(store, clock):
 def test_a_new_event_does_not_cut_a_rate_limit_short(store, clock):
     work = Work(store, UnavailableError("rate limit", retry_after=90))
     work.runner.drain()
-    store.jobs.mark(JOB)
+    store.jobs.enqueue(JOB)
     clock.advance(89)
     assert work.runner.drain() == 0
 
@@ -125,7 +125,7 @@ def test_a_run_that_lost_its_lease_writes_and_reports_nothing(store, clock):
             check_lease()
         written.append("second")
 
-    store.jobs.mark(JOB)
+    store.jobs.enqueue(JOB)
     Runner(store, run, lambda job, reason: written.append("report")).drain()
 
     assert written == ["first"]
@@ -141,7 +141,7 @@ def test_a_write_never_starts_on_the_last_of_a_lease(store, clock):
         clock.advance(15)
         rivals.append(store.jobs.claim(30))
 
-    store.jobs.mark(JOB)
+    store.jobs.enqueue(JOB)
     Runner(store, run, print).drain()
 
     assert rivals == [None]
@@ -163,7 +163,7 @@ def test_one_repository_never_gets_every_thread(store):
     assert [bool(runner.claim()) for _ in range(3)] == [True, True, False]
 
     other = Job("pull", RepoRef("github", "github.example", 2), "1")
-    store.jobs.mark(other)
+    store.jobs.enqueue(other)
     assert runner.claim().job == other
 
 
@@ -186,7 +186,7 @@ def test_a_job_handed_back_in_mid_write_rests_until_that_write_has_had_its_time(
         runner.hand_back()
 
     runner = Runner(store, stopped_while_writing, print, lease_seconds=600)
-    store.jobs.mark(JOB)
+    store.jobs.enqueue(JOB)
     runner.run(runner.claim())
     assert runner.claim() is None
     clock.advance(300)

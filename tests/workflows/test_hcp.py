@@ -93,7 +93,7 @@ def test_each_plan_gets_its_verdict_and_feeds_the_check(scene, tmp_path, caplog)
 
     assert ["Authorization" in headers for headers in scene.hcp.downloads] == [False, False]
     assert b"FAKE-" not in b"".join(path.read_bytes() for path in tmp_path.iterdir()) + caplog.text.encode()
-    assert scene.store.vaulted.get(task_job("taskrs-2").subject) is None
+    assert scene.store.encrypted_blobs.get(task_job("taskrs-2").subject) is None
 
 
 def test_runs_with_nothing_to_judge_pass_without_their_plan(scene):
@@ -126,7 +126,7 @@ def test_with_no_list_of_workspaces_the_run_after_the_merge_is_guarded_and_its_a
     pull = scene.migration()
     assert (scene.run_task(pull, GOOD_PLAN)["status"], pull.check().state) == ("passed", "success")
     merge = pull.merge()
-    scene.store.jobs.mark(Job.for_pull(PullRef(scene.ref, pull.number)))
+    scene.store.jobs.enqueue(Job.for_pull(PullRef(scene.ref, pull.number)))
     drain(scene.services)
     for number, scene.hcp.plan in enumerate((BAD_PLAN, GOOD_PLAN), start=2):
         scene.post_task(scene.hcp.task(scene.url, merge, task_result_id=f"taskrs-{number}"))
@@ -211,7 +211,7 @@ def test_only_runs_that_applied_or_tried_to_are_evidence(scene):
         ("planned_and_finished", {}, EMPTY_PLAN, [(True, True)]),
         ("applied", {}, None, [(True, True)]),
     ]
-    scene.store.jobs.mark(Job.for_pull(PullRef(scene.ref, pull.number)))
+    scene.store.jobs.enqueue(Job.for_pull(PullRef(scene.ref, pull.number)))
     drain(scene.services)
     for status, attributes, scene.hcp.plan, expected in cases:
         known = scene.applies(pull)

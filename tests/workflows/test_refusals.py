@@ -31,7 +31,7 @@ def test_a_sweep_goes_on_without_the_list_of_merges(stopbox, pull, monkeypatch):
     def refused(*_):
         raise ForgeError("refused")
 
-    monkeypatch.setattr("bot.workflows.sweep.mark_unseen_merges", refused)
+    monkeypatch.setattr("bot.workflows.sweep.enqueue_unseen_merges", refused)
     stopbox.sandbox.webhooks.hold()
     pull.push({"README.md": "More\n"})
     stopbox.sandbox.webhooks.drop()

@@ -217,7 +217,7 @@ def test_a_crash_is_said_on_the_check_and_the_next_look_mends_it(stopbox, monkey
         stopbox.settle(crashes_allowed=True)
     assert (pull.check().state, "FAKE" in pull.check().title) == ("failure", False)
     assert "could not decide" in pull.check().title
-    stopbox.store.jobs.mark(Job.for_pull(stopbox.sandbox.pull_ref(pull)))
+    stopbox.store.jobs.enqueue(Job.for_pull(stopbox.sandbox.pull_ref(pull)))
     assert stopbox.check(pull) == "pending"
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.records.evidence import Run
+from bot.records.evidence import CiRun
 from bot.workspaces.workspace import Target
 from tests.support.guide import NO_CHANGES, create_repo, merged_migration, open_migration, post_plan, recorded
 
@@ -44,12 +44,13 @@ def test_naming_the_wrong_directory_does_not_get_a_destroy_through(stopbox, pull
 
 def test_an_identity_token_vouches_only_for_its_own_commit_and_pull_request(stopbox, pull):
     other = pull.repo.open_pull("other", {"README.md": "Other\n"})
-    for run in (Run(other.head, other.number), Run(other.head), Run(pull.head, other.number)):
+    for run in (CiRun(other.head, other.number), CiRun(other.head), CiRun(pull.head, other.number)):
         assert stopbox.upload(pull.repo, "envs/prod", pull.head, plan=GOOD, pull=pull, run=run).verdict == "incomplete"
     git, tip = pull.repo.git, pull.repo.branches["main"]
     test_merge = git.write_commit([tip, pull.head], git.merged(tip, pull.head), "Merge", "author", stopbox.clock.now())
     assert (
-        stopbox.upload(pull.repo, "envs/prod", pull.head, plan=GOOD, run=Run(test_merge, pull.number)).verdict == "pass"
+        stopbox.upload(pull.repo, "envs/prod", pull.head, plan=GOOD, run=CiRun(test_merge, pull.number)).verdict
+        == "pass"
     )
 
 

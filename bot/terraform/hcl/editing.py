@@ -14,13 +14,13 @@ _HEREDOC_END = re.compile(r"<<-?([\w-]+)\r?\n.*^[ \t]*\1[ \t]*\Z", re.DOTALL | r
 
 
 @dataclass(eq=False)
-class Entry:
+class EditableValue:
     """A value, with the key and the comments that it has in its object or list."""
 
     kind: Literal["object", "list", "expression"]
     text: str = ""
     """The value as it was written. Empty once its own entries have changed."""
-    children: list["Entry"] = field(default_factory=list)
+    children: list["EditableValue"] = field(default_factory=list)
     key: str | None = None
     """`None` in a list, and for a key that is computed."""
     written_key: str = ""
@@ -34,12 +34,12 @@ class Entry:
     closing: list[str] = field(default_factory=list)
     """The lines before the closing bracket."""
     inline: bool = False
-    parent: "Entry | None" = field(default=None, repr=False)
+    parent: "EditableValue | None" = field(default=None, repr=False)
 
-    def get(self, key: str) -> "Entry | None":
+    def get(self, key: str) -> "EditableValue | None":
         return next((child for child in reversed(self.children) if child.key == key), None)
 
-    def walk(self) -> Iterator["Entry"]:
+    def walk(self) -> Iterator["EditableValue"]:
         yield self
         for child in self.children:
             yield from child.walk()
@@ -50,7 +50,7 @@ class Entry:
             self.written_key = "" if key is None else f"{key if _BARE_KEY.fullmatch(key) else quote(key)} ="
             self._changed(self.parent)
 
-    def add(self, child: "Entry", position: int | None = None) -> None:
+    def add(self, child: "EditableValue", position: int | None = None) -> None:
         child.parent = self
         child.comma = any(sibling.comma for sibling in self.children)
         self.inline = self.inline and bool(self.children)
@@ -72,7 +72,7 @@ class Entry:
         self._changed(self.parent)
         self.parent = None
 
-    def assign(self, value: "Entry") -> None:
+    def assign(self, value: "EditableValue") -> None:
         """Take another's value, and keep this one's key, comments and place."""
         self.kind, self.text, self.children = value.kind, value.text, value.children
         self.opening, self.closing, self.inline = value.opening, value.closing, value.inline
@@ -80,7 +80,7 @@ class Entry:
             child.parent = self
         self._changed(self.parent)
 
-    def copy(self) -> "Entry":
+    def copy(self) -> "EditableValue":
         twin = replace(self, above=[*self.above], closing=[*self.closing], parent=None)
         twin.children = [child.copy() for child in self.children]
         for child in twin.children:
@@ -101,7 +101,7 @@ class Entry:
             lines += [*child.above, self._end_row(child, row, is_body)]
         return "\n".join([f"{left} {self.opening}".rstrip(), *_tidy([*lines, *self.closing]), right])
 
-    def _end_row(self, child: "Entry", row: str, is_body: bool) -> str:
+    def _end_row(self, child: "EditableValue", row: str, is_body: bool) -> str:
         # Nothing may follow a heredoc's closing marker on its line.
         if "<<" in row and _HEREDOC_END.search(row):
             return "\n".join(part for part in (row, "," * (self.kind == "list"), child.beside) if part)
@@ -109,30 +109,30 @@ class Entry:
         return f"{row}{',' * comma} {child.beside}" if child.beside else row + "," * comma
 
     @staticmethod
-    def _changed(entry: "Entry | None") -> None:
+    def _changed(entry: "EditableValue | None") -> None:
         while entry is not None:
             entry.text = ""
             entry = entry.parent
 
 
-def from_plain(value: Any) -> Entry:
+def from_plain(value: Any) -> EditableValue:
     """An entry for text, a number, a boolean, `None`, or lists and dicts of them."""
     if isinstance(value, dict):
-        table = Entry("object")
+        table = EditableValue("object")
         for key, item in value.items():
             child = from_plain(item)
             child.set_key(str(key))
             table.add(child)
         return table
     if isinstance(value, list | tuple):
-        items = Entry("list")
+        items = EditableValue("list")
         for item in value:
             items.add(from_plain(item))
         items.inline = True
         return items
     if isinstance(value, str):
-        return Entry("expression", quote(value))
-    return Entry("expression", "null" if value is None else str(value).lower())
+        return EditableValue("expression", quote(value))
+    return EditableValue("expression", "null" if value is None else str(value).lower())
 
 
 def _tidy(lines: list[str]) -> list[str]:
@@ -141,16 +141,16 @@ def _tidy(lines: list[str]) -> list[str]:
     return kept[:-1] if kept and not kept[-1] else kept
 
 
-def read_entry(text: str) -> Entry:
+def read_editable(text: str) -> EditableValue:
     """`text` is one valid expression, or a block from its opening brace."""
     return _value(text, tokenize(text))
 
 
-def _value(source: str, tokens: list[Token]) -> Entry:
+def _value(source: str, tokens: list[Token]) -> EditableValue:
     text = source[tokens[0].start : tokens[-1].end]
     if tokens[0].kind not in ("{", "[") or not is_enclosed(tokens) or _is_for(tokens):
-        return Entry("expression", text)
-    entry = Entry("object" if tokens[0].kind == "{" else "list", text)
+        return EditableValue("expression", text)
+    entry = EditableValue("object" if tokens[0].kind == "{" else "list", text)
     entry.inline = not any(token.kind == "newline" and depth == 1 for token, depth in with_depth(tokens))
     _read_children(entry, source, tokens[1:-1])
     return entry
@@ -161,11 +161,11 @@ def _is_for(tokens: list[Token]) -> bool:
     return len(start) == 2 and start[0].text == "for" and start[1].kind == "name"
 
 
-def _read_children(parent: Entry, source: str, tokens: list[Token]) -> None:
+def _read_children(parent: EditableValue, source: str, tokens: list[Token]) -> None:
     above: list[str] = []
     on_first_line = True
     line_is_blank = False
-    owner: Entry | None = None
+    owner: EditableValue | None = None
     for piece in _pieces(tokens, ends_at_newline=parent.kind == "object"):
         first = piece[0]
         if first.kind == "newline":
@@ -211,11 +211,11 @@ def _with_trailing_trivia(tokens: list[Token]) -> Iterator[list[Token]]:
     yield from ([token] for token in tokens[end:])
 
 
-def _keyed(source: str, tokens: list[Token]) -> Entry:
+def _keyed(source: str, tokens: list[Token]) -> EditableValue:
     signs = (at for at, (token, depth) in enumerate(with_depth(tokens)) if not depth and token.kind in ("=", ":"))
     sign = next(signs, None)
     if sign is None:  # A nested block.
-        return Entry("expression", source[tokens[0].start : tokens[-1].end])
+        return EditableValue("expression", source[tokens[0].start : tokens[-1].end])
     start = next(at for at in range(sign + 1, len(tokens)) if tokens[at].kind not in TRIVIA)
     key = significant(tokens[:sign])
     entry = _value(source, tokens[start:])

@@ -79,7 +79,7 @@ class CampaignRun:
         pull = repository.open_pull(
             campaign.branch, session.repo.default_branch, title, body, draft=campaign.draft, labels=campaign.labels
         )
-        session.store.jobs.mark(Job.for_pull(pull.ref))
+        session.store.jobs.enqueue(Job.for_pull(pull.ref))
         return replace(result, state="opened", pull=pull.ref.number, url=pull.url, opened_at=pull.created_at)
 
     def _alone(self, repo: Repo, step: Callable[[Session], Result]) -> Result:

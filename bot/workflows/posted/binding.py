@@ -19,7 +19,7 @@ from bot.workflows.session import Session
 
 POSTERS_WITH_STATUSES = ("atlantis", "digger", "terrateam")
 
-Testimony = Literal["confirms", "denies", "silent"]
+_Confirmation = Literal["confirms", "denies", "silent"]
 
 _SUMMARY = re.compile(r"(\d+) to add, (\d+) to change, (\d+) to destroy")
 _ATLANTIS_PLAN = re.compile(r"[^/]+/plan(?:: |$)")
@@ -32,7 +32,7 @@ _UNPLACED = "Stopbox cannot tell whether it was posted before or after the last 
 _NO_STATUSES = "it may have started before the last push, and Stopbox may not read the commit statuses that would tell"
 
 
-def testimony(run: PostedRun, statuses: Sequence[Status], earlier: Sequence[PostedRun]) -> Testimony:
+def statuses_confirm(run: PostedRun, statuses: Sequence[Status], earlier: Sequence[PostedRun]) -> _Confirmation:
     """Whether the statuses of one commit show that `run` planned it."""
     names = _status_names(run)
     own = [status for status in statuses if any(f"/{status.name}".endswith(f"/{name}") for name in names)]
@@ -79,13 +79,13 @@ def _agrees(status: Status, run: PostedRun) -> bool:
     return tuple(map(int, summary.groups())) == (plan.counts.add, plan.counts.change, plan.counts.destroy)
 
 
-class Bond(Struct, frozen=True):
+class PlanCommit(Struct, frozen=True):
     commit: str | None
     binding: Binding
     doubt: str | None = None
 
 
-class Binder:
+class CommitMatcher:
     """Asks the forge for statuses and past pushes only when a run needs them."""
 
     def __init__(self, session: Session, pull: Pull, state: PullState) -> None:
@@ -101,17 +101,17 @@ class Binder:
             seen_at = max(session.now, pull.updated_at, *(push.at for push in self.timeline.pushes))
             self._add_pushes([Push(pull.head, pull.base_branch, seen_at, exact=False)])
 
-    def bind(self, run: PostedRun, earlier: Sequence[PostedRun], known: Evidence | None) -> Bond:
+    def bind(self, run: PostedRun, earlier: Sequence[PostedRun], known: Evidence | None) -> PlanCommit:
         if known and known.commit and self.timeline.head_at(known.at) in (known.commit, None):
-            return Bond(known.commit, known.binding)
+            return PlanCommit(known.commit, known.binding)
         if run.result.commit and (stated := self._stated(run.result.commit, run.at)):
-            return Bond(stated, "stated")
+            return PlanCommit(stated, "stated")
         commit = self._head_when_posted(run, known)
         if commit is None:
-            return Bond(None, "time", _UNPLACED)
+            return PlanCommit(None, "time", _UNPLACED)
         if commit == self._pull.head and isinstance(run.result, PostedPlan):
             return self._checked_against_statuses(run, earlier)
-        return Bond(commit, "time")
+        return PlanCommit(commit, "time")
 
     def statuses_for(self, run: PostedRun) -> list[Status]:
         """The head's statuses, if binding this run is going to need them."""
@@ -156,28 +156,36 @@ class Binder:
         pushes = self.timeline.pushes
         return all(push.exact for push in pushes) and pushes[0].at <= self._pull.created_at
 
-    def _checked_against_statuses(self, run: PostedRun, earlier: Sequence[PostedRun]) -> Bond:
+    def _checked_against_statuses(self, run: PostedRun, earlier: Sequence[PostedRun]) -> PlanCommit:
         head = self._pull.head
         if run.post.poster not in POSTERS_WITH_STATUSES:
-            return Bond(head, "time")
+            return PlanCommit(head, "time")
         statuses = self._statuses_of(head)
-        said = testimony(run, statuses or [], earlier)
+        said = statuses_confirm(run, statuses or [], earlier)
         if said == "confirms":
-            return Bond(head, "status")
+            return PlanCommit(head, "status")
         if said == "denies":
-            return Bond(None, "status", _STARTED_EARLIER)
+            return PlanCommit(None, "status", _STARTED_EARLIER)
         replaced = self.timeline.push_before(head)
         recently_pushed = run.at - self.timeline.pushes[-1].at < _LONGEST_PLAN
         if not recently_pushed or run.post.poster != "atlantis":
-            return Bond(head, "time")
+            return PlanCommit(head, "time")
         if not replaced:
             # The first head that Stopbox knows of need not be the pull request's first.
             may_have_replaced = self.timeline.pushes[0].at > self._pull.created_at
-            return Bond(None, "time", _NO_STATUSES) if statuses is None and may_have_replaced else Bond(head, "time")
+            return (
+                PlanCommit(None, "time", _NO_STATUSES)
+                if statuses is None and may_have_replaced
+                else PlanCommit(head, "time")
+            )
         before = self._statuses_of(replaced.commit)
         if statuses is None or before is None:
-            return Bond(None, "time", _NO_STATUSES)
-        return Bond(replaced.commit, "status") if testimony(run, before, earlier) == "confirms" else Bond(head, "time")
+            return PlanCommit(None, "time", _NO_STATUSES)
+        return (
+            PlanCommit(replaced.commit, "status")
+            if statuses_confirm(run, before, earlier) == "confirms"
+            else PlanCommit(head, "time")
+        )
 
     def _statuses_of(self, commit: str) -> list[Status] | None:
         """None if the forge refuses."""

@@ -11,7 +11,7 @@ from bot.forges.model import Comment, Permission, Pull, Status
 from bot.policy.model import Policy
 from bot.posts.model import PostedPlan
 from bot.records.evidence import Evidence
-from bot.workflows.posted.binding import Binder
+from bot.workflows.posted.binding import CommitMatcher
 from bot.workflows.posted.runs import PostedRun, digest, posted_runs
 from bot.workflows.session import Session
 
@@ -46,7 +46,7 @@ def tampering(session: Session, pull: Pull, comments: Sequence[Comment]) -> dict
 
 
 def gather_evidence(
-    session: Session, pull: Pull, comments: Sequence[Comment], policy: Policy, binder: Binder, base: str
+    session: Session, pull: Pull, comments: Sequence[Comment], policy: Policy, matcher: CommitMatcher, base: str
 ) -> list[Evidence]:
     """`base` is the oldest tip of the base branch that a plan new to this look can have been made against."""
     stored = session.store.evidence.for_pull(pull.ref)
@@ -57,9 +57,9 @@ def gather_evidence(
         seen = known.get(run.origin)
         evidence = _evidence_of(run, pull, seen, base)
         vouched = bool(seen and seen.counted) or _was_just_trusted(run, known)
-        if vouched or may_post(session, policy, run.comment.author, partial(binder.statuses_for, run)):
-            bond = binder.bind(run, runs[:index], seen)
-            posted.append(replace(evidence, commit=bond.commit, binding=bond.binding, not_counted=bond.doubt))
+        if vouched or may_post(session, policy, run.comment.author, partial(matcher.statuses_for, run)):
+            found = matcher.bind(run, runs[:index], seen)
+            posted.append(replace(evidence, commit=found.commit, binding=found.binding, not_counted=found.doubt))
         else:
             posted.append(replace(evidence, plan=None, trusted=False, not_counted="its author has no write access"))
 

@@ -8,7 +8,7 @@ import requests
 
 from bot.basics.errors import InputError
 from bot.forges.model import Permission
-from bot.records.progress import Happening, Progress
+from bot.records.progress import HistoryEntry, Progress
 from bot.server.wiring import add_open_dashboard
 from tests.support.dashboard import replica, sign_in_settings
 from tests.support.installation import installed
@@ -114,7 +114,7 @@ def test_it_is_off_without_a_sign_in_and_the_demos_answers_only_this_machine(git
 
 def test_text_from_a_repository_stays_text(github):
     text = '<i>"x"</i> and `<b>`'
-    history = (Happening(datetime(2026, 1, 1, tzinfo=UTC), text, "javascript:void(0)"),)
+    history = (HistoryEntry(datetime(2026, 1, 1, tzinfo=UTC), text, "javascript:void(0)"),)
     track(github, "web", ["open"], team=text, waiting_for=text, alerts=(text,), history=history)
     reply = replica(github, {}, add_open_dashboard).test_client().get("/dashboard?recipe=recipe")
     assert not re.search('<i>|<b>|"x"|javascript:', reply.text)

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 from bot.basics.errors import UnavailableError
 from bot.basics.refs import Job, Repo, RepoRef
-from bot.worker.chores import Chores
+from bot.worker.periodic import PeriodicTasks
 
 
 def repo(number, forge="github"):
@@ -23,7 +23,7 @@ def finish_due(store):
 def test_the_sweep_is_spread_out_and_happens_once_across_replicas(store, clock):
     for known in (repo(1), repo(2), repo(3, forge="no longer served")):
         store.repos.remember(known)
-    first, second = (Chores(store, [forge()], sweep_seconds=60) for _ in range(2))
+    first, second = (PeriodicTasks(store, [forge()], sweep_seconds=60) for _ in range(2))
 
     first.run_due()
     assert finish_due(store) == [1]
@@ -41,13 +41,13 @@ def test_discovery_keeps_what_it_found_before_the_forge_went_down(store):
         yield repo(1)
         raise UnavailableError("down")
 
-    Chores(store, [forge(repos)]).run_due()
+    PeriodicTasks(store, [forge(repos)]).run_due()
 
     assert (store.repos.all(), store.jobs.waiting()) == ([repo(1)], [Job("repo", repo(1).ref)])
 
 
 def test_discovery_can_be_switched_off(store):
-    Chores(store, [forge(lambda: [repo(1)])], discovery_seconds=0).run_due()
+    PeriodicTasks(store, [forge(lambda: [repo(1)])], discovery_seconds=0).run_due()
 
     assert store.repos.all() == []
 
@@ -56,6 +56,6 @@ def test_old_rows_are_pruned_on_a_timer(store, clock):
     store.notices.record("old")
     clock.advance(days=91)
 
-    Chores(store, []).run_due()
+    PeriodicTasks(store, []).run_due()
 
     assert not store.notices.seen("old")

@@ -14,19 +14,19 @@ from bot.terraform.paths import is_terraform_path
 from bot.terraform.tree import GitTree, changed_paths
 
 
-class Footprint(Struct, frozen=True):
+class ChangeScope(Struct, frozen=True):
     touches: Literal["nothing", "terraform", "modules"]
     """`modules` is a module call or a `moved` block, and is assumed when it cannot be told."""
     why: str
 
 
-def find_footprint(top: Path | None, head: str, merge_base: str | None, base_branch: str | None) -> Footprint:
+def find_footprint(top: Path | None, head: str, merge_base: str | None, base_branch: str | None) -> ChangeScope:
     try:
         if top is None:
             raise InputError("this is not a git clone")
         return _compare(GitTree(top, _merge_base(top, head, merge_base, base_branch)), GitTree(top, head))
     except InputError as error:
-        return Footprint("modules", f"Stopbox cannot tell here whether a module call changed: {error}.")
+        return ChangeScope("modules", f"Stopbox cannot tell here whether a module call changed: {error}.")
 
 
 def _merge_base(top: Path, head: str, stated: str | None, base_branch: str | None) -> str:
@@ -39,11 +39,11 @@ def _merge_base(top: Path, head: str, stated: str | None, base_branch: str | Non
     raise InputError("git cannot find or fetch the merge base")
 
 
-def _compare(before: GitTree, after: GitTree) -> Footprint:
+def _compare(before: GitTree, after: GitTree) -> ChangeScope:
     if not any(map(is_terraform_path, changed_paths(before, after))):
-        return Footprint("nothing", "No Terraform file changed.")
+        return ChangeScope("nothing", "No Terraform file changed.")
     # With no recipes every change of source or version is `unguided`, whichever recipes the server has.
     found = detect(Configuration(before), Configuration(after), RecipeBook(()))
-    if found.migrations or found.unguided or found.reverts or found.added_moves or found.removed_moves:
-        return Footprint("modules", "A module call or a moved block changed.")
-    return Footprint("terraform", "No module call or moved block changed.")
+    if found.migrations or found.without_recipe or found.reverts or found.added_moves or found.removed_moves:
+        return ChangeScope("modules", "A module call or a moved block changed.")
+    return ChangeScope("terraform", "No module call or moved block changed.")

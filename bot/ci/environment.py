@@ -19,7 +19,7 @@ _REFRESH_ONLY = re.compile(r"""(?:^|[\s,'"])--?refresh-only(?![\w-]|=false)""")
 _DESTROY = re.compile(r"""(?:^|[\s,'"])--?destroy(?![\w-]|=false)""")
 
 
-class Surroundings(Struct, frozen=True, kw_only=True):
+class CiEnvironment(Struct, frozen=True, kw_only=True):
     repository: str | None = None
     repository_id: int | None = None
     commit: str | None = None
@@ -32,7 +32,7 @@ class Surroundings(Struct, frozen=True, kw_only=True):
     url: str | None = None
 
 
-def find_surroundings(env: Environment) -> Surroundings:
+def find_surroundings(env: Environment) -> CiEnvironment:
     # Atlantis comes first because its server can itself be started by a CI job.
     if env.get("HEAD_COMMIT") and env.get("REPO_REL_DIR"):
         return _atlantis(env)
@@ -40,7 +40,7 @@ def find_surroundings(env: Environment) -> Surroundings:
         return _actions(env)
     if env.get("GITLAB_CI") == "true":
         return _gitlab(env)
-    return Surroundings()
+    return CiEnvironment()
 
 
 def argument_gaps(env: Environment, command: str) -> tuple[Gap, ...]:
@@ -66,9 +66,9 @@ def _arguments(env: Environment, command: str) -> str:
     return " ".join((from_comment, env.get("TF_CLI_ARGS", ""), env.get(f"TF_CLI_ARGS_{command}", "")))
 
 
-def _atlantis(env: Environment) -> Surroundings:
+def _atlantis(env: Environment) -> CiEnvironment:
     owner, name = env.get("BASE_REPO_OWNER"), env.get("BASE_REPO_NAME")
-    return Surroundings(
+    return CiEnvironment(
         repository=f"{owner}/{name}" if owner and name else None,
         commit=env["HEAD_COMMIT"],
         pull=_number(env, "PULL_NUM"),
@@ -97,10 +97,10 @@ class _Event(Struct):
     pull_request: _EventPull | None = None
 
 
-def _actions(env: Environment) -> Surroundings:
+def _actions(env: Environment) -> CiEnvironment:
     repository, server, run = (env.get(f"GITHUB_{name}") for name in ("REPOSITORY", "SERVER_URL", "RUN_ID"))
     pull = _actions_event(env).pull_request
-    return Surroundings(
+    return CiEnvironment(
         repository=repository,
         repository_id=_number(env, "GITHUB_REPOSITORY_ID"),
         # Once the pull request is merged, the run checks out the real merge commit.
@@ -122,8 +122,8 @@ def _actions_event(env: Environment) -> _Event:
         raise InputError(reason, file=path) from None
 
 
-def _gitlab(env: Environment) -> Surroundings:
-    return Surroundings(
+def _gitlab(env: Environment) -> CiEnvironment:
+    return CiEnvironment(
         repository=env.get("CI_MERGE_REQUEST_PROJECT_PATH") or env.get("CI_PROJECT_PATH"),
         repository_id=_number(env, "CI_MERGE_REQUEST_PROJECT_ID") or _number(env, "CI_PROJECT_ID"),
         # The first is set only in merged-results pipelines, where the second is the temporary merge.

@@ -4,7 +4,7 @@ import pytest
 
 from bot.basics.errors import InputError
 from bot.ci.credentials import ActionsToken, find_token
-from bot.ci.surroundings import Surroundings, argument_gaps, find_surroundings, is_full_apply
+from bot.ci.environment import CiEnvironment, argument_gaps, find_surroundings, is_full_apply
 from bot.workspaces.workspace import Target
 from tests.support.issuer import AUDIENCE, HEAD, TEST_MERGE, start_issuer
 
@@ -27,7 +27,7 @@ def pull_event(**more):
 
 
 def test_actions_gives_the_head_and_not_the_test_merge(tmp_path):
-    assert find_surroundings(actions(tmp_path, pull_event(merged=False))) == Surroundings(
+    assert find_surroundings(actions(tmp_path, pull_event(merged=False))) == CiEnvironment(
         repository="acme/infra",
         repository_id=7,
         commit=HEAD,
@@ -75,7 +75,7 @@ def test_atlantis_names_the_workspace_too():
             "PROJECT_NAME": "",
         }
     )
-    assert found == Surroundings(
+    assert found == CiEnvironment(
         repository="acme/platform/infra", commit=HEAD, pull=12, target=Target("envs/prod", "default")
     )
 

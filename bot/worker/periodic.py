@@ -18,7 +18,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Chores:
+class PeriodicTasks:
     store: Store
     forges: Sequence[Forge]
     sweep_seconds: float = 900
@@ -40,7 +40,7 @@ class Chores:
         """Ask for a look at every repository, which mends whatever lost events have left behind."""
         served = {(forge.name, forge.host) for forge in self.forges}
         repos = [repo for repo in self.store.repos.all() if (repo.ref.forge, repo.ref.host) in served]
-        self._mark_spread_out(repos)
+        self._enqueue_spread_out(repos)
         _log.info("swept", extra={"repositories": len(repos)})
 
     def discover(self, forge: Forge) -> None:
@@ -55,9 +55,9 @@ class Chores:
                     new.append(repo)
         except StopboxError as error:
             _log.warning("repositories not listed", extra={"forge": forge.name, "reason": str(error)})
-        self._mark_spread_out(new)
+        self._enqueue_spread_out(new)
 
-    def _mark_spread_out(self, repos: Sequence[Repo]) -> None:
+    def _enqueue_spread_out(self, repos: Sequence[Repo]) -> None:
         if repos:
             gap = min(_WIDEST_GAP_SECONDS, self.sweep_seconds / len(repos))
             self.store.jobs.spread({Job("repo", repo.ref): place * gap for place, repo in enumerate(repos)})

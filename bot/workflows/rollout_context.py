@@ -14,18 +14,18 @@ from bot.recipes.recipe import Recipe
 from bot.records.evidence import Evidence
 from bot.records.findings import Judgement
 from bot.records.overrides import Override
-from bot.records.rollout import CallRef, OwnedBlock, Rollout, Side
-from bot.rollout.applied import Standing, standing_of
-from bot.rollout.blocks import side_of
+from bot.records.rollout import CallRef, CodeState, OwnedBlock, Rollout
+from bot.rollout.applied import ApplyStatus, apply_status
+from bot.rollout.blocks import code_state_of
 from bot.terraform.configuration import Configuration
-from bot.verdict.call import Case
+from bot.verdict.call import PlanContext
 from bot.verdict.judge import judge
 from bot.workflows.session import Session
 from bot.workspaces.instances import directories_reached
 from bot.workspaces.workspace import Target, Workspace, match
 
 
-class Followed:
+class RolloutContext:
     """Make it after the look has recorded its evidence and obeyed its commands: each answer is worked out once."""
 
     def __init__(self, session: Session, rollout: Rollout, policy: Policy, tip: str) -> None:
@@ -33,9 +33,9 @@ class Followed:
         self.rollout = rollout
         self.policy = policy
         self.tip = tip
-        self._sides = {commit: dict(by_directory) for commit, by_directory in rollout.sides.items()}
+        self._code_states = {commit: dict(by_directory) for commit, by_directory in rollout.code_states.items()}
         self._migrations: dict[str, tuple[Migration, ...]] = {}
-        self._standings: dict[str, Standing] = {}
+        self._apply_statuses: dict[str, ApplyStatus] = {}
 
     @property
     def recipe(self) -> Recipe:
@@ -74,16 +74,16 @@ class Followed:
             found = detect(self.before, self._session.configuration(commit), book)
             self._migrations[commit] = tuple(
                 Migration(self.recipe, one.old, one.new)
-                for one in (*found.migrations, *found.unguided)
+                for one in (*found.migrations, *found.without_recipe)
                 if CallRef(one.new.directory, one.new.label) in self.rollout.calls
             )
         return self._migrations[commit]
 
-    def migration_case(self, workspace: Workspace, commit: str, *, migrated: bool = False) -> Case:
+    def migration_context(self, workspace: Workspace, commit: str, *, migrated: bool = False) -> PlanContext:
         """For a plan that is meant to carry the migration."""
         if len(self.migrations_at(commit)) != len(self.rollout.calls):
             commit = self.rollout.head
-        return Case(
+        return PlanContext(
             migrations=self.migrations_at(commit),
             before=self.before,
             after=self._session.configuration(commit),
@@ -92,59 +92,61 @@ class Followed:
             ignore=self.policy.ignore,
         )
 
-    def bystander_case(self, workspace: Workspace, *, migrated: bool) -> Case:
-        return Case(
+    def other_pull_context(self, workspace: Workspace, *, migrated: bool) -> PlanContext:
+        return PlanContext(
             migrations=self.migrations_at(self.rollout.head),
             before=self.before,
             after=self.after,
             workspace=workspace,
-            purpose="bystander",
+            purpose="other pull request",
             migrated=migrated,
             ignore=self.policy.ignore,
         )
 
-    def side(self, commit: str, workspace: Workspace) -> Side:
-        known = self._sides.setdefault(commit, {})
+    def code_state(self, commit: str, workspace: Workspace) -> CodeState:
+        known = self._code_states.setdefault(commit, {})
         if workspace.directory not in known:
             migrations = reaching(self.migrations_at(self.rollout.head), self.merged, workspace)
             try:
-                side = side_of(self._session.configuration(commit), migrations, self.blocks_of(workspace), self.after)
+                code_state = code_state_of(
+                    self._session.configuration(commit), migrations, self.blocks_of(workspace), self.after
+                )
             except (NotFoundError, InputError):
                 return "unknown"
-            known[workspace.directory] = side
+            known[workspace.directory] = code_state
         return known[workspace.directory]
 
-    def sides_worth_keeping(self) -> dict[str, dict[str, Side]]:
+    def code_states_worth_keeping(self) -> dict[str, dict[str, CodeState]]:
         named = {item.commit for items in self._evidence.values() for item in items}
-        return {commit: sides for commit, sides in self._sides.items() if commit in named}
+        return {commit: code_states for commit, code_states in self._code_states.items() if commit in named}
 
     def blocks_of(self, workspace: Workspace) -> list[OwnedBlock]:
         reached = directories_reached(self.merged, workspace.directory)
         return [block for block in self.rollout.blocks if block.directory in reached]
 
     def is_reverted(self, workspace: Workspace) -> bool:
-        return self.side(self.tip, workspace) == "old"
+        return self.code_state(self.tip, workspace) == "old"
 
-    def standing(self, workspace: Workspace) -> Standing:
-        if workspace.id not in self._standings:
-            self._standings[workspace.id] = standing_of(
+    def apply_status(self, workspace: Workspace) -> ApplyStatus:
+        if workspace.id not in self._apply_statuses:
+            self._apply_statuses[workspace.id] = apply_status(
                 workspace,
                 self.evidence_of(workspace),
                 self.overrides,
-                lambda evidence: self._side_of_evidence(evidence, workspace),
+                lambda evidence: self._code_state_of_evidence(evidence, workspace),
                 lambda plan, migrated: self._judge(plan, workspace, migrated),
             )
-        return self._standings[workspace.id]
+        return self._apply_statuses[workspace.id]
 
     def undoes(self, plan: Evidence, workspace: Workspace) -> bool:
-        return judge(plan.plan, self.bystander_case(workspace, migrated=False)).trace == "undoes"
+        return judge(plan.plan, self.other_pull_context(workspace, migrated=False)).effect == "undoes"
 
     def is_of_another_branch(self, evidence: Evidence, workspace: Workspace) -> bool:
         """Environment branches give their states the same names, so a promotion must not live off the stage before."""
         rollout = self.rollout
         if not rollout.promoted_since or workspace.plan == "after-merge" or evidence.pull == rollout.pull.number:
             return False
-        if evidence.commit is None or self.side(evidence.commit, workspace) == "old":
+        if evidence.commit is None or self.code_state(evidence.commit, workspace) == "old":
             return False
         return not self._session.repository.contains(evidence.commit, rollout.merge_commit)
 
@@ -167,15 +169,15 @@ class Followed:
                 by_workspace[found[0].id].append(item)
         return by_workspace
 
-    def _side_of_evidence(self, evidence: Evidence, workspace: Workspace) -> Side:
+    def _code_state_of_evidence(self, evidence: Evidence, workspace: Workspace) -> CodeState:
         if evidence.commit is None:
             return "unknown"
-        side = self.side(evidence.commit, workspace)
-        if side != "migrated":
-            return side
+        code_state = self.code_state(evidence.commit, workspace)
+        if code_state != "migrated":
+            return code_state
         if evidence.pull == self.rollout.pull.number and evidence.at <= self.rollout.merged_at:
-            return side if evidence.commit in (self.rollout.head, self.rollout.merge_commit) else "unknown"
-        return "unknown" if self._may_be_of_old_code(evidence, workspace) else side
+            return code_state if evidence.commit in (self.rollout.head, self.rollout.merge_commit) else "unknown"
+        return "unknown" if self._may_be_of_old_code(evidence, workspace) else code_state
 
     def _may_be_of_old_code(self, evidence: Evidence, workspace: Workspace) -> bool:
         """An empty plan of the old code, posted just after a rebase, would pass for proof of an apply."""
@@ -183,12 +185,12 @@ class Followed:
             return False
         pushes = self._session.store.pushes.for_pull(PullRef(self.rollout.pull.repo, evidence.pull or 0))
         replaced = [push.commit for push in pushes if push.at <= evidence.at and push.commit != evidence.commit]
-        return bool(replaced) and self.side(replaced[-1], workspace) == "old"
+        return bool(replaced) and self.code_state(replaced[-1], workspace) == "old"
 
     def _judge(self, plan: Evidence, workspace: Workspace, migrated: bool) -> Judgement:
         if plan.pull == self.rollout.pull.number:
-            return judge(plan.plan, self.migration_case(workspace, self.rollout.head, migrated=migrated))
-        return judge(plan.plan, self.bystander_case(workspace, migrated=migrated))
+            return judge(plan.plan, self.migration_context(workspace, self.rollout.head, migrated=migrated))
+        return judge(plan.plan, self.other_pull_context(workspace, migrated=migrated))
 
 
 def _speaks_beyond_its_pull(evidence: Evidence) -> bool:

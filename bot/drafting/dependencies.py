@@ -18,7 +18,7 @@ _DEEPEST = 12
 _MOST_STRANDS = 10_000
 
 
-class Strand(NamedTuple):
+class Dependency(NamedTuple):
     source: Path
     at: Path = ()
     """Where in the value it lies."""
@@ -31,7 +31,7 @@ class Strand(NamedTuple):
         return self.role in ("switch", "negated")
 
 
-Strands = frozenset[Strand]
+Strands = frozenset[Dependency]
 NOTHING: Strands = frozenset()
 
 
@@ -43,11 +43,15 @@ def step_for(key: object) -> str:
 def joined(values: Iterable[Strands]) -> Strands:
     strands = NOTHING.union(*values)
     # Locals that each nest the one before twice would grow without bound.
-    return strands if len(strands) <= _MOST_STRANDS else frozenset(Strand(each.source, (), "value") for each in strands)
+    return (
+        strands
+        if len(strands) <= _MOST_STRANDS
+        else frozenset(Dependency(each.source, (), "value") for each in strands)
+    )
 
 
 def nested(step: str, value: Strands) -> Strands:
-    return frozenset(Strand(source, (step, *at)[:_DEEPEST], role, label) for source, at, role, label in value)
+    return frozenset(Dependency(source, (step, *at)[:_DEEPEST], role, label) for source, at, role, label in value)
 
 
 def labelled(label: object, value: Strands) -> Strands:
@@ -58,9 +62,9 @@ def selected(value: Strands, step: str) -> Strands:
     found = []
     for source, at, role, label in value:
         if not at:
-            found.append(Strand((*source, step)[:_DEEPEST] if role == "whole" else source, (), role, label))
+            found.append(Dependency((*source, step)[:_DEEPEST] if role == "whole" else source, (), role, label))
         elif step == at[0] or EACH in (step, at[0]):
-            found.append(Strand(source, at[1:], role, at[0] if step == EACH != at[0] else label))
+            found.append(Dependency(source, at[1:], role, at[0] if step == EACH != at[0] else label))
     return frozenset(found)
 
 
@@ -83,7 +87,7 @@ def changed(value: Strands, role: Role = "value") -> Strands:
 def deciding(value: Strands, *, negate: bool = False) -> Strands:
     """The value as a condition. The fields of its elements have no say in that."""
     return frozenset(
-        Strand(strand.source, (), "negated" if (strand.role == "negated") != negate else "switch")
+        Dependency(strand.source, (), "negated" if (strand.role == "negated") != negate else "switch")
         for strand in value
         if set(strand.at) <= {EACH}
     )

@@ -7,7 +7,7 @@ _FIRST_PAUSE = 0.1
 _LONGEST_PAUSE = 5.0
 
 
-class Patience:
+class Deadline:
     """One limit for all that a command waits for."""
 
     def __init__(
