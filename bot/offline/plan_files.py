@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from bot.basics.decoding import decode
 from bot.basics.errors import InputError
+from bot.basics.wording import listed
 from bot.offline.checkout import Checkout
 from bot.posts.reading import may_be_split, read_file
 from bot.terraform.paths import is_within, join
@@ -159,5 +160,4 @@ def _only(workspaces: Sequence[Workspace]) -> Workspace | None:
 
 def _choices(affected: Sequence[Workspace]) -> str:
     ids = [workspace.id for workspace in affected]
-    more = f" and {len(ids) - 10} more" if len(ids) > 10 else ""
-    return f". This change affects {', '.join(ids[:10])}{more}" if ids else ""
+    return f". This change affects {listed(ids, 10, conjunction=None, quote='')}" if ids else ""

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from msgspec import Struct
 
+from bot.basics.wording import listed
 from bot.records.findings import WORST_FIRST, Finding
 from bot.review.decision import Decision, Uncounted, unmatched_name
 from bot.review.outcome import Outcome
@@ -36,10 +37,7 @@ def grouped_findings(outcomes: Iterable[Outcome]) -> list[FindingGroup]:
 
 
 def names(ids: Sequence[str], most: int = 3) -> str:
-    shown = [f"`{id_}`" for id_ in ids[:most]]
-    if len(ids) > most:
-        shown.append(f"{len(ids) - most} more")
-    return f"{', '.join(shown[:-1])} and {shown[-1]}" if len(shown) > 1 else "".join(shown)
+    return listed(ids, most)
 
 
 def counted(number: int, noun: str) -> str:

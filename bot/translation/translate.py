@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bot.basics.suggestions import closest
+from bot.basics.wording import listed
 from bot.recipes.recipe import Recipe
 from bot.recipes.syntax import WILDCARD, steps_of
 from bot.terraform.hcl.editing import EditableValue, from_plain
@@ -272,9 +273,7 @@ def _joined(*steps: str) -> str:
 
 
 def _listed(names: list[str]) -> str:
-    distinct = [f"`{name}`" for name in dict.fromkeys(names)]
-    rest = len(distinct) - _NAMES_SHOWN
-    return ", ".join(distinct[:_NAMES_SHOWN]) + (f" and {rest} more" if rest > 0 else "")
+    return listed(list(dict.fromkeys(names)), _NAMES_SHOWN, conjunction=None)
 
 
 @dataclass

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
+from bot.basics.wording import listed
 from bot.records.findings import Finding
 from bot.verdict.changes import AddressInCall, ChangesByCall, LocatedChange, PlannedInstance
 from bot.verdict.expected import (
@@ -21,7 +22,7 @@ from bot.verdict.expected import (
 )
 from bot.verdict.renames import Rename, is_recipe_target, renames_in, renames_outside
 from bot.verdict.rules import Rulebook, cost_of, costly_updates
-from bot.verdict.wording import happens, listed, verbs
+from bot.verdict.wording import happens, verbs
 
 _LikelyCause = tuple[str, bool]
 """The cause, and whether translating the old call again would mend it."""
@@ -125,7 +126,7 @@ def _nothing_expects(located: LocatedChange) -> str:
         return "The recipe does not know what this migration's plan should be, so a person must judge it."
     expected = [action for row in rows_at(located) for action in row.actions]
     if expected and verbs(located.change)[-1] not in expected:
-        return f"The recipe expects {listed(expected, 'or')} here."
+        return f"The recipe expects {listed(expected, conjunction='or')} here."
     return "The recipe does not expect this."
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from bot.basics.wording import listed
 from bot.recipes.recipe import Recipe
 from bot.records.findings import Finding
 from bot.terraform.plans.model import Diagnostic, Gap, GapKind, Plan
-from bot.verdict.wording import listed
 
 _MOST_ERRORS = 20
 

@@ -1,13 +1,11 @@
 """Words for what a plan does."""
 
-from collections.abc import Sequence
 from functools import lru_cache
 
 from msgspec.structs import replace
 
+from bot.basics.wording import listed
 from bot.terraform.plans.model import Action, Change
-
-_MOST_LISTED = 4
 
 _PARTICIPLES = {
     "create": "created",
@@ -60,11 +58,3 @@ def _happens(change: Change) -> str:
     if change.actions == ("update",) and change.attributes:
         return f"is {done} ({listed(change.attributes)})"
     return f"is {done}"
-
-
-def listed(names: Sequence[str], conjunction: str = "and") -> str:
-    """`a`, `b` and `c`, or the first few and how many more."""
-    shown = [f"`{name}`" for name in names[:_MOST_LISTED]]
-    if len(names) > _MOST_LISTED:
-        shown.append(f"{len(names) - _MOST_LISTED} more")
-    return f" {conjunction} ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import cast
 
 from bot.basics.refs import Job, PullRef
+from bot.basics.wording import listed
 from bot.forges.model import Comment, Permission, Pull
 from bot.policy.model import Policy
 from bot.records.overrides import Override, OverrideKind, coverable
@@ -172,6 +173,5 @@ class CommandRunner:
             self.session.store.jobs.enqueue(Job.for_pull(pull))
 
 
-def _listed(ids: Sequence[str], most: int = 8) -> str:
-    more = f" and {len(ids) - most} more" if len(ids) > most else ""
-    return ", ".join(f"`{id_}`" for id_ in ids[:most]) + more
+def _listed(ids: Sequence[str]) -> str:
+    return listed(ids, 8, conjunction=None)
