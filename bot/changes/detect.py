@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from msgspec import Struct
 
 from bot.basics.errors import InputError
+from bot.basics.pairing import one_to_one
 from bot.changes.pairing import Pairing, module_and_version
 from bot.recipes.book import RecipeBook
 from bot.recipes.recipe import Recipe
@@ -42,13 +43,7 @@ def moved_directories(
         shared = (holders.get(feature, ()) for feature in {*own, *_hints(before, old)})
         scores = Counter(new for directories in shared if len(directories) <= _TOO_COMMON for new in directories)
         candidates += [(-score, old, new) for new, score in scores.items() if own & contents[new]]
-    moves: dict[str, str] = {}
-    taken = set()
-    for _, old, new in sorted(candidates):
-        if old not in moves and new not in taken:
-            moves[old] = new
-            taken.add(new)
-    return moves
+    return dict(one_to_one((old, new) for _, old, new in sorted(candidates)))
 
 
 def _contents(config: Configuration, directory: str) -> Iterator[Hashable]:

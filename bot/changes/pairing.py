@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 
+from bot.basics.pairing import one_to_one
 from bot.recipes.book import RecipeBook
 from bot.terraform.address import Address
 from bot.terraform.configuration import Configuration
@@ -169,11 +170,7 @@ def _likeliest(
             old.label == new.label,
         )
 
-    chosen: list[Pair] = []
-    for old, new in sorted(candidates, key=likeness, reverse=True):
-        if all(old is not taken[0] and new is not taken[1] for taken in chosen):
-            chosen.append((old, new))
-    return chosen
+    return list(one_to_one(sorted(candidates, key=likeness, reverse=True)))
 
 
 def _values(call: ModuleCall) -> set[Hashable]:

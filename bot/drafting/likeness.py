@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Generic, TypeVar
 
+from bot.basics.pairing import one_to_one
+
 T = TypeVar("T", bound=Hashable)
 Traits = Mapping[Hashable, float]
 
@@ -45,13 +47,9 @@ def trait_likeness(one: Traits, other: Traits) -> float:
 
 def pair_off(scores: Mapping[tuple[T, T], float]) -> list[Pair[T]]:
     """One to one, the best first."""
-    chosen = []
-    olds: dict[T, float] = {}
-    news: dict[T, float] = {}
-    for (old, new), score in sorted(scores.items(), key=lambda item: -item[1]):
-        if old not in olds and new not in news:
-            olds[old] = news[new] = score
-            chosen.append((old, new))
+    chosen = list(one_to_one(sorted(scores, key=lambda pair: -scores[pair])))
+    olds = {old: scores[old, new] for old, new in chosen}
+    news = {new: scores[old, new] for old, new in chosen}
 
     def is_rival(score: float, winner: float, its_own: float) -> bool:
         return score > max(winner, its_own) - _CLEAR_LEAD

@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from bot.terraform.address import Key, ModuleStep, parse_address, quote
+from bot.terraform.address import Key, ModuleStep, moved_block, parse_address, quote
 from bot.terraform.configuration import Configuration
 from bot.terraform.hcl.syntax import Operation, unwrap
 from bot.terraform.module import ModuleCall
@@ -114,7 +114,7 @@ def state_blocks(
     moved = {block.source for block in config.module(call.directory).moved}
     for source, target in addressed_moves(call, changes, keys, old_label):
         is_present = source in moved or _LAST_KEY.sub("", source) in moved
-        yield StateBlock(f"moved {{\n  from = {source}\n  to   = {target}\n}}", is_present)
+        yield StateBlock(moved_block(source, target), is_present)
     removed = written_addresses(config, call.directory, "removed", "from") if changes.forgets else set()
     for address in (_at(call, None, forget) for forget in changes.forgets):
         text = f"removed {{\n  from = {address}\n\n  lifecycle {{\n    destroy = false\n  }}\n}}"

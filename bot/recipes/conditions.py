@@ -1,6 +1,7 @@
 """Conditions over the old and the new call. They are plain data, and have three values: true, false and unknown."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from typing import Any, Literal
 
 from msgspec import UNSET, Struct, field
@@ -15,7 +16,7 @@ class RecipePart(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=
     """The base of everything that a recipe's file holds."""
 
 
-class Condition(RecipePart, frozen=True):
+class Condition(RecipePart, frozen=True, dict=True):
     """A test of one input (`old` or `new`, with `is` or `set`), or a combination (`all`, `any` or `not`)."""
 
     old: str | None = None
@@ -37,6 +38,11 @@ class Condition(RecipePart, frozen=True):
             raise ValueError("A condition takes exactly one of `old`, `new`, `all`, `any` and `not`")
         if (self.equals is not UNSET) + (self.set is not None) != tests_input:
             raise ValueError("`old` and `new` take exactly one of `is` and `set`; `all`, `any` and `not` take neither")
+
+    @cached_property
+    def cache_key(self) -> str:
+        """A condition cannot be its own key: it may hold a list, and Python takes `true` for `1`."""
+        return repr(self)
 
     def inputs(self) -> Iterator[tuple[Side, str]]:
         """Every path that the condition reads."""

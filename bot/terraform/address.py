@@ -92,3 +92,8 @@ def _key(bracketed: str) -> Key:
 
 def _numeric_escape(char: str) -> str:
     return f"\\u{ord(char):04x}" if ord(char) <= 0xFFFF else f"\\U{ord(char):08x}"
+
+
+def moved_block(source: Address | str, target: Address | str) -> str:
+    """As `terraform fmt` lays it out, with no line end after it."""
+    return f"moved {{\n  from = {source}\n  to   = {target}\n}}"

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from bot.basics.pairing import one_to_one
 from bot.basics.suggestions import closest
 from bot.basics.wording import listed
 from bot.recipes.recipe import Recipe
@@ -340,13 +341,9 @@ def _keys_in(actual: EditableValue, translation: Translation) -> dict[str, str]:
             if match.entry.key is not None:
                 shared = len(leaves & _leaves(match.entry))
                 pairs.append((shared, match.entry.key == entry.key, old_path, match.entry))
-    keys: dict[str, str] = {}
-    taken: set[EditableValue] = set()
-    for shared, same_key, old_path, candidate in sorted(pairs, key=lambda pair: pair[:2], reverse=True):
-        if (shared or same_key) and old_path not in keys and candidate not in taken:
-            keys[old_path] = candidate.key or ""
-            taken.add(candidate)
-    return keys
+    ranked = sorted(pairs, key=lambda pair: pair[:2], reverse=True)
+    related = ((old_path, candidate) for shared, same_key, old_path, candidate in ranked if shared or same_key)
+    return {old_path: candidate.key or "" for old_path, candidate in one_to_one(related)}
 
 
 def _leaves(entry: EditableValue) -> set[tuple[str | None, str]]:

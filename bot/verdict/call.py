@@ -66,7 +66,7 @@ class CallInstances:
         """Empty when the workspace does not reach the call."""
         self._config = config
         self._workspace = workspace
-        self._truths: dict[tuple[int, Modules | None], Truth] = {}
+        self._truths: dict[tuple[str, Modules | None], Truth] = {}
 
     @cached_property
     def instances(self) -> tuple[Instance, ...]:
@@ -91,7 +91,7 @@ class CallInstances:
         """In one instance or, if the code shows no such instance, alike in all of them."""
         if condition is None:
             return True
-        key = (id(condition), modules if modules in self.known else None)
+        key = (condition.cache_key, modules if modules in self.known else None)
         if key not in self._truths:
             instances = self.instances if key[1] is None else [self.known[key[1]]]
             truths = {condition_holds(condition, self._config, instance) for instance in instances}

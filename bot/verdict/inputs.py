@@ -70,16 +70,18 @@ def condition_holds(condition: Condition | None, config: Configuration, instance
 def _comparison(
     migration: Migration, before: Configuration, after: Configuration, workspace: Workspace
 ) -> "_Comparison":
-    # A comparison keeps its calls and its recipe alive, so their ids are not used again.
-    key = (id(migration.recipe), id(migration.old), id(migration.new), before, workspace)
-    if key not in after.memo:
-        after.memo[key] = _Comparison(migration, before, after, workspace)
-    comparison: _Comparison = after.memo[key]
+    # A recipe cannot be hashed, and its id is not enough: a rollout keeps the text that it began with.
+    known: list[_Comparison] = after.memo.setdefault((_Comparison, migration.old, migration.new, before, workspace), [])
+    comparison = next((each for each in known if each.recipe == migration.recipe), None)
+    if comparison is None:
+        comparison = _Comparison(migration, before, after, workspace)
+        known.append(comparison)
     return comparison
 
 
 class _Comparison:
     def __init__(self, migration: Migration, before: Configuration, after: Configuration, workspace: Workspace) -> None:
+        self.recipe = migration.recipe
         self._migration = migration
         self._after = after
         self._workspace = workspace
@@ -138,7 +140,7 @@ class _Comparison:
         yield from rejections(self.expectation, self._new)
 
     def _is_excused(self, difference: Difference) -> bool:
-        recipe = self._migration.recipe
+        recipe = self.recipe
         if difference.kind == "added":
             return any(covers(path, difference.path) for path in self._paths_with_their_own_rule())
         if difference.kind == "left-over":
@@ -151,7 +153,7 @@ class _Comparison:
         return False
 
     def _paths_with_their_own_rule(self) -> Iterator[str]:
-        recipe = self._migration.recipe
+        recipe = self.recipe
         sides: dict[Side, Inputs] = {"old": self.expectation.links[0].old, "new": self._new}
         switches = [feature.when for feature in recipe.later if holds_for(feature.when, sides) is not None]
         yield from recipe.may_add

@@ -7,9 +7,10 @@ from difflib import SequenceMatcher
 from msgspec import Struct
 from msgspec.structs import replace
 
+from bot.basics.pairing import one_to_one
 from bot.changes.detect import Migration
 from bot.records.findings import Finding
-from bot.terraform.address import Address, ModuleStep
+from bot.terraform.address import Address, ModuleStep, moved_block
 from bot.terraform.module import MovedBlock
 from bot.terraform.plans.model import Change, Plan
 from bot.verdict.call import Modules, PlanContext
@@ -32,7 +33,7 @@ class Rename(Struct, frozen=True):
 
     @property
     def block(self) -> str:
-        return f"moved {{\n  from = {self.source}\n  to   = {self.target}\n}}\n"
+        return moved_block(self.source, self.target) + "\n"
 
 
 def renames_in(instance: PlannedInstance, changes: Iterable[LocatedChange]) -> dict[str, Rename]:
@@ -127,12 +128,8 @@ def _grouped(
 
 def _alike(destroyed: list[LocatedChange], created: list[LocatedChange]) -> Iterator[_Pair]:
     scored = [(_likeness(old, new), old, new) for old in destroyed for new in created]
-    taken: set[str] = set()
-    for likeness, old, new in sorted(scored, key=lambda each: -each[0]):
-        addresses = (old.change.address, new.change.address)
-        if likeness >= _LEAST_LIKENESS and taken.isdisjoint(addresses):
-            taken.update(addresses)
-            yield old, new
+    ranked = sorted(scored, key=lambda each: -each[0])
+    return one_to_one((old, new) for likeness, old, new in ranked if likeness >= _LEAST_LIKENESS)
 
 
 def _likeness(old: LocatedChange, new: LocatedChange) -> float:
