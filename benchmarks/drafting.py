@@ -12,7 +12,7 @@ from typing import Any
 import click
 import yaml
 
-from bot.drafting.comparison import Comparison, read_side
+from bot.drafting.comparison import Comparison, read_traced_module
 from bot.drafting.module_files import open_module
 from bot.drafting.resources import Seen
 
@@ -35,11 +35,13 @@ def main(modules: Path, groups: tuple[str, ...]) -> None:
 
 def score(modules: Path, pair: dict[str, Any]) -> Counter[str]:
     top = LAB if pair["repository"] == "lab" else modules / pair["repository"]
-    old, new = (read_side(open_module((top / pair[side]).resolve()), ".") for side in ("old", "new"))
+    old, new = (read_traced_module(open_module((top / pair[side]).resolve()), ".") for side in ("old", "new"))
     comparison = Comparison(old, new, Seen())
     guesses: dict[str, Guesses] = {
-        "inputs": {str(fate.old): (fate.new and str(fate.new), bool(fate.doubt)) for fate in comparison.fates},
-        "outputs": {fate.old: (fate.new, bool(fate.doubt)) for fate in comparison.outputs},
+        "inputs": {
+            str(mapping.old): (mapping.new and str(mapping.new), bool(mapping.doubt)) for mapping in comparison.mappings
+        },
+        "outputs": {mapping.old: (mapping.new, bool(mapping.doubt)) for mapping in comparison.outputs},
     }
     counts: Counter[str] = Counter()
     for kind, guessed in guesses.items():

@@ -7,7 +7,7 @@ from werkzeug.exceptions import Unauthorized
 
 from bot.basics.errors import InputError
 from bot.hcp import jobs, webhooks
-from bot.hcp.sealing import seal
+from bot.hcp.jobs import seal
 from bot.hcp.settings import Hcp
 from bot.store.database import Store
 from handlers.body import read_body

@@ -55,16 +55,16 @@ def upload_routes(store: Store, settings: CiSettings) -> Blueprint:
 
 def _check_of(store: Store, pull: PullRef, commit: str) -> GateReply:
     job = Job.for_pull(pull)
-    # Asked before the state is read, so that a look which ends in between is not missed.
-    look_is_due = store.jobs.outstanding(job)
+    # Asked before the state is read, so that a review which ends in between is not missed.
+    review_is_due = store.jobs.outstanding(job)
     state = store.pulls.get(pull)
     if state is None or state.head != commit or state.check is None:
-        if not look_is_due:
+        if not review_is_due:
             store.jobs.enqueue(job)
         return GateReply("undecided")
     check = state.check
-    if look_is_due and state.enforced:
-        # That look may bring a newer plan's verdict: a pass does not count yet, and a failure is not yet lifted.
+    if review_is_due and state.enforced:
+        # That review may bring a newer plan's verdict: a pass does not count yet, and a failure is not yet lifted.
         return GateReply("undecided") if check.state == "success" else GateReply("pending", check.title, check.url)
     return GateReply(check.state, check.title, check.url, state.enforced)
 

@@ -1,4 +1,4 @@
-"""A forge's webhook: check the signature, durably mark what needs a look, then answer."""
+"""A forge's webhook: check the signature, durably enqueue its jobs, then answer."""
 
 import logging
 import re

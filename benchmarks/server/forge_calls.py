@@ -20,29 +20,29 @@ def measure(bench: Bench) -> Iterator[Row]:
     for forge in ("github", "gitlab"):
         with start_sandbox(forge) as sandbox:
             stopbox = Installation(sandbox, bench.new_database())
-            yield from looks(stopbox, 100 if bench.quick else ROOTS)
+            yield from reviews(stopbox, 100 if bench.quick else ROOTS)
             stopbox.store.close()
 
 
-def looks(stopbox: Installation, roots: int) -> Iterator[Row]:
-    """Each first look is from a cold cache, in a repository of its own."""
+def reviews(stopbox: Installation, roots: int) -> Iterator[Row]:
+    """Each first review is from a cold cache, in a repository of its own."""
     sandbox = stopbox.sandbox
     open_migration(create_repo(sandbox, path="acme/warm-up"))
     stopbox.settle()  # Once for each process, an adapter learns its own account.
 
-    def look(what: str, pull: PullRequest, check: str, budget: int) -> Row:
+    def review(what: str, pull: PullRequest, check: str, budget: int) -> Row:
         sandbox.traffic.clear()
         run_job(stopbox.services, Job.for_pull(sandbox.pull_ref(pull)), lambda: None)
         if pull.check().state != check:
             raise SystemExit(f"{what}: the check is {pull.check().state}, not {check}")
         return Row(f"{sandbox.name}, {roots:,} roots: {what}", len(sandbox.traffic.calls), budget, "calls", 2)
 
-    yield look("no Terraform", large_repo(sandbox, roots).open_pull("docs", {"README.md": "New\n"}), "success", 4)
+    yield review("no Terraform", large_repo(sandbox, roots).open_pull("docs", {"README.md": "New\n"}), "success", 4)
     for reach, directory, within in (("one", "envs/0", ""), ("all", "modules/base", "module.base.")):
         pull = open_migration(large_repo(sandbox, roots, directory), [directory])
-        yield look(f"a migration that reaches {reach}", pull, "pending", 12)
+        yield review(f"a migration that reaches {reach}", pull, "pending", 12)
         post_destructive_plan(pull, within)
-        yield look("its next plan", pull, "failure", 6)
+        yield review("its next plan", pull, "failure", 6)
 
 
 def post_destructive_plan(pull: PullRequest, within: str) -> None:

@@ -1,4 +1,4 @@
-"""Names for repositories, pull requests, accounts and the jobs that look at them."""
+"""Names for repositories, pull requests, accounts and the jobs that work on them."""
 
 from typing import Literal
 
@@ -43,7 +43,7 @@ JobKind = Literal["pull", "queue", "repo", "upload", "hcp"]
 
 
 class Job(Struct, frozen=True):
-    """Something that needs a look. Equal jobs are one job.
+    """Something for a worker to do. Equal jobs are one job.
 
     The subject is a pull request's number (`pull`), a merge-queue `NUMBER:COMMIT` (`queue`),
     nothing (`repo`), or the id of a stored upload (`upload`) or HCP Terraform run (`hcp`).

@@ -17,7 +17,7 @@ from bot.basics.suggestions import suggestion
 from bot.basics.yaml_nodes import Items, Node, Pairs, Scalar, read_nodes
 
 T = TypeVar("T")
-Place = tuple[str | int, ...]
+YamlPath = tuple[str | int, ...]
 
 _NULLS = {"", "~", "null", "Null", "NULL"}
 _BOOLEANS = {"true": True, "false": False}

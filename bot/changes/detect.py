@@ -20,45 +20,6 @@ from bot.workspaces.workspace import Workspace
 _TOO_COMMON = 50
 
 
-def renamed_since(then: Configuration, now: Configuration, directories: Iterable[str]) -> dict[str, str]:
-    """Where those of the directories that have gone are now. Reads no file if all are still there."""
-    existed, exists = set(then.directories), set(now.directories)
-    if exists.issuperset(directories):
-        return {}
-    return moved_directories(then, now, sorted(existed - exists), sorted(exists - existed))
-
-
-def moved_directories(
-    before: Configuration, after: Configuration, gone: Iterable[str], added: Iterable[str]
-) -> dict[str, str]:
-    """Old path to new, one to one. Two directories must share a file, or a call's label, to be taken for one."""
-    holders = defaultdict(list)
-    contents = {directory: set(_contents(after, directory)) for directory in added}
-    for directory, found in contents.items():
-        for feature in {*found, *_hints(after, directory)}:
-            holders[feature].append(directory)
-    candidates = []
-    for old in gone:
-        own = set(_contents(before, old))
-        shared = (holders.get(feature, ()) for feature in {*own, *_hints(before, old)})
-        scores = Counter(new for directories in shared if len(directories) <= _TOO_COMMON for new in directories)
-        candidates += [(-score, old, new) for new, score in scores.items() if own & contents[new]]
-    return dict(one_to_one((old, new) for _, old, new in sorted(candidates)))
-
-
-def _contents(config: Configuration, directory: str) -> Iterator[Hashable]:
-    yield from (("file", config.tree.files[path]) for path in config.files.by_directory[directory])
-    yield from (("label", call.label) for call in config.module(directory).calls)
-
-
-def _hints(config: Configuration, directory: str) -> Iterator[Hashable]:
-    parts = tuple(directory.split("/"))
-    yield from (("path", parts[start:]) for start in range(len(parts)))
-    yield from (("part", part) for part in parts)
-    for call in config.module(directory).calls:
-        yield from (("value", meaning(attribute.value)) for attribute in call.inputs.values())
-
-
 class Migration(Struct, frozen=True):
     """`old` is the call before the change and `new` the call after it, in a revert too."""
 
@@ -80,10 +41,10 @@ def detect(before: Configuration, after: Configuration, book: RecipeBook) -> Det
     """Parses only the directories that changed. Raises `InputError` if one of them is broken."""
     changed = _changed_files(before, after)
     directories = sorted(before.directories_reading(changed) | after.directories_reading(changed))
-    readable = [directory for directory in directories if not _is_only_mended(before, after, directory)]
+    readable = [directory for directory in directories if not _is_only_repaired(before, after, directory)]
     existed, exists = set(before.directories), set(after.directories)
     gone, added = (existed - exists).intersection(readable), (exists - existed).intersection(readable)
-    moves = moved_directories(before, after, gone, added) if gone and added else {}
+    moves = _moved_directories(before, after, gone, added) if gone and added else {}
     arrivals = set(moves.values())
     modules = [(before.module(each), after.module(moves.get(each, each))) for each in readable if each not in arrivals]
 
@@ -106,12 +67,17 @@ def detect(before: Configuration, after: Configuration, book: RecipeBook) -> Det
     )
 
 
+def reaching(migrations: Sequence[Migration], config: Configuration, workspace: Workspace) -> tuple[Migration, ...]:
+    reached = directories_reached(config, workspace.directory) if migrations else ()
+    return tuple(one for one in migrations if one.new.directory in reached)
+
+
 def _changed_files(before: Configuration, after: Configuration) -> frozenset[str]:
     paths = {*before.files.paths, *after.files.paths}
     return frozenset(path for path in paths if before.tree.files.get(path) != after.tree.files.get(path))
 
 
-def _is_only_mended(before: Configuration, after: Configuration, directory: str) -> bool:
+def _is_only_repaired(before: Configuration, after: Configuration, directory: str) -> bool:
     """Whether broken code is repaired, with every source and version as it was. That must be able to merge."""
     calls = after.module(directory).calls
     try:
@@ -142,6 +108,40 @@ def _in_order(migrations: Iterable[Migration]) -> tuple[Migration, ...]:
     return tuple(sorted(migrations, key=lambda each: (each.new.file, each.new.line, each.old.file, each.old.line)))
 
 
-def reaching(migrations: Sequence[Migration], config: Configuration, workspace: Workspace) -> tuple[Migration, ...]:
-    reached = directories_reached(config, workspace.directory) if migrations else ()
-    return tuple(one for one in migrations if one.new.directory in reached)
+def renamed_since(then: Configuration, now: Configuration, directories: Iterable[str]) -> dict[str, str]:
+    """Where those of the directories that have gone are now. Reads no file if all are still there."""
+    existed, exists = set(then.directories), set(now.directories)
+    if exists.issuperset(directories):
+        return {}
+    return _moved_directories(then, now, sorted(existed - exists), sorted(exists - existed))
+
+
+def _moved_directories(
+    before: Configuration, after: Configuration, gone: Iterable[str], added: Iterable[str]
+) -> dict[str, str]:
+    """Old path to new, one to one. Two directories must share a file, or a call's label, to be taken for one."""
+    holders = defaultdict(list)
+    contents = {directory: set(_contents(after, directory)) for directory in added}
+    for directory, found in contents.items():
+        for feature in {*found, *_hints(after, directory)}:
+            holders[feature].append(directory)
+    candidates = []
+    for old in gone:
+        own = set(_contents(before, old))
+        shared = (holders.get(feature, ()) for feature in {*own, *_hints(before, old)})
+        scores = Counter(new for directories in shared if len(directories) <= _TOO_COMMON for new in directories)
+        candidates += [(-score, old, new) for new, score in scores.items() if own & contents[new]]
+    return dict(one_to_one((old, new) for _, old, new in sorted(candidates)))
+
+
+def _contents(config: Configuration, directory: str) -> Iterator[Hashable]:
+    yield from (("file", config.tree.files[path]) for path in config.files.by_directory[directory])
+    yield from (("label", call.label) for call in config.module(directory).calls)
+
+
+def _hints(config: Configuration, directory: str) -> Iterator[Hashable]:
+    parts = tuple(directory.split("/"))
+    yield from (("path", parts[start:]) for start in range(len(parts)))
+    yield from (("part", part) for part in parts)
+    for call in config.module(directory).calls:
+        yield from (("value", meaning(attribute.value)) for attribute in call.inputs.values())

@@ -11,7 +11,7 @@ from bot.terraform.hcl.syntax import ListExpr, ObjectExpr, walk
 from bot.terraform.module import Module, ModuleCall
 from bot.workspaces.instances import directories_reached, directories_reaching
 
-Pair = tuple[ModuleCall, ModuleCall]
+_Pair = tuple[ModuleCall, ModuleCall]
 
 
 def module_and_version(call: ModuleCall) -> Hashable:
@@ -29,7 +29,7 @@ class Pairing:
         self._before = before
         self._after = after
         self._book = book
-        self._pairs: dict[Pair, None] = {}
+        self._pairs: dict[_Pair, None] = {}
         self._compared: set[tuple[str, str]] = set()
         self._paired_olds: set[ModuleCall] = set()
         self._paired_news: set[ModuleCall] = set()
@@ -37,7 +37,7 @@ class Pairing:
         self._added: list[ModuleCall] = []
         self._with_recipe: dict[tuple[Hashable, Hashable], bool] = {}
 
-    def pairs(self, modules: Iterable[tuple[Module, Module]]) -> list[Pair]:
+    def pairs(self, modules: Iterable[tuple[Module, Module]]) -> list[_Pair]:
         """`modules` holds each changed directory before and after, under its old and its new path."""
         for old, new in modules:
             self._compare(old, new)
@@ -80,10 +80,10 @@ class Pairing:
             # Swapping one wrapper for another changes the calls inside, though no file of either has changed.
             self._compare(self._before.module(old_directory), self._after.module(new_directory))
             return
-        for pair in _likeliest(_calls_behind(self._before, old), _calls_behind(self._after, new), self._is_with_recipe):
+        for pair in _likeliest(_calls_behind(self._before, old), _calls_behind(self._after, new), self._has_recipe):
             self._record(*pair)
 
-    def _by_moved_blocks(self, old: Module, new: Module) -> Iterator[Pair]:
+    def _by_moved_blocks(self, old: Module, new: Module) -> Iterator[_Pair]:
         for block in new.moved:
             was = _follow(self._before, old, block.parsed_source)
             now = _follow(self._after, new, block.parsed_target)
@@ -98,7 +98,7 @@ class Pairing:
         callers: dict[ModuleCall, set[str]] = {}
 
         def share_a_root(old: ModuleCall, new: ModuleCall) -> bool:
-            if not self._is_with_recipe(old, new):
+            if not self._has_recipe(old, new):
                 return False
             for config, call in ((self._before, old), (self._after, new)):
                 if call not in callers:
@@ -115,17 +115,17 @@ class Pairing:
             if old.local_directory == new.local_directory:
                 return True
             olds, news = _calls_behind(self._before, old), _calls_behind(self._after, new)
-            return any(self._is_with_recipe(one, other) for one in olds for other in news)
-        return old.source.identity == new.source.identity or self._is_with_recipe(old, new)
+            return any(self._has_recipe(one, other) for one in olds for other in news)
+        return old.source.identity == new.source.identity or self._has_recipe(old, new)
 
-    def _is_with_recipe(self, old: ModuleCall, new: ModuleCall) -> bool:
+    def _has_recipe(self, old: ModuleCall, new: ModuleCall) -> bool:
         key = ((old.source.text, old.version), (new.source.text, new.version))
         if key not in self._with_recipe:
             self._with_recipe[key] = bool(self._book.for_change(old, new) or self._book.for_change(new, old))
         return self._with_recipe[key]
 
 
-def _by_label(old: Module, new: Module) -> Iterator[Pair]:
+def _by_label(old: Module, new: Module) -> Iterator[_Pair]:
     """Where `x.tf` and `x.tofu` share a label, a call goes with the one in its own file if there is one."""
     for label in dict.fromkeys(call.label for call in new.calls):
         olds, news = ([call for call in module.calls if call.label == label] for module in (old, new))
@@ -157,12 +157,12 @@ def _calls_behind(config: Configuration, call: ModuleCall) -> list[ModuleCall]:
 
 def _likeliest(
     olds: list[ModuleCall], news: list[ModuleCall], related: Callable[[ModuleCall, ModuleCall], bool]
-) -> list[Pair]:
+) -> list[_Pair]:
     """One to one. A tie goes by the order written: to leave related calls unpaired would leave a plan unjudged."""
     candidates = [(old, new) for old in olds for new in news if related(old, new)]
     values = {call: _values(call) for call in {call for pair in candidates for call in pair}}
 
-    def likeness(pair: Pair) -> tuple[int, bool, bool]:
+    def likeness(pair: _Pair) -> tuple[int, bool, bool]:
         old, new = pair
         return (
             len(values[old] & values[new]),

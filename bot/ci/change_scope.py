@@ -20,7 +20,7 @@ class ChangeScope(Struct, frozen=True):
     why: str
 
 
-def find_footprint(top: Path | None, head: str, merge_base: str | None, base_branch: str | None) -> ChangeScope:
+def find_change_scope(top: Path | None, head: str, merge_base: str | None, base_branch: str | None) -> ChangeScope:
     try:
         if top is None:
             raise InputError("this is not a git clone")
@@ -42,7 +42,7 @@ def _merge_base(top: Path, head: str, stated: str | None, base_branch: str | Non
 def _compare(before: GitTree, after: GitTree) -> ChangeScope:
     if not any(map(is_terraform_path, changed_paths(before, after))):
         return ChangeScope("nothing", "No Terraform file changed.")
-    # With no recipes every change of source or version is `unguided`, whichever recipes the server has.
+    # With no recipes every change of source or version is `without_recipe`, whichever recipes the server has.
     found = detect(Configuration(before), Configuration(after), RecipeBook(()))
     if found.migrations or found.without_recipe or found.reverts or found.added_moves or found.removed_moves:
         return ChangeScope("modules", "A module call or a moved block changed.")

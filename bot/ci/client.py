@@ -9,7 +9,7 @@ import requests
 
 from bot.basics.errors import InputError, StopboxError, UnavailableError
 from bot.basics.secret import Secret
-from bot.ci.credentials import Bearer
+from bot.ci.credentials import BearerAuth
 from bot.ci.deadline import Deadline
 from bot.ci.environment import CiEnvironment
 from bot.ci.replies import GateReply, Receipt, Refusal
@@ -19,11 +19,11 @@ _Reply = TypeVar("_Reply")
 _TIMEOUT_SECONDS = (5, 20)
 
 
-class RefusedError(StopboxError):
+class UploadRefusedError(StopboxError):
     """The server understood and said no, so trying again cannot help."""
 
 
-class Client:
+class UploadClient:
     def __init__(self, url: str, token: Secret, here: CiEnvironment) -> None:
         self._url = url
         self._token = token
@@ -31,26 +31,26 @@ class Client:
         self._repository = {"repository": here.repository, "repository_id": here.repository_id}
         self._session = requests.Session()
 
-    def send(self, upload: Upload, patience: Deadline) -> Receipt:
+    def send(self, upload: Upload, deadline: Deadline) -> Receipt:
         """Every attempt carries the same key, so one whose reply was lost is not stored twice."""
         body = msgspec.json.encode(upload)
         headers = {"Content-Type": "application/json", "Idempotency-Key": uuid.uuid4().hex}
-        for _ in patience.attempts():
+        for _ in deadline.attempts():
             try:
                 return self._call("POST", "uploads", Receipt, headers=headers, body=body)
             except UnavailableError as error:
                 trouble = error
-        raise UnavailableError(f"The {upload.kind} was not uploaded in {patience.seconds:g} s: {trouble}.")
+        raise UnavailableError(f"The {upload.kind} was not uploaded in {deadline.seconds:g} s: {trouble}.")
 
-    def answer(self, receipt: Receipt, patience: Deadline) -> Answer:
-        for _ in patience.attempts():
+    def answer(self, receipt: Receipt, deadline: Deadline) -> Answer:
+        for _ in deadline.attempts():
             try:
                 if answer := self._call("GET", f"uploads/{quote(receipt.id, safe='')}", Receipt).answer:
                     return answer
                 trouble = "the server has the upload, but no worker has judged it"
             except UnavailableError as error:
                 trouble = str(error)
-        raise UnavailableError(f"No verdict in {patience.seconds:g} s: {trouble}.")
+        raise UnavailableError(f"No verdict in {deadline.seconds:g} s: {trouble}.")
 
     def gate(self, pull: int, commit: str) -> GateReply:
         return self._call("GET", f"pulls/{pull}/checks/{commit}", GateReply)
@@ -71,7 +71,7 @@ class Client:
                 params=self._repository,
                 headers=headers,
                 data=body,
-                auth=Bearer(self._token()),
+                auth=BearerAuth(self._token()),
                 timeout=_TIMEOUT_SECONDS,
                 allow_redirects=False,
             )
@@ -80,11 +80,13 @@ class Client:
         if response.status_code in (408, 429) or response.status_code >= 500:
             raise UnavailableError(f"{self._url} answered {_explain(response)}")
         if response.status_code >= 300:
-            raise RefusedError(f"{self._url} answered {_explain(response)}")
+            raise UploadRefusedError(f"{self._url} answered {_explain(response)}")
         try:
             return msgspec.json.decode(response.content, type=reply)
         except (msgspec.DecodeError, UnicodeDecodeError):
-            raise RefusedError(f"{self._url} does not answer as a Stopbox server does; check STOPBOX_URL") from None
+            raise UploadRefusedError(
+                f"{self._url} does not answer as a Stopbox server does; check STOPBOX_URL"
+            ) from None
 
 
 def server_url(text: str | None) -> str:

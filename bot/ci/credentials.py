@@ -16,7 +16,7 @@ from bot.ci.environment import Environment
 _RENEW_SECONDS = 120
 
 
-class Bearer(AuthBase):
+class BearerAuth(AuthBase):
     """Passed as `auth`, because requests lets a `.netrc` file override a plain header."""
 
     def __init__(self, token: str) -> None:
@@ -49,7 +49,7 @@ class ActionsToken:
         self, url: str, request_token: str, audience: str, clock: Callable[[], float] = time.monotonic
     ) -> None:
         self._url = url
-        self._auth = Bearer(request_token)
+        self._auth = BearerAuth(request_token)
         self._audience = audience
         self._clock = clock
         self._token = ""

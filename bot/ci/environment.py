@@ -32,7 +32,7 @@ class CiEnvironment(Struct, frozen=True, kw_only=True):
     url: str | None = None
 
 
-def find_surroundings(env: Environment) -> CiEnvironment:
+def find_ci_environment(env: Environment) -> CiEnvironment:
     # Atlantis comes first because its server can itself be started by a CI job.
     if env.get("HEAD_COMMIT") and env.get("REPO_REL_DIR"):
         return _atlantis(env)
@@ -81,15 +81,15 @@ def _atlantis(env: Environment) -> CiEnvironment:
     )
 
 
-class _Side(Struct):
+class _EventBranch(Struct):
     sha: str
     ref: str = ""
 
 
 class _EventPull(Struct):
     number: int
-    head: _Side
-    base: _Side
+    head: _EventBranch
+    base: _EventBranch
     merged: bool | None = None
 
 

@@ -13,17 +13,17 @@ GRACE_SECONDS = {"nothing": 0, "terraform": 30}
 """How long a change that needs no verdict waits for one, by what it touches. A live rollout may still fail it."""
 
 
-class Outcome(Struct, frozen=True):
+class GateResult(Struct, frozen=True):
     opens: bool
     message: str
 
 
 def decide(
-    footprint: ChangeScope, ask: Callable[[], GateReply], patience: Deadline, progress: Callable[[str], None]
-) -> Outcome:
-    needs_verdict = footprint.touches == "modules"
+    scope: ChangeScope, ask: Callable[[], GateReply], deadline: Deadline, progress: Callable[[str], None]
+) -> GateResult:
+    needs_verdict = scope.touches == "modules"
     waiting_for = ""
-    for _ in patience.attempts():
+    for _ in deadline.attempts():
         try:
             reply = ask()
         except UnavailableError as error:
@@ -31,28 +31,28 @@ def decide(
         except StopboxError as error:
             if needs_verdict:
                 raise
-            return Outcome(True, f"{footprint.why} Passing without a verdict: {error}.")
+            return GateResult(True, f"{scope.why} Passing without a verdict: {error}.")
         else:
-            if outcome := _heed(reply):
-                return outcome
+            if result := _heed(reply):
+                return result
             # A pending check is the server's word that this change does concern a migration.
             needs_verdict = needs_verdict or reply.state == "pending"
             news = _describe(reply) if reply.state == "pending" else "Stopbox has not yet looked at this commit."
-        if not needs_verdict and patience.spent >= GRACE_SECONDS[footprint.touches]:
+        if not needs_verdict and deadline.spent >= GRACE_SECONDS[scope.touches]:
             break
         if news != waiting_for:
             progress(f"not yet: {news}")
         waiting_for = news
     if needs_verdict:
-        return Outcome(False, f"No verdict in {patience.seconds:g} s: {news} Run this job again once there is one.")
-    return Outcome(True, f"{footprint.why} Passing without a verdict: {news}")
+        return GateResult(False, f"No verdict in {deadline.seconds:g} s: {news} Run this job again once there is one.")
+    return GateResult(True, f"{scope.why} Passing without a verdict: {news}")
 
 
-def _heed(reply: GateReply) -> Outcome | None:
+def _heed(reply: GateReply) -> GateResult | None:
     if not reply.enforced:
-        return Outcome(True, f"Stopbox does not enforce its check on this repository. It says: {_describe(reply)}")
+        return GateResult(True, f"Stopbox does not enforce its check on this repository. It says: {_describe(reply)}")
     if reply.state in ("success", "failure"):
-        return Outcome(reply.state == "success", _describe(reply))
+        return GateResult(reply.state == "success", _describe(reply))
     return None
 
 

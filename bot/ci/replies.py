@@ -15,7 +15,7 @@ class Receipt(Struct, frozen=True):
 
 class GateReply(Struct, frozen=True):
     state: Literal["undecided", "pending", "success", "failure"]
-    """`undecided` until a worker has looked at this head and at all that has happened to it."""
+    """`undecided` until a worker has reviewed this head and all that has happened to it."""
     title: str = ""
     url: str | None = None
     enforced: bool = True

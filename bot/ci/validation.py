@@ -17,7 +17,7 @@ from bot.workspaces.workspace import Target
 MAX_UPLOAD_BYTES = 16 * 1024 * 1024
 MAX_TEXT = 2000
 MAX_NAME = 255
-MAX_PULL = 2**31 - 1
+_MAX_PULL = 2**31 - 1
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _URL = re.compile(r"https?://[^\s<>\"`@/]+(/[^\s<>\"`]*)?")
@@ -56,8 +56,8 @@ def check_commit(commit: str) -> None:
 
 
 def check_pull(number: int) -> None:
-    if not 1 <= number <= MAX_PULL:
-        raise InputError(f"the pull request's number must be from 1 to {MAX_PULL}")
+    if not 1 <= number <= _MAX_PULL:
+        raise InputError(f"the pull request's number must be from 1 to {_MAX_PULL}")
 
 
 def _check_fields(sent: Any, read: object, place: str) -> None:

@@ -1,1 +1,1 @@
-"""The commands: the only place that wires things together."""
+"""The commands, one to a file."""

@@ -26,7 +26,7 @@ from bot.workflows.session import Services, Session
 
 _SHARE_KEPT_FOR_CHECKS = 0.5
 _QUOTA_PAUSE_SECONDS = 60
-_PATIENCE_SECONDS = 120
+_REVIEW_SECONDS = 120
 
 
 @click.command("adopt")
@@ -56,30 +56,30 @@ def command(parts: Sequence[Part] | None, repositories: Sequence[str], days: int
 
 
 def _adopt(session: Session, days: int) -> bool:
-    """Whether every pull request could be looked at."""
-    rollouts, looks = session.store.rollouts, _Looks(session.services)
+    """Whether every pull request could be reviewed."""
+    rollouts, reviews = session.store.rollouts, _Reviews(session.services)
     pulls = merges_to_adopt(session, timedelta(days=days))
     known = {pull.ref for pull in pulls if rollouts.for_pull(pull.ref)}
     with click.progressbar(pulls, label=session.repo.path, file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
         for pull in bar:
             _leave_quota_for_checks(session)
-            looks.await_look(enqueue_adoption(session, pull.ref))
-    # A later pull request may have brought evidence, and so asked for another look.
+            reviews.wait_for(enqueue_adoption(session, pull.ref))
+    # A later pull request may have brought evidence, and so asked for another review.
     for live in rollouts.live(session.repo.ref):
-        looks.await_look(Job.for_pull(live.pull))
+        reviews.wait_for(Job.for_pull(live.pull))
 
     found = [(pull, rollout) for pull in pulls for rollout in rollouts.for_pull(pull.ref)]
     merged = f"{counted(len(pulls), 'pull request')} merged in the last {counted(days, 'day')}"
     say(f"{session.repo.path}: {counted(len(found), 'rollout')} in {merged}.")
     for pull, rollout in found:
         _print_rollout(session, pull, rollout, is_new=pull.ref not in known)
-    failed = [pull for pull in pulls if Job.for_pull(pull.ref) in looks.failures]
+    failed = [pull for pull in pulls if Job.for_pull(pull.ref) in reviews.failures]
     for pull in failed:
-        say(f"  {pull.url}  not done, and left for the server to try again: {looks.failures[Job.for_pull(pull.ref)]}")
+        say(f"  {pull.url}  not done, and left for the server to try again: {reviews.failures[Job.for_pull(pull.ref)]}")
     return not failed
 
 
-class _Looks:
+class _Reviews:
     """Works beside the server's workers, under the same leases, so it does not matter whether the server runs."""
 
     def __init__(self, services: Services) -> None:
@@ -87,8 +87,8 @@ class _Looks:
         self._runner = Runner(services.store, self._run, partial(report_failure, services), lease_seconds=600)
         self.failures: dict[Job, str] = {}
 
-    def await_look(self, job: Job) -> None:
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+    def wait_for(self, job: Job) -> None:
+        deadline = time.monotonic() + _REVIEW_SECONDS
         while job not in self.failures and self._services.store.jobs.outstanding(job):
             if time.monotonic() > deadline:
                 self.failures[job] = "no worker finished it in time"

@@ -41,45 +41,6 @@ _HEADINGS: dict[State, str] = {
 }
 
 
-def _text_of(results: Sequence[Result]) -> str:
-    lines = []
-    for state, heading in _HEADINGS.items():
-        if group := [result for result in results if result.state == state]:
-            lines += [f"{heading} ({len(group)})", *_lines(group), ""]
-    callers = sum(bool(result.calls) for result in results)
-    lines.append(f"Repositories read: {len(results)}. With the old module: {callers}.")
-    if any(result.state == "ready" for result in results):
-        lines.append("Pass --open to open the pull requests.")
-    return "\n".join(lines)
-
-
-def _json_of(campaign: Campaign, results: Sequence[Result]) -> bytes:
-    repositories = [
-        {
-            "repository": result.repo.path,
-            "state": result.state,
-            "team": result.team,
-            "calls": result.calls,
-            "workspaces": result.workspaces,
-            "pull": result.pull,
-            "url": result.url,
-            "notes": result.notes,
-        }
-        for result in results
-    ]
-    return msgspec.json.encode({"recipe": campaign.recipe.id, "branch": campaign.branch, "repositories": repositories})
-
-
-def _lines(group: Sequence[Result]) -> Iterator[str]:
-    width = max(len(result.repo.path) for result in group)
-    for result in group:
-        size = f"{counted(result.calls, 'call')}, {counted(len(result.workspaces), 'workspace')}"
-        yield f"  {result.repo.path:{width}}  {size if result.calls else ''}  {result.url or ''}".rstrip()
-        yield from (f"    - {plain(note)}" for note in result.notes[:_MOST_NOTES])
-        if len(result.notes) > _MOST_NOTES:
-            yield f"    - and {len(result.notes) - _MOST_NOTES} more, which --json lists"
-
-
 @click.command("campaign")
 @click.argument("recipe_id", metavar="RECIPE")
 @click.option("--org", "organisation", required=True, help="A GitHub organisation, or a GitLab group.")
@@ -168,3 +129,42 @@ def _recipe(book: RecipeBook, recipe_id: str) -> Recipe:
         advice = f"Did you mean {meant}?" if meant else "See `stopbox recipe list`, and STOPBOX_RECIPES_DIR."
         raise InputError(f"There is no recipe {recipe_id!r} to migrate by. {advice}")
     return recipe
+
+
+def _text_of(results: Sequence[Result]) -> str:
+    lines = []
+    for state, heading in _HEADINGS.items():
+        if group := [result for result in results if result.state == state]:
+            lines += [f"{heading} ({len(group)})", *_lines(group), ""]
+    callers = sum(bool(result.calls) for result in results)
+    lines.append(f"Repositories read: {len(results)}. With the old module: {callers}.")
+    if any(result.state == "ready" for result in results):
+        lines.append("Pass --open to open the pull requests.")
+    return "\n".join(lines)
+
+
+def _json_of(campaign: Campaign, results: Sequence[Result]) -> bytes:
+    repositories = [
+        {
+            "repository": result.repo.path,
+            "state": result.state,
+            "team": result.team,
+            "calls": result.calls,
+            "workspaces": result.workspaces,
+            "pull": result.pull,
+            "url": result.url,
+            "notes": result.notes,
+        }
+        for result in results
+    ]
+    return msgspec.json.encode({"recipe": campaign.recipe.id, "branch": campaign.branch, "repositories": repositories})
+
+
+def _lines(group: Sequence[Result]) -> Iterator[str]:
+    width = max(len(result.repo.path) for result in group)
+    for result in group:
+        size = f"{counted(result.calls, 'call')}, {counted(len(result.workspaces), 'workspace')}"
+        yield f"  {result.repo.path:{width}}  {size if result.calls else ''}  {result.url or ''}".rstrip()
+        yield from (f"    - {plain(note)}" for note in result.notes[:_MOST_NOTES])
+        if len(result.notes) > _MOST_NOTES:
+            yield f"    - and {len(result.notes) - _MOST_NOTES} more, which --json lists"

@@ -10,10 +10,10 @@ from msgspec import Struct
 
 from bot.basics.errors import InputError, UnavailableError
 from bot.ci import checkout
-from bot.ci.client import Client, server_url
+from bot.ci.client import UploadClient, server_url
 from bot.ci.credentials import find_token
 from bot.ci.deadline import Deadline
-from bot.ci.environment import CiEnvironment, find_surroundings
+from bot.ci.environment import CiEnvironment, find_ci_environment
 from bot.ci.validation import check_commit, check_upload
 from bot.records.evidence import Answer, Upload
 from bot.terraform.paths import join
@@ -57,7 +57,7 @@ def timeout_option(what: str, default: int = 600) -> Callable[[_Command], _Comma
     )
 
 
-class Step(Struct, frozen=True):
+class CiStep(Struct, frozen=True):
     """A command's options, with what they leave out taken from the CI system and the working copy."""
 
     here: CiEnvironment
@@ -70,16 +70,16 @@ class Step(Struct, frozen=True):
     label: str | None = None
 
     @classmethod
-    def from_options(cls, options: dict[str, Any]) -> "Step":
-        return cls(find_surroundings(os.environ), **options)
+    def from_options(cls, options: dict[str, Any]) -> "CiStep":
+        return cls(find_ci_environment(os.environ), **options)
 
     @property
     def top(self) -> Path | None:
         return checkout.top_of(Path.cwd(), self.here.checkout)
 
-    def client(self) -> Client:
+    def client(self) -> UploadClient:
         url = server_url(self.url)
-        return Client(url, find_token(os.environ, url), self.here)
+        return UploadClient(url, find_token(os.environ, url), self.here)
 
     def head(self) -> str:
         commit = (self.commit or self.here.commit or checkout.checked_out_commit(Path.cwd())).lower()
@@ -121,14 +121,14 @@ class Step(Struct, frozen=True):
         return upload
 
 
-def deliver(client: Client, uploads: Sequence[Upload], timeout: float) -> bool:
+def deliver(client: UploadClient, uploads: Sequence[Upload], timeout: float) -> bool:
     """Send each upload and print its answer. True only if every one passed."""
-    patience = Deadline(timeout)
+    deadline = Deadline(timeout)
     passed = True
     try:
-        receipts = [client.send(upload, patience) for upload in uploads]
+        receipts = [client.send(upload, deadline) for upload in uploads]
         for upload, receipt in zip(uploads, receipts, strict=True):
-            answer = client.answer(receipt, patience)
+            answer = client.answer(receipt, deadline)
             _print_answer(upload, answer)
             passed = passed and answer.verdict == "pass"
     except UnavailableError as error:

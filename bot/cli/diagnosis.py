@@ -18,7 +18,7 @@ from bot.worker.queue import Queue
 _NAME = re.compile(rf"{PREFIX}[A-Z_]+")
 _DEFAULT_DATABASE = "sqlite:///stopbox.db"
 _LATE_SECONDS = 120
-_MEND_SETTING = "Mend the setting; the server will not start with it."
+_CORRECT_SETTING = "Mend the setting; the server will not start with it."
 _START_A_WORKER = "Start `stopbox serve` or `stopbox worker` with these settings, and read its log."
 
 
@@ -35,7 +35,7 @@ def wire_what_works(environment: Mapping[str, str], stack: ExitStack) -> tuple[W
                 raise
             named = tuple(_NAME.findall(str(error)))
             if not any(name.startswith(named) for name in left_out):  # Else it only follows from leaving one out.
-                faults.append(Diagnosis("Settings", False, str(error), _MEND_SETTING))
+                faults.append(Diagnosis("Settings", False, str(error), _CORRECT_SETTING))
             left_out |= _to_blame(named, given)
             given = {name: value for name, value in given.items() if name not in left_out}
 

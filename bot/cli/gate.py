@@ -6,10 +6,10 @@ from typing import Any
 import click
 
 from bot.basics.errors import InputError
-from bot.ci.change_scope import find_footprint
+from bot.ci.change_scope import find_change_scope
 from bot.ci.deadline import Deadline
 from bot.ci.gate import decide
-from bot.cli.ci_step import Step, run_options, say, timeout_option
+from bot.cli.ci_step import CiStep, run_options, say, timeout_option
 
 
 @click.command("gate")
@@ -21,17 +21,17 @@ def command(base_branch: str | None, timeout: float, **options: Any) -> None:
 
     When no module call or moved block changed, it passes even if the server is down.
     """
-    step = Step.from_options(options)
+    step = CiStep.from_options(options)
     head, pull = step.head(), step.pull_number()
     if pull is None:
         raise InputError("this run is of no merge request: run the gate in merge request pipelines, or pass --pull")
     merge_base = None if base_branch else step.here.merge_base
-    footprint = find_footprint(step.top, head, merge_base, base_branch or step.here.base_branch)
-    if footprint.touches == "modules":
-        say(footprint.why, err=True)
+    scope = find_change_scope(step.top, head, merge_base, base_branch or step.here.base_branch)
+    if scope.touches == "modules":
+        say(scope.why, err=True)
     # Made only when asked for, since a fork's job has no token and may not need one.
     client = cache(step.client)
-    outcome = decide(footprint, lambda: client().gate(pull, head), Deadline(timeout), lambda line: say(line, err=True))
-    say(f"{'open' if outcome.opens else 'closed'}: {outcome.message}")
-    if not outcome.opens:
+    result = decide(scope, lambda: client().gate(pull, head), Deadline(timeout), lambda line: say(line, err=True))
+    say(f"{'open' if result.opens else 'closed'}: {result.message}")
+    if not result.opens:
         raise SystemExit(1)

@@ -11,9 +11,9 @@ from bot.basics.errors import InputError
 from bot.basics.suggestions import suggestion
 from bot.ci.deadline import Deadline
 from bot.ci.validation import MAX_TEXT
-from bot.cli.ci_step import Step, deliver, say, timeout_option, workspace_options
+from bot.cli.ci_step import CiStep, deliver, say, timeout_option, workspace_options
 from bot.health.aws import Aws
-from bot.health.model import Reading, Subject
+from bot.health.model import HealthReading, Subject
 from bot.health.resources import read_resources
 from bot.health.subjects import CheckedCall, calls_in_code, find_subjects
 from bot.health.watching import watch
@@ -58,7 +58,7 @@ def command(
 
     FILE is the output of `terraform show -json`, which says what this workspace really has.
     """
-    step = Step.from_options(options)
+    step = CiStep.from_options(options)
     path = Path(file) if file and file != "-" else None
     subjects = list(_named_subjects(ecs_service, autoscaling_group, eks_cluster))
     if file:
@@ -71,9 +71,9 @@ def command(
         say(_NOTHING_TO_CHECK)
         raise SystemExit(1)
 
-    patience = Deadline(timeout)
-    readings = watch(Aws(region), subjects, patience.attempts(), lambda line: say(f"  {line}", err=True))
-    _print(readings, patience.spent)
+    deadline = Deadline(timeout)
+    readings = watch(Aws(region), subjects, deadline.attempts(), lambda line: say(f"  {line}", err=True))
+    _print(readings, deadline.spent)
     recorded = report is None or report(readings)
     if not (recorded and all(reading.healthy for reading in readings)):
         raise SystemExit(1)
@@ -95,7 +95,7 @@ def _shown_subjects(file: str, calls: Sequence[CheckedCall]) -> list[Subject]:
     return find_subjects(read_resources(data, "standard input" if file == "-" else file), calls)
 
 
-def _calls(step: Step, file: Path | None, recipe_id: str | None, modules: Sequence[str]) -> list[CheckedCall]:
+def _calls(step: CiStep, file: Path | None, recipe_id: str | None, modules: Sequence[str]) -> list[CheckedCall]:
     root = step.root_module(file).resolve()
     top = step.top if step.top and root.is_relative_to(step.top) else root
     tree = DiskTree(top)
@@ -120,7 +120,7 @@ def _labels(address: str) -> tuple[str, ...]:
     return parse_address(address).labels
 
 
-def _print(readings: Sequence[Reading], seconds: float) -> None:
+def _print(readings: Sequence[HealthReading], seconds: float) -> None:
     for reading in readings:
         say(str(reading))
         for quote in reading.quotes:
@@ -132,10 +132,10 @@ def _print(readings: Sequence[Reading], seconds: float) -> None:
         say(f"healthy: {len(readings)} of {len(readings)}")
 
 
-def _reporter(step: Step, file: Path | None) -> Callable[[Sequence[Reading]], bool]:
+def _reporter(step: CiStep, file: Path | None) -> Callable[[Sequence[HealthReading]], bool]:
     client, blank = step.client(), step.upload(kind="health", target=step.target(file))
 
-    def report(readings: Sequence[Reading]) -> bool:
+    def report(readings: Sequence[HealthReading]) -> bool:
         failing = [reading for reading in readings if not reading.healthy]
         detail = ". ".join(map(str, failing or readings))[:MAX_TEXT]
         return deliver(client, [replace(blank, ok=not failing, detail=detail)], _UPLOAD_SECONDS)

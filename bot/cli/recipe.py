@@ -8,7 +8,7 @@ import msgspec
 
 from bot.basics.errors import InputError
 from bot.drafting.check import example_failures, name_mistakes
-from bot.drafting.draft import Draft, ModuleVersion, draft_recipe
+from bot.drafting.draft import DraftedRecipe, ModuleVersion, draft_recipe
 from bot.drafting.identity import release_of
 from bot.drafting.module_files import open_module
 from bot.offline.plan_files import load_argument, plans_in
@@ -167,7 +167,7 @@ def _only_plan(name: str) -> Plan:
     return plans[0]
 
 
-def _advice(draft: Draft) -> str:
+def _advice(draft: DraftedRecipe) -> str:
     return "\n".join(
         [
             *(

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from bot.basics.errors import InputError
 from bot.ci.environment import argument_gaps, is_full_apply
-from bot.cli.ci_step import Step, deliver, timeout_option, workspace_options
+from bot.cli.ci_step import CiStep, deliver, timeout_option, workspace_options
 from bot.posts.model import BARE, Post, PostedApply, PostedPlan
 from bot.posts.reading import read_file
 from bot.records.evidence import Upload
@@ -40,7 +40,7 @@ def upload_plan(file: str, timeout: float, dry_run: bool, **options: Any) -> Non
 
     FILE is the output of `terraform show -json PLANFILE`, or of `terraform plan`. No value leaves this machine.
     """
-    step = Step.from_options(options)
+    step = CiStep.from_options(options)
     post = _read(file)
     if not post.plans:
         raise InputError("this is the output of an apply; send it with `stopbox upload apply`", file=file)
@@ -67,7 +67,7 @@ def upload_apply(
 
     FILE is the output of `terraform apply`, which also shows whether it was targeted.
     """
-    step = Step.from_options(options)
+    step = CiStep.from_options(options)
     post = _read_applies(file, outcome)
     uploads = [
         step.upload(
@@ -105,7 +105,7 @@ def _read(file: str) -> Post:
         return read_file(stream.read(MAX_BYTES + 1), "standard input" if file == "-" else file)
 
 
-def _target(step: Step, file: str | None, post: Post, posted: PostedPlan | PostedApply) -> Target:
+def _target(step: CiStep, file: str | None, post: Post, posted: PostedPlan | PostedApply) -> Target:
     if posted.commit and not step.head().startswith(posted.commit):
         raise InputError(f"this is of commit {posted.commit[:7]}, and not of {step.head()[:7]}", file=file)
     path = Path(file) if file and file != "-" else None
@@ -114,7 +114,7 @@ def _target(step: Step, file: str | None, post: Post, posted: PostedPlan | Poste
     return posted.target if posted.target != Target() else step.target(path)
 
 
-def _send(step: Step, uploads: list[Upload], timeout: float, dry_run: bool) -> None:
+def _send(step: CiStep, uploads: list[Upload], timeout: float, dry_run: bool) -> None:
     if len({upload.target for upload in uploads}) < len(uploads):
         raise InputError("the file shows several runs and does not say whose each is; upload one file for each")
     if dry_run:

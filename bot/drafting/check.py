@@ -36,6 +36,18 @@ def example_failures(recipe: Recipe) -> list[str]:
     return failures
 
 
+def name_mistakes(recipe: Recipe, old: Configuration, new: Configuration) -> list[str]:
+    before = _interface("old", old, old.module(recipe.old.subdir or "."))
+    after = _interface("new", new, new.module(new_pattern(recipe).subdir or "."))
+    found = [
+        *_in_edits(recipe.inputs, [], [], before, after),
+        *_unaccounted_inputs(recipe, before, after),
+        *_in_outputs(recipe, before, after),
+        *_in_addresses(recipe, before, after),
+    ]
+    return list(dict.fromkeys(found))
+
+
 def _failures(example: Example, book: RecipeBook) -> Iterator[str]:
     before = Configuration(MemoryTree({_CALLER: example.before}))
     result = rewrite(before, book)
@@ -83,18 +95,6 @@ class _Interface:
             yield f"The {self.side} module has no input `{'.'.join(steps)}`." + (
                 f" Did you mean `{hint}`?" if hint else ""
             )
-
-
-def name_mistakes(recipe: Recipe, old: Configuration, new: Configuration) -> list[str]:
-    before = _interface("old", old, old.module(recipe.old.subdir or "."))
-    after = _interface("new", new, new.module(new_pattern(recipe).subdir or "."))
-    found = [
-        *_in_edits(recipe.inputs, [], [], before, after),
-        *_unaccounted_inputs(recipe, before, after),
-        *_in_outputs(recipe, before, after),
-        *_in_addresses(recipe, before, after),
-    ]
-    return list(dict.fromkeys(found))
 
 
 def _interface(side: str, config: Configuration, module: Module) -> _Interface:

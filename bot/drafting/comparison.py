@@ -6,19 +6,19 @@ from typing import Any
 from bot.drafting.defaults import changed_defaults
 from bot.drafting.dependencies import EACH, step_for
 from bot.drafting.edits import edits_of, steps_of
-from bot.drafting.evidence import InputScorer
 from bot.drafting.fields import Field, descriptions_in, read_fields
 from bot.drafting.flow import Flow, trace_module
 from bot.drafting.inputs import InputMapping, match_inputs
 from bot.drafting.lines import Line
 from bot.drafting.outputs import Output, match_outputs
 from bot.drafting.resources import Seen, match_resources
+from bot.drafting.scoring import InputScorer
 from bot.terraform.configuration import Configuration
 from bot.terraform.versions import Version
 
 
 @dataclass(frozen=True)
-class Side:
+class TracedModule:
     flow: Flow
     inputs: Field
     outputs: dict[str, Output]
@@ -26,7 +26,7 @@ class Side:
     """The lowest version of each provider, and of `terraform`."""
 
 
-def read_side(config: Configuration, directory: str) -> Side:
+def read_traced_module(config: Configuration, directory: str) -> TracedModule:
     flow = trace_module(config, directory)
     descriptions = descriptions_in(config, directory, "output")
     outputs = {
@@ -38,34 +38,40 @@ def read_side(config: Configuration, directory: str) -> Side:
             if requirement.constraint and (lowest := requirement.constraint.lowest):
                 lowest = Version(lowest.major, lowest.minor, lowest.patch)
                 floors[requirement.name] = max(lowest, floors.get(requirement.name, lowest))
-    return Side(flow, read_fields(config, directory, flow), outputs, floors)
+    return TracedModule(flow, read_fields(config, directory, flow), outputs, floors)
 
 
 class Comparison:
-    def __init__(self, old: Side, new: Side, seen: Seen) -> None:
+    def __init__(self, old: TracedModule, new: TracedModule, seen: Seen) -> None:
         self.old, self.new = old, new
         self.resources = match_resources(old.flow, new.flow, seen)
         self.inputs = match_inputs(old.inputs, new.inputs, InputScorer(self.resources))
-        renamed = {fate.old.path: fate.new.path for fate in self.fates if fate.new}
+        renamed = {mapping.old.path: mapping.new.path for mapping in self.mappings if mapping.new}
         self.outputs = match_outputs(old.outputs, new.outputs, self.resources.successors, renamed)
 
     @property
-    def fates(self) -> list[InputMapping]:
+    def mappings(self) -> list[InputMapping]:
         """Of the inputs and keys whose names disappear or move."""
-        return [fate for scope in self.inputs.walk() for fate in scope.fates if fate.moves]
+        return [mapping for scope in self.inputs.walk() for mapping in scope.mappings if mapping.moves]
 
     @property
     def unsure(self) -> list[str]:
-        doubted = [str(fate.old) for fate in self.fates if fate.doubt]
-        return list(dict.fromkeys([*doubted, *(fate.old for fate in self.outputs if fate.doubt)]))
+        doubted = [str(mapping.old) for mapping in self.mappings if mapping.doubt]
+        return list(dict.fromkeys([*doubted, *(mapping.old for mapping in self.outputs if mapping.doubt)]))
 
     def sections(self) -> dict[str, Any]:
         """The keys of a recipe, but for `plan`."""
         unpinned = [
             str(change.new) for each in self.inputs.walk() for change in changed_defaults(each) if change.obstacle
         ]
-        guessed = [str(heir) for fate in self.fates if fate.doubt and (heir := fate.new or fate.heir)]
-        secrets = [str(fate.new) for fate in self.fates if fate.new and fate.old.sensitive and not fate.doubt]
+        guessed = [
+            str(possible_successor)
+            for mapping in self.mappings
+            if mapping.doubt and (possible_successor := mapping.new or mapping.possible_successor)
+        ]
+        secrets = [
+            str(mapping.new) for mapping in self.mappings if mapping.new and mapping.old.sensitive and not mapping.doubt
+        ]
         gone = [
             Line(note=f"`{address}` is gone: it is destroyed, unless you `forget` it.")
             for address in self.resources.gone
@@ -75,7 +81,7 @@ class Comparison:
             "inputs": edits_of(self.inputs),
             "may_add": [Line(path) for path in dict.fromkeys([*unpinned, *guessed])],
             "secrets": secrets,
-            "outputs": [fate.line for fate in self.outputs],
+            "outputs": [mapping.line for mapping in self.outputs],
             "moves": [*self.resources.moves, *gone],
             "never_move_to": self.resources.wrong_targets,
             "steps": _with_distinct_ids(list(steps_of(self.inputs))),

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bot.drafting.evidence import is_reshaped
 from bot.drafting.fields import Field
-from bot.drafting.inputs import Scope
+from bot.drafting.inputs import EditScope
+from bot.drafting.scoring import is_reshaped
 from bot.terraform.evaluation.values import Value, as_text, equal, is_known
 
 _RELEASE = re.compile(r"(?<=\w[:@/-])v?\d+\.\d+\.\d+")
@@ -21,10 +21,10 @@ class ChangedDefault:
     """Why it is not pinned. Empty if it is."""
 
 
-def changed_defaults(scope: Scope) -> Iterator[ChangedDefault]:
-    for fate in scope.fates:
-        if fate.new and not fate.doubt and _has_changed(fate.old, fate.new):
-            yield ChangedDefault(fate.old, fate.new, _obstacle(scope, fate.old, fate.new))
+def changed_defaults(scope: EditScope) -> Iterator[ChangedDefault]:
+    for mapping in scope.mappings:
+        if mapping.new and not mapping.doubt and _has_changed(mapping.old, mapping.new):
+            yield ChangedDefault(mapping.old, mapping.new, _obstacle(scope, mapping.old, mapping.new))
 
 
 def _has_changed(old: Field, new: Field) -> bool:
@@ -38,7 +38,7 @@ def _has_changed(old: Field, new: Field) -> bool:
     return len(old.path) == 1 or not _is_empty(new.default)
 
 
-def _obstacle(scope: Scope, old: Field, new: Field) -> str:
+def _obstacle(scope: EditScope, old: Field, new: Field) -> str:
     value = old.default
     if old.sensitive or new.sensitive:
         return "it is sensitive"

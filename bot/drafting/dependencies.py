@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-Path = tuple[str, ...]
-Role = Literal["whole", "value", "computed", "switch", "negated"]
+KeyPath = tuple[str, ...]
+DependencyRole = Literal["whole", "value", "computed", "switch", "negated"]
 """`whole` is the source unchanged, `value` what a function or a template makes of it, and `computed` arithmetic on it.
 A `switch` only decides something, and `negated` decides it the other way round."""
 
@@ -15,14 +15,14 @@ RESOURCE = "@"
 
 _NAME = re.compile(r"[A-Za-z_][\w-]*")
 _DEEPEST = 12
-_MOST_STRANDS = 10_000
+_MOST_DEPENDENCIES = 10_000
 
 
 class Dependency(NamedTuple):
-    source: Path
-    at: Path = ()
+    source: KeyPath
+    at: KeyPath = ()
     """Where in the value it lies."""
-    role: Role = "whole"
+    role: DependencyRole = "whole"
     label: str = ""
     """The name that it had in a collection, such as an environment variable's. It tells like arguments apart."""
 
@@ -31,8 +31,8 @@ class Dependency(NamedTuple):
         return self.role in ("switch", "negated")
 
 
-Strands = frozenset[Dependency]
-NOTHING: Strands = frozenset()
+Dependencies = frozenset[Dependency]
+NOTHING: Dependencies = frozenset()
 
 
 def step_for(key: object) -> str:
@@ -40,25 +40,25 @@ def step_for(key: object) -> str:
     return key if isinstance(key, str) and _NAME.fullmatch(key) else EACH
 
 
-def joined(values: Iterable[Strands]) -> Strands:
-    strands = NOTHING.union(*values)
+def joined(values: Iterable[Dependencies]) -> Dependencies:
+    dependencies = NOTHING.union(*values)
     # Locals that each nest the one before twice would grow without bound.
     return (
-        strands
-        if len(strands) <= _MOST_STRANDS
-        else frozenset(Dependency(each.source, (), "value") for each in strands)
+        dependencies
+        if len(dependencies) <= _MOST_DEPENDENCIES
+        else frozenset(Dependency(each.source, (), "value") for each in dependencies)
     )
 
 
-def nested(step: str, value: Strands) -> Strands:
+def nested(step: str, value: Dependencies) -> Dependencies:
     return frozenset(Dependency(source, (step, *at)[:_DEEPEST], role, label) for source, at, role, label in value)
 
 
-def labelled(label: object, value: Strands) -> Strands:
-    return frozenset(strand._replace(label=label) for strand in value) if isinstance(label, str) else value
+def labelled(label: object, value: Dependencies) -> Dependencies:
+    return frozenset(dependency._replace(label=label) for dependency in value) if isinstance(label, str) else value
 
 
-def selected(value: Strands, step: str) -> Strands:
+def selected(value: Dependencies, step: str) -> Dependencies:
     found = []
     for source, at, role, label in value:
         if not at:
@@ -68,26 +68,28 @@ def selected(value: Strands, step: str) -> Strands:
     return frozenset(found)
 
 
-def element_of(collection: Strands) -> Strands:
+def element_of(collection: Dependencies) -> Dependencies:
     """What decides whether there are elements is no part of them."""
-    return selected(frozenset(strand for strand in collection if strand.at or not strand.decides), EACH)
+    return selected(frozenset(dependency for dependency in collection if dependency.at or not dependency.decides), EACH)
 
 
-def flattened(value: Strands) -> Strands:
-    def flat(at: Path) -> Path:
+def flattened(value: Dependencies) -> Dependencies:
+    def flat(at: KeyPath) -> KeyPath:
         return flat(at[1:]) if at[:2] == (EACH, EACH) else at
 
-    return frozenset(strand._replace(at=flat(strand.at)) for strand in value)
+    return frozenset(dependency._replace(at=flat(dependency.at)) for dependency in value)
 
 
-def changed(value: Strands, role: Role = "value") -> Strands:
-    return frozenset(strand._replace(role=role) if strand.role in ("whole", "value") else strand for strand in value)
+def changed(value: Dependencies, role: DependencyRole = "value") -> Dependencies:
+    return frozenset(
+        dependency._replace(role=role) if dependency.role in ("whole", "value") else dependency for dependency in value
+    )
 
 
-def deciding(value: Strands, *, negate: bool = False) -> Strands:
+def deciding(value: Dependencies, *, negate: bool = False) -> Dependencies:
     """The value as a condition. The fields of its elements have no say in that."""
     return frozenset(
-        Dependency(strand.source, (), "negated" if (strand.role == "negated") != negate else "switch")
-        for strand in value
-        if set(strand.at) <= {EACH}
+        Dependency(dependency.source, (), "negated" if (dependency.role == "negated") != negate else "switch")
+        for dependency in value
+        if set(dependency.at) <= {EACH}
     )

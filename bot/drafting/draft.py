@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from bot.basics.errors import InputError
-from bot.drafting.comparison import Comparison, Side, read_side
+from bot.drafting.comparison import Comparison, TracedModule, read_traced_module
 from bot.drafting.defaults import changed_defaults
 from bot.drafting.edits import newly_required
 from bot.drafting.identity import Release, identify
@@ -38,7 +38,7 @@ class ModuleVersion:
 
 
 @dataclass(frozen=True)
-class Draft:
+class DraftedRecipe:
     id: str
     text: str
     findings: dict[str, Any]
@@ -49,7 +49,7 @@ class Draft:
 
 def draft_recipe(
     old: ModuleVersion, new: ModuleVersion, known: Iterable[Recipe] = (), plan: Plan | None = None, plan_file: str = ""
-) -> Draft:
+) -> DraftedRecipe:
     """If one of the `known` recipes is for this migration and incomplete, the draft keeps its stop box and advice."""
     identity = identify(old.release, new.release)
     before, after = _read("old", old.config, "."), _read("new", new.config, ".")
@@ -81,13 +81,13 @@ def draft_recipe(
     text = "\n\n".join("\n".join(lines) for lines in parts if lines) + "\n"
     findings = _findings(comparison) | {"submodules": {folder: _findings(each) for folder, each in submodules.items()}}
     losses = reviewed.losses(rulebook.protects) if reviewed else []
-    return Draft(identity.id, text, findings, identity.unknowns, tuple(losses))
+    return DraftedRecipe(identity.id, text, findings, identity.unknowns, tuple(losses))
 
 
-def _read(side: str, config: Configuration, directory: str) -> Side:
+def _read(side: str, config: Configuration, directory: str) -> TracedModule:
     """The two modules have the same file names, so an error has to say which it is in."""
     try:
-        return read_side(config, directory)
+        return read_traced_module(config, directory)
     except InputError as error:
         raise InputError(f"In the {side} module: {error}") from None
     except RecursionError:
@@ -147,13 +147,13 @@ def _inherited(recipe: Recipe | None) -> dict[str, Any]:
 
 
 def _findings(comparison: Comparison) -> dict[str, Any]:
-    fates = {str(fate.old): str(fate.new) if fate.new else None for fate in comparison.fates}
+    mappings = {str(mapping.old): str(mapping.new) if mapping.new else None for mapping in comparison.mappings}
     scopes = comparison.inputs.walk()
     return {
-        "inputs": {old: new for old, new in fates.items() if "." not in old},
-        "outputs": {fate.old: fate.new for fate in comparison.outputs},
+        "inputs": {old: new for old, new in mappings.items() if "." not in old},
+        "outputs": {mapping.old: mapping.new for mapping in comparison.outputs},
         "unsure": comparison.unsure,
-        "keys": {old: new for old, new in fates.items() if "." in old},
+        "keys": {old: new for old, new in mappings.items() if "." in old},
         "required": [str(field) for scope in scopes for field, _ in newly_required(scope)],
         "defaults": {str(each.new): not each.obstacle for scope in scopes for each in changed_defaults(scope)},
         "moves": [{**line.entry, "sure": line.applied} for line in comparison.resources.moves],

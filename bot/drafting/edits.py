@@ -4,39 +4,44 @@ from collections.abc import Iterator
 from typing import Any
 
 from bot.drafting.defaults import ChangedDefault, changed_defaults
-from bot.drafting.evidence import is_reshaped, needs_wrapping
 from bot.drafting.fields import Field
 from bot.drafting.flow import INSTANCES
-from bot.drafting.inputs import InputMapping, Scope
+from bot.drafting.inputs import EditScope, InputMapping
 from bot.drafting.lines import Line, inline, step, unsure
+from bot.drafting.scoring import is_reshaped, needs_wrapping
 
 _LONGEST_VALUE = 60
 
 
-def edits_of(scope: Scope) -> list[Line]:
+def edits_of(scope: EditScope) -> list[Line]:
     renames = {
-        scope.old_path(fate.old): scope.new_path(fate.new)
-        for fate in scope.fates
-        if fate.new and fate.moves and not fate.doubt
+        scope.old_path(mapping.old): scope.new_path(mapping.new)
+        for mapping in scope.mappings
+        if mapping.new and mapping.moves and not mapping.doubt
     }
     lines = [Line({"rename": renames})] if renames else []
-    lines += [line for fate in scope.fates if (line := _other_edit(scope, fate))]
+    lines += [line for mapping in scope.mappings if (line := _other_edit(scope, mapping))]
     lines += [_pin(scope, change) for change in changed_defaults(scope)]
     for inner in scope.inner:
         lines += _inside(scope.old_path(inner.old), edits_of(inner))
     return lines
 
 
-def steps_of(top: Scope) -> Iterator[Line]:
+def steps_of(top: EditScope) -> Iterator[Line]:
     for scope in top.walk():
-        for fate in scope.fates:
-            if fate.doubt and len(fate.old.path) == 1:
-                do = f"{_guess(fate)} Carry its meaning over by hand."
-                done = {"done": _is_set("new", heir)} if (heir := fate.new or fate.heir) else {}
-                yield step(f"translate-{fate.old}", do, when=_is_set("old", fate.old), **done)
-            elif fate.new and not fate.doubt and _needs_reshaping(fate.old, fate.new):
-                do = f"`{fate.old}` was {_a(fate.old)}, and `{fate.new}` is {_a(fate.new)}. Reshape it by hand."
-                yield step(f"reshape-{fate.old}", do, when=_is_set("old", fate.old))
+        for mapping in scope.mappings:
+            if mapping.doubt and len(mapping.old.path) == 1:
+                do = f"{_guess(mapping)} Carry its meaning over by hand."
+                done = (
+                    {"done": _is_set("new", possible_successor)}
+                    if (possible_successor := mapping.new or mapping.possible_successor)
+                    else {}
+                )
+                yield step(f"translate-{mapping.old}", do, when=_is_set("old", mapping.old), **done)
+            elif mapping.new and not mapping.doubt and _needs_reshaping(mapping.old, mapping.new):
+                old, new = mapping.old, mapping.new
+                do = f"`{old}` was {_a(old)}, and `{new}` is {_a(new)}. Reshape it by hand."
+                yield step(f"reshape-{old}", do, when=_is_set("old", old))
         yield from _stale_keys(scope)
         for required, holder in newly_required(scope):
             when = {"when": _is_set("old", holder)} if holder.path else {}
@@ -44,13 +49,13 @@ def steps_of(top: Scope) -> Iterator[Line]:
             yield step(f"set-{required}", do, **when, done=_is_set("new", required))
 
 
-def newly_required(scope: Scope) -> Iterator[tuple[Field, Field]]:
+def newly_required(scope: EditScope) -> Iterator[tuple[Field, Field]]:
     """Each with the old object that must now hold it."""
-    sure = [fate for fate in scope.fates if not fate.doubt and fate.new]
+    sure = [mapping for mapping in scope.mappings if not mapping.doubt and mapping.new]
     pinned = {change.new for change in changed_defaults(scope) if not change.obstacle}
-    given = pinned | {fate.new for fate in sure if fate.old.required or len(fate.old.path) > 1}
-    grouped = {fate.new.path[:depth] for fate in sure if fate.new for depth in range(1, len(fate.new.path))}
-    holders = [(scope.old, scope.new), *((fate.old, fate.new) for fate in sure if fate.new)]
+    given = pinned | {mapping.new for mapping in sure if mapping.old.required or len(mapping.old.path) > 1}
+    grouped = {mapping.new.path[:depth] for mapping in sure if mapping.new for depth in range(1, len(mapping.new.path))}
+    holders = [(scope.old, scope.new), *((mapping.old, mapping.new) for mapping in sure if mapping.new)]
     for old, new in holders:
         for key in new.keys if old.keys or not old.path else ():
             if key.required and key not in given and key.path not in grouped:
@@ -63,19 +68,19 @@ def _inside(path: str, edits: list[Line]) -> list[Line]:
     return [Line(edit.entry and {"in": path, "edits": [edit.entry]}, edit.note, applied=False) for edit in edits]
 
 
-def _other_edit(scope: Scope, fate: InputMapping) -> Line | None:
-    path = scope.old_path(fate.old)
-    if fate.heir and fate.old.shape == "bool" and len(fate.old.path) == 1:
-        # The flag is certainly gone and holds nothing to keep. Its step asks about the heir.
-        return Line({"drop": [path], "why": "the new module has no such flag"}, f"UNSURE: {_guess(fate)}")
-    if fate.doubt:
-        return unsure(_guess(fate), {"rename": {path: scope.new_path(fate.new)}} if fate.new else None)
-    if fate.merged_into:
-        return Line({"merge": path, "into": f"{scope.old_path(fate.merged_into)}.*"})
-    if fate.new:
-        return Line({"wrap": [path]}) if needs_wrapping(fate.old, fate.new) else None
-    if len(fate.old.path) == 1:
-        return Line({"drop": [path], "why": f"the new module has nothing like it{_what_it_fed(fate.old)}"})
+def _other_edit(scope: EditScope, mapping: InputMapping) -> Line | None:
+    path = scope.old_path(mapping.old)
+    if mapping.possible_successor and mapping.old.shape == "bool" and len(mapping.old.path) == 1:
+        # The flag is certainly gone and holds nothing to keep. Its step asks about the possible successor.
+        return Line({"drop": [path], "why": "the new module has no such flag"}, f"UNSURE: {_guess(mapping)}")
+    if mapping.doubt:
+        return unsure(_guess(mapping), {"rename": {path: scope.new_path(mapping.new)}} if mapping.new else None)
+    if mapping.merged_into:
+        return Line({"merge": path, "into": f"{scope.old_path(mapping.merged_into)}.*"})
+    if mapping.new:
+        return Line({"wrap": [path]}) if needs_wrapping(mapping.old, mapping.new) else None
+    if len(mapping.old.path) == 1:
+        return Line({"drop": [path], "why": f"the new module has nothing like it{_what_it_fed(mapping.old)}"})
     return None
 
 
@@ -89,18 +94,18 @@ def _what_it_fed(old: Field) -> str:
     return f"; it fed `{'.'.join(use.argument)}` of `{use.resource}`"
 
 
-def _guess(fate: InputMapping) -> str:
-    if fate.new:
-        return f"`{fate.old}` may have become `{fate.new}`, but {fate.doubt}."
-    return f"`{fate.old}` is gone, and {fate.doubt}."
+def _guess(mapping: InputMapping) -> str:
+    if mapping.new:
+        return f"`{mapping.old}` may have become `{mapping.new}`, but {mapping.doubt}."
+    return f"`{mapping.old}` is gone, and {mapping.doubt}."
 
 
-def _stale_keys(scope: Scope) -> Iterator[Line]:
+def _stale_keys(scope: EditScope) -> Iterator[Line]:
     """Terraform drops an unknown key in silence, so a person has to look."""
     keys = [
-        fate.old
-        for fate in scope.fates
-        if len(fate.old.path) > 1 and (fate.doubt or not (fate.new or fate.merged_into))
+        mapping.old
+        for mapping in scope.mappings
+        if len(mapping.old.path) > 1 and (mapping.doubt or not (mapping.new or mapping.merged_into))
     ]
     for name in dict.fromkeys(key.path[0] for key in keys):
         stale = [key for key in keys if key.path[0] == name]
@@ -115,7 +120,7 @@ def _needs_reshaping(old: Field, new: Field) -> bool:
     return is_reshaped(old, new) and not needs_wrapping(old, new)
 
 
-def _pin(scope: Scope, change: ChangedDefault) -> Line:
+def _pin(scope: EditScope, change: ChangedDefault) -> Line:
     old, new = change.old, change.new
     if old.sensitive or new.sensitive:
         return Line(note=f"The default of `{new}` changed. It is not pinned: {change.obstacle}.")

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from bot.drafting.dependencies import EACH, RESOURCE, Dependency, Path, Role, step_for
-from bot.drafting.flow import Flow, Resource, blocks_in
+from bot.drafting.dependencies import EACH, RESOURCE, Dependency, DependencyRole, KeyPath, step_for
+from bot.drafting.flow import Flow, TracedResource, blocks_in
 from bot.terraform.address import Address
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluation.expressions import evaluate
@@ -24,15 +24,15 @@ _SHAPES: dict[str, Shape] = {
 class Use(NamedTuple):
     resource: str
     kind: str
-    argument: Path
-    role: Role
+    argument: KeyPath
+    role: DependencyRole
 
 
 @dataclass(eq=False)
 class Field:
     """An input, a key inside one, or (`*`) the elements of a collection."""
 
-    path: Path
+    path: KeyPath
     declared: Shape = "any"
     default: Value = UNKNOWN
     required: bool = False
@@ -118,7 +118,7 @@ def _description(block: Block) -> str:
     return text if isinstance(text, str) else ""
 
 
-def _declared(path: Path, type: Expression | None) -> Field:
+def _declared(path: KeyPath, type: Expression | None) -> Field:
     match type:
         case Call(name="optional", arguments=(inner, *default)):
             found = _declared(path, inner)
@@ -134,28 +134,28 @@ def _declared(path: Path, type: Expression | None) -> Field:
     return Field(path, _SHAPES.get(name, "any"), required=True)
 
 
-def _note_uses(root: Field, address: str, resource: Resource) -> None:
+def _note_uses(root: Field, address: str, resource: TracedResource) -> None:
     for argument, value in resource.arguments.items():
-        for strand in sorted(value):
-            found = None if strand.source[0] == RESOURCE else _reach(root, strand.source)
-            for each in _carried(found, strand) if found else ():
-                steps = (*argument, *strand.at, *each.path[len(strand.source) :], strand.label)
+        for dependency in sorted(value):
+            found = None if dependency.source[0] == RESOURCE else _reach(root, dependency.source)
+            for each in _carried(found, dependency) if found else ():
+                steps = (*argument, *dependency.at, *each.path[len(dependency.source) :], dependency.label)
                 named = tuple(step for step in steps if step not in (EACH, ""))
-                each.uses.add(Use(address, resource.kind, named, strand.role))
+                each.uses.add(Use(address, resource.kind, named, dependency.role))
 
 
 def _note_outputs(root: Field, flow: Flow) -> None:
     """A module that only computes values has nothing else to go by."""
-    outputs = Resource(Address(), "output", (), {(name,): value for name, value in flow.outputs.items()})
+    outputs = TracedResource(Address(), "output", (), {(name,): value for name, value in flow.outputs.items()})
     _note_uses(root, "output", outputs)
 
 
-def _carried(found: Field, strand: Dependency) -> list[Field]:
+def _carried(found: Field, dependency: Dependency) -> list[Field]:
     """A typed value that is passed on takes its keys along."""
-    return [found] if strand.decides or found.declared == "any" else list(found.walk())
+    return [found] if dependency.decides or found.declared == "any" else list(found.walk())
 
 
-def _reach(root: Field, path: Path) -> Field | None:
+def _reach(root: Field, path: KeyPath) -> Field | None:
     """Adds the keys on the way, unless a type rules them out."""
     found = root
     for step in path:

@@ -11,9 +11,9 @@ from bot.drafting.dependencies import (
     EACH,
     NOTHING,
     RESOURCE,
+    Dependencies,
     Dependency,
-    Path,
-    Strands,
+    KeyPath,
     deciding,
     joined,
     labelled,
@@ -33,13 +33,13 @@ Repetition = Literal["single", "optional", "count", "for_each"]
 
 INSTANCES = ("for_each",)
 """The argument that `count` and `for_each` both feed."""
-MAX_MODULE_CALLS = 500
+_MAX_MODULE_CALLS = 500
 
 _NOT_ARGUMENTS = frozenset({"count", "for_each", "depends_on", "provider", "lifecycle"})
 
 
 @dataclass
-class Resource:
+class TracedResource:
     """Also a data source, or a call of a module whose code is not at hand."""
 
     address: Address
@@ -47,18 +47,18 @@ class Resource:
     kind: str
     repetition: tuple[Repetition, ...]
     """Of each module on the way, and then its own."""
-    arguments: dict[Path, Strands] = field(default_factory=dict)
-    constants: dict[Path, str] = field(default_factory=dict)
+    arguments: dict[KeyPath, Dependencies] = field(default_factory=dict)
+    constants: dict[KeyPath, str] = field(default_factory=dict)
 
-    def take(self, argument: Path, value: Strands) -> None:
+    def take(self, argument: KeyPath, value: Dependencies) -> None:
         self.arguments[argument] = self.arguments.get(argument, NOTHING) | value
 
 
 @dataclass
 class Flow:
-    resources: dict[str, Resource] = field(default_factory=dict)
-    outputs: dict[str, Strands] = field(default_factory=dict)
-    fallbacks: dict[Path, list[Value]] = field(default_factory=lambda: defaultdict(list))
+    resources: dict[str, TracedResource] = field(default_factory=dict)
+    outputs: dict[str, Dependencies] = field(default_factory=dict)
+    fallbacks: dict[KeyPath, list[Value]] = field(default_factory=lambda: defaultdict(list))
     """What the code uses where a caller leaves an input or a key out."""
     moved: list[tuple[Address, Address]] = field(default_factory=list)
     """The `moved` blocks of the module and of its sub-modules."""
@@ -67,11 +67,11 @@ class Flow:
 
 def trace_module(config: Configuration, directory: str) -> Flow:
     flow = Flow()
-    top = _Instance(config, flow, directory, lambda name: frozenset({Dependency((name,))}))
+    top = _ModuleTracer(config, flow, directory, lambda name: frozenset({Dependency((name,))}))
     waiting = [top]
     for count, instance in enumerate(waiting):
-        if count > MAX_MODULE_CALLS:
-            raise InputError(f"it makes more than {MAX_MODULE_CALLS} calls of local modules, or calls itself")
+        if count > _MAX_MODULE_CALLS:
+            raise InputError(f"it makes more than {_MAX_MODULE_CALLS} calls of local modules, or calls itself")
         instance.record()
         waiting += instance.children.values()
     flow.outputs = {name: top.output(name) for name in top.outputs}
@@ -83,7 +83,7 @@ def blocks_in(config: Configuration, directory: str, *types: str) -> Iterator[Bl
         yield from (block for block in config.document(path).body.blocks if block.type in types and block.labels)
 
 
-class _Instance:
+class _ModuleTracer:
     """One module, as one chain of calls reaches it."""
 
     def __init__(
@@ -91,20 +91,20 @@ class _Instance:
         config: Configuration,
         flow: Flow,
         directory: str,
-        given: Callable[[str], Strands],
+        given: Callable[[str], Dependencies],
         modules: tuple[ModuleStep, ...] = (),
         repetition: tuple[Repetition, ...] = (),
-        switches: Callable[[], Strands] = lambda: NOTHING,
+        switches: Callable[[], Dependencies] = lambda: NOTHING,
     ) -> None:
         self._config, self._flow, self._given = config, flow, given
         self._modules, self._repetition, self._switches = modules, repetition, switches
         self._module = config.module(directory)
         self._tracer = Tracer(self)
-        self._known: dict[tuple[str, str], Strands] = {}
+        self._known: dict[tuple[str, str], Dependencies] = {}
         self.outputs = {block.labels[0]: block.body.get("value") for block in blocks_in(config, directory, "output")}
 
     @cached_property
-    def children(self) -> dict[str, "_Instance"]:
+    def children(self) -> dict[str, "_ModuleTracer"]:
         return {
             call.label: self._child(call, call.local_directory)
             for call in self._module.calls
@@ -128,10 +128,10 @@ class _Instance:
             if (source := moved.parsed_source) and (target := moved.parsed_target):
                 self._flow.moved.append((self._from_top(source), self._from_top(target)))
 
-    def output(self, name: str) -> Strands:
+    def output(self, name: str) -> Dependencies:
         return self._once("output", name, lambda: self._tracer.trace(self.outputs.get(name)))
 
-    def look_up(self, names: Sequence[str]) -> tuple[Strands, int]:
+    def look_up(self, names: Sequence[str]) -> tuple[Dependencies, int]:
         match names:
             case ["var", name, *_]:
                 return self._once("var", name, lambda: self._variable(name)), 2
@@ -147,24 +147,24 @@ class _Instance:
                 return _attributes_of(Address(self._modules, type, name)), 2
         return NOTHING, 1
 
-    def note_fallback(self, value: Strands, fallback: Expression) -> None:
-        for strand in value:
-            if strand.role == "whole" and not strand.at:
-                self._flow.fallbacks[strand.source].append(evaluate(fallback))
+    def note_fallback(self, value: Dependencies, fallback: Expression) -> None:
+        for dependency in value:
+            if dependency.role == "whole" and not dependency.at:
+                self._flow.fallbacks[dependency.source].append(evaluate(fallback))
 
-    def _once(self, kind: str, name: str, trace: Callable[[], Strands]) -> Strands:
+    def _once(self, kind: str, name: str, trace: Callable[[], Dependencies]) -> Dependencies:
         if (kind, name) not in self._known:
             self._known[kind, name] = NOTHING  # Ends a cycle.
             self._known[kind, name] = trace()
         return self._known[kind, name]
 
-    def _variable(self, name: str) -> Strands:
+    def _variable(self, name: str) -> Dependencies:
         value, variable = self._given(name), self._module.variables.get(name)
         if variable and variable.default and not variable.nullable:
             self.note_fallback(value, variable.default)
         return value
 
-    def _outputs_of(self, label: str, steps: Sequence[str]) -> tuple[Strands, int]:
+    def _outputs_of(self, label: str, steps: Sequence[str]) -> tuple[Dependencies, int]:
         child = self.children[label]
         match steps:
             case ["*", name, *_]:
@@ -174,8 +174,8 @@ class _Instance:
         whole = joined(nested(name, child.output(name)) for name in child.outputs)
         return whole if child._repetition[-1] == "single" else nested(EACH, whole), 2
 
-    def _child(self, call: ModuleCall, directory: str) -> "_Instance":
-        return _Instance(
+    def _child(self, call: ModuleCall, directory: str) -> "_ModuleTracer":
+        return _ModuleTracer(
             self._config,
             self._flow,
             directory,
@@ -185,15 +185,17 @@ class _Instance:
             lambda: self._deciding(call.count or call.for_each),
         )
 
-    def _argument(self, call: ModuleCall, name: str) -> Strands:
+    def _argument(self, call: ModuleCall, name: str) -> Dependencies:
         collection = self._once("for_each", call.label, lambda: self._tracer.trace(call.for_each))
         return self._tracer.iterating("each", collection).trace(call.input(name))
 
-    def _deciding(self, repeated: Expression | None) -> Strands:
+    def _deciding(self, repeated: Expression | None) -> Dependencies:
         return self._switches() | deciding(self._tracer.trace(repeated))
 
-    def _add(self, address: Address, kind: str, count: Expression | None, for_each: Expression | None) -> Resource:
-        resource = Resource(address, kind, (*self._repetition, _repetition(count, for_each)))
+    def _add(
+        self, address: Address, kind: str, count: Expression | None, for_each: Expression | None
+    ) -> TracedResource:
+        resource = TracedResource(address, kind, (*self._repetition, _repetition(count, for_each)))
         resource.take(INSTANCES, self._deciding(count or for_each))
         self._flow.resources[str(address)] = resource
         return resource
@@ -205,7 +207,7 @@ class _Instance:
         return Address((*self._modules, *address.modules), address.type, address.name, address.key)
 
 
-def _record_body(resource: Resource, body: Body, at: Path, tracer: Tracer) -> None:
+def _record_body(resource: TracedResource, body: Body, at: KeyPath, tracer: Tracer) -> None:
     for attribute in body.attributes:
         if at or attribute.name not in _NOT_ARGUMENTS:
             resource.take((*at, attribute.name), labelled(label_in(body), tracer.trace(attribute.value)))
@@ -222,7 +224,7 @@ def _record_body(resource: Resource, body: Body, at: Path, tracer: Tracer) -> No
             _record_body(resource, block.body, (*at, block.type), tracer)
 
 
-def _attributes_of(address: Address) -> Strands:
+def _attributes_of(address: Address) -> Dependencies:
     return frozenset({Dependency((RESOURCE, str(address)))})
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from bot.drafting.evidence import Evidence, InputScorer
 from bot.drafting.fields import SCALARS, Field
 from bot.drafting.likeness import pair_off, words
+from bot.drafting.scoring import InputLikeness, InputScorer
 
 _SAME_FLOW = 0.6
 _RELATED_FLOW = 0.3
@@ -19,20 +19,20 @@ class InputMapping:
     """Why `new`, or that there is none, is only a guess."""
     moves: bool = True
     """False when it keeps its name, even if what holds it does not."""
-    heir: Field | None = None
+    possible_successor: Field | None = None
     """A new input that is not this one renamed, but may have taken over its work."""
     merged_into: Field | None = None
     """The old collection for whose elements it held the defaults."""
 
 
 @dataclass
-class Scope:
+class EditScope:
     """A whole call, or one element of a collection. Edits stay inside their scope."""
 
     old: Field
     new: Field
-    fates: list[InputMapping] = field(default_factory=list)
-    inner: list["Scope"] = field(default_factory=list)
+    mappings: list[InputMapping] = field(default_factory=list)
+    inner: list["EditScope"] = field(default_factory=list)
 
     def old_path(self, part: Field) -> str:
         return ".".join(part.path[len(self.old.path) :])
@@ -40,21 +40,21 @@ class Scope:
     def new_path(self, part: Field) -> str:
         return ".".join(part.path[len(self.new.path) :])
 
-    def walk(self) -> list["Scope"]:
+    def walk(self) -> list["EditScope"]:
         return [self, *(each for scope in self.inner for each in scope.walk())]
 
 
-def match_inputs(old: Field, new: Field, witness: InputScorer) -> Scope:
+def match_inputs(old: Field, new: Field, scorer: InputScorer) -> EditScope:
     """Level by level, so that a key is looked for first where its object went."""
-    scope = Scope(old, new)
-    matcher = _Matcher(scope, witness)
+    scope = EditScope(old, new)
+    matcher = _Matcher(scope, scorer)
     level = [(old, new)]
     while level:
-        fates = matcher.match_keys(level)
-        scope.fates += fates
-        level = [(fate.old, fate.new) for fate in fates if fate.new and not fate.doubt]
+        mappings = matcher.match_keys(level)
+        scope.mappings += mappings
+        level = [(mapping.old, mapping.new) for mapping in mappings if mapping.new and not mapping.doubt]
         scope.inner += [
-            match_inputs(before.element, after.element, witness)
+            match_inputs(before.element, after.element, scorer)
             for before, after in level
             if before.element and after.element and (before.element.children or after.element.children)
         ]
@@ -62,9 +62,9 @@ def match_inputs(old: Field, new: Field, witness: InputScorer) -> Scope:
 
 
 class _Matcher:
-    def __init__(self, scope: Scope, witness: InputScorer) -> None:
+    def __init__(self, scope: EditScope, scorer: InputScorer) -> None:
         self._scope = scope
-        self._witness = witness
+        self._scorer = scorer
         known = {scope.old_path(each) for each in scope.old.nested_keys()}
         self._fresh = [each for each in scope.new.nested_keys() if scope.new_path(each) not in known]
 
@@ -75,13 +75,13 @@ class _Matcher:
         kept = {key: new for key, new in namesakes.items() if new and not self._is_reused(key, new)}
         reused = [new for key, new in namesakes.items() if new and key not in kept]
         gone = [key for key, new in namesakes.items() if key not in kept and (new or key not in passed_on)]
-        merged = {key: fate for key in gone if (fate := self._merged(key, list(kept)))}
+        merged = {key: mapping for key in gone if (mapping := self._merged(key, list(kept)))}
         found = self._renamed([key for key in gone if key not in merged], [*self._fresh, *reused]) | merged
-        for key, fate in found.items():
-            is_reused = namesakes[key] or fate.new in reused
-            if fate.new and is_reused and not fate.doubt and not self._is_proved(key, fate.new):
-                found[key] = InputMapping(key, fate.new, "the new module uses one of these names for something else")
-        taken = {fate.new for fate in found.values() if not fate.doubt}
+        for key, mapping in found.items():
+            is_reused = namesakes[key] or mapping.new in reused
+            if mapping.new and is_reused and not mapping.doubt and not self._is_proved(key, mapping.new):
+                found[key] = InputMapping(key, mapping.new, "the new module uses one of these names for something else")
+        taken = {mapping.new for mapping in found.values() if not mapping.doubt}
         self._fresh = [each for each in self._fresh if each not in taken]
         found |= {key: InputMapping(key, new, moves=False) for key, new in kept.items()}
         return [found[key] for key in namesakes if key in found]
@@ -96,50 +96,54 @@ class _Matcher:
 
     def _is_proved(self, old: Field, new: Field) -> bool:
         """A call that is wrong about a reused name is still valid, so these need more than others."""
-        evidence = self._compare(old, new)
-        return evidence.shares_argument and (evidence.flow or 0) > _SAME_FLOW and (evidence.description or 0) >= 0.6
+        likeness = self._compare(old, new)
+        return likeness.shares_argument and (likeness.flow or 0) > _SAME_FLOW and (likeness.description or 0) >= 0.6
 
-    def _compare(self, old: Field, new: Field) -> Evidence:
-        return self._witness.compare(old, new, self._scope.old_path(old), self._scope.new_path(new))
+    def _compare(self, old: Field, new: Field) -> InputLikeness:
+        return self._scorer.compare(old, new, self._scope.old_path(old), self._scope.new_path(new))
 
     def _renamed(self, gone: Sequence[Field], fresh: Sequence[Field]) -> dict[Field, InputMapping]:
-        evidence = {(old, new): self._compare(old, new) for old in gone for new in fresh}
-        scores = {pair: each.score for pair, each in evidence.items() if each.is_plausible}
-        fates = {}
+        likeness = {(old, new): self._compare(old, new) for old in gone for new in fresh}
+        scores = {pair: each.score for pair, each in likeness.items() if each.is_plausible}
+        mappings = {}
         for pair in pair_off(scores):
             aliases = [each for each in gone if each is not pair.old and self._is_alias(each, pair.old, pair.new)]
             rivals = [each for each in (*pair.old_rivals, *pair.new_rivals) if each not in aliases]
-            chosen = evidence[pair.old, pair.new]
-            rivals += [new for new in fresh if _is_better_named(evidence[pair.old, new], chosen)]
+            chosen = likeness[pair.old, pair.new]
+            rivals += [new for new in fresh if _is_better_named(likeness[pair.old, new], chosen)]
             doubt = chosen.doubt or (f"`{rivals[0]}` fits about as well" if rivals else "")
-            fates[pair.old] = InputMapping(pair.old, pair.new, doubt)
-            fates |= {alias: InputMapping(alias, pair.new, doubt) for alias in aliases if alias not in fates}
-        sure = {fate.new for fate in fates.values() if not fate.doubt}
+            mappings[pair.old] = InputMapping(pair.old, pair.new, doubt)
+            mappings |= {alias: InputMapping(alias, pair.new, doubt) for alias in aliases if alias not in mappings}
+        sure = {mapping.new for mapping in mappings.values() if not mapping.doubt}
         for old in gone:
-            if old not in fates:
+            if old not in mappings:
                 guesses = {new: score for (each, new), score in scores.items() if each is old and new not in sure}
-                fates[old] = self._left_over(old, guesses)
-        return fates
+                mappings[old] = self._left_over(old, guesses)
+        return mappings
 
     def _is_alias(self, one: Field, other: Field, new: Field) -> bool:
         """Two names for one value, such as a deprecated one and its successor."""
         named_alike = all(words(new.path[-1]) <= words(each.path[-1]) for each in (one, other))
-        return one.declared in SCALARS and named_alike and self._witness.feed_the_same(one, other)
+        return one.declared in SCALARS and named_alike and self._scorer.feed_the_same(one, other)
 
     def _left_over(self, old: Field, guesses: dict[Field, float]) -> InputMapping:
         if guesses:
             return InputMapping(old, max(guesses, key=lambda new: guesses[new]), "another old input fits it better")
         known = {self._scope.old_path(each) for each in self._scope.old.walk()}
         fresh = [each for each in self._scope.new.walk() if self._scope.new_path(each) not in known]
-        flows = {new: self._witness.flow(old, new) or 0 for new in fresh}
-        heir = max(flows, key=lambda new: flows[new], default=None)
+        flows = {new: self._scorer.flow(old, new) or 0 for new in fresh}
+        possible_successor = max(flows, key=lambda new: flows[new], default=None)
         # Dropping a whole structure loses much, so there a fainter likeness is worth a person's time.
         is_structure = any(part.keys for part in old.walk())
-        if heir and flows[heir] >= _RELATED_FLOW / (3 if is_structure else 1):
-            return InputMapping(old, None, f"`{heir}` feeds some of what it fed", heir=heir)
+        if possible_successor and flows[possible_successor] >= _RELATED_FLOW / (3 if is_structure else 1):
+            return InputMapping(
+                old, None, f"`{possible_successor}` feeds some of what it fed", possible_successor=possible_successor
+            )
         for new in fresh:
-            if old.shape == "bool" and new.shape == "object" and self._witness.decide_the_same(old, new):
-                return InputMapping(old, None, f"setting `{new}` at all now decides what it did", heir=new)
+            if old.shape == "bool" and new.shape == "object" and self._scorer.decide_the_same(old, new):
+                return InputMapping(
+                    old, None, f"setting `{new}` at all now decides what it did", possible_successor=new
+                )
         return InputMapping(old)
 
     def _merged(self, old: Field, kept: Sequence[Field]) -> InputMapping | None:
@@ -157,6 +161,6 @@ class _Matcher:
         return not uses[0].isdisjoint(uses[1])
 
 
-def _is_better_named(other: Evidence, chosen: Evidence) -> bool:
+def _is_better_named(other: InputLikeness, chosen: InputLikeness) -> bool:
     """Where the names say one thing and the code another, the code may have a bug."""
     return other.fits and other.name >= max(0.9, chosen.name + 0.25)

@@ -17,7 +17,7 @@ _CLEAR_LEAD = 0.08
 
 
 @dataclass(frozen=True)
-class Pair(Generic[T]):
+class LikelyPair(Generic[T]):
     old: T
     new: T
     old_rivals: tuple[T, ...]
@@ -45,7 +45,7 @@ def trait_likeness(one: Traits, other: Traits) -> float:
     return round(shared / (math.hypot(*one.values()) * math.hypot(*other.values())), 6) if shared else 0
 
 
-def pair_off(scores: Mapping[tuple[T, T], float]) -> list[Pair[T]]:
+def pair_off(scores: Mapping[tuple[T, T], float]) -> list[LikelyPair[T]]:
     """One to one, the best first."""
     chosen = list(one_to_one(sorted(scores, key=lambda pair: -scores[pair])))
     olds = {old: scores[old, new] for old, new in chosen}
@@ -59,5 +59,5 @@ def pair_off(scores: Mapping[tuple[T, T], float]) -> list[Pair[T]]:
         others = [(*pair, score) for pair, score in scores.items() if (pair[0] == old) != (pair[1] == new)]
         old_rivals = (one for one, _, score in others if one != old and is_rival(score, olds[old], olds.get(one, 0)))
         new_rivals = (one for _, one, score in others if one != new and is_rival(score, olds[old], news.get(one, 0)))
-        pairs.append(Pair(old, new, tuple(old_rivals), tuple(new_rivals)))
+        pairs.append(LikelyPair(old, new, tuple(old_rivals), tuple(new_rivals)))
     return pairs

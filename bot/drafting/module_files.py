@@ -12,8 +12,8 @@ from bot.terraform.configuration import Configuration
 from bot.terraform.paths import is_configuration_file
 from bot.terraform.tree import DiskTree, MemoryTree
 
-MAX_UNPACKED_BYTES = 500_000_000
-MAX_MEMBERS = 100_000
+_MAX_UNPACKED_BYTES = 500_000_000
+_MAX_MEMBERS = 100_000
 
 
 def open_module(path: Path) -> Configuration:
@@ -52,8 +52,8 @@ def _tar_members(path: Path) -> Iterator[tuple[str, bytes]]:
 
 
 def _check_size(path: Path, members: int, size: int) -> None:
-    if members > MAX_MEMBERS or size > MAX_UNPACKED_BYTES:
-        limit = f"{MAX_MEMBERS:,} files or {MAX_UNPACKED_BYTES // 1_000_000} MB"
+    if members > _MAX_MEMBERS or size > _MAX_UNPACKED_BYTES:
+        limit = f"{_MAX_MEMBERS:,} files or {_MAX_UNPACKED_BYTES // 1_000_000} MB"
         raise InputError(f"holds more than {limit}; unpack it and give the module's folder", file=str(path))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from bot.drafting.dependencies import EACH, RESOURCE, Path, Strands
+from bot.drafting.dependencies import EACH, RESOURCE, Dependencies, KeyPath
 from bot.drafting.likeness import Traits, pair_off, text_likeness, trait_likeness
 from bot.drafting.lines import Line
 
@@ -14,11 +14,11 @@ _PLAUSIBLE = 0.28
 class Output:
     name: str
     description: str
-    value: Strands
+    value: Dependencies
 
 
 @dataclass(frozen=True)
-class OutputFate:
+class OutputMapping:
     old: str
     new: str | None = None
     doubt: str = ""
@@ -32,8 +32,11 @@ class OutputFate:
 
 
 def match_outputs(
-    old: Mapping[str, Output], new: Mapping[str, Output], successors: Mapping[str, str], inputs: Mapping[Path, Path]
-) -> list[OutputFate]:
+    old: Mapping[str, Output],
+    new: Mapping[str, Output],
+    successors: Mapping[str, str],
+    inputs: Mapping[KeyPath, KeyPath],
+) -> list[OutputMapping]:
     """`successors` and `inputs` say what became of the resources and the inputs that outputs read."""
     gone = {name: _traits(each, successors, inputs) for name, each in old.items() if name not in new}
     fresh = {name: _traits(each, {}, {}) for name, each in new.items() if name not in old}
@@ -43,7 +46,7 @@ def match_outputs(
         for (one, other), flow in flows.items()
         if (score := 0.55 * flow + 0.45 * _wording(old[one], new[other])) >= _PLAUSIBLE
     }
-    fates = {}
+    mappings = {}
     for pair in pair_off(scores):
         doubt = ""
         if flows[pair.old, pair.new] < 0.6:
@@ -52,25 +55,25 @@ def match_outputs(
             doubt = "only one of them is a collection"
         elif not pair.is_clear:
             doubt = f"`{(*pair.old_rivals, *pair.new_rivals)[0]}` fits about as well"
-        fates[pair.old] = OutputFate(pair.old, pair.new, doubt)
+        mappings[pair.old] = OutputMapping(pair.old, pair.new, doubt)
     for name in gone:
-        if name not in fates or flows[name, fates[name].new or ""] < 0.6:
-            fates[name] = next(_elsewhere(name, gone[name], new), fates.get(name, OutputFate(name)))
-    return [fates[name] for name in gone]
+        if name not in mappings or flows[name, mappings[name].new or ""] < 0.6:
+            mappings[name] = next(_elsewhere(name, gone[name], new), mappings.get(name, OutputMapping(name)))
+    return [mappings[name] for name in gone]
 
 
-def _elsewhere(name: str, traits: Traits, new: Mapping[str, Output]) -> Iterator[OutputFate]:
+def _elsewhere(name: str, traits: Traits, new: Mapping[str, Output]) -> Iterator[OutputMapping]:
     """Outputs that give the same attribute already, or the whole resource that has it."""
     for output in new.values():
         if trait_likeness(traits, _traits(output, {}, {})) > 0.99:
-            yield OutputFate(name, output.name, "that output has other uses too")
+            yield OutputMapping(name, output.name, "that output has other uses too")
     for output in new.values():
         for source, at, role, _ in sorted(output.value):
             given = _named(source)
             for wanted in sorted(each for each in traits if isinstance(each, tuple) and each[: len(given)] == given):
                 if role == "whole" and (at or wanted != given):
                     path = ".".join((output.name, *at, *wanted[len(given) :]))
-                    yield OutputFate(name, path, "the value has another shape, and may need a key")
+                    yield OutputMapping(name, path, "the value has another shape, and may need a key")
 
 
 def _wording(old: Output, new: Output) -> float:
@@ -78,18 +81,18 @@ def _wording(old: Output, new: Output) -> float:
     return (2 * name + text_likeness(old.description, new.description)) / 3 if old.description else name
 
 
-def _traits(output: Output, successors: Mapping[str, str], inputs: Mapping[Path, Path]) -> Traits:
-    def renamed(source: Path) -> Path:
+def _traits(output: Output, successors: Mapping[str, str], inputs: Mapping[KeyPath, KeyPath]) -> Traits:
+    def renamed(source: KeyPath) -> KeyPath:
         if source[0] == RESOURCE:
             return (RESOURCE, successors.get(source[1], source[1]), *source[2:])
         return inputs.get(source, source)
 
-    return {_named(renamed(strand.source)): 1 for strand in output.value if not strand.decides}
+    return {_named(renamed(dependency.source)): 1 for dependency in output.value if not dependency.decides}
 
 
-def _named(source: Path) -> Path:
+def _named(source: KeyPath) -> KeyPath:
     return tuple(step for step in source if step != EACH)
 
 
 def _is_collection(output: Output) -> bool:
-    return any(strand.at for strand in output.value if not strand.decides)
+    return any(dependency.at for dependency in output.value if not dependency.decides)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from bot.drafting.dependencies import RESOURCE
-from bot.drafting.flow import INSTANCES, Flow, Resource
+from bot.drafting.flow import INSTANCES, Flow, TracedResource
 from bot.drafting.likeness import Traits, pair_off, text_likeness, trait_likeness, words
 from bot.drafting.lines import Line, unsure
 from bot.terraform.address import Address, ModuleStep
@@ -91,16 +91,16 @@ def _renamed(old: Flow, new: Flow, kept: Mapping[str, str], seen: Seen) -> Itera
             yield name, successor, "several resources seem to have become this one"
 
 
-def _score(old: Resource, new: Resource, old_traits: Traits, new_traits: Traits) -> float:
+def _score(old: TracedResource, new: TracedResource, old_traits: Traits, new_traits: Traits) -> float:
     return 0.7 * trait_likeness(old_traits, new_traits) + 0.3 * text_likeness(_name(old), _name(new))
 
 
-def _name(resource: Resource) -> str:
+def _name(resource: TracedResource) -> str:
     address = resource.address
     return address.name or address.labels[-1]
 
 
-def _traits(resource: Resource) -> Traits:
+def _traits(resource: TracedResource) -> Traits:
     traits: dict[Hashable, float] = dict.fromkeys(resource.constants.items(), 1)
     for argument, value in resource.arguments.items():
         traits[argument] = 1
@@ -110,7 +110,7 @@ def _traits(resource: Resource) -> Traits:
     return traits
 
 
-def _add_move(match: ResourceMatch, old: Resource, new: Resource, flow: Flow, doubt: str) -> None:
+def _add_move(match: ResourceMatch, old: TracedResource, new: TracedResource, flow: Flow, doubt: str) -> None:
     if not _has_state(old):
         return
     entrance = _entrance(new.address, flow)
@@ -134,34 +134,34 @@ def _add_move(match: ResourceMatch, old: Resource, new: Resource, flow: Flow, do
         match.moves.append(Line(entry, f"The module itself takes it on to `{new.address}`." if entrance else ""))
 
 
-def _key_sources(resource: Resource) -> set[tuple[str, ...]]:
+def _key_sources(resource: TracedResource) -> set[tuple[str, ...]]:
     """Less the inputs' own names, which may have changed."""
-    return {strand.source[1:] for strand in resource.arguments[INSTANCES]}
+    return {dependency.source[1:] for dependency in resource.arguments[INSTANCES]}
 
 
-def _keyed_by(resource: Resource) -> str:
+def _keyed_by(resource: TracedResource) -> str:
     inputs = sorted({each.source[0] for each in resource.arguments[INSTANCES]} - {RESOURCE})
     return f" (see {', '.join(f'`{name}`' for name in inputs[:4])})" if inputs else ""
 
 
-def _spelt(resource: Resource) -> Address:
+def _spelt(resource: TracedResource) -> Address:
     address = resource.address
     keys = [0 if each == "optional" else None for each in resource.repetition]
     modules = tuple(ModuleStep(label, key) for label, key in zip(address.labels, keys, strict=False))
     return replace(address, modules=modules, key=keys[-1] if address.type else None)
 
 
-def _keys_differ(old: Resource, new: Resource) -> bool:
+def _keys_differ(old: TracedResource, new: TracedResource) -> bool:
     """Terraform itself moves a resource, but not a module, between no key and `[0]`."""
 
-    def keys(resource: Resource) -> list[str]:
+    def keys(resource: TracedResource) -> list[str]:
         found: list[str] = ["count" if each == "optional" else each for each in resource.repetition]
         return [*found[:-1], "count"] if found[-1] == "single" and resource.address.type else found
 
     return keys(old) != keys(new)
 
 
-def _is_rekeyed_by(flow: Flow, resource: Resource) -> bool:
+def _is_rekeyed_by(flow: Flow, resource: TracedResource) -> bool:
     return any(_rebased(resource.address, source, target) for source, target in flow.moved)
 
 
@@ -199,5 +199,5 @@ def _wrong_targets(flow: Flow, match: ResourceMatch) -> list[Line]:
     return [Line({"address": address, "why": why}) for address in sorted(entered - targeted)]
 
 
-def _has_state(resource: Resource) -> bool:
+def _has_state(resource: TracedResource) -> bool:
     return resource.address.mode == "managed"

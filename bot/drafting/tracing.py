@@ -1,16 +1,16 @@
-"""The strands of an expression."""
+"""What an expression depends on."""
 
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from bot.drafting import dependencies
-from bot.drafting.dependencies import EACH, NOTHING, Strands, changed, deciding, joined, nested, selected, step_for
+from bot.drafting.dependencies import EACH, NOTHING, Dependencies, changed, deciding, joined, nested, selected, step_for
 from bot.terraform.evaluation.expressions import evaluate
 from bot.terraform.evaluation.values import UNKNOWN
 from bot.terraform.hcl import syntax
 from bot.terraform.hcl.syntax import Expression, children, unwrap
 
-Names = Mapping[str, Strands]
+Names = Mapping[str, Dependencies]
 
 _PASSING_ON = frozenset(
     {"merge", "concat", "coalescelist", "compact", "distinct", "sort", "reverse", "setunion", "values"}
@@ -21,27 +21,27 @@ _TESTS = frozenset({"length", "can", "contains", "alltrue", "anytrue", "startswi
 _ARITHMETIC = frozenset("+-*/%")
 
 
-class Surroundings(Protocol):
-    def look_up(self, names: Sequence[str]) -> tuple[Strands, int]:
+class Namespace(Protocol):
+    def look_up(self, names: Sequence[str]) -> tuple[Dependencies, int]:
         """What a reference such as `var.a.b` starts from, and how many of its names that took."""
 
-    def note_fallback(self, value: Strands, fallback: Expression) -> None:
+    def note_fallback(self, value: Dependencies, fallback: Expression) -> None:
         """Told when the code says what stands in for an absent value."""
 
 
 class Tracer:
-    def __init__(self, surroundings: Surroundings, names: Names | None = None) -> None:
-        self._surroundings = surroundings
+    def __init__(self, namespace: Namespace, names: Names | None = None) -> None:
+        self._namespace = namespace
         self._names = names or {}
 
     def binding(self, names: Names) -> "Tracer":
-        return Tracer(self._surroundings, {**self._names, **names})
+        return Tracer(self._namespace, {**self._names, **names})
 
-    def iterating(self, name: str, collection: Strands) -> "Tracer":
+    def iterating(self, name: str, collection: Dependencies) -> "Tracer":
         """Inside a `for_each`, whose iterator is `name`."""
         return self.binding({name: nested("value", dependencies.element_of(collection))})
 
-    def trace(self, expression: Expression | None) -> Strands:
+    def trace(self, expression: Expression | None) -> Dependencies:
         match expression and unwrap(expression):
             case syntax.Traversal() as traversal:
                 return self._traversal(traversal)
@@ -60,23 +60,23 @@ class Tracer:
                 return changed(self._all(children(other)))
         return NOTHING
 
-    def _all(self, expressions: Sequence[Expression]) -> Strands:
+    def _all(self, expressions: Sequence[Expression]) -> Dependencies:
         return joined(map(self.trace, expressions))
 
-    def _traversal(self, traversal: syntax.Traversal) -> Strands:
+    def _traversal(self, traversal: syntax.Traversal) -> Dependencies:
         steps = [_step(step) for step in traversal.steps]
         if isinstance(traversal.root, Expression):
             value = self.trace(traversal.root)
         elif traversal.root in self._names:
             value = self._names[traversal.root]
         else:
-            value, taken = self._surroundings.look_up([traversal.root, *steps])
+            value, taken = self._namespace.look_up([traversal.root, *steps])
             steps = steps[taken - 1 :]
         for step in steps:
             value = selected(value, step)
         return nested(EACH, value) if EACH in traversal.steps else value
 
-    def _call(self, call: syntax.Call) -> Strands:
+    def _call(self, call: syntax.Call) -> Dependencies:
         match call.name, call.arguments:
             case "lookup", (collection, key, *fallback):
                 return self._first_of(selected(self.trace(collection), _step(key)), fallback)
@@ -93,12 +93,12 @@ class Tracer:
             return deciding(value)
         return value if call.name in _PASSING_ON else changed(value)
 
-    def _first_of(self, value: Strands, others: Sequence[Expression]) -> Strands:
+    def _first_of(self, value: Dependencies, others: Sequence[Expression]) -> Dependencies:
         if others:
-            self._surroundings.note_fallback(value, others[-1])
+            self._namespace.note_fallback(value, others[-1])
         return value | self._all(others)
 
-    def _operation(self, operation: syntax.Operation) -> Strands:
+    def _operation(self, operation: syntax.Operation) -> Dependencies:
         operator, operands = operation.operator, operation.operands
         if operator == "?":
             condition, chosen, otherwise = operands
@@ -109,7 +109,7 @@ class Tracer:
         negate = operator == "!" or (operator == "==" and any(map(_is_off, operands)))
         return deciding(self._all(operands), negate=negate)
 
-    def _loop(self, loop: syntax.ForExpr) -> Strands:
+    def _loop(self, loop: syntax.ForExpr) -> Dependencies:
         collection = self.trace(loop.collection)
         inside = self.binding({loop.names[0]: NOTHING, loop.names[-1]: dependencies.element_of(collection)})
         only_filters = loop.value.text == loop.names[-1] and not loop.groups

@@ -2,7 +2,7 @@
 
 import re
 
-from bot.editing.files import Draft
+from bot.editing.files import PendingFiles
 from bot.recipes.book import UNNUMBERED, names, new_pattern, spelling_for
 from bot.recipes.recipe import ModulePattern, Recipe
 from bot.terraform.address import quote
@@ -18,47 +18,6 @@ _PESSIMISTIC = re.compile(r"\s*~>\s*v?(\d+(?:\.\d+)*)\s*")
 _EXACT = re.compile(r"(\s*=?\s*v?)\d[\w.+-]*\s*")
 
 
-def new_source(source: Source, recipe: Recipe) -> str | None:
-    """The host is kept, since companies mirror modules. None if the recipe has no such spelling of the new module."""
-    old, new = recipe.old, new_pattern(recipe)
-    was, now = spelling_for(old, source), spelling_for(new, source)
-    if was is None or now is None:
-        return None
-    if source.kind == "local":
-        text = _replace_last(source.text, f"{was}/{old.subdir}".rstrip("/"), f"{now}/{new.subdir}".rstrip("/"))
-    elif source.kind == "archive":
-        numbered = parse_source(UNNUMBERED.sub("-0.0.0", source.text))
-        text = _with_subdirectory(numbered.with_version(new.version or "", name=now), old, new)
-    else:
-        renamed = parse_source(_replace_last(source.text, was, now) if was != now else source.text)
-        text = _with_subdirectory(renamed.with_version(new.version or ""), old, new)
-    return text if names(new, parse_source(text)) else None
-
-
-def new_constraint(written: str | None, version: str) -> str:
-    """An exact version stays exact, and `~>` keeps its precision. Any other range becomes `~>`."""
-    if written is None:
-        return version
-    if exact := _EXACT.fullmatch(written):
-        return exact[1].lstrip() + version
-    pessimistic = _PESSIMISTIC.fullmatch(written)
-    places = 3 if pessimistic and pessimistic[1].count(".") == 2 else 2
-    return "~> " + ".".join([*version.split("."), "0", "0"][:places])
-
-
-def _with_subdirectory(text: str, old: ModulePattern, new: ModulePattern) -> str:
-    if old.subdir == new.subdir:
-        return text
-    place, mark, query = text.partition("?")
-    place = re.sub(rf"/+{re.escape(old.subdir)}/*$", "", place)
-    return f"{place}{'//' if new.subdir else ''}{new.subdir}{mark}{query}"
-
-
-def _replace_last(text: str, old: str, new: str) -> str:
-    at = text.partition("?")[0].lower().rfind(old.lower())
-    return text if at < 0 else text[:at] + new + text[at + len(old) :]
-
-
 class NotEditableError(Exception):
     """Says why a call has to be left as it is."""
 
@@ -72,7 +31,7 @@ class EditableBlock:
         self._source = config.document(call.file).source
         self.inputs = read_editable(self._text(block.body.span.start - 1, block.span.end))
 
-    def save(self, inputs: EditableValue, bump_by: Recipe | None, draft: Draft) -> str:
+    def save(self, inputs: EditableValue, bump_by: Recipe | None, pending: PendingFiles) -> str:
         """Gives the call's new text."""
         if bump_by:
             self._bump(inputs, bump_by)
@@ -87,7 +46,7 @@ class EditableBlock:
         text = format_hcl(f"{header} {inputs.render(is_body=True)}")
         indented_from = len(self._source[: span.start].rstrip(b" \t"))
         starts_line = indented_from == 0 or self._source[indented_from - 1 : indented_from] == b"\n"
-        draft.replace(self._call.file, Span(indented_from if starts_line else span.start, span.end), text)
+        pending.replace(self._call.file, Span(indented_from if starts_line else span.start, span.end), text)
         return text
 
     def _bump(self, body: EditableValue, recipe: Recipe) -> None:
@@ -99,7 +58,7 @@ class EditableBlock:
             return
         if version and not isinstance(self._call.meta["version"].value, Literal):
             raise NotEditableError("its `version` is computed")
-        entry = from_plain(new_constraint(self._call.version, wanted))
+        entry = from_plain(_new_constraint(self._call.version, wanted))
         if version:
             version.assign(entry)
         else:
@@ -119,7 +78,7 @@ class EditableUnit:
         self._object = self._own_object()
         self.inputs = read_editable(lf(self._object.text) if self._object else "{}")
 
-    def save(self, inputs: EditableValue, bump_by: Recipe | None, draft: Draft) -> str:
+    def save(self, inputs: EditableValue, bump_by: Recipe | None, pending: PendingFiles) -> str:
         """Gives the new text of the source and the inputs."""
         call = self._call
         source = call.meta["source"].value
@@ -128,12 +87,12 @@ class EditableUnit:
             raise NotEditableError(f"its `source` is in `{shared}`, which other units may share; change it there first")
         source_text = _new_source_text(call, bump_by) if bump_by else lf(source.text)
         if bump_by:
-            draft.replace(call.file, source.span, source_text)
+            pending.replace(call.file, source.span, source_text)
         text = format_hcl(self._around(inputs.render()))
         if not inputs.text and self._attribute:
-            draft.replace(call.file, self._attribute.span, text)
+            pending.replace(call.file, self._attribute.span, text)
         elif not inputs.text:
-            draft.append(call.file, text, like=call.file)
+            pending.append(call.file, text, like=call.file)
         return f"terraform {{\n  source = {source_text}\n}}\n\n{text}"
 
     def _own_object(self) -> ObjectExpr | None:
@@ -164,7 +123,7 @@ def open_call(config: Configuration, call: ModuleCall) -> EditableBlock | Editab
 
 
 def _new_source_text(call: ModuleCall, recipe: Recipe) -> str:
-    source = new_source(call.source, recipe)
+    source = _new_source(call.source, recipe)
     written = call.meta["source"].value
     if source is None:
         raise NotEditableError(f"the recipe does not say how to write the new module as a {call.source.kind} source")
@@ -179,3 +138,44 @@ def _new_source_text(call: ModuleCall, recipe: Recipe) -> str:
     if source == call.source.text:
         return text
     raise NotEditableError("its `source` is computed")
+
+
+def _new_source(source: Source, recipe: Recipe) -> str | None:
+    """The host is kept, since companies mirror modules. None if the recipe has no such spelling of the new module."""
+    old, new = recipe.old, new_pattern(recipe)
+    was, now = spelling_for(old, source), spelling_for(new, source)
+    if was is None or now is None:
+        return None
+    if source.kind == "local":
+        text = _replace_last(source.text, f"{was}/{old.subdir}".rstrip("/"), f"{now}/{new.subdir}".rstrip("/"))
+    elif source.kind == "archive":
+        numbered = parse_source(UNNUMBERED.sub("-0.0.0", source.text))
+        text = _with_subdirectory(numbered.with_version(new.version or "", name=now), old, new)
+    else:
+        renamed = parse_source(_replace_last(source.text, was, now) if was != now else source.text)
+        text = _with_subdirectory(renamed.with_version(new.version or ""), old, new)
+    return text if names(new, parse_source(text)) else None
+
+
+def _new_constraint(written: str | None, version: str) -> str:
+    """An exact version stays exact, and `~>` keeps its precision. Any other range becomes `~>`."""
+    if written is None:
+        return version
+    if exact := _EXACT.fullmatch(written):
+        return exact[1].lstrip() + version
+    pessimistic = _PESSIMISTIC.fullmatch(written)
+    places = 3 if pessimistic and pessimistic[1].count(".") == 2 else 2
+    return "~> " + ".".join([*version.split("."), "0", "0"][:places])
+
+
+def _with_subdirectory(text: str, old: ModulePattern, new: ModulePattern) -> str:
+    if old.subdir == new.subdir:
+        return text
+    place, mark, query = text.partition("?")
+    place = re.sub(rf"/+{re.escape(old.subdir)}/*$", "", place)
+    return f"{place}{'//' if new.subdir else ''}{new.subdir}{mark}{query}"
+
+
+def _replace_last(text: str, old: str, new: str) -> str:
+    at = text.partition("?")[0].lower().rfind(old.lower())
+    return text if at < 0 else text[:at] + new + text[at + len(old) :]

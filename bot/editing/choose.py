@@ -38,7 +38,7 @@ class Earlier:
 class CallToMigrate:
     call: ModuleCall
     recipe: Recipe
-    age: TranslationProgress
+    progress: TranslationProgress
     bump: bool = False
     """Whether the source is still the old one."""
     earlier: Earlier | None = None
@@ -69,15 +69,17 @@ def call_to_migrate(
     for earlier in _earlier_calls(call, history):
         recipe = book.for_change(earlier.call, call)
         if recipe and (only is None or only.id == recipe.id):
-            age = progress_since(earlier.call, config, call, recipe)
-            return CallToMigrate(call, recipe, age, earlier=earlier, looks_finished=age == "new" and not insist)
+            progress = progress_since(earlier.call, config, call, recipe)
+            return CallToMigrate(
+                call, recipe, progress, earlier=earlier, looks_finished=progress == "new" and not insist
+            )
     if only is None:
         bumped = _bumped(config, call, book.leading_to(call))
         onward = book.for_call(call)
     else:
         bumped = _bumped(config, call, [only] if fits(new_pattern(only), call) else [])
         onward = only if fits(only.old, call) else None
-    if bumped and bumped.age != "new":
+    if bumped and bumped.progress != "new":
         return bumped
     if onward:
         return CallToMigrate(call, onward, "old", bump=True)
@@ -88,8 +90,8 @@ def progress_since(old: ModuleCall, config: Configuration, call: ModuleCall, rec
     if _meanings(old) == _meanings(call):
         return "old"
     inputs = _own_inputs(config, call)
-    first, *later = (match_edits(link.inputs, inputs).age for link in recipe.links)
-    return "mixed" if first == "new" and any(age != "new" for age in later) else first
+    first, *later = (match_edits(link.inputs, inputs).progress for link in recipe.links)
+    return "mixed" if first == "new" and any(progress != "new" for progress in later) else first
 
 
 def _earlier_calls(call: ModuleCall, history: Sequence[Configuration]) -> Iterator[Earlier]:
@@ -111,9 +113,11 @@ def _bumped(config: Configuration, call: ModuleCall, recipes: Sequence[Recipe]) 
     own = _own_inputs(config, call)
     matched = {recipe.id: match_edits(recipe.inputs, own) for recipe in recipes}
     known = {id: len({operation.match.entry for operation in each.found}) for id, each in matched.items()}
-    best = max(recipes, key=lambda recipe: (matched[recipe.id].age != "new", known[recipe.id], not recipe.unknowns))
+    best = max(
+        recipes, key=lambda recipe: (matched[recipe.id].progress != "new", known[recipe.id], not recipe.unknowns)
+    )
     rivals = tuple(id for id in known if id != best.id and known[id] == known[best.id])
-    return CallToMigrate(call, best, matched[best.id].age, rivals=rivals)
+    return CallToMigrate(call, best, matched[best.id].progress, rivals=rivals)
 
 
 def _own_inputs(config: Configuration, call: ModuleCall) -> Inputs:
@@ -142,9 +146,9 @@ def literal_credentials(inputs: EditableValue, recipe: Recipe) -> Iterator[str]:
             )
 
 
-def below_floors(config: Configuration, task: CallToMigrate, changes: StateChanges) -> Iterator[str]:
-    call = task.call
-    floors = _floors(task, changes)
+def below_floors(config: Configuration, to_migrate: CallToMigrate, changes: StateChanges) -> Iterator[str]:
+    call = to_migrate.call
+    floors = _floors(to_migrate, changes)
     program = "terragrunt" if call.is_unit else "terraform"
     for directory in sorted(directories_reaching(config, call.directory)) if floors else ():
         module = config.module(directory)
@@ -178,22 +182,26 @@ def wrong_blocks(config: Configuration, call: ModuleCall, recipe: Recipe, moves:
         yield f"Terragrunt copies `{file}` over the module's own `moved.tf`, whose moves are then lost. Rename it."
 
 
-def about_the_choice(task: CallToMigrate) -> Iterator[str]:
-    recipe = task.recipe
-    if task.rivals:
-        yield f"The inputs also fit `{task.rivals[0]}`. If that was the old module, undo this and pass `--recipe`."
-    if task.age == "mixed" and task.earlier is None and any(edit.set or edit.edits for edit in recipe.inputs):
+def about_the_choice(to_migrate: CallToMigrate) -> Iterator[str]:
+    recipe, rivals = to_migrate.recipe, to_migrate.rivals
+    if rivals:
+        yield f"The inputs also fit `{rivals[0]}`. If that was the old module, undo this and pass `--recipe`."
+    if (
+        to_migrate.progress == "mixed"
+        and to_migrate.earlier is None
+        and any(edit.set or edit.edits for edit in recipe.inputs)
+    ):
         yield "The call was partly translated already, so only its old names were changed. Check the new defaults."
-    if task.bump and task.call.source.kind == "archive" and task.call.source.ref:
+    if to_migrate.bump and to_migrate.call.source.kind == "archive" and to_migrate.call.source.ref:
         yield "The query in `source` pins the old archive, by a checksum or a version. Change it for the new one."
     if recipe.apply_before_next:
         yield f"Apply this before you migrate further. {recipe.apply_before_next}"
 
 
-def _floors(task: CallToMigrate, changes: StateChanges) -> dict[str, Version]:
-    written = new_pattern(task.recipe).version
-    pinned = parse_constraint(written) if task.bump and written else task.call.constraint
-    *earlier, last = task.recipe.links
+def _floors(to_migrate: CallToMigrate, changes: StateChanges) -> dict[str, Version]:
+    written = new_pattern(to_migrate.recipe).version
+    pinned = parse_constraint(written) if to_migrate.bump and written else to_migrate.call.constraint
+    *earlier, last = to_migrate.recipe.links
     floors = [floor for link in earlier for floor in link.requires]
     for floor in last.requires:
         since = parse_version(floor.since) if floor.since else None

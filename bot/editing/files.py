@@ -9,7 +9,7 @@ from bot.terraform.hcl.parsing import check
 from bot.terraform.hcl.syntax import Body, Document, Span
 
 
-class Draft:
+class PendingFiles:
     """Texts come with `\\n` line ends, and are saved with those of their file."""
 
     def __init__(self, config: Configuration) -> None:

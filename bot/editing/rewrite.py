@@ -18,7 +18,7 @@ from bot.editing.choose import (
     progress_since,
     wrong_blocks,
 )
-from bot.editing.files import Draft
+from bot.editing.files import PendingFiles
 from bot.editing.moved_blocks import (
     addressed_moves,
     can_import,
@@ -38,6 +38,7 @@ from bot.terraform.configuration import Configuration
 from bot.terraform.hcl.redaction import redact
 from bot.terraform.plans.model import Plan
 from bot.translation.differences import restore
+from bot.translation.expected_call import ExpectedCall, expect, translate_with_callers_keys
 from bot.translation.follow_ups import (
     StateChanges,
     feature_warning,
@@ -50,9 +51,6 @@ from bot.translation.follow_ups import (
 from bot.translation.inputs import Inputs, inputs_anywhere
 from bot.translation.matching import Problem, match_edits
 from bot.translation.paths import steps_to
-from bot.translation.translate import ExpectedCall, expect, translate_with_callers_keys
-
-__all__ = ["CallRewrite", "Rewrite", "fix", "rewrite"]
 
 
 class CallRewrite(Struct, frozen=True):
@@ -78,168 +76,6 @@ class CallRewrite(Struct, frozen=True):
     """Those of the warnings that ask for a later Terraform or provider."""
 
 
-def secret_names(recipe: Recipe) -> set[str]:
-    """The keys, of either module, whose values the recipe calls credentials."""
-    renamed = [old for edit in recipe.inputs for old, new in edit.rename.items() if new in recipe.secrets]
-    return {steps_of(path)[-1] for path in (*recipe.secrets, *renamed)}
-
-
-class CallRewriter:
-    def __init__(self, config: Configuration, task: CallToMigrate, draft: Draft) -> None:
-        self._config = config
-        self._task = task
-        self._call = task.call
-        self._draft = draft
-        self._problems: list[str] = []
-        self._warnings: list[str] = []
-        self._upgrades: tuple[str, ...] = ()
-        self._adds_blocks = False
-
-    def unfinished(self) -> list[CallRewrite]:
-        """For a call that is translated already. Without its old form, only what the new module refuses can be told."""
-        if self._task.earlier is None:
-            new = inputs_anywhere(self._config, self._call)
-            self._problems += [duty.text for duty in self._rejections(expect(new, self._task.recipe, partly=True), new)]
-            return [self._result()] if self._problems else []
-        result = self.run(keys_only_in_blocks(self._config, self._call))
-        return [result] if result.masked_call and (result.problems or self._adds_blocks) else []
-
-    def run(self, planned_keys: Sequence[Key]) -> CallRewrite:
-        try:
-            new, expectation, text = self._rewrite_call()
-        except NotEditableError as error:
-            self._problems = [f"Stopbox left this call as it is, because {error}."]
-            return self._result()
-        changes = state_changes(expectation)
-        keys = self._keys(changes, planned_keys)
-        old_label = self._task.earlier.call.label if self._task.earlier else self._call.label
-        file = file_for_blocks(self._config, self._call)
-        blocks = list(state_blocks(self._config, self._call, changes, keys, old_label))
-        for block in blocks:
-            if not block.is_present:
-                self._draft.append(file, block.text, like=self._call.file)
-                self._adds_blocks = True
-        self._rewrite_outputs(expectation)
-        moves = addressed_moves(self._call, changes, keys, old_label)
-        self._review(new, expectation, changes)
-        self._warnings += wrong_blocks(self._config, self._call, self._task.recipe, dict(moves))
-        dropped = [item for link in expectation.links for item in link.dropped.items()]
-        return self._result(
-            masked_call=redact(text, secret_names(self._task.recipe)),
-            moved_file=file if blocks else "",
-            moved_blocks="\n\n".join(block.text for block in blocks),
-            state_mv=state_mv(self._config, self._call, moves),
-            dropped=tuple(f"`{path}` is left out" + (f": {why}." if why else ".") for path, why in dropped),
-        )
-
-    def _rewrite_call(self) -> tuple[Inputs, ExpectedCall, str]:
-        task = self._task
-        values = inputs_anywhere(self._config, self._call).values
-        editable = open_call(self._config, self._call)
-        written = Inputs(editable.inputs, values)
-        expectation = expect(written, task.recipe, partly=task.age != "old")
-        new = written if task.age == "new" else expectation.inputs
-        if task.age != "new":
-            self._problems += [problem.text for problem in expectation.problems]
-        if task.earlier and (task.restore or task.age != "old"):
-            old = inputs_anywhere(task.earlier.config, task.earlier.call)
-            expectation = translate_with_callers_keys(old, task.recipe, new.root)
-            self._problems += _unknown_inputs(expectation, new) if task.looks_finished else []
-            self._problems += restore(expectation, new, task.earlier.call) if task.restore else []
-        return new, expectation, editable.save(new.root, task.recipe if task.bump else None, self._draft)
-
-    def _keys(self, changes: StateChanges, planned: Sequence[Key]) -> list[Key]:
-        keys, complete = keys_from_code(self._config, self._call)
-        if changes.moves and not complete and not planned:
-            argument = "count" if self._call.count else "for_each"
-            self._problems.append(
-                f"Each instance needs its own `moved` blocks, and the code does not show every key of `{argument}`. "
-                "Plan this change, then run `stopbox migrate --write --plan FILE` or comment `/stopbox fix`."
-            )
-        return list(dict.fromkeys([*keys, *planned]))
-
-    def _rewrite_outputs(self, expectation: ExpectedCall) -> None:
-        call, links = self._call, [link for link in expectation.links if link.recipe.outputs]
-        if links and call.is_unit:
-            self._warnings.append("Some outputs change. Check the units that have this one as a `dependency`.")
-            return
-        references_are_old = bool(links) and self._references_are_old()
-        for path in self._config.module(call.directory).files if links else ():
-            text = self._config.document(path).source.decode()
-            for link in links:
-                rewriter = OutputRewriter(call.label, link, reused_too=references_are_old)
-                for reference in rewriter.references(text):
-                    line = text.count("\n", 0, reference.start) + 1
-                    if reference.problem or path.endswith(".json"):
-                        self._problems.append(f"`{path}:{line}`: {reference.problem or 'An output is renamed.'}")
-                if not path.endswith(".json"):
-                    self._draft.afterwards(path, rewriter.rewrite)
-                text = rewriter.rewrite(text)
-            if uses_whole_call(text, call.label):
-                self._warnings.append(f"`{path}` uses `module.{call.label}` as a whole, and some outputs change.")
-
-    def _references_are_old(self) -> bool:
-        earlier = self._task.earlier
-        if earlier is None:
-            return self._task.age == "old"
-        return referenced_outputs(earlier.config, earlier.call) == referenced_outputs(self._config, self._call)
-
-    def _review(self, new: Inputs, expectation: ExpectedCall, changes: StateChanges) -> None:
-        config, call, recipe = self._config, self._call, self._task.recipe
-        duties = [*changes.problems, *missing_imports(changes, config, call.directory), *open_steps(expectation, new)]
-        duties += self._rejections(expectation, new)
-        self._problems += [*(duty.text for duty in duties), *call.doubts, *self._included_inputs()]
-        if changes.imports and not can_import(config, call):
-            targets = ", ".join(f"`{target}`" for target, _ in changes.imports)
-            self._problems.append(f"In each root module, add an `import` block for each instance's {targets}.")
-        self._upgrades = tuple(below_floors(config, self._task, changes))
-        self._warnings += [
-            *literal_credentials(new.root, recipe),
-            *self._upgrades,
-            *map(feature_warning, features_switched_on(expectation, new)),
-            *about_the_choice(self._task),
-        ]
-
-    def _rejections(self, expectation: ExpectedCall, new: Inputs) -> list[Problem]:
-        # What is missing may be in what a person has yet to translate, or in what a unit includes.
-        is_whole = not self._problems and not self._call.written_in and not self._call.doubts
-        return list(rejections(expectation, new)) if is_whole else []
-
-    def _included_inputs(self) -> list[str]:
-        if not self._call.written_in or self._task.age == "new":
-            return []
-        operations = match_edits(self._task.recipe.inputs, inputs_anywhere(self._config, self._call)).found
-        names = [steps_to(each.match.entry)[0] for each in operations if each.edit.verb not in ("keep", "set", "drop")]
-        return [
-            f"`{name}` comes from `{self._call.written_in[name]}`, which other units may share. Translate it by hand: "
-            "Terragrunt ignores an old input in silence."
-            for name in names
-            if name in self._call.written_in
-        ]
-
-    def _result(self, **details: Any) -> CallRewrite:
-        task, call = self._task, self._call
-        old = task.earlier.call if task.earlier else call if task.bump else None
-        new = new_pattern(task.recipe)
-        return CallRewrite(
-            call.file,
-            call.line,
-            call.label,
-            task.recipe,
-            short_name(task.recipe.old, old.pinned if old else None),
-            short_name(new, new.version if task.bump and call.source.kind != "local" else call.pinned),
-            tuple(dict.fromkeys(self._problems)),
-            tuple(dict.fromkeys(self._warnings)),
-            upgrades=self._upgrades,
-            **details,
-        )
-
-
-def _unknown_inputs(expectation: ExpectedCall, new: Inputs) -> list[str]:
-    """Those that the recipe does not know, and that are still in the call."""
-    return [each.text for each in expectation.problems if each.action == "unknown-input" and new.root.get(each.about)]
-
-
 class Rewrite(Struct, frozen=True):
     files: dict[str, bytes]
     """Only those that change."""
@@ -263,16 +99,16 @@ def rewrite(
 
     `plans` give instance keys. `history` is earlier code, which tells what a bumped call used to be.
     """
-    draft = Draft(config)
+    pending = PendingFiles(config)
     calls = []
     for call in calls_under(config, under):
         keys = keys_from_plans(config, call, plans) if plans else []
-        task = call_to_migrate(config, call, book, only=only, history=history, insist=bool(only or keys))
-        if task and task.looks_finished:
-            calls += CallRewriter(config, task, draft).unfinished()
-        elif task:
-            calls.append(CallRewriter(config, task, draft).run(keys))
-    return Rewrite(draft.files(), tuple(calls))
+        to_migrate = call_to_migrate(config, call, book, only=only, history=history, insist=bool(only or keys))
+        if to_migrate and to_migrate.looks_finished:
+            calls += _CallRewriter(config, to_migrate, pending).unfinished()
+        elif to_migrate:
+            calls.append(_CallRewriter(config, to_migrate, pending).run(keys))
+    return Rewrite(pending.files(), tuple(calls))
 
 
 def fix(
@@ -285,14 +121,186 @@ def fix(
 
     `keys` are instance keys learnt from plans, by directory and label.
     """
-    draft = Draft(after)
+    pending = PendingFiles(after)
     calls = []
     for migration in migrations:
         old, new, recipe = migration.old, migration.new, migration.recipe
         if recipe.id != NO_RECIPE:
-            task = CallToMigrate(
+            to_migrate = CallToMigrate(
                 new, recipe, progress_since(old, after, new, recipe), earlier=Earlier(before, old), restore=True
             )
             planned = [key for key in (keys or {}).get((new.directory, new.label), ()) if key is not None]
-            calls.append(CallRewriter(after, task, draft).run(planned))
-    return Rewrite(draft.files(), tuple(calls))
+            calls.append(_CallRewriter(after, to_migrate, pending).run(planned))
+    return Rewrite(pending.files(), tuple(calls))
+
+
+def secret_names(recipe: Recipe) -> set[str]:
+    """The keys, of either module, whose values the recipe calls credentials."""
+    renamed = [old for edit in recipe.inputs for old, new in edit.rename.items() if new in recipe.secrets]
+    return {steps_of(path)[-1] for path in (*recipe.secrets, *renamed)}
+
+
+class _CallRewriter:
+    def __init__(self, config: Configuration, to_migrate: CallToMigrate, pending: PendingFiles) -> None:
+        self._config = config
+        self._to_migrate = to_migrate
+        self._call = to_migrate.call
+        self._pending = pending
+        self._problems: list[str] = []
+        self._warnings: list[str] = []
+        self._upgrades: tuple[str, ...] = ()
+        self._adds_blocks = False
+
+    def unfinished(self) -> list[CallRewrite]:
+        """For a call that is translated already. Without its old form, only what the new module refuses can be told."""
+        if self._to_migrate.earlier is None:
+            new = inputs_anywhere(self._config, self._call)
+            self._problems += [
+                follow_up.text for follow_up in self._rejections(expect(new, self._to_migrate.recipe, partly=True), new)
+            ]
+            return [self._result()] if self._problems else []
+        result = self.run(keys_only_in_blocks(self._config, self._call))
+        return [result] if result.masked_call and (result.problems or self._adds_blocks) else []
+
+    def run(self, planned_keys: Sequence[Key]) -> CallRewrite:
+        try:
+            new, expected_call, text = self._rewrite_call()
+        except NotEditableError as error:
+            self._problems = [f"Stopbox left this call as it is, because {error}."]
+            return self._result()
+        changes = state_changes(expected_call)
+        keys = self._keys(changes, planned_keys)
+        old_label = self._to_migrate.earlier.call.label if self._to_migrate.earlier else self._call.label
+        file = file_for_blocks(self._config, self._call)
+        blocks = list(state_blocks(self._config, self._call, changes, keys, old_label))
+        for block in blocks:
+            if not block.is_present:
+                self._pending.append(file, block.text, like=self._call.file)
+                self._adds_blocks = True
+        self._rewrite_outputs(expected_call)
+        moves = addressed_moves(self._call, changes, keys, old_label)
+        self._review(new, expected_call, changes)
+        self._warnings += wrong_blocks(self._config, self._call, self._to_migrate.recipe, dict(moves))
+        dropped = [item for link in expected_call.links for item in link.dropped.items()]
+        return self._result(
+            masked_call=redact(text, secret_names(self._to_migrate.recipe)),
+            moved_file=file if blocks else "",
+            moved_blocks="\n\n".join(block.text for block in blocks),
+            state_mv=state_mv(self._config, self._call, moves),
+            dropped=tuple(f"`{path}` is left out" + (f": {why}." if why else ".") for path, why in dropped),
+        )
+
+    def _rewrite_call(self) -> tuple[Inputs, ExpectedCall, str]:
+        to_migrate = self._to_migrate
+        values = inputs_anywhere(self._config, self._call).values
+        editable = open_call(self._config, self._call)
+        written = Inputs(editable.inputs, values)
+        expected_call = expect(written, to_migrate.recipe, partly=to_migrate.progress != "old")
+        new = written if to_migrate.progress == "new" else expected_call.inputs
+        if to_migrate.progress != "new":
+            self._problems += [problem.text for problem in expected_call.problems]
+        if to_migrate.earlier and (to_migrate.restore or to_migrate.progress != "old"):
+            old = inputs_anywhere(to_migrate.earlier.config, to_migrate.earlier.call)
+            expected_call = translate_with_callers_keys(old, to_migrate.recipe, new.root)
+            self._problems += _unknown_inputs(expected_call, new) if to_migrate.looks_finished else []
+            self._problems += restore(expected_call, new, to_migrate.earlier.call) if to_migrate.restore else []
+        return (
+            new,
+            expected_call,
+            editable.save(new.root, to_migrate.recipe if to_migrate.bump else None, self._pending),
+        )
+
+    def _keys(self, changes: StateChanges, planned: Sequence[Key]) -> list[Key]:
+        keys, complete = keys_from_code(self._config, self._call)
+        if changes.moves and not complete and not planned:
+            argument = "count" if self._call.count else "for_each"
+            self._problems.append(
+                f"Each instance needs its own `moved` blocks, and the code does not show every key of `{argument}`. "
+                "Plan this change, then run `stopbox migrate --write --plan FILE` or comment `/stopbox fix`."
+            )
+        return list(dict.fromkeys([*keys, *planned]))
+
+    def _rewrite_outputs(self, expected_call: ExpectedCall) -> None:
+        call, links = self._call, [link for link in expected_call.links if link.recipe.outputs]
+        if links and call.is_unit:
+            self._warnings.append("Some outputs change. Check the units that have this one as a `dependency`.")
+            return
+        references_are_old = bool(links) and self._references_are_old()
+        for path in self._config.module(call.directory).files if links else ():
+            text = self._config.document(path).source.decode()
+            for link in links:
+                rewriter = OutputRewriter(call.label, link, reused_too=references_are_old)
+                for reference in rewriter.references(text):
+                    line = text.count("\n", 0, reference.start) + 1
+                    if reference.problem or path.endswith(".json"):
+                        self._problems.append(f"`{path}:{line}`: {reference.problem or 'An output is renamed.'}")
+                if not path.endswith(".json"):
+                    self._pending.afterwards(path, rewriter.rewrite)
+                text = rewriter.rewrite(text)
+            if uses_whole_call(text, call.label):
+                self._warnings.append(f"`{path}` uses `module.{call.label}` as a whole, and some outputs change.")
+
+    def _references_are_old(self) -> bool:
+        earlier = self._to_migrate.earlier
+        if earlier is None:
+            return self._to_migrate.progress == "old"
+        return referenced_outputs(earlier.config, earlier.call) == referenced_outputs(self._config, self._call)
+
+    def _review(self, new: Inputs, expected_call: ExpectedCall, changes: StateChanges) -> None:
+        config, call, recipe = self._config, self._call, self._to_migrate.recipe
+        follow_ups = [
+            *changes.problems,
+            *missing_imports(changes, config, call.directory),
+            *open_steps(expected_call, new),
+        ]
+        follow_ups += self._rejections(expected_call, new)
+        self._problems += [*(follow_up.text for follow_up in follow_ups), *call.doubts, *self._included_inputs()]
+        if changes.imports and not can_import(config, call):
+            targets = ", ".join(f"`{target}`" for target, _ in changes.imports)
+            self._problems.append(f"In each root module, add an `import` block for each instance's {targets}.")
+        self._upgrades = tuple(below_floors(config, self._to_migrate, changes))
+        self._warnings += [
+            *literal_credentials(new.root, recipe),
+            *self._upgrades,
+            *map(feature_warning, features_switched_on(expected_call, new)),
+            *about_the_choice(self._to_migrate),
+        ]
+
+    def _rejections(self, expected_call: ExpectedCall, new: Inputs) -> list[Problem]:
+        # What is missing may be in what a person has yet to translate, or in what a unit includes.
+        is_whole = not self._problems and not self._call.written_in and not self._call.doubts
+        return list(rejections(expected_call, new)) if is_whole else []
+
+    def _included_inputs(self) -> list[str]:
+        if not self._call.written_in or self._to_migrate.progress == "new":
+            return []
+        operations = match_edits(self._to_migrate.recipe.inputs, inputs_anywhere(self._config, self._call)).found
+        names = [steps_to(each.match.entry)[0] for each in operations if each.edit.verb not in ("keep", "set", "drop")]
+        return [
+            f"`{name}` comes from `{self._call.written_in[name]}`, which other units may share. Translate it by hand: "
+            "Terragrunt ignores an old input in silence."
+            for name in names
+            if name in self._call.written_in
+        ]
+
+    def _result(self, **details: Any) -> CallRewrite:
+        to_migrate, call = self._to_migrate, self._call
+        old = to_migrate.earlier.call if to_migrate.earlier else call if to_migrate.bump else None
+        new = new_pattern(to_migrate.recipe)
+        return CallRewrite(
+            call.file,
+            call.line,
+            call.label,
+            to_migrate.recipe,
+            short_name(to_migrate.recipe.old, old.pinned if old else None),
+            short_name(new, new.version if to_migrate.bump and call.source.kind != "local" else call.pinned),
+            tuple(dict.fromkeys(self._problems)),
+            tuple(dict.fromkeys(self._warnings)),
+            upgrades=self._upgrades,
+            **details,
+        )
+
+
+def _unknown_inputs(expected_call: ExpectedCall, new: Inputs) -> list[str]:
+    """Those that the recipe does not know, and that are still in the call."""
+    return [each.text for each in expected_call.problems if each.action == "unknown-input" and new.root.get(each.about)]

@@ -18,7 +18,7 @@ class HcpRefusedError(StopboxError):
     """HCP Terraform said no, or asked for something that Stopbox will not do. Trying again cannot help."""
 
 
-class Api:
+class HcpApi:
     def __init__(self, url: str) -> None:
         self.url = url.rstrip("/")
 

@@ -10,16 +10,16 @@ from bot.workspaces.workspace import Target
 POSTER = "hcp-terraform"
 
 
-class Origin(Struct, frozen=True):
+class ConnectedRepo(Struct, frozen=True):
     """The repository that a workspace is connected to."""
 
     host: str
     path: str
 
 
-def origin_of(repository_url: str) -> Origin:
+def connected_repo(repository_url: str) -> ConnectedRepo:
     parts = urlsplit(repository_url)
-    return Origin(parts.netloc.rpartition("@")[2].lower(), parts.path.strip("/").removesuffix(".git"))
+    return ConnectedRepo(parts.netloc.rpartition("@")[2].lower(), parts.path.strip("/").removesuffix(".git"))
 
 
 def target_of(name: str, working_directory: str | None) -> Target:

@@ -10,14 +10,12 @@ from typing import Any, Literal, TypeVar
 import msgspec
 from msgspec import Struct, field
 
-from bot.hcp.api import Api, HcpRefusedError
-from bot.hcp.naming import Origin, origin_of, target_of
+from bot.hcp.api import HcpApi, HcpRefusedError
+from bot.hcp.naming import ConnectedRepo, connected_repo, target_of
 from bot.hcp.webhooks import RunTask
 from bot.hcp.workspaces import HcpWorkspace
 from bot.records.evidence import Answer
 from bot.workspaces.workspace import Target
-
-Outcome = Literal["applied", "failed", "nothing-to-apply"]
 
 _Shape = TypeVar("_Shape")
 _COMMIT_URL = re.compile(r"(.+?)(?:/-)?/commits?/([0-9a-f]{40}|[0-9a-f]{64})/?")
@@ -25,12 +23,14 @@ _COMMIT_URL = re.compile(r"(.+?)(?:/-)?/commits?/([0-9a-f]{40}|[0-9a-f]{64})/?")
 _MAX_MESSAGE = 1000
 _MAX_URL = 500
 
+RunOutcome = Literal["applied", "failed", "nothing-to-apply"]
+
 
 class FinishedRun(Struct, frozen=True, kw_only=True):
-    outcome: Outcome
+    outcome: RunOutcome
     full: bool
     at: datetime | None
-    origin: Origin
+    origin: ConnectedRepo
     commit: str
     target: Target
     plan_url: str
@@ -59,7 +59,7 @@ class _Document(Struct):
     included: list[_Resource] = field(default_factory=list)
 
 
-def read_finished_run(api: Api, token: str, run_id: str) -> FinishedRun | None:
+def read_finished_run(api: HcpApi, token: str, run_id: str) -> FinishedRun | None:
     """None for a run that is no evidence: one that never began to apply, or that is not of a commit."""
     url = f"{api.url}/api/v2/runs/{run_id}"
     document = api.get(f"{url}?include=workspace,configuration_version.ingress_attributes", token, _Document)
@@ -74,14 +74,14 @@ def read_finished_run(api: Api, token: str, run_id: str) -> FinishedRun | None:
         outcome=outcome,
         full=not (run.refresh_only or run.is_destroy or run.target_addrs),
         at=max((at for at in run.status_timestamps.values() if at and at.tzinfo), default=None),
-        origin=origin_of(source[1]),
+        origin=connected_repo(source[1]),
         commit=source[2],
         target=target_of(workspace.name, workspace.working_directory),
         plan_url=f"{url}/plan/json-output",
     )
 
 
-def _outcome(run: _Run) -> Outcome | None:
+def _outcome(run: _Run) -> RunOutcome | None:
     if run.plan_only:
         return None
     if run.status == "applied":
@@ -100,7 +100,7 @@ def _convert(attributes: object, shape: type[_Shape]) -> _Shape:
         raise HcpRefusedError("HCP Terraform described the run in a way that Stopbox cannot read") from None
 
 
-def call_back(api: Api, task: RunTask, answer: Answer) -> None:
+def call_back(api: HcpApi, task: RunTask, answer: Answer) -> None:
     attributes = {"status": "passed" if answer.verdict == "pass" else "failed", "message": _message(answer)}
     if task.vcs_pull_request_url and len(task.vcs_pull_request_url) <= _MAX_URL:
         attributes["url"] = task.vcs_pull_request_url

@@ -3,13 +3,13 @@
 from msgspec import Struct
 
 from bot.basics.secret import AcceptedSecrets, Secret
-from bot.hcp.api import Api
+from bot.hcp.api import HcpApi
 
 DEFAULT_URL = "https://app.terraform.io"
 
 
 class Hcp(Struct, frozen=True):
-    api: Api
+    api: HcpApi
     hmac_keys: AcceptedSecrets
     """Sign run tasks and notifications alike."""
     token: Secret | None = None

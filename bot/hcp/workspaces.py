@@ -10,8 +10,8 @@ from msgspec import Struct, field
 from bot.basics.errors import UnavailableError
 from bot.basics.refs import Repo
 from bot.basics.secret import Secret
-from bot.hcp.api import Api
-from bot.hcp.naming import origin_of
+from bot.hcp.api import HcpApi
+from bot.hcp.naming import connected_repo
 from bot.terraform.paths import normalise_directory
 from bot.workspaces.workspace import Workspace
 
@@ -49,7 +49,7 @@ class WorkspaceList:
     """The API has no filter by repository, so whole organisations are listed, and kept for a few minutes."""
 
     def __init__(
-        self, api: Api, token: Secret, organisations: Sequence[str], clock: Callable[[], float] = time.monotonic
+        self, api: HcpApi, token: Secret, organisations: Sequence[str], clock: Callable[[], float] = time.monotonic
     ) -> None:
         self._api = api
         self._token = token
@@ -97,7 +97,7 @@ class WorkspaceList:
 
 def _connects(connection: Connection, repo: Repo) -> bool:
     url = connection.repository_http_url
-    return connection.identifier.lower() == repo.path.lower() and (not url or origin_of(url).host == repo.ref.host)
+    return connection.identifier.lower() == repo.path.lower() and (not url or connected_repo(url).host == repo.ref.host)
 
 
 def _plans_pull(listed: HcpWorkspace, connection: Connection, repo: Repo, base_branch: str | None) -> bool:

@@ -2,23 +2,23 @@
 
 from collections import Counter
 
-from bot.health.aws import Aws, Client, Description, if_permitted
-from bot.health.model import Reading, Subject
+from bot.health.aws import Aws, AwsClient, Description, if_permitted
+from bot.health.model import HealthReading, Subject
 
 _REFRESHING = ("Pending", "InProgress", "Baking", "Cancelling", "RollbackInProgress")
 
 
-def read_group(aws: Aws, subject: Subject) -> Reading:
+def read_group(aws: Aws, subject: Subject) -> HealthReading:
     autoscaling = aws.client("autoscaling", subject.region)
     groups = autoscaling.describe_auto_scaling_groups(AutoScalingGroupNames=[subject.name])["AutoScalingGroups"]
     if not groups or groups[0].get("Status"):
-        return Reading(subject, False, "it is being deleted" if groups else "it does not exist")
+        return HealthReading(subject, False, "it is being deleted" if groups else "it does not exist")
     instances, desired = groups[0]["Instances"], groups[0]["DesiredCapacity"]
     capacity = sum(int(item.get("WeightedCapacity") or 1) for item in instances if _state(item) == "InService")
     status = f"{capacity} of {desired} in service"
     refreshing = ("an instance refresh is under way",) if _is_refreshing(autoscaling, subject) else ()
     if capacity >= desired and not refreshing:
-        return Reading(subject, True, status)
+        return HealthReading(subject, True, status)
     others = Counter(state for state in map(_state, instances) if state != "InService")
     failures = _failed_activities(autoscaling, subject)
     reasons = (
@@ -26,19 +26,19 @@ def read_group(aws: Aws, subject: Subject) -> Reading:
         *(f"{count} {state}" for state, count in sorted(others.items())),
         *(["its last scaling activity failed"] if failures else []),
     )
-    return Reading(subject, False, status, reasons, failures)
+    return HealthReading(subject, False, status, reasons, failures)
 
 
 def _state(instance: Description) -> str:
     return str(instance["LifecycleState"]) if instance["HealthStatus"].lower() == "healthy" else "Unhealthy"
 
 
-def _is_refreshing(autoscaling: Client, subject: Subject) -> bool:
+def _is_refreshing(autoscaling: AwsClient, subject: Subject) -> bool:
     reply = if_permitted(autoscaling, "describe_instance_refreshes", AutoScalingGroupName=subject.name, MaxRecords=1)
     return any(refresh["Status"] in _REFRESHING for refresh in reply.get("InstanceRefreshes", []))
 
 
-def _failed_activities(autoscaling: Client, subject: Subject) -> tuple[str, ...]:
+def _failed_activities(autoscaling: AwsClient, subject: Subject) -> tuple[str, ...]:
     reply = if_permitted(autoscaling, "describe_scaling_activities", AutoScalingGroupName=subject.name, MaxRecords=1)
     failed = (item for item in reply.get("Activities", []) if item["StatusCode"] in ("Failed", "Cancelled"))
     return tuple(item.get("StatusMessage") or item["StatusCode"] for item in failed)

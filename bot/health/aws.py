@@ -6,7 +6,7 @@ from typing import Any
 
 from bot.basics.errors import StopboxError, UnavailableError
 
-Client = Any
+AwsClient = Any
 Description = dict[str, Any]
 
 _PASSING_TROUBLE = ("Throttl", "RequestLimitExceeded", "TooManyRequests")
@@ -20,9 +20,9 @@ class Aws:
             raise StopboxError("stopbox health needs boto3: install Stopbox with its extra, stopbox[health]") from None
         with aws_errors():
             self._session = boto3.Session(region_name=default_region)
-        self._clients: dict[tuple[str, str | None], Client] = {}
+        self._clients: dict[tuple[str, str | None], AwsClient] = {}
 
-    def client(self, service: str, region: str | None) -> Client:
+    def client(self, service: str, region: str | None) -> AwsClient:
         from botocore.config import Config
 
         if (service, region) not in self._clients:
@@ -52,7 +52,7 @@ def aws_errors() -> Iterator[None]:
         raise StopboxError(f"AWS cannot be called: {error}") from None
 
 
-def if_permitted(client: Client, operation: str, **arguments: object) -> Description:
+def if_permitted(client: AwsClient, operation: str, **arguments: object) -> Description:
     """For calls that only explain a result: without the right to make one, the result still stands."""
     from botocore.parsers import ResponseParserError
 

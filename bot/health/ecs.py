@@ -1,7 +1,7 @@
 """An ECS service is healthy when running equals desired and its deployment has settled."""
 
-from bot.health.aws import Aws, Client, Description, if_permitted
-from bot.health.model import Reading, Subject
+from bot.health.aws import Aws, AwsClient, Description, if_permitted
+from bot.health.model import HealthReading, Subject
 
 _NO_INSTANCES = "the cluster has no container instances registered"
 _CONSTRAINT = "no container instance meets its placement constraint"
@@ -26,23 +26,23 @@ _CAUSES = (
 _SHOWN = 3
 
 
-def read_service(aws: Aws, subject: Subject) -> Reading:
+def read_service(aws: Aws, subject: Subject) -> HealthReading:
     ecs = aws.client("ecs", subject.region)
     try:
         services = ecs.describe_services(cluster=subject.cluster, services=[subject.name])["services"]
     except ecs.exceptions.ClusterNotFoundException:
-        return Reading(subject, False, "its cluster does not exist in this account and region")
+        return HealthReading(subject, False, "its cluster does not exist in this account and region")
     service = next((found for found in services if found["status"] == "ACTIVE"), None)
     if service is None:
-        return Reading(subject, False, "it is being deleted or is gone" if services else "it does not exist")
+        return HealthReading(subject, False, "it is being deleted or is gone" if services else "it does not exist")
     status = f"{service['runningCount']} of {service['desiredCount']} tasks running"
     unsettled = (*_unsettled(service), *_other_task_definition(subject, service))
     if not unsettled and service["runningCount"] == service["desiredCount"] and not _runs_nowhere(service):
-        return Reading(subject, True, status)
+        return HealthReading(subject, True, status)
     quotes = (*_latest_events(service), *_stopped_tasks(ecs, subject))
     causes = (cause for quote in quotes for words, cause in _CAUSES if words in quote.lower())
     reasons = (*unsettled, *_cluster_reasons(ecs, subject, service), *causes)
-    return Reading(subject, False, status, tuple(dict.fromkeys(reasons)), quotes, final=_rolled_back(service))
+    return HealthReading(subject, False, status, tuple(dict.fromkeys(reasons)), quotes, final=_rolled_back(service))
 
 
 def _runs_nowhere(service: Description) -> bool:
@@ -77,7 +77,7 @@ def _rolled_back(service: Description) -> bool:
     )
 
 
-def _cluster_reasons(ecs: Client, subject: Subject, service: Description) -> tuple[str, ...]:
+def _cluster_reasons(ecs: AwsClient, subject: Subject, service: Description) -> tuple[str, ...]:
     providers = {item["capacityProvider"] for item in service.get("capacityProviderStrategy", [])}
     if service.get("launchType") == "FARGATE" or providers & {"FARGATE", "FARGATE_SPOT"}:
         return ()
@@ -99,7 +99,7 @@ def _latest_events(service: Description) -> list[str]:
     return list(dict.fromkeys(messages))[:_SHOWN]
 
 
-def _stopped_tasks(ecs: Client, subject: Subject) -> list[str]:
+def _stopped_tasks(ecs: AwsClient, subject: Subject) -> list[str]:
     listed = if_permitted(ecs, "list_tasks", cluster=subject.cluster, serviceName=subject.name, desiredStatus="STOPPED")
     if not listed.get("taskArns"):
         return []

@@ -1,15 +1,15 @@
 """An EKS cluster is healthy when it and its managed node groups are active, at one version."""
 
 from bot.health.aws import Aws, Description
-from bot.health.model import Reading, Subject
+from bot.health.model import HealthReading, Subject
 
 
-def read_cluster(aws: Aws, subject: Subject) -> Reading:
+def read_cluster(aws: Aws, subject: Subject) -> HealthReading:
     eks = aws.client("eks", subject.region)
     try:
         cluster = eks.describe_cluster(name=subject.name)["cluster"]
     except eks.exceptions.ResourceNotFoundException:
-        return Reading(subject, False, "it does not exist")
+        return HealthReading(subject, False, "it does not exist")
     groups = []
     for page in eks.get_paginator("list_nodegroups").paginate(clusterName=subject.name):
         for name in page["nodegroups"]:
@@ -22,7 +22,7 @@ def read_cluster(aws: Aws, subject: Subject) -> Reading:
     reasons = _troubles("the cluster", cluster, version)
     for group in groups:
         reasons += _troubles(f"node group {group['nodegroupName']}", group, version)
-    return Reading(
+    return HealthReading(
         subject,
         healthy=cluster["status"] == "ACTIVE" and ready == len(groups),
         status=f"{cluster['status']} at {version}, with {ready} of {len(groups)} node groups active at that version",

@@ -4,9 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-Kind = Literal["ecs-services", "autoscaling-groups", "eks-cluster"]
+SubjectKind = Literal["ecs-services", "autoscaling-groups", "eks-cluster"]
 
-_NOUNS: dict[Kind, str] = {
+_NOUNS: dict[SubjectKind, str] = {
     "ecs-services": "ECS service",
     "autoscaling-groups": "Auto Scaling group",
     "eks-cluster": "EKS cluster",
@@ -14,7 +14,7 @@ _NOUNS: dict[Kind, str] = {
 
 
 class Subject(Struct, frozen=True):
-    kind: Kind
+    kind: SubjectKind
     name: str
     cluster: str | None = None
     """The cluster of an ECS service."""
@@ -26,7 +26,7 @@ class Subject(Struct, frozen=True):
         return f"{_NOUNS[self.kind]} {self.cluster}/{self.name}" if self.cluster else f"{_NOUNS[self.kind]} {self.name}"
 
 
-class Reading(Struct, frozen=True):
+class HealthReading(Struct, frozen=True):
     subject: Subject
     healthy: bool
     status: str

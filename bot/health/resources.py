@@ -18,7 +18,7 @@ _SEND = "pass the output of `terraform show -json`, after the apply"
 _OPENING = re.compile(r'^[ \t]*(\{)\s*"', re.MULTILINE)
 
 
-class Resource(Struct, frozen=True):
+class AwsResource(Struct, frozen=True):
     """Of its values, only those that say where it is in AWS and what it should run."""
 
     address: Address
@@ -59,7 +59,7 @@ class _Shown(Struct):
     planned_values: _Root | None = None
 
 
-def read_resources(data: bytes, file: str) -> list[Resource]:
+def read_resources(data: bytes, file: str) -> list[AwsResource]:
     if len(data) > MAX_BYTES:
         raise InputError(f"this is larger than the limit of {MAX_BYTES >> 20} MB", file=file)
     try:
@@ -80,12 +80,12 @@ def _decode(data: bytes) -> _Shown:
     return msgspec.convert(document, _Shown)
 
 
-def _resources(module: _Module) -> Iterator[Resource]:
+def _resources(module: _Module) -> Iterator[AwsResource]:
     for resource in module.resources:
         address = parse_address(resource.address)
         if address.mode == "managed" and not resource.deposed_key:
             values = resource.values or _Values()
-            yield Resource(
+            yield AwsResource(
                 address,
                 name=_text(values.name),
                 cluster=_text(values.cluster or values.cluster_name),

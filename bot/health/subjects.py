@@ -6,15 +6,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.basics.errors import InputError
-from bot.health.model import Kind, Subject
-from bot.health.resources import Resource
+from bot.health.model import Subject, SubjectKind
+from bot.health.resources import AwsResource
 from bot.recipes.book import RecipeBook
 from bot.recipes.plan_rules import parse_pattern
 from bot.recipes.recipe import HealthCheck, Recipe
 from bot.terraform.configuration import Configuration
 from bot.workspaces.instances import directories_reached, label_paths
 
-_TYPES: dict[Kind, tuple[str, ...]] = {
+_TYPES: dict[SubjectKind, tuple[str, ...]] = {
     "ecs-services": ("aws_ecs_service",),
     "autoscaling-groups": ("aws_autoscaling_group",),
     "eks-cluster": ("aws_eks_cluster", "aws_eks_node_group"),
@@ -39,7 +39,7 @@ def calls_in_code(config: Configuration, root: str, book: RecipeBook, only: Reci
     ]
 
 
-def find_subjects(resources: Sequence[Resource], calls: Iterable[CheckedCall]) -> list[Subject]:
+def find_subjects(resources: Sequence[AwsResource], calls: Iterable[CheckedCall]) -> list[Subject]:
     found = (
         _subject(check.kind, resource)
         for call in calls
@@ -50,7 +50,7 @@ def find_subjects(resources: Sequence[Resource], calls: Iterable[CheckedCall]) -
     return list(dict.fromkeys(found))
 
 
-def _covers(call: CheckedCall, check: HealthCheck, resource: Resource) -> bool:
+def _covers(call: CheckedCall, check: HealthCheck, resource: AwsResource) -> bool:
     address, depth = resource.address, len(call.labels)
     relative = replace(address, modules=address.modules[depth:])
     return address.labels[:depth] == call.labels and any(
@@ -58,7 +58,7 @@ def _covers(call: CheckedCall, check: HealthCheck, resource: Resource) -> bool:
     )
 
 
-def _subject(kind: Kind, resource: Resource) -> Subject:
+def _subject(kind: SubjectKind, resource: AwsResource) -> Subject:
     name = resource.cluster if resource.address.type == "aws_eks_node_group" else resource.name
     if name is None or (kind == "ecs-services" and resource.cluster is None):
         raise InputError(f"`{resource.address}` has no name or cluster until it is applied; pass the state instead")

@@ -7,9 +7,9 @@ from bot.health.autoscaling import read_group
 from bot.health.aws import Aws, aws_errors
 from bot.health.ecs import read_service
 from bot.health.eks import read_cluster
-from bot.health.model import Kind, Reading, Subject
+from bot.health.model import HealthReading, Subject, SubjectKind
 
-_READERS: dict[Kind, Callable[[Aws, Subject], Reading]] = {
+_READERS: dict[SubjectKind, Callable[[Aws, Subject], HealthReading]] = {
     "ecs-services": read_service,
     "autoscaling-groups": read_group,
     "eks-cluster": read_cluster,
@@ -18,9 +18,9 @@ _READERS: dict[Kind, Callable[[Aws, Subject], Reading]] = {
 
 def watch(
     aws: Aws, subjects: Sequence[Subject], attempts: Iterable[None], progress: Callable[[str], None]
-) -> list[Reading]:
+) -> list[HealthReading]:
     """The readings of the last look that AWS answered. `progress` hears of each one that has changed."""
-    readings: list[Reading] = []
+    readings: list[HealthReading] = []
     trouble = UnavailableError("AWS was not asked")
     for _ in attempts:
         try:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct, field
 
 from bot.basics.suggestions import suggestion
-from bot.basics.yaml_document import Place, YamlDocument
+from bot.basics.yaml_document import YamlDocument, YamlPath
 from bot.policy.globs import matches
 from bot.policy.model import POLICY_FILE, CleanupPolicy, Policy
 from bot.terraform.paths import join, normalise_directory
@@ -84,7 +84,7 @@ def _repo_settings(data: bytes | None) -> dict[str, object]:
     return _written_settings(policy, document.plain())
 
 
-def _check_workspaces(policy: Policy, document: YamlDocument, place: Place) -> None:
+def _check_workspaces(policy: Policy, document: YamlDocument, place: YamlPath) -> None:
     for index, setting in enumerate(policy.workspaces):
         directory = normalise_directory(setting.dir)
         paths = {"dir": [directory], "var_files": [join(directory, file) for file in setting.var_files]}

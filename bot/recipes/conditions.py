@@ -54,7 +54,7 @@ class Condition(RecipePart, frozen=True, dict=True):
             yield from part.inputs()
 
 
-class Reading(Struct, frozen=True):
+class InputReading(Struct, frozen=True):
     """What is known of one input."""
 
     is_set: Truth
@@ -62,11 +62,11 @@ class Reading(Struct, frozen=True):
     """Plain data, or `UNSET` when it cannot be known."""
 
 
-Reader = Callable[[Side, str], Iterable[Reading]]
+InputReader = Callable[[Side, str], Iterable[InputReading]]
 """Gives one reading for each input that a path matches, and none when the call leaves it out."""
 
 
-def holds(condition: Condition | None, read: Reader) -> Truth:
+def holds(condition: Condition | None, read: InputReader) -> Truth:
     """No condition always holds. A path with a wildcard holds if it does for any match."""
     if condition is None:
         return True
@@ -74,30 +74,30 @@ def holds(condition: Condition | None, read: Reader) -> Truth:
     return condition.if_unknown if truth is None else truth
 
 
-def _as_written(condition: Condition, read: Reader) -> Truth:
+def _as_written(condition: Condition, read: InputReader) -> Truth:
     if condition.all:
         return all_of(holds(part, read) for part in condition.all)
     if condition.any:
-        return any_of(holds(part, read) for part in condition.any)
+        return _any_of(holds(part, read) for part in condition.any)
     if condition.negated:
-        return negate(holds(condition.negated, read))
+        return _negate(holds(condition.negated, read))
     readings = list(read(*next(condition.inputs())))
     if condition.set is not None:
-        is_set = any_of(reading.is_set for reading in readings)
-        return is_set if condition.set else negate(is_set)
-    return any_of(_equals(condition, reading) for reading in readings or [Reading(is_set=False)])
+        is_set = _any_of(reading.is_set for reading in readings)
+        return is_set if condition.set else _negate(is_set)
+    return _any_of(_equals(condition, reading) for reading in readings or [InputReading(is_set=False)])
 
 
 def all_of(truths: Iterable[Truth]) -> Truth:
-    return negate(any_of(negate(truth) for truth in truths))
+    return _negate(_any_of(_negate(truth) for truth in truths))
 
 
-def any_of(truths: Iterable[Truth]) -> Truth:
+def _any_of(truths: Iterable[Truth]) -> Truth:
     seen = set(truths)
     return True if True in seen else None if None in seen else False
 
 
-def negate(truth: Truth) -> Truth:
+def _negate(truth: Truth) -> Truth:
     return None if truth is None else not truth
 
 
@@ -118,7 +118,7 @@ def _as_text(value: Any) -> Any:
     return str(value) if isinstance(value, int | float) else value
 
 
-def _equals(condition: Condition, reading: Reading) -> Truth:
+def _equals(condition: Condition, reading: InputReading) -> Truth:
     if reading.is_set is False:
         return same_value(None if condition.default is UNSET else condition.default, condition.equals)
     return None if reading.value is UNSET else same_value(reading.value, condition.equals)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from bot.basics.decoding import decode
 from bot.basics.errors import InputError
-from bot.basics.yaml_document import Place, YamlDocument, load_yaml
+from bot.basics.yaml_document import YamlDocument, YamlPath, load_yaml
 from bot.recipes.book import RecipeBook, Unread, has_version, is_same_module, new_pattern
 from bot.recipes.plan_rules import Cost, PlanRules
 from bot.recipes.recipe import NO_RECIPE, Edit, OutputChange, Recipe, Rules
@@ -21,21 +21,98 @@ from bot.terraform.module import META_ARGUMENTS
 from bot.terraform.tree import Tree
 from bot.terraform.versions import parse_constraint
 
-_FILE = Path(__file__).with_name("costs.yml")
-
-Mistake = tuple[str, Place]
-
-_REFERENCE = re.compile(r'[A-Za-z_][\w-]*(?:\.[\w-]+|\[(?:\d+|\*|"[^"\\$%\n]*")\])*')
-_PLACEHOLDERS = "Use `{key}`, `{index}`, `{position}`, `{value}` or `{field.NAME}`"
-
 REPOSITORY_FOLDER = ".stopbox/recipes"
-MAX_BYTES = 500_000
+_MAX_BYTES = 500_000
 
 _BUILT_IN_FOLDER = Path(__file__).parent / "data"
 _SUFFIXES = (".yml", ".yaml")
 _OUTLINE = re.compile(r"^(?:id|old|new):.*\n(?: .*\n)*", re.MULTILINE)
 
 _SET_BY_STOPBOX = ("chain", "text")
+
+_COSTS_FILE = Path(__file__).with_name("costs.yml")
+
+_REFERENCE = re.compile(r'[A-Za-z_][\w-]*(?:\.[\w-]+|\[(?:\d+|\*|"[^"\\$%\n]*")\])*')
+_PLACEHOLDERS = "Use `{key}`, `{index}`, `{position}`, `{value}` or `{field.NAME}`"
+
+_Mistake = tuple[str, YamlPath]
+
+
+@cache
+def built_in() -> RecipeBook:
+    return RecipeBook(map(_unread, sorted(_BUILT_IN_FOLDER.glob("*.yml"))))
+
+
+def parse_recipe(data: bytes | str, file: str) -> Recipe:
+    if len(data) > _MAX_BYTES:
+        raise InputError(f"is larger than {_MAX_BYTES // 1000} kB, the limit for a recipe", file=file)
+    text = decode(data, file) if isinstance(data, bytes) else data
+    document = YamlDocument(text, file)
+    recipe = document.convert(Recipe)
+    for reason, place in _mistakes(recipe):
+        raise document.error(reason, *place)
+    return replace(_with_costs(recipe), text=text)
+
+
+def from_file(path: Path) -> Recipe:
+    try:
+        return parse_recipe(path.read_bytes(), str(path))
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}", file=str(path)) from None
+
+
+def from_folder(path: Path | str) -> tuple[Recipe, ...]:
+    try:
+        files = sorted(file for file in Path(path).iterdir() if _is_recipe_name(file.name))
+    except OSError as error:
+        raise InputError(f"cannot be read as a folder of recipes: {error.strerror}", file=str(path)) from None
+    return _distinct({str(file): from_file(file) for file in files})
+
+
+def is_recipe_path(path: str) -> bool:
+    place = PurePosixPath(path)
+    return str(place.parent) == REPOSITORY_FOLDER and _is_recipe_name(place.name)
+
+
+def from_tree(tree: Tree) -> tuple[Recipe, ...]:
+    paths = sorted(path for path in tree.files if path.startswith(REPOSITORY_FOLDER) and is_recipe_path(path))
+    if paths:
+        tree.prefetch(paths)
+    return _distinct({path: parse_recipe(tree.read(path), path) for path in paths})
+
+
+def recipe_schema() -> dict[str, Any]:
+    schema = msgspec.json.schema(Recipe)
+    for name in _SET_BY_STOPBOX:
+        del schema["$defs"]["Recipe"]["properties"][name]
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "A Stopbox recipe", **schema}
+
+
+def _unread(path: Path) -> Unread:
+    """Parsing every built-in recipe would slow each command's start, and most need one at most."""
+    outline = "".join(_OUTLINE.findall(path.read_text(encoding="utf-8")))
+    return Unread(YamlDocument(outline, str(path)).convert(Recipe), partial(from_file, path))
+
+
+def _with_costs(recipe: Recipe) -> Recipe:
+    if recipe.chain:  # A kept jump has them already.
+        return recipe
+    submodules = {
+        name: replace(rules, plan=with_built_in_costs(rules.plan)) for name, rules in recipe.submodules.items()
+    }
+    return replace(recipe, plan=with_built_in_costs(recipe.plan), submodules=submodules)
+
+
+def _is_recipe_name(name: str) -> bool:
+    return name.lower().endswith(_SUFFIXES) and not name.startswith(".")
+
+
+def _distinct(recipes: dict[str, Recipe]) -> tuple[Recipe, ...]:
+    files: dict[str, str] = {}
+    for file, recipe in recipes.items():
+        if files.setdefault(recipe.id, file) != file:
+            raise InputError(f"has the id `{recipe.id}`, as {files[recipe.id]} does; give each its own", file=file)
+    return tuple(recipes.values())
 
 
 def with_built_in_costs(rules: PlanRules) -> PlanRules:
@@ -45,10 +122,10 @@ def with_built_in_costs(rules: PlanRules) -> PlanRules:
 
 @cache
 def _built_in_costs() -> tuple[Cost, ...]:
-    return load_yaml(_FILE.read_bytes(), tuple[Cost, ...], _FILE.name)
+    return load_yaml(_COSTS_FILE.read_bytes(), tuple[Cost, ...], _COSTS_FILE.name)
 
 
-def mistakes(recipe: Recipe) -> Iterator[Mistake]:
+def _mistakes(recipe: Recipe) -> Iterator[_Mistake]:
     if recipe.id != NO_RECIPE:
         yield from _in_modules(recipe)
     yield from _in_rules(recipe, ())
@@ -56,7 +133,7 @@ def mistakes(recipe: Recipe) -> Iterator[Mistake]:
         yield from _in_rules(rules, ("submodules", folder))
 
 
-def _in_modules(recipe: Recipe) -> Iterator[Mistake]:
+def _in_modules(recipe: Recipe) -> Iterator[_Mistake]:
     old, new = recipe.old, new_pattern(recipe)
     if not (old.registry or old.git or old.archive or old.local):
         yield "`old` must name the module: give `registry`, `git`, `archive` or `local`", ("old",)
@@ -76,7 +153,7 @@ def _in_modules(recipe: Recipe) -> Iterator[Mistake]:
         yield "`old` also fits the new version; give it `versions`, such as `~> 5.0`", ("old",)
 
 
-def _in_rules(rules: Rules, at: Place) -> Iterator[Mistake]:
+def _in_rules(rules: Rules, at: YamlPath) -> Iterator[_Mistake]:
     yield from _in_edits(rules.inputs, (*at, "inputs"), nested=False)
     addresses = [
         *((text, "moves", n) for n, move in enumerate(rules.moves) for text in (move.source, move.target)),
@@ -96,7 +173,7 @@ def _in_rules(rules: Rules, at: Place) -> Iterator[Mistake]:
             yield f"another step has the id `{id}`", (*at, "steps", number)
 
 
-def _in_edits(edits: Sequence[Edit], at: Place, *, nested: bool) -> Iterator[Mistake]:
+def _in_edits(edits: Sequence[Edit], at: YamlPath, *, nested: bool) -> Iterator[_Mistake]:
     for number, edit in enumerate(edits):
         here = (*at, number)
         for path in (*edit.subjects, *edit.rename.values(), *edit.key_of.values(), *filter(None, [edit.into])):
@@ -135,80 +212,3 @@ def _address_mistake(template: str, section: str) -> str | None:
     if section == "forget" and (address.key is not None or any(step.key is not None for step in address.modules)):
         return "a `removed` block forgets every instance of a resource, so leave the key out"
     return None
-
-
-@cache
-def built_in() -> RecipeBook:
-    return RecipeBook(map(_unread, sorted(_BUILT_IN_FOLDER.glob("*.yml"))))
-
-
-def parse_recipe(data: bytes | str, file: str) -> Recipe:
-    if len(data) > MAX_BYTES:
-        raise InputError(f"is larger than {MAX_BYTES // 1000} kB, the limit for a recipe", file=file)
-    text = decode(data, file) if isinstance(data, bytes) else data
-    document = YamlDocument(text, file)
-    recipe = document.convert(Recipe)
-    for reason, place in mistakes(recipe):
-        raise document.error(reason, *place)
-    return replace(_with_costs(recipe), text=text)
-
-
-def from_file(path: Path) -> Recipe:
-    try:
-        return parse_recipe(path.read_bytes(), str(path))
-    except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}", file=str(path)) from None
-
-
-def from_folder(path: Path | str) -> tuple[Recipe, ...]:
-    try:
-        files = sorted(file for file in Path(path).iterdir() if _is_recipe_name(file.name))
-    except OSError as error:
-        raise InputError(f"cannot be read as a folder of recipes: {error.strerror}", file=str(path)) from None
-    return _distinct({str(file): from_file(file) for file in files})
-
-
-def is_recipe_path(path: str) -> bool:
-    place = PurePosixPath(path)
-    return str(place.parent) == REPOSITORY_FOLDER and _is_recipe_name(place.name)
-
-
-def from_tree(tree: Tree) -> tuple[Recipe, ...]:
-    paths = sorted(path for path in tree.files if path.startswith(REPOSITORY_FOLDER) and is_recipe_path(path))
-    if paths:
-        tree.prefetch(paths)
-    return _distinct({path: parse_recipe(tree.read(path), path) for path in paths})
-
-
-def _unread(path: Path) -> Unread:
-    """Parsing every built-in recipe would slow each command's start, and most need one at most."""
-    outline = "".join(_OUTLINE.findall(path.read_text(encoding="utf-8")))
-    return Unread(YamlDocument(outline, str(path)).convert(Recipe), partial(from_file, path))
-
-
-def _with_costs(recipe: Recipe) -> Recipe:
-    if recipe.chain:  # A kept jump has them already.
-        return recipe
-    submodules = {
-        name: replace(rules, plan=with_built_in_costs(rules.plan)) for name, rules in recipe.submodules.items()
-    }
-    return replace(recipe, plan=with_built_in_costs(recipe.plan), submodules=submodules)
-
-
-def _is_recipe_name(name: str) -> bool:
-    return name.lower().endswith(_SUFFIXES) and not name.startswith(".")
-
-
-def _distinct(recipes: dict[str, Recipe]) -> tuple[Recipe, ...]:
-    files: dict[str, str] = {}
-    for file, recipe in recipes.items():
-        if files.setdefault(recipe.id, file) != file:
-            raise InputError(f"has the id `{recipe.id}`, as {files[recipe.id]} does; give each its own", file=file)
-    return tuple(recipes.values())
-
-
-def recipe_schema() -> dict[str, Any]:
-    schema = msgspec.json.schema(Recipe)
-    for name in _SET_BY_STOPBOX:
-        del schema["$defs"]["Recipe"]["properties"][name]
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "A Stopbox recipe", **schema}

@@ -7,7 +7,7 @@ from msgspec import UNSET, Meta, field
 from bot.recipes.conditions import Condition, RecipePart
 from bot.recipes.plan_rules import PlanRules
 
-VERBS = (
+_VERBS = (
     *("keep", "rename", "drop", "set", "replace", "wrap", "unwrap"),
     *("merge", "split", "to_map", "to_list", "key_of", "in"),
 )
@@ -15,7 +15,7 @@ VERBS = (
 NO_RECIPE = "no-recipe"
 
 Name = Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9._+/-]*$", max_length=200)]
-Version = Annotated[str, Meta(pattern=r"^\d+(\.\d+){0,2}$")]
+VersionText = Annotated[str, Meta(pattern=r"^\d+(\.\d+){0,2}$")]
 
 
 class Edit(RecipePart, frozen=True):
@@ -58,7 +58,7 @@ class Edit(RecipePart, frozen=True):
 
     def __post_init__(self) -> None:
         if len(self._verbs()) != 1:
-            raise ValueError("An edit takes exactly one of " + ", ".join(f"`{verb}`" for verb in VERBS))
+            raise ValueError("An edit takes exactly one of " + ", ".join(f"`{verb}`" for verb in _VERBS))
         companions = {
             "replace": ("`from` and `to`", [self.old_value is not UNSET, self.new_value is not UNSET]),
             "merge": ("`into`", [self.into is not None]),
@@ -81,7 +81,7 @@ class Edit(RecipePart, frozen=True):
         return (paths,) if isinstance(paths, str) else tuple(paths)
 
     def _verbs(self) -> list[str]:
-        return [verb for verb in VERBS if self._operand(verb)]
+        return [verb for verb in _VERBS if self._operand(verb)]
 
     def _operand(self, verb: str) -> Any:
         return getattr(self, "scope" if verb == "in" else verb)
@@ -103,16 +103,16 @@ class ModulePattern(RecipePart, frozen=True):
     subdir: str = ""
     versions: str | None = None
     """A version constraint, such as `~> 20.0`."""
-    version: Version | None = None
+    version: VersionText | None = None
     """Under `new` only: the version that a translated call gets."""
 
 
 class Floor(RecipePart, frozen=True):
     """The lowest versions that the new module works with."""
 
-    terraform: Version | None = None
-    providers: dict[str, Version] = field(default_factory=dict)
-    since: Version | None = None
+    terraform: VersionText | None = None
+    providers: dict[str, VersionText] = field(default_factory=dict)
+    since: VersionText | None = None
     """The version of the module from which this floor holds."""
 
 

@@ -34,14 +34,14 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     full: bool = True
     detail: str = ""
     origin: str = ""
-    """Which run in which comment this is. A later look may record the same origin again, bound or counted anew."""
+    """Which run in which comment this is. A later review may record the same origin again, bound or counted anew."""
     not_counted: str | None = None
     trusted: bool = True
     """False when anybody could have posted it. It then cannot displace an older plan either."""
     from_fork: bool = False
     """Of code that someone without write access may have written, so it speaks only for its own pull request."""
     withdrawn: bool = False
-    """Its comment has since been deleted or rewritten. Worked out at each look, and never stored."""
+    """Its comment has since been deleted or rewritten. Worked out at each review, and never stored."""
 
     @property
     def counted(self) -> bool:

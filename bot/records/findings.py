@@ -25,7 +25,7 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     moved_block: str = ""
     """HCL to paste, when the finding looks like a rename."""
     fixable: bool = False
-    """Whether translating the old call again would mend it."""
+    """Whether translating the old call again would fix it."""
 
     @property
     def identity(self) -> str:

@@ -16,7 +16,7 @@ from bot.basics.refs import RepoRef
 Stage = Literal["not started", "open", "blocked", "merged", "applied", "cleaned up"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 
-LISTING_ORDER: tuple[Stage, ...] = ("blocked", "merged", "open", "not started", "applied", "cleaned up")
+_LISTING_ORDER: tuple[Stage, ...] = ("blocked", "merged", "open", "not started", "applied", "cleaned up")
 """What most needs a person comes first."""
 
 
@@ -57,7 +57,7 @@ class Tally(Struct, frozen=True):
         """Where a stage's workspaces, or all, are in the repository's list."""
         if stage is None:
             return range(sum(self.stages.values()))
-        start = sum(self.stages.get(earlier, 0) for earlier in LISTING_ORDER[: LISTING_ORDER.index(stage)])
+        start = sum(self.stages.get(earlier, 0) for earlier in _LISTING_ORDER[: _LISTING_ORDER.index(stage)])
         return range(start, start + self.stages.get(stage, 0))
 
 
@@ -87,7 +87,7 @@ def latest(rows: Iterable[Progress]) -> list[Progress]:
     # A campaign knows a directory's workspaces only from the code. Its plans may show them to have other names.
     started = {_directory(row) for row in last.values() if row.pull}
     kept = [row for row in last.values() if row.pull or _directory(row) not in started]
-    return sorted(kept, key=lambda row: (LISTING_ORDER.index(row.stage), not row.alerts, row.workspace))
+    return sorted(kept, key=lambda row: (_LISTING_ORDER.index(row.stage), not row.alerts, row.workspace))
 
 
 def tally_of(rows: Sequence[Progress]) -> Tally:
@@ -101,7 +101,7 @@ def tally_of(rows: Sequence[Progress]) -> Tally:
 def listing_key(tally: Tally) -> tuple[int, bool, str, RepoRef, str]:
     """No two tallies have the same."""
     first_stage = next(iter(tally.stages))
-    return LISTING_ORDER.index(first_stage), not tally.alerts, tally.path.lower(), tally.repo, tally.recipe
+    return _LISTING_ORDER.index(first_stage), not tally.alerts, tally.path.lower(), tally.repo, tally.recipe
 
 
 def summarise(tallies: Iterable[Tally]) -> list[Summary]:

@@ -1,4 +1,4 @@
-"""What Stopbox remembers of a pull request between looks. The forge and the evidence hold the truth."""
+"""What Stopbox remembers of a pull request between reviews. The forge and the evidence hold the truth."""
 
 from datetime import datetime
 from typing import Literal
@@ -46,7 +46,7 @@ class PullState(Struct, frozen=True, omit_defaults=True):
     base_branch: str = ""
     base_tip: str = ""
     updated_at: datetime | None = None
-    """The forge's own time of the last change, as of the last look."""
+    """The forge's own time of the last change, as of the last review."""
     looked_at: datetime | None = None
     policy_digest: str = ""
     check: Check | None = None
@@ -59,7 +59,7 @@ class PullState(Struct, frozen=True, omit_defaults=True):
     check_place: str = ""
     comment_id: int | None = None
     last_comment: int | None = None
-    """The newest comment at the last look at `head`. A later one was surely posted after the push."""
+    """The newest comment at the last review of `head`. A later one was surely posted after the push."""
     touches_terraform: bool = False
     watched: bool = False
     """Whether some workspace is being judged or, once merged, followed."""

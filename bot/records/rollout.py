@@ -42,7 +42,7 @@ class Rollout(Struct, frozen=True, omit_defaults=True):
     blocks: tuple[OwnedBlock, ...]
     workspaces: tuple[Workspace, ...]
     applied: tuple[str, ...] = ()
-    """The ids of the workspaces that had applied at the last look."""
+    """The ids of the workspaces that had applied at the last review."""
     head_branch: str = ""
     """Empty for a fork's."""
     promoted_since: datetime | None = None

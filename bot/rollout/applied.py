@@ -11,7 +11,7 @@ from bot.records.progress import HistoryEntry
 from bot.records.rollout import BLOCKS_REMOVED, CodeState
 from bot.workspaces.workspace import Workspace
 
-ATLANTIS_WEBHOOK = "atlantis-webhook"
+_ATLANTIS_WEBHOOK = "atlantis-webhook"
 _ORDER_IN_A_SECOND = {"plan": 0, "apply": 1, "applied": 2, "health": 3}
 
 
@@ -38,21 +38,21 @@ def apply_status(
     judge: Callable[[Evidence, bool], Judgement],
 ) -> ApplyStatus:
     """`judge` is told whether the workspace is known to have migrated by the time of that plan."""
-    ledger = _Ledger(workspace, overrides, code_state, judge)
+    reader = _EvidenceReader(workspace, overrides, code_state, judge)
     events: list[Evidence | Override] = [item for item in evidence if item.counted]
     events += [record for record in overrides if record.kind == "applied" and record.workspace == workspace.id]
     for event in sorted(events, key=lambda event: (event.at, _ORDER_IN_A_SECOND[event.kind])):
         if isinstance(event, Override):
-            ledger.read_record(event)
+            reader.read_record(event)
         else:
-            {"plan": ledger.read_plan, "apply": ledger.read_apply, "health": ledger.read_health}[event.kind](event)
+            {"plan": reader.read_plan, "apply": reader.read_apply, "health": reader.read_health}[event.kind](event)
     return ApplyStatus(
-        ledger.proof,
-        ledger.migrated,
-        ledger.why_not_applied,
-        ledger.healthy,
-        tuple(ledger.alerts),
-        tuple(ledger.history),
+        reader.proof,
+        reader.migrated,
+        reader.why_not_applied,
+        reader.healthy,
+        tuple(reader.alerts),
+        tuple(reader.history),
     )
 
 
@@ -72,7 +72,7 @@ class _JudgedPlan(Struct, frozen=True):
         return bool(plan and plan.complete and self.judgement.effect == "none" and self.judgement.verdict != "pass")
 
 
-class _Ledger:
+class _EvidenceReader:
     def __init__(
         self,
         workspace: Workspace,
@@ -138,7 +138,7 @@ class _Ledger:
 
     def _plan_behind(self, apply: Evidence) -> _JudgedPlan | None:
         """A tool that comments applies the plan that it last saved, whatever has been pushed since."""
-        applies_saved_plan = apply.binding != "stated" or apply.poster == ATLANTIS_WEBHOOK
+        applies_saved_plan = apply.binding != "stated" or apply.poster == _ATLANTIS_WEBHOOK
         for plan in reversed(self._plans):
             if plan.evidence.pull == apply.pull if applies_saved_plan else plan.evidence.commit == apply.commit:
                 return plan
@@ -176,7 +176,7 @@ def _why_no_evidence(apply: Evidence, plan: _JudgedPlan | None) -> str:
         return "its last apply was targeted, refresh-only or a destroy"
     if plan and plan.of_another_state:
         return "the plan that it applied had no trace of the migration"
-    if plan is None and apply.poster == ATLANTIS_WEBHOOK:
+    if plan is None and apply.poster == _ATLANTIS_WEBHOOK:
         return "Atlantis reported an apply, but without its plan Stopbox cannot tell that it was a full one"
     return ""
 

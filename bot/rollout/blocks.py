@@ -53,6 +53,22 @@ def without_blocks(config: Configuration, blocks: Iterable[OwnedBlock]) -> dict[
     return edits
 
 
+def code_state_of(
+    config: Configuration,
+    migrations: Sequence[Migration],
+    blocks: Sequence[OwnedBlock],
+    since: Configuration | None = None,
+) -> CodeState:
+    """`since` is the code that has the new calls. With it, they are followed into directories renamed afterwards."""
+    renamed = renamed_since(since, config, [each.new.directory for each in migrations]) if since else {}
+    if any(_still_old(config, migration, renamed) for migration in migrations):
+        return "old"
+    if not migrations or not all(_same_call(config, migration.new, renamed) for migration in migrations):
+        return "unknown"
+    blocks = relocated(blocks, since, config) if since else blocks
+    return "migrated" if len(present(config, blocks)) == len(blocks) else BLOCKS_REMOVED
+
+
 def _name(block: MovedBlock) -> OwnedBlock:
     return OwnedBlock(block.directory, block.source, block.target)
 
@@ -80,22 +96,6 @@ def _without(config: Configuration, file: str, unwanted: list[MovedBlock]) -> by
     if file.endswith(".json"):
         return without_json_moves(config.files.read(file), {(block.source, block.target) for block in unwanted})
     return without_hcl_blocks(config.document(file), [block.block for block in unwanted if block.block])
-
-
-def code_state_of(
-    config: Configuration,
-    migrations: Sequence[Migration],
-    blocks: Sequence[OwnedBlock],
-    since: Configuration | None = None,
-) -> CodeState:
-    """`since` is the code that has the new calls. With it, they are followed into directories renamed afterwards."""
-    renamed = renamed_since(since, config, [each.new.directory for each in migrations]) if since else {}
-    if any(_still_old(config, migration, renamed) for migration in migrations):
-        return "old"
-    if not migrations or not all(_same_call(config, migration.new, renamed) for migration in migrations):
-        return "unknown"
-    blocks = relocated(blocks, since, config) if since else blocks
-    return "migrated" if len(present(config, blocks)) == len(blocks) else BLOCKS_REMOVED
 
 
 def _still_old(config: Configuration, migration: Migration, renamed: Mapping[str, str]) -> bool:

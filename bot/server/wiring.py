@@ -18,7 +18,7 @@ from bot.ci.settings import CiSettings
 from bot.forges.model import Event
 from bot.forges.protocol import Forge
 from bot.forges.sign_in import Provider, SignIn
-from bot.hcp.api import Api
+from bot.hcp.api import HcpApi
 from bot.hcp.settings import DEFAULT_URL, Hcp
 from bot.hcp.workspaces import WorkspaceList
 from bot.policy.loading import OperatorPolicy, load_operator_policy
@@ -170,7 +170,7 @@ def add_uploads(wiring: Wiring) -> None:
 
 def add_hcp(wiring: Wiring) -> None:
     settings = wiring.settings
-    api = Api(settings.url("HCP_URL", DEFAULT_URL))
+    api = HcpApi(settings.url("HCP_URL", DEFAULT_URL))
     hmac_key = settings.secret("HCP_HMAC_KEY", forms.one_line)
     token = settings.secret("HCP_TOKEN", forms.token)
     if organisations := settings.words("HCP_ORGANIZATIONS"):
@@ -264,7 +264,7 @@ def open_store(settings: Settings) -> Store:
 
 
 def open_queue(settings: Settings, store: Store) -> Queue:
-    """From here on, a job that is marked in `store` wakes a worker."""
+    """From here on, a job that is enqueued in `store` wakes a worker."""
     url = settings.secret("QUEUE_URL", forms.one_line)
     with naming("QUEUE_URL" if url else "DATABASE_URL"):
         queue = Queue(store.database, url() if url else None)
@@ -291,14 +291,14 @@ def worker_pool(wiring: Wiring) -> Pool:
         lease_seconds=settings.number("LEASE_SECONDS", 30, least=0.5, most=3600),
         threads=settings.count("WORKER_THREADS", 4, most=64),
     )
-    chores = PeriodicTasks(
+    periodic = PeriodicTasks(
         services.store,
         services.forges,
         sweep_seconds=settings.number("SWEEP_SECONDS", PeriodicTasks.sweep_seconds, least=0.5),
         discovery_seconds=settings.number("DISCOVERY_SECONDS", PeriodicTasks.discovery_seconds),
         keep_days=settings.number("KEEP_DAYS", PeriodicTasks.keep_days, least=7, most=36500),
     )
-    return Pool(runner, wiring.queue, chores, stop_seconds=settings.number("STOP_SECONDS", 10, most=3600))
+    return Pool(runner, wiring.queue, periodic, stop_seconds=settings.number("STOP_SECONDS", 10, most=3600))
 
 
 def _require_forge(wiring: Wiring) -> None:

@@ -3,13 +3,14 @@
 from contextlib import AbstractContextManager
 from datetime import datetime, timedelta
 
+from sqlalchemy import ColumnElement, Delete, Table, and_, delete, exists, or_
+
 from bot.basics.secret import Secret
 from bot.store.connection import Clock, Database
 from bot.store.deliveries import Deliveries
 from bot.store.jobs import Jobs
 from bot.store.migrations.upgrade import upgrade
 from bot.store.progress import ProgressRows
-from bot.store.pruning import prune
 from bot.store.records import (
     EncryptedBlobs,
     EvidenceLog,
@@ -23,7 +24,10 @@ from bot.store.records import (
     Uploads,
 )
 from bot.store.repos import Repos
+from bot.store.tables import evidence, notices, overrides, pulls, pushes, rollouts, uploads, vaulted
 from bot.store.tokens import Tokens
+
+_UPLOAD_SECONDS = timedelta(days=7).total_seconds()
 
 
 class Store:
@@ -59,7 +63,7 @@ class Store:
         return self.database.now()
 
     def together(self) -> AbstractContextManager[None]:
-        """One transaction, so that a crash cannot part a write from the marks that follow it. Call no forge inside."""
+        """One transaction, so that a crash cannot part a write from the jobs that it enqueues. Call no forge inside."""
         return self.database.together()
 
     def ping(self) -> None:
@@ -67,8 +71,36 @@ class Store:
         self.timers.age("ping")
 
     def prune(self, keep: timedelta) -> int:
-        return prune(self.database, keep)
+        """Deletes old rows, and says how many. Rollouts always stay, so that none can start a second time."""
+        return sum(map(self.database.change, _deletions(self.database.clock, keep.total_seconds())))
 
     def close(self) -> None:
         """Drop the connections. A later call makes new ones."""
         self.database.engine.dispose()
+
+
+def _deletions(now: ColumnElement[float], keep: float) -> list[Delete]:
+    """None takes a row that a rollout or an open pull request needs."""
+
+    def is_spent(table: Table) -> ColumnElement[bool]:
+        # A live rollout also reads what other pull requests applied around and after its merge.
+        in_its_time = and_(rollouts.c.live, rollouts.c.repo == table.c.repo, rollouts.c.merged_at - keep <= table.c.at)
+        return and_(
+            table.c.at < now - keep,
+            ~exists().where(rollouts.c.pull == table.c.pull),
+            ~exists().where(in_its_time),
+        )
+
+    may_be_of_live_rollout = exists().where(rollouts.c.live, rollouts.c.merged_at <= notices.c.at)
+    return [
+        delete(pulls).where(~pulls.c.open, is_spent(pulls)),
+        *(
+            delete(table).where(is_spent(table), ~exists().where(pulls.c.pull == table.c.pull))
+            for table in (pushes, evidence, overrides)
+        ),
+        delete(uploads).where(
+            uploads.c.at < now - _UPLOAD_SECONDS, or_(uploads.c.answer.is_not(None), uploads.c.at < now - keep)
+        ),
+        delete(notices).where(notices.c.at < now - keep, ~may_be_of_live_rollout),
+        delete(vaulted).where(vaulted.c.expires_at <= now),
+    ]

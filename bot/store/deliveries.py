@@ -65,12 +65,12 @@ class Deliveries:
                 ticket.stored = True
 
     def _write(self, deliveries: Sequence[Delivery]) -> None:
-        marks = {job: delivery.id for delivery in deliveries for job in delivery.jobs}
+        wanted = {job: delivery.id for delivery in deliveries for job in delivery.jobs}
         with self._database.writing() as connection:
             for ref in sorted(ref for delivery in deliveries for ref in delivery.uninstalled):
                 self._repos.forget_in(connection, ref)
             self._repos.remember_in(connection, [repo for delivery in deliveries for repo in delivery.repos])
             self._pushes.add_in(connection, [push for delivery in deliveries for push in delivery.pushes])
-            self._jobs.enqueue_in(connection, marks)
-        if marks:
+            self._jobs.enqueue_in(connection, wanted)
+        if wanted:
             self._jobs.on_enqueue(0)

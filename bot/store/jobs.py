@@ -1,4 +1,4 @@
-"""A row for each job that needs a look. It holds the truth: a counter that each mark raises, and a lease."""
+"""A row for each job that needs to run. It holds the truth: a lease, and how often it was enqueued (`marks`)."""
 
 import secrets
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -20,12 +20,13 @@ class Lease(Struct, frozen=True):
     job: Job
     holder: str
     marks: int
+    """How often the job had been enqueued when this run began."""
     failures: int
     """Runs that have failed since the last one that finished."""
     deaths: int
     """Runs in a row whose worker vanished."""
     reported: bool
-    """Whether the pull request has been told of a failure since the last mark."""
+    """Whether the pull request has been told of a failure since the job was last enqueued."""
     waited: float
     delivery: str | None
 
@@ -41,14 +42,14 @@ class Jobs:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.on_enqueue: Callable[[float], None] = lambda delay: None
-        """Called with the delay once a mark or a retry is durable, to wake a worker."""
+        """Called with the delay once an enqueued job or a retry is durable, to wake a worker."""
         now = database.clock
         self._free = and_(jobs.c.due_at <= now, jobs.c.not_before <= now, jobs.c.leased_until <= now)
         due = now + bindparam("delay", type_=Double)
         insert = database.insert(jobs).values(
             marks=1, due_at=due, not_before=0, leased_until=0, failures=0, deaths=0, reported_marks=0
         )
-        self._mark = insert.on_conflict_do_update(
+        self._enqueue = insert.on_conflict_do_update(
             index_elements=[jobs.c.key],
             set_={
                 "marks": jobs.c.marks + 1,
@@ -59,28 +60,28 @@ class Jobs:
         )
 
     def enqueue(self, job: Job, delay: float = 0) -> None:
-        """Ask for a look in `delay` seconds. Marks add up to one look, at the earliest time that any asked for."""
+        """Ask for a run in `delay` seconds. Requests add up to one run, at the earliest time that any asked for."""
         self.enqueue_all([job], delay)
 
-    def enqueue_all(self, marked: Iterable[Job], delay: float = 0) -> None:
-        if rows := [_row(job, delay) for job in sorted(set(marked), key=_key)]:
+    def enqueue_all(self, wanted: Iterable[Job], delay: float = 0) -> None:
+        if rows := [_row(job, delay) for job in sorted(set(wanted), key=_key)]:
             with self._database.writing() as connection:
-                connection.execute(self._mark, rows)
+                connection.execute(self._enqueue, rows)
             self._database.once_committed(lambda: self.on_enqueue(delay))
 
-    def enqueue_in(self, connection: Connection, marked: Mapping[Job, str | None]) -> None:
+    def enqueue_in(self, connection: Connection, wanted: Mapping[Job, str | None]) -> None:
         """Each job comes with the id of the delivery that asks for it. The caller calls `on_enqueue` once committed."""
-        if marked:
+        if wanted:
             # In one order everywhere, so that two transactions cannot wait for each other.
-            connection.execute(self._mark, [_row(job, 0, marked[job]) for job in sorted(marked, key=_key)])
+            connection.execute(self._enqueue, [_row(job, 0, wanted[job]) for job in sorted(wanted, key=_key)])
 
     def spread(self, delays: Mapping[Job, float]) -> None:
-        """Mark jobs, each with its own delay. One that is backing off keeps its time."""
+        """Enqueue jobs, each with its own delay. One that is backing off keeps its time."""
         backing_off = self._database.values(select(jobs.c.value).where(jobs.c.failures > 0), Job)
         new = sorted(delays.keys() - set(backing_off), key=_key)
         if new:
             with self._database.writing() as connection:
-                connection.execute(self._mark, [_row(job, delays[job]) for job in new])
+                connection.execute(self._enqueue, [_row(job, delays[job]) for job in new])
 
     def claim(self, seconds: float, *, after: Job | None = None, avoid: Collection[Job] = ()) -> Lease | None:
         """Lease a due job. Repositories take turns, from the one that follows `after`'s; `avoid`'s are left out."""
@@ -126,12 +127,12 @@ class Jobs:
         return self._database.scalar(query) is not None
 
     def finish(self, lease: Lease) -> None:
-        """The job is gone, unless it was marked while it ran."""
+        """The job is gone, unless it was enqueued while it ran."""
         if not self._database.change(delete(jobs).where(_held(lease), jobs.c.marks == lease.marks)):
             self._update(lease, **_RELEASED, due_at=jobs.c.again_at, failures=0, deaths=0, reported_marks=0)
 
     def fail(self, lease: Lease, *, back_off: float, at_least: float = 0) -> None:
-        """Try again after `back_off`, or when next marked; but in no case for `at_least` so many seconds."""
+        """Try again after `back_off`, or when next enqueued; but in no case for `at_least` so many seconds."""
         now = self._database.clock
         due = _earlier(jobs.c.again_at, now + back_off)
         failures = jobs.c.failures + jobs.c.deaths + 1
@@ -146,9 +147,9 @@ class Jobs:
         self._update(lease, reported_marks=lease.marks)
 
     def outstanding(self, job: Job) -> bool:
-        """Whether a look is due, running or to be tried again. One that is merely delayed does not count."""
-        unsettled = or_(jobs.c.due_at <= self._database.clock, jobs.c.failures > 0)
-        return self._database.scalar(select(jobs.c.marks).where(jobs.c.key == _key(job), unsettled)) is not None
+        """Whether the job is due, running or to be tried again. One that is merely delayed does not count."""
+        is_due = or_(jobs.c.due_at <= self._database.clock, jobs.c.failures > 0)
+        return self._database.scalar(select(jobs.c.marks).where(jobs.c.key == _key(job), is_due)) is not None
 
     def waiting(self, repo: RepoRef | None = None) -> list[Job]:
         """Every job that is due, delayed or running, earliest first."""

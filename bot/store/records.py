@@ -146,7 +146,7 @@ class Uploads:
         self._jobs = jobs
 
     def add(self, submission: Submission) -> None:
-        """Marks its job in the same transaction. The first submission with an id stays as it is."""
+        """Enqueues its job in the same transaction. The first submission with an id stays as it is."""
         row = {"key": submission.id, "at": self._database.clock, "value": encode(submission)}
         with self._database.writing() as connection:
             connection.execute(self._database.insert(uploads).values(row).on_conflict_do_nothing())

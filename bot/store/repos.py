@@ -51,7 +51,7 @@ class Repos:
         return sorted(self._database.values(select(repos.c.value), Repo), key=lambda repo: repo.ref)
 
     def forget(self, ref: RepoRef) -> None:
-        """Stop looking at a repository. Its history stays, so that its rollouts go on if it comes back."""
+        """Stop following a repository. Its history stays, so that its rollouts go on if it comes back."""
         with self._database.writing() as connection:
             self.forget_in(connection, ref)
 

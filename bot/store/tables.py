@@ -58,11 +58,11 @@ jobs = Table(
     Column("key", Digest, primary_key=True),
     _required("repo"),
     _required("value"),
-    _required("marks", BigInteger),
-    Column("delivery", Text),  # The last webhook that marked it, for the logs.
+    _required("marks", BigInteger),  # How often it has been enqueued.
+    Column("delivery", Text),  # The last webhook that enqueued it, for the logs.
     _required("due_at", Double),
-    Column("again_at", Double),  # The earliest look that has been asked for since the last one began.
-    _required("not_before", Double),  # A rate limit's wait, which no mark shortens.
+    Column("again_at", Double),  # The earliest run that has been asked for since the last one began.
+    _required("not_before", Double),  # A rate limit's wait, which enqueuing does not shorten.
     Column("holder", Text),
     _required("leased_until", Double),
     _required("failures", Integer),

@@ -11,7 +11,7 @@ from bot.basics.refs import RepoRef
 from bot.store.connection import Database, encode
 from bot.store.tables import tokens
 
-TOKEN_PREFIX = "stopbox_"
+_TOKEN_PREFIX = "stopbox_"
 _ID = re.compile("[0-9a-f]{12}")
 
 
@@ -30,7 +30,7 @@ class Tokens:
 
     def create(self, repo: RepoRef, name: str, expires: datetime | None = None) -> str:
         record = UploadToken(secrets.token_hex(6), repo, name, self._database.now(), expires)
-        token = f"{TOKEN_PREFIX}{record.id}_{secrets.token_hex(32)}"
+        token = f"{_TOKEN_PREFIX}{record.id}_{secrets.token_hex(32)}"
         self._database.change(insert(tokens).values(id=record.id, secret=token, repo=str(repo), value=encode(record)))
         return token
 

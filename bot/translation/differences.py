@@ -13,16 +13,16 @@ from bot.basics.suggestions import closest
 from bot.recipes.conditions import Truth, all_of, same_value
 from bot.terraform.hcl.editing import EditableValue
 from bot.terraform.module import ModuleCall
+from bot.translation.expected_call import ExpectedCall
 from bot.translation.inputs import Inputs
 from bot.translation.paths import BlockedError, covers, has_computed_key, path_of, place, steps_to
-from bot.translation.translate import ExpectedCall
 
-Kind = Literal["lost", "changed", "misspelt", "left-over", "added", "unclear"]
+DifferenceKind = Literal["lost", "changed", "misspelt", "left-over", "added", "unclear"]
 
 
 @dataclass(frozen=True)
 class Difference:
-    kind: Kind
+    kind: DifferenceKind
     path: str
     """In the new call, with dots. For a misspelt input, where it should be."""
     old_path: str | None = None
@@ -31,16 +31,16 @@ class Difference:
     actual: EditableValue | None = None
 
 
-def differences(expectation: ExpectedCall, actual: Inputs) -> list[Difference]:
-    return list(_Comparison(expectation, actual).objects(expectation.inputs.root, actual.root))
+def differences(expected_call: ExpectedCall, actual: Inputs) -> list[Difference]:
+    return list(_Comparison(expected_call, actual).objects(expected_call.inputs.root, actual.root))
 
 
 class _Comparison:
-    def __init__(self, expectation: ExpectedCall, actual: Inputs) -> None:
-        self._expectation = expectation
-        self._old_values = expectation.inputs.values
+    def __init__(self, expected_call: ExpectedCall, actual: Inputs) -> None:
+        self._expected_call = expected_call
+        self._old_values = expected_call.inputs.values
         self._new_values = actual.values
-        self._old_paths = {path_of(entry) for entry in expectation.links[0].old.root.walk()}
+        self._old_paths = {path_of(entry) for entry in expected_call.links[0].old.root.walk()}
 
     def objects(self, expected: EditableValue, actual: EditableValue) -> Iterator[Difference]:
         extra = {c.key: c for c in actual.children if c.key is not None and expected.get(c.key) is None}
@@ -48,17 +48,17 @@ class _Comparison:
             if wanted.key is None:
                 continue
             found = actual.get(wanted.key)
-            if self._is_unsettled(wanted) and (found or path_of(wanted) not in self._expectation.needed):
+            if self._is_unsettled(wanted) and (found or path_of(wanted) not in self._expected_call.needed):
                 continue
-            strays = [key for key, stray in extra.items() if not self._is_left_over(stray)]
+            unmatched_keys = [key for key, unmatched in extra.items() if not self._is_left_over(unmatched)]
             if found is not None:
                 yield from self._values(wanted, found)
-            elif key := closest(wanted.key, strays, cutoff=0.8):
+            elif key := closest(wanted.key, unmatched_keys, cutoff=0.8):
                 yield self._difference("misspelt", wanted, extra.pop(key))
             else:
                 yield from self._lost(wanted)
-        for stray in extra.values():
-            yield from self._extra(stray)
+        for unmatched in extra.values():
+            yield from self._extra(unmatched)
         if not self._same_computed_keys(expected, actual):
             yield self._difference("unclear", expected, actual)
 
@@ -94,18 +94,18 @@ class _Comparison:
 
     def _lost(self, expected: EditableValue) -> Iterator[Difference]:
         path = path_of(expected)
-        is_only_a_group = path not in self._expectation.origins and path not in self._expectation.pinned
+        is_only_a_group = path not in self._expected_call.origins and path not in self._expected_call.pinned
         if is_only_a_group and expected.kind == "object" and expected.children:
             for child in expected.children:
                 if not self._is_unsettled(child):
                     yield from self._lost(child)
-        elif expected.text != "null" or self._expectation.origins.get(path) is None or self._was_replaced(path):
+        elif expected.text != "null" or self._expected_call.origins.get(path) is None or self._was_replaced(path):
             yield self._difference("lost", expected)
 
     def _was_replaced(self, path: str) -> bool:
         """A `null` that the recipe wrote means something; one that the caller wrote is as good as absent."""
-        origin = self._expectation.origins[path]
-        old = self._expectation.links[0].old.root
+        origin = self._expected_call.origins[path]
+        old = self._expected_call.links[0].old.root
         return any(entry.text != "null" for entry in old.walk() if path_of(entry) == origin)
 
     def _extra(self, actual: EditableValue) -> Iterator[Difference]:
@@ -122,41 +122,43 @@ class _Comparison:
 
     def _is_left_over(self, actual: EditableValue) -> bool:
         parent = path_of(actual.parent) if actual.parent else ""
-        old_parent = self._expectation.origins.get(parent)
+        old_parent = self._expected_call.origins.get(parent)
         return old_parent is not None and f"{old_parent}.{actual.key}".lstrip(".") in self._old_paths
 
     def _is_unsettled(self, entry: EditableValue) -> bool:
         path = path_of(entry)
-        return any(covers(pattern, path) for pattern in self._expectation.unsettled if pattern)
+        return any(covers(pattern, path) for pattern in self._expected_call.unsettled if pattern)
 
-    def _difference(self, kind: Kind, expected: EditableValue, actual: EditableValue | None = None) -> Difference:
+    def _difference(
+        self, kind: DifferenceKind, expected: EditableValue, actual: EditableValue | None = None
+    ) -> Difference:
         path = path_of(expected)
-        return Difference(kind, path, self._expectation.origins.get(path), expected, actual)
+        return Difference(kind, path, self._expected_call.origins.get(path), expected, actual)
 
 
 def _are_objects(one: EditableValue, other: EditableValue) -> bool:
     return len(one.children) == len(other.children) and any(child.kind == "object" for child in one.children)
 
 
-def restore(expectation: ExpectedCall, actual: Inputs, old: ModuleCall) -> list[str]:
-    """Changes `actual` in place, and gives what it could not mend."""
+def restore(expected_call: ExpectedCall, actual: Inputs, old: ModuleCall) -> list[str]:
+    """Changes `actual` in place, and gives what it could not put back."""
     problems = []
-    for difference in differences(expectation, actual):
+    for difference in differences(expected_call, actual):
         # What an included file says may depend on that file's own locals.
         if old.is_unit and (difference.old_path or "").partition(".")[0] in old.written_in:
             continue
         try:
-            _mend(difference, expectation, actual)
+            _put_back(difference, expected_call, actual)
         except BlockedError as error:
             problems.append(f"`{difference.path}` was lost and cannot be put back, because {error}.")
     return problems
 
 
-def _mend(difference: Difference, expectation: ExpectedCall, actual: Inputs) -> None:
+def _put_back(difference: Difference, expected_call: ExpectedCall, actual: Inputs) -> None:
     expected, found = difference.expected, difference.actual
     if expected is None or difference.kind not in ("lost", "misspelt"):
         return
-    if found and expectation.inputs.values.meaning(expected) == actual.values.meaning(found):
+    if found and expected_call.inputs.values.meaning(expected) == actual.values.meaning(found):
         found.set_key(expected.key)
         return
     entry = expected.copy()

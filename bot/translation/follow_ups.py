@@ -9,11 +9,11 @@ from bot.recipes.recipe import Feature, Import, Step
 from bot.recipes.syntax import steps_of
 from bot.terraform.address import parse_address
 from bot.terraform.configuration import Configuration
+from bot.translation.expected_call import ExpectedCall
 from bot.translation.inputs import Inputs, holds_for
 from bot.translation.matching import Problem, Translation
 from bot.translation.paths import Match, find, name_of, path_of
 from bot.translation.placeholders import UnfilledError
-from bot.translation.translate import ExpectedCall
 
 
 @dataclass
@@ -27,9 +27,9 @@ class StateChanges:
     problems: list[Problem] = field(default_factory=list)
 
 
-def state_changes(expectation: ExpectedCall) -> StateChanges:
+def state_changes(expected_call: ExpectedCall) -> StateChanges:
     changes = StateChanges()
-    for link in expectation.links:
+    for link in expected_call.links:
         for move in link.recipe.moves:
             for source, target in _filled(link, move.each, move.when, (move.source, move.target), changes, "move"):
                 if source != target:
@@ -90,9 +90,9 @@ def _is_address(text: str) -> bool:
     return True
 
 
-def open_steps(expectation: ExpectedCall, new: Inputs) -> Iterator[Problem]:
+def open_steps(expected_call: ExpectedCall, new: Inputs) -> Iterator[Problem]:
     """A step that may apply stands until it is known to be done."""
-    for link in expectation.links:
+    for link in expected_call.links:
         for step in link.recipe.steps:
             for match in _matches(step, link):
                 if _is_open(step, match, link, new):
@@ -114,17 +114,17 @@ def _is_open(step: Step, match: Match, link: Translation, new: Inputs) -> bool:
     return holds_for(step.when, sides, match, new_keys) is not False and not is_done
 
 
-def rejections(expectation: ExpectedCall, new: Inputs) -> Iterator[Problem]:
+def rejections(expected_call: ExpectedCall, new: Inputs) -> Iterator[Problem]:
     """Terraform refuses these itself, so one that cannot be told from the code is left to it."""
-    last = expectation.links[-1]
+    last = expected_call.links[-1]
     for rejection in last.recipe.rejects:
         if holds_for(rejection.when, {"old": last.old, "new": new}):
             paths = dict.fromkeys(path for _, path in rejection.when.inputs())
             yield Problem("rejected-inputs", " ".join(paths), rejection.why)
 
 
-def features_switched_on(expectation: ExpectedCall, new: Inputs) -> Iterator[Feature]:
-    for link in expectation.links:
+def features_switched_on(expected_call: ExpectedCall, new: Inputs) -> Iterator[Feature]:
+    for link in expected_call.links:
         for feature in link.recipe.later:
             if feature.when and holds_for(feature.when, {"old": link.old, "new": new}):
                 yield feature

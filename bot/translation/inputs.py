@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from msgspec import UNSET
 
 from bot.basics.errors import InputError
-from bot.recipes.conditions import Condition, Reading, Side, Truth, holds
+from bot.recipes.conditions import Condition, InputReading, Side, Truth, holds
 from bot.recipes.syntax import WILDCARD, steps_of
 from bot.terraform.address import format_key
 from bot.terraform.configuration import Configuration
@@ -35,9 +35,9 @@ from bot.workspaces.instances import Instance
 
 # Past these, an expression is compared as it is written.
 _MAX_DEPTH = 24
-_MAX_PARTS = 5_000
+_MAX_RESOLVED_PARTS = 5_000
 
-MAX_PARTS = 10_000
+_MAX_WRITTEN_PARTS = 10_000
 """The time to translate a call grows with the square of a list's or an object's length."""
 
 
@@ -52,33 +52,33 @@ class Values:
         self._evaluator = evaluate
         self._locals = locals
         self._variables = variables
-        self._parts_left = _MAX_PARTS
+        self._parts_left = _MAX_RESOLVED_PARTS
         self._open_locals: set[str] = set()
-        self._readings: dict[str, Reading] = {}
+        self._readings: dict[str, InputReading] = {}
         self._parsed: dict[str, Expression] = {}
         for attribute in call.inputs.values():
             self._remember(attribute.value)
 
-    def reading(self, entry: EditableValue) -> Reading:
+    def reading(self, entry: EditableValue) -> InputReading:
         if entry.kind != "expression":
             return self._read(entry)
         if entry.text not in self._readings:
             self._readings[entry.text] = self._read(entry)
         return self._readings[entry.text]
 
-    def _read(self, entry: EditableValue) -> Reading:
+    def _read(self, entry: EditableValue) -> InputReading:
         if entry.text == "null":
-            return Reading(is_set=False, value=None)
+            return InputReading(is_set=False, value=None)
         value = self._value(entry)
         if value is not None and value is not UNKNOWN:
-            return Reading(is_set=True, value=_plain(value) if is_known(value) else UNSET)
+            return InputReading(is_set=True, value=_plain(value) if is_known(value) else UNSET)
         final = self._behind_locals(self._expression(entry))
         if isinstance(final, ObjectExpr | ListExpr):
-            return Reading(is_set=True)
+            return InputReading(is_set=True)
         if isinstance(final, Literal):
-            return Reading(is_set=False, value=None)
+            return InputReading(is_set=False, value=None)
         # A variable that is null in the code is most often filled from the environment.
-        return Reading(is_set=None if value is None or self._may_be_null(final) else True)
+        return InputReading(is_set=None if value is None or self._may_be_null(final) else True)
 
     def meaning(self, entry: EditableValue) -> Hashable:
         text = entry.render()
@@ -87,7 +87,7 @@ class Values:
 
     def resolved(self, entry: EditableValue) -> EditableValue:
         """A copy with locals put in, and with the objects and lists that expressions build written out."""
-        self._parts_left = _MAX_PARTS
+        self._parts_left = _MAX_RESOLVED_PARTS
         return self._resolve(entry.copy(), 0)
 
     def _resolve(self, entry: EditableValue, depth: int) -> EditableValue:
@@ -149,7 +149,7 @@ class Values:
 
     def _evaluate(self, expression: Expression) -> Value:
         value = self._evaluator(expression)
-        return UNKNOWN if _count_parts(value) >= _MAX_PARTS else value
+        return UNKNOWN if _count_parts(value) >= _MAX_RESOLVED_PARTS else value
 
     def _value(self, entry: EditableValue) -> Value:
         if entry.kind == "list":
@@ -194,12 +194,12 @@ def lf(text: str) -> str:
 def _count_parts(value: Value) -> int:
     """Stops at the limit, since values that share their parts can be vast."""
     waiting = [value]
-    for count in range(_MAX_PARTS):
+    for count in range(_MAX_RESOLVED_PARTS):
         if not waiting:
             return count
         part = waiting.pop()
         waiting += part.values() if isinstance(part, dict) else part if isinstance(part, list) else ()
-    return _MAX_PARTS
+    return _MAX_RESOLVED_PARTS
 
 
 def _merged(parts: list[EditableValue]) -> EditableValue | None:
@@ -239,12 +239,12 @@ class Inputs:
     root: EditableValue
     values: Values
 
-    def readings(self, start: EditableValue, steps: Sequence[str]) -> Iterator[Reading]:
+    def readings(self, start: EditableValue, steps: Sequence[str]) -> Iterator[InputReading]:
         found = find(Match(start), steps)
         if found.hidden:
             found = find(Match(self.values.resolved(start)), steps)
         yield from (self.values.reading(match.entry) for match in found.matches)
-        yield from (Reading(is_set=None) for _ in found.hidden)
+        yield from (InputReading(is_set=None) for _ in found.hidden)
 
 
 def holds_for(
@@ -255,7 +255,7 @@ def holds_for(
     `new_keys` stand for the first wildcards of a path in the new call.
     """
 
-    def read(side: Side, path: str) -> Iterator[Reading]:
+    def read(side: Side, path: str) -> Iterator[InputReading]:
         inputs = sides[side]
         if side == "old":
             return inputs.readings(*locate(path, inputs.root, inputs.root, match))
@@ -311,6 +311,8 @@ def _inputs(config: Configuration, call: ModuleCall, evaluate: Callable[[Express
 
 
 def _refuse_if_huge(call: ModuleCall) -> None:
-    if sum(1 for attribute in call.inputs.values() for _ in walk(attribute.value)) > MAX_PARTS:
-        reason = f"this call's inputs have more than {MAX_PARTS:,} keys and values; move the largest into `locals`"
+    if sum(1 for attribute in call.inputs.values() for _ in walk(attribute.value)) > _MAX_WRITTEN_PARTS:
+        reason = (
+            f"this call's inputs have more than {_MAX_WRITTEN_PARTS:,} keys and values; move the largest into `locals`"
+        )
         raise InputError(reason, file=call.file, line=call.line)

@@ -18,7 +18,7 @@ _OLD_SHAPES = {"wrap": "object", "unwrap": "list", "to_map": "list", "to_list": 
 
 
 @dataclass(frozen=True, eq=False)
-class Operation:
+class InputOperation:
     """One edit of one entry. For `set`, the entry is the object that the edit stands in."""
 
     edit: Edit
@@ -43,8 +43,8 @@ class Operation:
 
 
 @dataclass
-class Operations:
-    found: list[Operation] = field(default_factory=list)
+class InputOperations:
+    found: list[InputOperation] = field(default_factory=list)
     hidden: dict[EditableValue, list[str]] = field(default_factory=dict)
     """Values that edits lead into, but that are built by an expression; with what those edits are about."""
     emptied: list[EditableValue] = field(default_factory=list)
@@ -52,7 +52,7 @@ class Operations:
     has_new_names: bool = False
 
     @property
-    def age(self) -> TranslationProgress:
+    def progress(self) -> TranslationProgress:
         """What the inputs alone say of a call whose source is already the new one."""
         stale = [operation for operation in self.found if operation.shows_old_call and operation.applies is not False]
         if not stale:
@@ -60,21 +60,21 @@ class Operations:
         return "old" if any(operation.applies for operation in stale) and not self.has_new_names else "mixed"
 
 
-def match_edits(edits: Sequence[Edit], old: Inputs) -> Operations:
+def match_edits(edits: Sequence[Edit], old: Inputs) -> InputOperations:
     matcher = _Matcher(old)
     matcher.visit(edits, Match(old.root), True)
     return matcher.operations
 
 
-def subjects_within(edits: Sequence[Edit]) -> Iterator[str]:
+def _subjects_within(edits: Sequence[Edit]) -> Iterator[str]:
     for edit in edits:
-        yield from subjects_within(edit.edits) if edit.edits else edit.subjects
+        yield from _subjects_within(edit.edits) if edit.edits else edit.subjects
 
 
 class _Matcher:
     def __init__(self, old: Inputs) -> None:
         self._old = old
-        self.operations = Operations()
+        self.operations = InputOperations()
 
     def visit(self, edits: Sequence[Edit], scope: Match, inherited: Truth) -> None:
         sources = {source for edit in edits for source in (*edit.rename, *edit.drop, *edit.keep)}
@@ -95,7 +95,7 @@ class _Matcher:
         found = find(scope, [] if edit.verb == "set" else steps_of(subject))
         if edit.verb != "keep" and found.hidden and self._holds(edit.when, scope, scope) is not False:
             for entry in found.hidden:
-                about = subjects_within(edit.edits) if edit.edits else [subject]
+                about = _subjects_within(edit.edits) if edit.edits else [subject]
                 self.operations.hidden.setdefault(entry, []).extend(about)
         for match in found.matches:
             applies = all_of([inherited, self._holds(edit.when, scope, match)])
@@ -105,7 +105,7 @@ class _Matcher:
                 self.visit(edit.edits, match, applies)
             else:
                 reads = tuple(self._reads(edit.when, scope, match)) if applies is None else ()
-                self.operations.found.append(Operation(edit, subject, scope, match, applies, reads, reused))
+                self.operations.found.append(InputOperation(edit, subject, scope, match, applies, reads, reused))
 
     def _holds(self, condition: Condition | None, scope: Match, match: Match) -> Truth:
         old = self._old

@@ -1,13 +1,11 @@
-"""The new call that an old one should become, by every recipe on the way.
+"""Applies one recipe's edits to a call's inputs.
 
 Every edit reads the old call, so a name may be both given up and taken over.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any
 
-from bot.basics.pairing import one_to_one
 from bot.basics.suggestions import closest
 from bot.basics.wording import listed
 from bot.recipes.recipe import Recipe
@@ -15,14 +13,12 @@ from bot.recipes.syntax import WILDCARD, steps_of
 from bot.terraform.hcl.editing import EditableValue, from_plain
 from bot.terraform.module import META_ARGUMENTS
 from bot.translation.inputs import Inputs
-from bot.translation.matching import Operation, Operations, Problem, Translation, as_pattern, match_edits
-from bot.translation.paths import BlockedError, Match, covers, find, name_of, path_of, place, steps_to
+from bot.translation.matching import InputOperation, InputOperations, Translation, as_pattern, match_edits
+from bot.translation.paths import BlockedError, Match, covers, find, name_of, path_of, place
 from bot.translation.placeholders import UnfilledError
 from bot.translation.verbs import Reshaper, merge_defaults, split_elements
 
 _NAMES_SHOWN = 6
-
-_MAX_NESTED_KEYS = 4
 
 
 def translate_inputs(
@@ -44,7 +40,7 @@ def translate_inputs(
     return translation
 
 
-def known_names(recipe: Recipe) -> set[str]:
+def _known_names(recipe: Recipe) -> set[str]:
     """The top-level inputs that the recipe names, of either module."""
     paths = [path for edit in recipe.inputs for path in (*edit.subjects, *edit.rename.values(), edit.into or "")]
     return {steps_of(path)[0] for path in (*paths, *recipe.may_add) if path}
@@ -77,7 +73,7 @@ class _Translator:
         self._report_unknown_inputs()
         self._translation.leaving = {self._new[entry] for entry in (*self._frozen, *dropped, *matched.emptied)}
 
-    def _decided(self, matched: Operations) -> list[Operation]:
+    def _decided(self, matched: InputOperations) -> list[InputOperation]:
         operations = [operation for operation in matched.found if self._is_wanted(operation)]
         for entry, reason in self._unmerged.items():
             self._freeze(entry, f"`{path_of(entry)}` is gone from the new module, and {reason}.")
@@ -94,14 +90,14 @@ class _Translator:
                 self._leave_open(operation)
         return [op for op in operations if op.applies and (op.edit.set or op.match.entry not in self._frozen)]
 
-    def _is_wanted(self, operation: Operation) -> bool:
+    def _is_wanted(self, operation: InputOperation) -> bool:
         if self._partly and operation.name_is_reused and operation.takes_the_name_away:
             path = path_of(operation.match.entry)
             text = f"`{path}` is a name in both modules, for different things, and this call is partly translated."
             self._translation.report(path, f"{text} Check which one it means.")
         return operation.edit.verb != "keep" and (not self._partly or operation.shows_old_call)
 
-    def _freeze_undecided(self, operation: Operation) -> None:
+    def _freeze_undecided(self, operation: InputOperation) -> None:
         is_set = operation.edit.verb == "set"
         path = operation.subject if is_set else path_of(operation.match.entry)
         reads = [path_of(entry) for entry in operation.reads]
@@ -116,7 +112,7 @@ class _Translator:
         self._frozen.update(operation.reads)
         self._translation.stuck.update(self._new[entry] for entry in operation.reads)
 
-    def _await_defaults(self, operation: Operation) -> None:
+    def _await_defaults(self, operation: InputOperation) -> None:
         """A pinned value would win over the defaults that a person has yet to merge."""
         for match in find(operation.scope, steps_of(operation.edit.into or "")).matches:
             self._unpinnable.update(self._new[match.entry].walk())
@@ -127,7 +123,7 @@ class _Translator:
         self._translation.stuck.add(self._new[entry])
         self._translation.report(path_of(entry), text)
 
-    def _leave_open(self, operation: Operation) -> None:
+    def _leave_open(self, operation: InputOperation) -> None:
         target = as_pattern(operation.edit.rename[operation.subject])
         self._translation.open_paths.add(_joined(path_of(operation.scope.entry), *target))
 
@@ -140,7 +136,7 @@ class _Translator:
             f"recipe says about {_listed(subjects)}; see `stopbox recipe show {self._translation.recipe.id}`.",
         )
 
-    def _rename_and_drop(self, renames: list[Operation], drops: list[Operation]) -> None:
+    def _rename_and_drop(self, renames: list[InputOperation], drops: list[InputOperation]) -> None:
         targets = {
             operation: steps for operation in _first_for_each_entry(renames) if (steps := self._target(operation))
         }
@@ -167,7 +163,7 @@ class _Translator:
         """Whether it held something, and renames have taken all of that out of it."""
         return bool(old.children) and not self._new[old].children
 
-    def _blocked(self, operation: Operation, steps: list[str], error: BlockedError) -> None:
+    def _blocked(self, operation: InputOperation, steps: list[str], error: BlockedError) -> None:
         old, meaning = operation.match.entry, self._translation.old.values.meaning
         there = find(Match(self._new[operation.scope.entry]), steps).matches
         if there and meaning(there[0].entry) == meaning(self._new[old]):
@@ -175,7 +171,7 @@ class _Translator:
         else:
             self._freeze(old, f"`{path_of(old)}` must become `{'.'.join(steps)}`, but {error}. Join the two by hand.")
 
-    def _target(self, operation: Operation) -> list[str] | None:
+    def _target(self, operation: InputOperation) -> list[str] | None:
         elements = iter(operation.match.elements[len(operation.scope.elements) :])
         try:
             return [
@@ -208,7 +204,7 @@ class _Translator:
                 path = path_of(container)
                 self._freeze(container, f"`{path}` is gone from the new module. Move what is left in it by hand.")
 
-    def _set(self, operation: Operation) -> None:
+    def _set(self, operation: InputOperation) -> None:
         steps = steps_of(operation.subject)
         fixed = max((at + 1 for at, step in enumerate(steps) if step == WILDCARD), default=0)
         found = find(Match(self._new[operation.scope.entry]), steps[:fixed])
@@ -225,7 +221,7 @@ class _Translator:
     def _has_already(self, entry: EditableValue, steps: list[str]) -> bool:
         return self._translation.old.values.resolved(entry).get(steps[-1]) is not None
 
-    def _pin(self, operation: Operation, start: EditableValue, steps: list[str]) -> None:
+    def _pin(self, operation: InputOperation, start: EditableValue, steps: list[str]) -> None:
         path = _joined(path_of(start), *steps)
         if start in self._unpinnable or any(covers(pattern, path) for pattern in self._translation.open_paths):
             return
@@ -249,7 +245,7 @@ class _Translator:
         recipe = self._translation.recipe
         if recipe.other_inputs == "keep":
             return
-        known = known_names(recipe)
+        known = _known_names(recipe)
         for entry in self._translation.old.root.children:
             if entry.key is not None and entry.key not in known and entry.key not in META_ARGUMENTS:
                 match = closest(entry.key, known, cutoff=0.8)
@@ -258,12 +254,12 @@ class _Translator:
                 self._translation.report(entry.key, text, "unknown-input")
 
 
-def _with_verb(operations: list[Operation], verb: str) -> list[Operation]:
+def _with_verb(operations: list[InputOperation], verb: str) -> list[InputOperation]:
     return [operation for operation in operations if operation.edit.verb == verb]
 
 
-def _first_for_each_entry(operations: list[Operation]) -> list[Operation]:
-    first: dict[EditableValue, Operation] = {}
+def _first_for_each_entry(operations: list[InputOperation]) -> list[InputOperation]:
+    first: dict[EditableValue, InputOperation] = {}
     for operation in operations:
         first.setdefault(operation.match.entry, operation)
     return list(first.values())
@@ -275,76 +271,3 @@ def _joined(*steps: str) -> str:
 
 def _listed(names: list[str]) -> str:
     return listed(list(dict.fromkeys(names)), _NAMES_SHOWN, conjunction=None)
-
-
-@dataclass
-class ExpectedCall:
-    inputs: Inputs
-    links: list[Translation] = field(default_factory=list)
-    origins: dict[str, str] = field(default_factory=dict)
-    """The old path of each new path that has one."""
-    pinned: set[str] = field(default_factory=set)
-    unsettled: set[str] = field(default_factory=set)
-    """Paths that a person has to finish, so that nothing can be expected there."""
-    needed: set[str] = field(default_factory=set)
-    """Those of the unsettled paths that the new call must have, whatever is in them."""
-
-    @property
-    def problems(self) -> list[Problem]:
-        return [problem for link in self.links for problem in link.problems]
-
-
-def expect(
-    old: Inputs, recipe: Recipe, *, partly: bool = False, chosen_keys: Mapping[str, str] | None = None
-) -> ExpectedCall:
-    paths = [path_of(entry) for entry in old.root.walk()]
-    result = ExpectedCall(old, origins=dict(zip(paths, paths, strict=True)))
-    for link in recipe.links:
-        translation = translate_inputs(result.inputs, link, partly=partly, chosen_keys=chosen_keys)
-        kept = set(translation.new.walk())
-        went = {path_of(was): path_of(now) for was, now in translation.counterparts.items() if now in kept}
-        result = ExpectedCall(
-            Inputs(translation.new, old.values),
-            [*result.links, translation],
-            {went[path]: origin for path, origin in result.origins.items() if path in went},
-            {went[path] for path in result.pinned if path in went} | set(map(path_of, translation.pinned)),
-            {went.get(path, path) for path in result.unsettled}
-            | set(map(path_of, translation.stuck & kept))
-            | translation.open_paths,
-            {path_of(entry) for entry in translation.stuck & kept if not _is_leaving(entry, translation)},
-        )
-    return result
-
-
-def translate_with_callers_keys(old: Inputs, recipe: Recipe, actual: EditableValue) -> ExpectedCall:
-    """Where a list becomes a map the keys are the caller's to choose, so take those of the call as it is."""
-    chosen: dict[str, str] = {}
-    result = expect(old, recipe)
-    for _ in range(_MAX_NESTED_KEYS):
-        found = {**chosen, **_keys_in(actual, result.links[-1])}
-        if found == chosen:
-            break
-        chosen = found
-        result = expect(old, recipe, chosen_keys=chosen)
-    return result
-
-
-def _is_leaving(entry: EditableValue, translation: Translation) -> bool:
-    return entry in translation.leaving or (entry.parent is not None and _is_leaving(entry.parent, translation))
-
-
-def _keys_in(actual: EditableValue, translation: Translation) -> dict[str, str]:
-    pairs: list[tuple[int, bool, str, EditableValue]] = []
-    for entry, old_path in translation.keyed.items():
-        leaves = _leaves(entry)
-        for match in find(Match(actual), [*steps_to(entry)[:-1], "*"]).matches:
-            if match.entry.key is not None:
-                shared = len(leaves & _leaves(match.entry))
-                pairs.append((shared, match.entry.key == entry.key, old_path, match.entry))
-    ranked = sorted(pairs, key=lambda pair: pair[:2], reverse=True)
-    related = ((old_path, candidate) for shared, same_key, old_path, candidate in ranked if shared or same_key)
-    return {old_path: candidate.key or "" for old_path, candidate in one_to_one(related)}
-
-
-def _leaves(entry: EditableValue) -> set[tuple[str | None, str]]:
-    return {(leaf.key, leaf.text) for leaf in entry.walk() if leaf.kind == "expression"}

@@ -9,7 +9,7 @@ from msgspec import UNSET
 from bot.recipes.conditions import same_value
 from bot.recipes.syntax import steps_of
 from bot.terraform.hcl.editing import EditableValue, from_plain
-from bot.translation.matching import Operation, Translation
+from bot.translation.matching import InputOperation, Translation
 from bot.translation.paths import Match, find, has_computed_key, path_of
 from bot.translation.placeholders import UnfilledError
 
@@ -21,7 +21,7 @@ class Reshaper:
     def __init__(self, translation: Translation, chosen_keys: Mapping[str, str]) -> None:
         self._translation = translation
         self._chosen_keys = chosen_keys
-        self.verbs: dict[str, tuple[Callable[[Operation, EditableValue], None], str]] = {
+        self.verbs: dict[str, tuple[Callable[[InputOperation, EditableValue], None], str]] = {
             "to_map": (self._to_map, "must become a map"),
             "to_list": (self._to_list, "must become a list"),
             "key_of": (self._key_of, "must name a key and no longer a position"),
@@ -31,7 +31,7 @@ class Reshaper:
         }
         """In the order that they run, each with what it asks of an input."""
 
-    def apply(self, operation: Operation) -> None:
+    def apply(self, operation: InputOperation) -> None:
         old = operation.match.entry
         entry = self._translation.counterparts[old]
         reshape, need = self.verbs[operation.edit.verb]
@@ -44,7 +44,7 @@ class Reshaper:
             self._translation.stuck.add(entry)
             self._translation.report(path_of(old), f"`{path_of(old)}` {need}{why}, but {error}. Change it by hand.")
 
-    def _to_map(self, operation: Operation, entry: EditableValue) -> None:
+    def _to_map(self, operation: InputOperation, entry: EditableValue) -> None:
         if entry.kind == "object" or self._resolves_to(entry, "object"):
             return
         if entry.kind == "expression":
@@ -55,7 +55,7 @@ class Reshaper:
             self._translation.counterparts[item].comma = False
         entry.assign(EditableValue("object", children=entry.children, opening=entry.opening, closing=entry.closing))
 
-    def _keys(self, operation: Operation) -> list[str]:
+    def _keys(self, operation: InputOperation) -> list[str]:
         match = operation.match
         for template in operation.edit.keys:
             try:
@@ -69,7 +69,7 @@ class Reshaper:
                 return keys
         raise UnfilledError("nothing gives each item a key of its own")
 
-    def _to_list(self, _: Operation, entry: EditableValue) -> None:
+    def _to_list(self, _: InputOperation, entry: EditableValue) -> None:
         if entry.kind == "list" or self._resolves_to(entry, "list"):
             return
         if entry.kind == "expression" or any(child.key is None for child in entry.children):
@@ -80,12 +80,12 @@ class Reshaper:
             child.set_key(None)
         entry.assign(EditableValue("list", children=children, opening=entry.opening, closing=entry.closing))
 
-    def _key_of(self, operation: Operation, entry: EditableValue) -> None:
+    def _key_of(self, operation: InputOperation, entry: EditableValue) -> None:
         templates = self._translation.templates
         position = templates.text_of(operation.match.entry)
         entry.assign(from_plain(templates.key_at(operation.edit.key_of[operation.subject], position)))
 
-    def _replace(self, operation: Operation, entry: EditableValue) -> None:
+    def _replace(self, operation: InputOperation, entry: EditableValue) -> None:
         edit, old = operation.edit, operation.match.entry
         value = self._translation.old.values.reading(old).value
         if value is UNSET and (old.kind == "expression" or _could_equal(old, edit.old_value)):
@@ -94,7 +94,7 @@ class Reshaper:
         if value is not UNSET and same_value(value, edit.old_value):
             entry.assign(from_plain(edit.new_value))
 
-    def _wrap(self, _: Operation, entry: EditableValue) -> None:
+    def _wrap(self, _: InputOperation, entry: EditableValue) -> None:
         if entry.kind == "list" or self._resolves_to(entry, "list"):
             return
         if self._translation.old.values.reading(entry).is_set is not True:
@@ -105,7 +105,7 @@ class Reshaper:
         wrapper.children = [item]
         entry.assign(wrapper)
 
-    def _unwrap(self, _: Operation, entry: EditableValue) -> None:
+    def _unwrap(self, _: InputOperation, entry: EditableValue) -> None:
         if entry.kind != "list":
             raise UnfilledError(_NOT_WRITTEN_OUT)
         if len(entry.children) > 1:
@@ -122,7 +122,7 @@ def _could_equal(entry: EditableValue, literal: object) -> bool:
     return isinstance(literal, dict | list) and len(literal) == len(entry.children)
 
 
-def merge_defaults(operations: Iterable[Operation]) -> dict[EditableValue, str]:
+def merge_defaults(operations: Iterable[InputOperation]) -> dict[EditableValue, str]:
     """Changes the matched entries in place. Gives the defaults that could not be merged, each with what to do."""
     unmerged = {}
     for operation in operations:
@@ -132,7 +132,7 @@ def merge_defaults(operations: Iterable[Operation]) -> dict[EditableValue, str]:
     return unmerged
 
 
-def _merge(operation: Operation) -> str | None:
+def _merge(operation: InputOperation) -> str | None:
     defaults = operation.match.entry
     found = find(operation.scope, steps_of(operation.edit.into or ""))
     elements = [match.entry for match in found.matches]
@@ -159,7 +159,7 @@ def _is_opaque(entry: EditableValue) -> bool:
     return entry.kind != "object" or any(map(has_computed_key, entry.children))
 
 
-def split_elements(operations: Iterable[Operation]) -> list[EditableValue]:
+def split_elements(operations: Iterable[InputOperation]) -> list[EditableValue]:
     """Changes the matched maps in place, and gives the elements that it made."""
     made = []
     for operation in operations:

@@ -51,54 +51,6 @@ class PlanContext(Struct, frozen=True):
     """The workspace is added by this pull request in a way that the code does not show, such as in `atlantis.yaml`."""
 
 
-def labels_of(modules: Modules) -> tuple[str, ...]:
-    return tuple(step.label for step in modules)
-
-
-def keys_of(modules: Modules) -> tuple[Key, ...]:
-    return tuple(step.key for step in modules)
-
-
-class CallInstances:
-    def __init__(self, config: Configuration, workspace: Workspace, call: ModuleCall) -> None:
-        self.call = call
-        self.paths = frozenset(label_paths(config, workspace.directory, call))
-        """Empty when the workspace does not reach the call."""
-        self._config = config
-        self._workspace = workspace
-        self._truths: dict[tuple[str, Modules | None], Truth] = {}
-
-    @cached_property
-    def instances(self) -> tuple[Instance, ...]:
-        return instances(self._config, self._workspace, self.call)
-
-    @cached_property
-    def known(self) -> dict[Modules, Instance]:
-        """The instances whose keys the code shows."""
-        return {instance.modules: instance for instance in self.instances if not instance.unknown_keys}
-
-    @cached_property
-    def live_paths(self) -> frozenset[tuple[str, ...]]:
-        """The paths at which the call is not known to be switched off."""
-        return frozenset(labels_of(instance.modules) for instance in self.instances)
-
-    @cached_property
-    def open_paths(self) -> frozenset[tuple[str, ...]]:
-        """The paths at which the code does not show how many instances there are."""
-        return frozenset(labels_of(instance.modules) for instance in self.instances if instance.unknown_keys)
-
-    def holds(self, condition: Condition | None, modules: Modules | None) -> Truth:
-        """In one instance or, if the code shows no such instance, alike in all of them."""
-        if condition is None:
-            return True
-        key = (condition.cache_key, modules if modules in self.known else None)
-        if key not in self._truths:
-            instances = self.instances if key[1] is None else [self.known[key[1]]]
-            truths = {condition_holds(condition, self._config, instance) for instance in instances}
-            self._truths[key] = truths.pop() if len(truths) == 1 else None
-        return self._truths[key]
-
-
 class MigratedCall:
     def __init__(self, migration: Migration, context: PlanContext) -> None:
         self.migration = migration
@@ -172,8 +124,8 @@ class MigratedCall:
         """Those that the code has and a plan does not show. For keys that are not known, one with none stands in."""
         missing = []
         for path in sorted(self.paths or self.old_paths):
-            here = {modules for modules in seen if labels_of(modules) == path}
-            foretold = [modules for modules in self._new.known if labels_of(modules) == path]
+            here = {modules for modules in seen if _labels_of(modules) == path}
+            foretold = [modules for modules in self._new.known if _labels_of(modules) == path]
             # A key that the code does not foretell means that the workspace sets variables out of our sight.
             if foretold and here.issubset((*foretold, *self._old.known)):
                 missing += [modules for modules in foretold if modules not in here]
@@ -185,13 +137,13 @@ class MigratedCall:
         """Whether the code shows that the instance had nothing in the state before this change."""
         if self.in_new_workspace or self._was_idle(modules):
             return True
-        path = labels_of(modules)
+        path = _labels_of(modules)
         is_added = modules in self._new.known and modules not in self._old.known
         return is_added and path in self.old_paths and path not in self._old.open_paths
 
     def is_off(self, modules: Modules) -> bool:
         """Whether it was switched off before the change, and still is."""
-        path = labels_of(modules)
+        path = _labels_of(modules)
         was_on = path in self._old.live_paths if path in self.old_paths else bool(self._old.live_paths)
         is_on = path in self._new.live_paths
         return (not is_on and (self.in_new_workspace or not was_on)) or self._was_idle(modules)
@@ -201,7 +153,7 @@ class MigratedCall:
         return modules in self._new.known and (off_when is None or self.holds(off_when, modules) is False)
 
     def has_lost_its_label(self, modules: Modules) -> bool:
-        return labels_of(modules) not in self.paths
+        return _labels_of(modules) not in self.paths
 
     def lacks_moved_blocks(self, modules: Modules) -> bool:
         """Whether one of the recipe's moves has no block next to the call, for this instance."""
@@ -247,6 +199,54 @@ def migrated_calls(context: PlanContext) -> list[MigratedCall]:
             path for path in call.paths if owners.setdefault((call.migration.new, path), call) is call
         )
     return [call for call in calls if call.paths or call.old_paths]
+
+
+def _labels_of(modules: Modules) -> tuple[str, ...]:
+    return tuple(step.label for step in modules)
+
+
+def keys_of(modules: Modules) -> tuple[Key, ...]:
+    return tuple(step.key for step in modules)
+
+
+class CallInstances:
+    def __init__(self, config: Configuration, workspace: Workspace, call: ModuleCall) -> None:
+        self.call = call
+        self.paths = frozenset(label_paths(config, workspace.directory, call))
+        """Empty when the workspace does not reach the call."""
+        self._config = config
+        self._workspace = workspace
+        self._truths: dict[tuple[str, Modules | None], Truth] = {}
+
+    @cached_property
+    def instances(self) -> tuple[Instance, ...]:
+        return instances(self._config, self._workspace, self.call)
+
+    @cached_property
+    def known(self) -> dict[Modules, Instance]:
+        """The instances whose keys the code shows."""
+        return {instance.modules: instance for instance in self.instances if not instance.unknown_keys}
+
+    @cached_property
+    def live_paths(self) -> frozenset[tuple[str, ...]]:
+        """The paths at which the call is not known to be switched off."""
+        return frozenset(_labels_of(instance.modules) for instance in self.instances)
+
+    @cached_property
+    def open_paths(self) -> frozenset[tuple[str, ...]]:
+        """The paths at which the code does not show how many instances there are."""
+        return frozenset(_labels_of(instance.modules) for instance in self.instances if instance.unknown_keys)
+
+    def holds(self, condition: Condition | None, modules: Modules | None) -> Truth:
+        """In one instance or, if the code shows no such instance, alike in all of them."""
+        if condition is None:
+            return True
+        key = (condition.cache_key, modules if modules in self.known else None)
+        if key not in self._truths:
+            instances = self.instances if key[1] is None else [self.known[key[1]]]
+            truths = {condition_holds(condition, self._config, instance) for instance in instances}
+            self._truths[key] = truths.pop() if len(truths) == 1 else None
+        return self._truths[key]
 
 
 def _is_call(plan: Plan, name: str, call: ModuleCall) -> bool:

@@ -12,18 +12,6 @@ from bot.terraform.plans.model import Change, Plan
 from bot.verdict.call import MigratedCall, Modules
 
 
-class Noise:
-    """`*` is any text and brackets are themselves. A glob also covers every instance, and all that is in a module."""
-
-    def __init__(self, globs: Iterable[str]) -> None:
-        literal = [re.sub(r"[\[?]", r"[\g<0>]", glob) for glob in globs]
-        patterns = [translate(glob + ending) for glob in literal for ending in ("", "[[]*", ".*")]
-        self._pattern = re.compile("|".join(patterns)) if patterns else None
-
-    def covers(self, address: str) -> bool:
-        return self._pattern is not None and self._pattern.match(address) is not None
-
-
 class AddressInCall(Struct, frozen=True):
     """Where an address is in a call."""
 
@@ -81,7 +69,7 @@ class PlannedInstance:
 
 class ChangesByCall:
     def __init__(self, plan: Plan, calls: Sequence[MigratedCall], ignore: Iterable[str] = ()) -> None:
-        self._noise = Noise(ignore)
+        self._noise = _Noise(ignore)
         self._calls_at: dict[tuple[str, ...], list[MigratedCall]] = {}
         for call in calls:
             self._index(call, call.paths)
@@ -158,3 +146,15 @@ class ChangesByCall:
         seen = [modules for owner, modules in self._instances if owner is call]
         for modules in call.unseen_instances(seen):
             self._instance(call, modules)
+
+
+class _Noise:
+    """`*` is any text and brackets are themselves. A glob also covers every instance, and all that is in a module."""
+
+    def __init__(self, globs: Iterable[str]) -> None:
+        literal = [re.sub(r"[\[?]", r"[\g<0>]", glob) for glob in globs]
+        patterns = [translate(glob + ending) for glob in literal for ending in ("", "[[]*", ".*")]
+        self._pattern = re.compile("|".join(patterns)) if patterns else None
+
+    def covers(self, address: str) -> bool:
+        return self._pattern is not None and self._pattern.match(address) is not None

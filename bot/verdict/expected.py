@@ -46,8 +46,8 @@ def exceptions_naming(located: LocatedChange) -> list[StopException]:
 
 
 def rows_at(located: LocatedChange) -> list[Expectation]:
-    """The rows for its address that the old call's inputs leave standing."""
-    return [row for row in _rows_naming(located) if _stands(row, located.origin)]
+    """The rows for its address that the old call's inputs do not rule out."""
+    return [row for row in _rows_naming(located) if _may_apply(row, located.origin)]
 
 
 def doubtful_rows(located: LocatedChange) -> list[Expectation]:
@@ -86,15 +86,6 @@ def in_order(located: LocatedChange, row: Expectation) -> bool:
     if row.order is None or "replace" not in verbs(change):
         return True
     return change.order_known and (change.actions[0] == "create") == (row.order == "create-first")
-
-
-def _rows_naming(located: LocatedChange) -> list[Expectation]:
-    return located.location.call.rulebook.rows.find(located.location.relative)
-
-
-def _stands(row: Expectation, location: AddressInCall) -> bool:
-    truth = location.call.holds(row.when, location.modules)
-    return not any(action in _REMOVALS for action in row.actions) if truth is None else truth
 
 
 def expected_rows(call: MigratedCall, instances: Sequence[PlannedInstance]) -> list[ExpectedRow]:
@@ -142,3 +133,12 @@ def _missing(instance: PlannedInstance, row: Expectation, looks_targeted: bool) 
         if looks_targeted
         else row.why,
     )
+
+
+def _rows_naming(located: LocatedChange) -> list[Expectation]:
+    return located.location.call.rulebook.rows.find(located.location.relative)
+
+
+def _may_apply(row: Expectation, location: AddressInCall) -> bool:
+    truth = location.call.holds(row.when, location.modules)
+    return not any(action in _REMOVALS for action in row.actions) if truth is None else truth

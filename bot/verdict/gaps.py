@@ -22,7 +22,7 @@ _INIT = "Run `terraform init -upgrade`, then plan again."
 _UPGRADE = "Allow the provider that the new module needs, run `terraform init -upgrade`, and commit the lock file."
 _VALIDATION = "The module rejects this value. Check the translated inputs for a combination that it does not allow."
 
-# By the start of the error's title, in lower case: what it means here, and whether translating again mends it.
+# By the start of the error's title, in lower case: what it means here, and whether translating again fixes it.
 _EXPLANATIONS: dict[str, tuple[str, bool]] = {
     "ambiguous move statements": (
         "Two `moved` blocks share a `from` or a `to`. The new module has blocks of its own, and yours must end where "

@@ -1,4 +1,4 @@
-"""The new call beside the translation of the old one. A plan cannot show most of what is lost here."""
+"""Compares the new call with the translation of the old one. A plan cannot show most of what a call loses."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -12,6 +12,7 @@ from bot.terraform.configuration import Configuration
 from bot.terraform.hcl.editing import EditableValue
 from bot.terraform.module import ModuleCall
 from bot.translation.differences import Difference, differences
+from bot.translation.expected_call import translate_with_callers_keys
 from bot.translation.follow_ups import (
     feature_warning,
     features_switched_on,
@@ -23,7 +24,6 @@ from bot.translation.follow_ups import (
 from bot.translation.inputs import Inputs, holds_for, inputs_in
 from bot.translation.matching import Problem
 from bot.translation.paths import covers, path_of
-from bot.translation.translate import translate_with_callers_keys
 from bot.workspaces.instances import Instance, instances, label_paths
 from bot.workspaces.workspace import Workspace
 
@@ -45,7 +45,7 @@ def call_findings(
         OutputRewriter(each.new.label, link, reused_too=True)
         for each in others
         if each.recipe.outputs and each.new.directory == migration.new.directory
-        for link in _comparison(each, before, after, workspace).expectation.links
+        for link in _comparison(each, before, after, workspace).expected_call.links
     ]
     return _comparison(migration, before, after, workspace).findings(rewriters)
 
@@ -54,7 +54,7 @@ def expected_moves(
     migration: Migration, before: Configuration, after: Configuration, workspace: Workspace
 ) -> tuple[tuple[str, str], ...]:
     """`from` and `to`, relative to the call, with the caller's own keys."""
-    return tuple(state_changes(_comparison(migration, before, after, workspace).expectation).moves)
+    return tuple(state_changes(_comparison(migration, before, after, workspace).expected_call).moves)
 
 
 def condition_holds(condition: Condition | None, config: Configuration, instance: Instance) -> Truth:
@@ -86,7 +86,7 @@ class _Comparison:
         self._after = after
         self._workspace = workspace
         self._new = _resolved(after, migration.new, workspace)
-        self.expectation = translate_with_callers_keys(
+        self.expected_call = translate_with_callers_keys(
             _resolved(before, migration.old, workspace), migration.recipe, self._new.root
         )
         labels = next(iter(label_paths(after, workspace.directory, migration.new)), (migration.new.label,))
@@ -102,7 +102,7 @@ class _Comparison:
 
     @cached_property
     def _differences(self) -> list[Difference]:
-        return [each for each in differences(self.expectation, self._new) if not self._is_excused(each)]
+        return [each for each in differences(self.expected_call, self._new) if not self._is_excused(each)]
 
     def _only_follows_outputs(self, difference: Difference, rewriters: Sequence[OutputRewriter]) -> bool:
         if difference.kind != "unclear" or not (rewriters and difference.expected and difference.actual):
@@ -118,7 +118,7 @@ class _Comparison:
         return tuple(self._features_and_problems())
 
     def _features_and_problems(self) -> Iterator[Finding]:
-        for feature in features_switched_on(self.expectation, self._new):
+        for feature in features_switched_on(self.expected_call, self._new):
             paths = [path for _, path in feature.when.inputs()] if feature.when else []
             yield self._finding("feature", paths[0], feature_warning(feature))
         for problem in self._problems():
@@ -126,18 +126,18 @@ class _Comparison:
 
     def _problems(self) -> Iterator[Problem]:
         old, new = self._migration.old, self._migration.new
-        for problem in self.expectation.problems:
+        for problem in self.expected_call.problems:
             # Terraform refuses an unknown input itself; Terragrunt passes over it in silence.
             is_silent = new.is_unit and problem.about in new.inputs and problem.about not in new.written_in
             if problem.action != "unknown-input" or is_silent:
                 yield problem
         if doubts := " ".join(dict.fromkeys((*old.doubts, *new.doubts))):
             yield Problem("unread-inputs", "inputs", f"Stopbox cannot compare all of this call's inputs. {doubts}")
-        changes = state_changes(self.expectation)
+        changes = state_changes(self.expected_call)
         yield from changes.problems
         yield from missing_imports(changes, self._after, self._workspace.directory)
-        yield from open_steps(self.expectation, self._new)
-        yield from rejections(self.expectation, self._new)
+        yield from open_steps(self.expected_call, self._new)
+        yield from rejections(self.expected_call, self._new)
 
     def _is_excused(self, difference: Difference) -> bool:
         recipe = self.recipe
@@ -154,7 +154,7 @@ class _Comparison:
 
     def _paths_with_their_own_rule(self) -> Iterator[str]:
         recipe = self.recipe
-        sides: dict[Side, Inputs] = {"old": self.expectation.links[0].old, "new": self._new}
+        sides: dict[Side, Inputs] = {"old": self.expected_call.links[0].old, "new": self._new}
         switches = [feature.when for feature in recipe.later if holds_for(feature.when, sides) is not None]
         yield from recipe.may_add
         for condition in filter(None, (*switches, *(step.done for step in recipe.steps))):
@@ -170,7 +170,7 @@ def _resolved(config: Configuration, call: ModuleCall, workspace: Workspace) -> 
 
 
 def _describe(difference: Difference, call: ModuleCall) -> tuple[str, bool]:
-    """The message, and whether translating again would mend it."""
+    """The message, and whether translating again would fix it."""
     path, old_path = difference.path, difference.old_path
     source = f"the old call's `{old_path}`" if old_path else "what the recipe writes there"
     match difference.kind:
@@ -185,8 +185,8 @@ def _describe(difference: Difference, call: ModuleCall) -> tuple[str, bool]:
             return f"`{written}` looks like a misspelling of `{path}`. An unknown key is dropped in silence.", True
         case "left-over":
             silent = call.is_unit or "." in path
-            fate = "It is ignored in silence" if silent else "Terraform will refuse it"
-            return f"`{path}` is an input of the old module only. {fate}.", True
+            consequence = "It is ignored in silence" if silent else "Terraform will refuse it"
+            return f"`{path}` is an input of the old module only. {consequence}.", True
         case "changed":
             return f"`{path}` differs from {source}.", False
         case "added":

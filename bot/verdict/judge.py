@@ -26,6 +26,46 @@ _GOES_BACK = "That is the cost of going back to the old module."
 _CLEANUP = "A clean-up's plan must leave the module alone. This workspace may not have applied all of the migration."
 
 
+def judge(plan: Plan | None, context: PlanContext) -> Judgement:
+    """With no plan, gives only what the code shows, and the expected rows."""
+    calls = migrated_calls(context)
+    reverted = [call for call in (MigratedCall(revert, context) for revert in context.reverts) if call.paths]
+    from_code = [revert_finding(call.migration) for call in reverted]
+    # A new workspace has no input to lose. But a variable file that is only renamed or generated looks new too.
+    has_state = plan is not None and not plan.starts_from_nothing
+    from_code += [finding for call in calls if has_state or not call.has_new_values for finding in call.call_findings]
+    if plan is None:
+        rows = [row for call in calls for row in expected_rows(call, ())]
+        return Judgement(_worst_first(from_code), rows=tuple(dict.fromkeys(rows)))
+    return merged([_Judge(plan, context, calls, reverted).judgement(), Judgement(tuple(from_code))])
+
+
+def instance_keys(plan: Plan, context: PlanContext) -> dict[tuple[str, str], tuple[Key, ...]]:
+    """The keys that a plan shows for each call with `count` or `for_each`, by the new call's directory and label."""
+    keys: dict[tuple[str, str], dict[Key, None]] = {}
+    for instance in ChangesByCall(plan, migrated_calls(context)).instances:
+        key = instance.modules[-1].key if instance.modules else None
+        if key is not None and (instance.changes or instance.unchanged or instance.unplanned):
+            call = instance.call.migration.new
+            keys.setdefault((call.directory, call.label), {})[key] = None
+    return {call: tuple(found) for call, found in keys.items()}
+
+
+def merged(judgements: Sequence[Judgement]) -> Judgement:
+    """All that several judgements of one plan say, with the effect of the first."""
+    return Judgement(
+        _worst_first(finding for each in judgements for finding in each.findings),
+        judgements[0].effect,
+        tuple(dict.fromkeys(row for each in judgements for row in each.rows)),
+        tuple(dict.fromkeys(note for each in judgements for note in each.notes)),
+        tuple(dict.fromkeys(block for each in judgements for block in each.moved_blocks)),
+    )
+
+
+def _worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    return tuple(sorted(distinct(findings), key=lambda finding: WORST_FIRST.index(finding.kind)))
+
+
 class _Judge:
     def __init__(
         self, plan: Plan, context: PlanContext, calls: Sequence[MigratedCall], reverted: Sequence[MigratedCall]
@@ -68,8 +108,8 @@ class _Judge:
     def _judge_gaps(self) -> None:
         plan, context = self._plan, self._context
         gaps = gap_findings(plan, [call.recipe for call in self._calls])
-        is_with_recipe = any(call.has_recipe for call in self._calls)
-        if is_with_recipe or context.require_plan or context.purpose == "cleanup" or context.removed_moves:
+        has_recipe = any(call.has_recipe for call in self._calls)
+        if has_recipe or context.require_plan or context.purpose == "cleanup" or context.removed_moves:
             self._findings += gaps
         else:
             self._notes += [gap.message for gap in gaps]
@@ -111,7 +151,7 @@ class _Judge:
         if state is InstanceState.EMPTY_STATE:
             # Beside instances that have a state, it is one that the other pull request adds.
             return self._context.migrated or instance.call in self._calls_with_state
-        return state is InstanceState.SETTLED or (state is InstanceState.CONTINUES and self._context.migrated)
+        return state is InstanceState.ALREADY_MIGRATED or (state is InstanceState.CONTINUES and self._context.migrated)
 
     def _judge_by_recipe(self, instance: PlannedInstance, state: InstanceState) -> None:
         if self._is_rebuilt(instance, state):
@@ -134,7 +174,7 @@ class _Judge:
             self._doubt(instance, state)
         elif state is InstanceState.OFF:
             self._notes.append(f"The code has {self._by_call.name(instance)} switched off here.")
-        elif state is InstanceState.SETTLED and not instance.changes and self._plan.complete:
+        elif state is InstanceState.ALREADY_MIGRATED and not instance.changes and self._plan.complete:
             self._notes.append(f"Nothing is left of the migration of {self._by_call.name(instance)}.")
         elif self._is_first_apply(instance, state):
             self._findings += missing_rows(instance, starts=state is InstanceState.STARTS)
@@ -167,43 +207,3 @@ class _Judge:
         ) and self._plan.starts_from_nothing:
             changes = [located for located in changes if located.change.actions != ("create",)]
         self._actions.judge_outside(changes, self._strict[0].rulebook)
-
-
-def judge(plan: Plan | None, context: PlanContext) -> Judgement:
-    """With no plan, gives only what the code shows, and the expected rows."""
-    calls = migrated_calls(context)
-    reverted = [call for call in (MigratedCall(revert, context) for revert in context.reverts) if call.paths]
-    from_code = [revert_finding(call.migration) for call in reverted]
-    # A new workspace has no input to lose. But a variable file that is only renamed or generated looks new too.
-    has_state = plan is not None and not plan.starts_from_nothing
-    from_code += [finding for call in calls if has_state or not call.has_new_values for finding in call.call_findings]
-    if plan is None:
-        rows = [row for call in calls for row in expected_rows(call, ())]
-        return Judgement(_worst_first(from_code), rows=tuple(dict.fromkeys(rows)))
-    return merged([_Judge(plan, context, calls, reverted).judgement(), Judgement(tuple(from_code))])
-
-
-def instance_keys(plan: Plan, context: PlanContext) -> dict[tuple[str, str], tuple[Key, ...]]:
-    """The keys that a plan shows for each call with `count` or `for_each`, by the new call's directory and label."""
-    keys: dict[tuple[str, str], dict[Key, None]] = {}
-    for instance in ChangesByCall(plan, migrated_calls(context)).instances:
-        key = instance.modules[-1].key if instance.modules else None
-        if key is not None and (instance.changes or instance.unchanged or instance.unplanned):
-            call = instance.call.migration.new
-            keys.setdefault((call.directory, call.label), {})[key] = None
-    return {call: tuple(found) for call, found in keys.items()}
-
-
-def merged(judgements: Sequence[Judgement]) -> Judgement:
-    """All that several judgements of one plan say, with the trace of the first."""
-    return Judgement(
-        _worst_first(finding for each in judgements for finding in each.findings),
-        judgements[0].effect,
-        tuple(dict.fromkeys(row for each in judgements for row in each.rows)),
-        tuple(dict.fromkeys(note for each in judgements for note in each.notes)),
-        tuple(dict.fromkeys(block for each in judgements for block in each.moved_blocks)),
-    )
-
-
-def _worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    return tuple(sorted(distinct(findings), key=lambda finding: WORST_FIRST.index(finding.kind)))

@@ -17,7 +17,7 @@ class InstanceState(Enum):
     """The state still has the old module's addresses, and the plan leaves them."""
     CONTINUES = auto()
     """The plan does what is left of the migration, or all of one that renames nothing."""
-    SETTLED = auto()
+    ALREADY_MIGRATED = auto()
     """The state has been through the migration, and nothing of it is left."""
     UNDOES = auto()
     OLD_CODE = auto()
@@ -28,6 +28,9 @@ class InstanceState(Enum):
     OFF = auto()
     SILENT = auto()
     """Nothing tells."""
+
+
+_UNDER_WAY = {InstanceState.STARTS, InstanceState.CONTINUES, InstanceState.NEW}
 
 
 def state_of(instance: PlannedInstance, plan: Plan, context: PlanContext) -> InstanceState:
@@ -48,7 +51,7 @@ def state_of(instance: PlannedInstance, plan: Plan, context: PlanContext) -> Ins
     if any(not is_noise(located) or _may_be_left_over(located) for located in instance.changes):
         return _state_with_changes(instance, context, known_new)
     if known_new:
-        return InstanceState.SETTLED
+        return InstanceState.ALREADY_MIGRATED
     return (
         InstanceState.OFF if not instance.unchanged and instance.call.is_off(instance.modules) else InstanceState.SILENT
     )
@@ -63,7 +66,11 @@ def _state_with_changes(instance: PlannedInstance, context: PlanContext, known_n
         return InstanceState.SILENT
     if any(_may_be_left_over(located) for located in changes):
         return InstanceState.CONTINUES
-    return InstanceState.SETTLED if context.migrated or context.purpose != "migration" else InstanceState.CONTINUES
+    return (
+        InstanceState.ALREADY_MIGRATED
+        if context.migrated or context.purpose != "migration"
+        else InstanceState.CONTINUES
+    )
 
 
 def _undoes(instance: PlannedInstance, old_source: bool) -> bool:
@@ -143,9 +150,6 @@ def _removes(located: LocatedChange) -> bool:
     return located.change.actions in (("delete",), ("forget",))
 
 
-_UNDER_WAY = {InstanceState.STARTS, InstanceState.CONTINUES, InstanceState.NEW}
-
-
 def effect_of(
     plan: Plan, by_call: ChangesByCall, states: Mapping[PlannedInstance, InstanceState], context: PlanContext
 ) -> PlanEffect:
@@ -153,16 +157,16 @@ def effect_of(
     if InstanceState.UNDOES in seen:
         return "undoes"
     if seen & _UNDER_WAY:
-        return "migrates" if seen <= {*_UNDER_WAY, InstanceState.SETTLED, InstanceState.OFF} else "none"
+        return "migrates" if seen <= {*_UNDER_WAY, InstanceState.ALREADY_MIGRATED, InstanceState.OFF} else "none"
     if not states or not _shows_that_nothing_moves(plan):
         return "none"
-    if InstanceState.SETTLED in seen and seen <= {InstanceState.SETTLED, InstanceState.OFF}:
+    if InstanceState.ALREADY_MIGRATED in seen and seen <= {InstanceState.ALREADY_MIGRATED, InstanceState.OFF}:
         return "already migrated"
-    # The commit of a bystander or a clean-up is known to have the new module, so there an empty plan is proof enough.
+    # Another pull request or a clean-up is known to have the new module, so there an empty plan is proof enough.
     is_proof = context.purpose != "migration" and _is_empty(by_call) and not _is_of_another_state(plan, states)
     return (
         "already migrated"
-        if is_proof and seen <= {InstanceState.SETTLED, InstanceState.OFF, InstanceState.SILENT}
+        if is_proof and seen <= {InstanceState.ALREADY_MIGRATED, InstanceState.OFF, InstanceState.SILENT}
         else "none"
     )
 

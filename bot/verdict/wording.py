@@ -1,4 +1,4 @@
-"""Words for what a plan does."""
+"""Words for what a plan does to one address."""
 
 from functools import lru_cache
 

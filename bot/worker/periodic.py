@@ -37,7 +37,7 @@ class PeriodicTasks:
             _log.info("pruned", extra={"rows": self.store.prune(timedelta(days=self.keep_days))})
 
     def sweep(self) -> None:
-        """Ask for a look at every repository, which mends whatever lost events have left behind."""
+        """Enqueue a job for every repository, which repairs whatever lost events have left behind."""
         served = {(forge.name, forge.host) for forge in self.forges}
         repos = [repo for repo in self.store.repos.all() if (repo.ref.forge, repo.ref.host) in served]
         self._enqueue_spread_out(repos)

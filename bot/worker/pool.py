@@ -1,4 +1,4 @@
-"""A process's worker: huey's threads that run jobs, and the timers that renew leases and do the chores."""
+"""A process's worker: huey's threads that run jobs, and the timers that renew leases and run the periodic tasks."""
 
 import logging
 import threading
@@ -19,26 +19,26 @@ _log = logging.getLogger(__name__)
 
 
 class Pool:
-    def __init__(self, runner: Runner, queue: Queue, chores: PeriodicTasks, *, stop_seconds: float = 10) -> None:
+    def __init__(self, runner: Runner, queue: Queue, periodic: PeriodicTasks, *, stop_seconds: float = 10) -> None:
         self._runner = runner
         self._queue = queue
-        self._chores = chores
+        self._periodic = periodic
         self.stop_seconds = stop_seconds
         self._stopping = threading.Event()
         self._stopped = threading.Event()
-        self._unprompted_look = threading.Event()
+        self._poll_is_due = threading.Event()
 
     def start(self) -> None:
         self._queue.on_wake = self._work
-        beat = min(_LONGEST_BEAT_SECONDS, self._runner.lease_seconds / 4, self._chores.sweep_seconds / 2)
+        beat = min(_LONGEST_BEAT_SECONDS, self._runner.lease_seconds / 4, self._periodic.sweep_seconds / 2)
         scheduler = Scheduler(self._queue.huey, self._stopping, interval=1, periodic=False)
         loops: list[Callable[[], None]] = [
             *[self._consume] * self._runner.threads,
             partial(_repeat, scheduler.loop, 0, self._stopping),
             partial(_repeat, self._runner.renew_leases, beat, self._stopped),
-            partial(_repeat, self._chores.run_due, beat, self._stopping),
+            partial(_repeat, self._periodic.run_due, beat, self._stopping),
             # Finds what no task announces: an expired lease, a long delay, and everything while the queue is down.
-            partial(_repeat, self._unprompted_look.set, beat, self._stopping),
+            partial(_repeat, self._poll_is_due.set, beat, self._stopping),
         ]
         for loop in loops:
             threading.Thread(target=loop, daemon=True).start()
@@ -60,8 +60,8 @@ class Pool:
         pause = 1 if self._queue.huey.storage.blocking else _SQLITE_POLL_SECONDS
         worker = Worker(self._queue.huey, self._stopping, default_delay=pause, max_delay=pause, backoff=1)
         while not self._stopping.is_set():
-            if self._unprompted_look.is_set():
-                self._unprompted_look.clear()
+            if self._poll_is_due.is_set():
+                self._poll_is_due.clear()
                 self._work()
             worker.loop()
 

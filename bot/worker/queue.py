@@ -18,7 +18,7 @@ from bot.store.connection import Database
 _NAME = "stopbox"
 _BURST_SECONDS = 0.02
 _LONGEST_SCHEDULE_SECONDS = 600
-"""A job with a longer delay is left to the workers' own regular look."""
+"""A job with a longer delay is left to the workers' own polling."""
 _log = logging.getLogger(__name__)
 
 
@@ -27,12 +27,12 @@ class Queue:
         """On Redis if there is a URL, and otherwise beside the store's tables."""
         self.huey = _on_redis(redis_url) if redis_url else _beside(database)
         self.on_wake: Callable[[], None] = lambda: None
-        self._look = self.huey.task(name="look")(lambda: self.on_wake())
+        self._wake_task = self.huey.task(name="look")(lambda: self.on_wake())
         self._sender = ThreadPoolExecutor(1, thread_name_prefix="queue")
         self._unsent: set[float] = set()
 
     def wake(self, delay: float = 0) -> None:
-        """Have some worker look, in `delay` seconds. Never blocks and never raises, so a webhook may call it."""
+        """Wake some worker in `delay` seconds. Never blocks and never raises, so a webhook may call it."""
         if delay <= _LONGEST_SCHEDULE_SECONDS and delay not in self._unsent:
             self._unsent.add(delay)
             with suppress(RuntimeError):  # The interpreter is shutting down.
@@ -42,14 +42,14 @@ class Queue:
         self._unsent.discard(delay)
         try:
             if delay:
-                self.huey.add_schedule(self._look.s(delay=delay))
+                self.huey.add_schedule(self._wake_task.s(delay=delay))
             elif not self.huey.pending_count():
-                self._look()
+                self._wake_task()
         except Exception as error:
             _log.warning("queue not reached", extra={"cause": type(error).__name__})
             time.sleep(1)
         if not delay:
-            time.sleep(_BURST_SECONDS)  # So that a burst of marks shares one task.
+            time.sleep(_BURST_SECONDS)  # So that a burst of jobs shares one task.
 
 
 class _JsonMessages:

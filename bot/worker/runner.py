@@ -19,16 +19,12 @@ from bot.forges.errors import ConflictError, NotFoundError
 from bot.store.database import Store
 from bot.store.jobs import Lease
 
-PATIENCE = 7
+FAILURES_BEFORE_REPORT = 7
 """Failures in a row, over about a minute, after which an outage is worth a word."""
 
 _LONGEST_BACK_OFF_SECONDS = 300
 _LONGEST_RATE_LIMIT_SECONDS = 3600
 _NOT_FOUND_LIMIT = 12
-
-RunJob = Callable[[Job, Callable[[], None]], None]
-"""Does a job, and calls its second argument before each write to a forge."""
-ReportFailure = Callable[[Job, str], None]
 
 _MOST_DEATHS = 3
 _LONGEST_RUN_SECONDS = 1800
@@ -38,32 +34,9 @@ _RUN_TIME = Histogram("stopbox_job_run_seconds", "How long a run took.", ["kind"
 _WAIT_TIME = Histogram("stopbox_job_wait_seconds", "From due to started.", ["kind"], buckets=_BUCKETS)
 _log = logging.getLogger(__name__)
 
-
-class WorkerDiedError(StopboxError):
-    pass
-
-
-class RetryPlan(Struct, frozen=True):
-    outcome: Literal["unavailable", "refused", "crashed", "gone"]
-    back_off: float
-    report: str | None
-    at_least: float = 0
-
-
-def retry_plan(error: Exception, failures: int) -> RetryPlan:
-    # The jitter keeps the jobs of one outage from all coming back at once.
-    back_off = min(2 ** min(failures - 1, 16), _LONGEST_BACK_OFF_SECONDS) * random.uniform(0.8, 1)
-    if isinstance(error, UnavailableError | ConflictError):
-        asked = error.retry_after if isinstance(error, UnavailableError) else None
-        report = str(error) if failures >= PATIENCE else None
-        return RetryPlan("unavailable", back_off, report, min(asked or 0, _LONGEST_RATE_LIMIT_SECONDS))
-    if isinstance(error, NotFoundError) and failures >= _NOT_FOUND_LIMIT:
-        return RetryPlan("gone", 0, str(error))
-    if isinstance(error, WorkerDiedError):
-        return RetryPlan("crashed", back_off, str(error))
-    if isinstance(error, StopboxError):
-        return RetryPlan("refused", back_off, str(error))
-    return RetryPlan("crashed", back_off, f"an internal error ({type(error).__name__})")
+RunJob = Callable[[Job, Callable[[], None]], None]
+"""Does a job, and calls its second argument before each write to a forge."""
+ReportFailure = Callable[[Job, str], None]
 
 
 class LeaseLostError(BaseException):
@@ -131,14 +104,14 @@ class Runner:
     def hand_back(self) -> None:
         """Free the running jobs for another worker. Each run stops before its next write."""
         for lease in self._started.copy():
-            # A write that is under way may yet land. A worker that looked before then would make it a second time.
+            # A write that is under way may yet land. A worker that ran the job before then would make it a second time.
             self._store.jobs.hand_back(lease, rest=max(self._writing_until.get(lease, 0) - time.monotonic(), 0))
             _log.warning("job handed back", extra=_log_fields(lease))
 
     def _attempt(self, lease: Lease) -> str:
         try:
             if lease.deaths >= _MOST_DEATHS:
-                raise WorkerDiedError(f"its worker died {lease.deaths} times in a row, perhaps for lack of memory")
+                raise _WorkerDiedError(f"its worker died {lease.deaths} times in a row, perhaps for lack of memory")
             self._run(lease.job, partial(self._check, lease))
         except LeaseLostError:
             return "lease-lost"
@@ -159,7 +132,7 @@ class Runner:
 
     def _failed(self, lease: Lease, error: Exception) -> str:
         failures = lease.failures + lease.deaths + 1
-        treat = retry_plan(error, failures)
+        treat = _retry_plan(error, failures)
         level = logging.WARNING if isinstance(error, StopboxError) else logging.ERROR
         _log.log(level, "job failed", exc_info=error, extra={"failures": failures})
         if not self._has_time(lease):
@@ -193,3 +166,30 @@ def _log_fields(lease: Lease) -> dict[str, object]:
     if job.kind in ("pull", "queue"):
         return {**fields, "pull": f"{job.repo}#{job.subject.partition(':')[0]}"}
     return {**fields, "subject": job.subject or None}
+
+
+class _WorkerDiedError(StopboxError):
+    pass
+
+
+class _RetryPlan(Struct, frozen=True):
+    outcome: Literal["unavailable", "refused", "crashed", "gone"]
+    back_off: float
+    report: str | None
+    at_least: float = 0
+
+
+def _retry_plan(error: Exception, failures: int) -> _RetryPlan:
+    # The jitter keeps the jobs of one outage from all coming back at once.
+    back_off = min(2 ** min(failures - 1, 16), _LONGEST_BACK_OFF_SECONDS) * random.uniform(0.8, 1)
+    if isinstance(error, UnavailableError | ConflictError):
+        asked = error.retry_after if isinstance(error, UnavailableError) else None
+        report = str(error) if failures >= FAILURES_BEFORE_REPORT else None
+        return _RetryPlan("unavailable", back_off, report, min(asked or 0, _LONGEST_RATE_LIMIT_SECONDS))
+    if isinstance(error, NotFoundError) and failures >= _NOT_FOUND_LIMIT:
+        return _RetryPlan("gone", 0, str(error))
+    if isinstance(error, _WorkerDiedError):
+        return _RetryPlan("crashed", back_off, str(error))
+    if isinstance(error, StopboxError):
+        return _RetryPlan("refused", back_off, str(error))
+    return _RetryPlan("crashed", back_off, f"an internal error ({type(error).__name__})")

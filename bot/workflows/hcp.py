@@ -9,10 +9,9 @@ from bot.basics.errors import InputError, StopboxError, UnavailableError
 from bot.basics.refs import Job, Repo
 from bot.forges.errors import NotFoundError
 from bot.hcp.api import HcpRefusedError
-from bot.hcp.jobs import run_id_of
-from bot.hcp.naming import POSTER, Origin, origin_of, target_of
+from bot.hcp.jobs import run_id_of, unseal
+from bot.hcp.naming import POSTER, ConnectedRepo, connected_repo, target_of
 from bot.hcp.runs import call_back, read_finished_run
-from bot.hcp.sealing import unseal
 from bot.hcp.settings import Hcp
 from bot.hcp.webhooks import RunTask, WaitingTask
 from bot.policy.model import Mode
@@ -71,7 +70,7 @@ def _judge_task(services: Services, hcp: Hcp, waiting: WaitingTask) -> Answer:
         return Answer("pass", "Nothing is judged at this stage. Attach the task to post-plan or pre-apply.")
     if not task.vcs_repo_url:
         return Answer("pass", "Not judged: this run is of no commit. Use `stopbox upload plan` where it is started.")
-    repo = _find_repo(services, origin_of(task.vcs_repo_url))
+    repo = _find_repo(services, connected_repo(task.vcs_repo_url))
     if repo is None:
         return Answer("pass", "Not judged: Stopbox is not installed on this repository.")
     if task.commit is None:
@@ -133,7 +132,7 @@ def _fetch_plan(hcp: Hcp, url: str, token: str) -> Plan:
     return plans[0].plan
 
 
-def _find_repo(services: Services, origin: Origin) -> Repo | None:
+def _find_repo(services: Services, origin: ConnectedRepo) -> Repo | None:
     forge = next((forge for forge in services.forges if forge.host == origin.host), None)
     if forge is None:
         return None

@@ -28,39 +28,6 @@ def read_settings(config: Configuration, *names: str) -> YamlDocument | None:
     return YamlDocument(config.files.read(name), name) if name else None
 
 
-def expand_directory(config: Configuration, directory: str) -> list[str]:
-    """In these files, `*` stays within one part of a path and `**` does not."""
-    if not is_glob(directory):
-        return [directory]
-    found = [each for each in config.directories if matches(directory, each)]
-    return found if "**" in directory else [each for each in found if each.count("/") == directory.count("/")]
-
-
-def plans_branch(pattern: str, base_branch: str | None) -> bool:
-    """A pattern that could take Python's engine very long counts as a match, so that its project holds the check."""
-    repeats = sum(map(pattern.count, "*+{")) + pattern.count("?") // 4
-    if base_branch is None or _REPEATED_GROUP.search(pattern) or repeats > _MOST_REPEATS or "[:" in pattern:
-        return True
-    return re.search(pattern.replace(r"\z", r"\Z"), base_branch) is not None
-
-
-def var_files(steps: object, directory: str, variables: Mapping[str, str]) -> tuple[str, ...]:
-    """From the top of the repository. With a name that cannot be worked out, none: then any file may be passed."""
-    written = _FLAG.findall(" ".join(_words(steps)))
-    names = [_VARIABLE.sub(lambda found: variables.get(found[1], found[0]), name) for name in written]
-    if any("$" in name or name.startswith("/") for name in names):
-        return ()
-    return tuple(dict.fromkeys(join(directory, name) for name in names))
-
-
-def _words(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | tuple | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _words(item)
-
-
 class _AtlantisProject(Struct, frozen=True):
     dir: str
     workspace: str | None = None
@@ -86,7 +53,7 @@ def atlantis_workspaces(config: Configuration, base_branch: str | None) -> list[
     found = []
     for index, project in enumerate(file.projects or ()):
         planned = _plans(project, base_branch, document, index)
-        for directory in expand_directory(config, normalise_directory(project.dir)):
+        for directory in _expand_directory(config, normalise_directory(project.dir)):
             name = project.workspace or "default"
             workspace = Workspace(
                 directory,
@@ -102,7 +69,7 @@ def atlantis_workspaces(config: Configuration, base_branch: str | None) -> list[
 
 def _plans(project: _AtlantisProject, base_branch: str | None, document: YamlDocument, index: int) -> bool:
     try:
-        return plans_branch((project.branch or "").removeprefix("/").removesuffix("/"), base_branch)
+        return _plans_branch((project.branch or "").removeprefix("/").removesuffix("/"), base_branch)
     except re.error:
         raise document.error("`branch` is not a regular expression", "projects", index, "branch") from None
 
@@ -160,3 +127,36 @@ def _workspace(file: _DiggerFile, project: _DiggerProject, base_branch: str | No
         plan="pull-request" if planned else "after-merge",
         var_files=var_files(workflow.plan, directory, {"PROJECT_NAME": project.name or ""}) if workflow else (),
     )
+
+
+def _expand_directory(config: Configuration, directory: str) -> list[str]:
+    """In these files, `*` stays within one part of a path and `**` does not."""
+    if not is_glob(directory):
+        return [directory]
+    found = [each for each in config.directories if matches(directory, each)]
+    return found if "**" in directory else [each for each in found if each.count("/") == directory.count("/")]
+
+
+def _plans_branch(pattern: str, base_branch: str | None) -> bool:
+    """A pattern that could take Python's engine very long counts as a match, so that its project holds the check."""
+    repeats = sum(map(pattern.count, "*+{")) + pattern.count("?") // 4
+    if base_branch is None or _REPEATED_GROUP.search(pattern) or repeats > _MOST_REPEATS or "[:" in pattern:
+        return True
+    return re.search(pattern.replace(r"\z", r"\Z"), base_branch) is not None
+
+
+def var_files(steps: object, directory: str, variables: Mapping[str, str]) -> tuple[str, ...]:
+    """From the top of the repository. With a name that cannot be worked out, none: then any file may be passed."""
+    written = _FLAG.findall(" ".join(_words(steps)))
+    names = [_VARIABLE.sub(lambda found: variables.get(found[1], found[0]), name) for name in written]
+    if any("$" in name or name.startswith("/") for name in names):
+        return ()
+    return tuple(dict.fromkeys(join(directory, name) for name in names))
+
+
+def _words(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | tuple | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _words(item)

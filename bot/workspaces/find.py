@@ -23,49 +23,6 @@ _ENVIRONMENTS = re.compile(r"envs?|environments?|live|stacks?|accounts?|stages?|
 _ENVIRONMENT = re.compile(r"(.*[-_])?(prod|production|prd|staging|stage|stg|dev|development|qa|uat|live)([-_].*)?")
 
 
-def is_root(config: Configuration, directory: str) -> bool:
-    module = config.module(directory)
-    callers = config.callers(directory)
-    if config.unit(directory):
-        return not any(_SAMPLE.fullmatch(part) for part in directory.lower().split("/"))
-    if not module.files:
-        return False
-    if module.has_backend:
-        # A module that Terragrunt runs often has an empty `backend` block for it to fill in.
-        return not any(call.is_unit for call in callers)
-    if _is_sample(config, directory) or any(_is_applied_elsewhere(config, call.directory) for call in callers):
-        return False
-    looks_applied = module.configures_providers or bool(automatic_files(config.files, directory))
-    is_library = bool(callers) or any(_LIBRARY.fullmatch(part) for part in directory.lower().split("/")[:-1])
-    return looks_applied or not is_library
-
-
-def _is_applied_elsewhere(config: Configuration, caller: str) -> bool:
-    return not _is_sample(config, caller) or config.module(caller).has_backend
-
-
-def _is_sample(config: Configuration, directory: str) -> bool:
-    """An example or a test fixture. A folder called `test` may just as well be an environment."""
-    path = "."
-    for part in directory.split("/"):
-        path = join(path, part)
-        if _SAMPLE.fullmatch(part.lower()) or (part.lower() == "test" and not _is_environment(config, path)):
-            return True
-    return False
-
-
-def _is_environment(config: Configuration, path: str) -> bool:
-    parent = directory_of(path)
-    if any(_ENVIRONMENTS.fullmatch(part) for part in parent.lower().split("/")):
-        return True
-    below = (each.removeprefix(f"{parent}/") for each in config.directories if is_within(each, parent))
-    if any(_ENVIRONMENT.fullmatch(each.partition("/")[0].lower()) for each in below):
-        return True
-    # Tests lie beside the code that they test, or at the top of a repository of modules.
-    beside_code = parent in config.directories or _LIBRARY.fullmatch(name_of(directory_of(parent)))
-    return not beside_code and parent != "."
-
-
 def find_workspaces(
     config: Configuration,
     directories: Iterable[str],
@@ -100,7 +57,7 @@ def find_workspaces(
         here = _with_remote(here, remote[directory], config.module(directory).remote_workspace)
         here = _with_settings(here, directory, own_settings)
         here = _with_posted(_configured(here, own_settings, drop=False), directory, posted[directory])
-        if not here and is_root(config, directory):
+        if not here and _is_root(config, directory):
             here = [Workspace(directory)]
         found += _configured(_with_other_names(config, here, endings), own_settings, drop=True)
     return tuple(sorted(found, key=lambda workspace: workspace.id))
@@ -123,7 +80,7 @@ def _declared_at_base(base: Configuration | None, base_branch: str | None) -> di
     try:
         return _by_directory(_declared(base, base_branch) if base else ())
     except InputError:
-        # No tool could read it either, and the pull request that mends it must be able to merge.
+        # No tool could read it either, and the pull request that repairs it must be able to merge.
         return _by_directory(())
 
 
@@ -237,3 +194,46 @@ def _fits(setting: WorkspaceSetting, workspace: Workspace) -> bool:
 
 def _with_aliases(workspace: Workspace, *aliases: str | None) -> Workspace:
     return replace(workspace, aliases=tuple(dict.fromkeys((*workspace.aliases, *filter(None, aliases)))))
+
+
+def _is_root(config: Configuration, directory: str) -> bool:
+    module = config.module(directory)
+    callers = config.callers(directory)
+    if config.unit(directory):
+        return not any(_SAMPLE.fullmatch(part) for part in directory.lower().split("/"))
+    if not module.files:
+        return False
+    if module.has_backend:
+        # A module that Terragrunt runs often has an empty `backend` block for it to fill in.
+        return not any(call.is_unit for call in callers)
+    if _is_sample(config, directory) or any(_is_applied_elsewhere(config, call.directory) for call in callers):
+        return False
+    looks_applied = module.configures_providers or bool(automatic_files(config.files, directory))
+    is_library = bool(callers) or any(_LIBRARY.fullmatch(part) for part in directory.lower().split("/")[:-1])
+    return looks_applied or not is_library
+
+
+def _is_applied_elsewhere(config: Configuration, caller: str) -> bool:
+    return not _is_sample(config, caller) or config.module(caller).has_backend
+
+
+def _is_sample(config: Configuration, directory: str) -> bool:
+    """An example or a test fixture. A folder called `test` may just as well be an environment."""
+    path = "."
+    for part in directory.split("/"):
+        path = join(path, part)
+        if _SAMPLE.fullmatch(part.lower()) or (part.lower() == "test" and not _is_environment(config, path)):
+            return True
+    return False
+
+
+def _is_environment(config: Configuration, path: str) -> bool:
+    parent = directory_of(path)
+    if any(_ENVIRONMENTS.fullmatch(part) for part in parent.lower().split("/")):
+        return True
+    below = (each.removeprefix(f"{parent}/") for each in config.directories if is_within(each, parent))
+    if any(_ENVIRONMENT.fullmatch(each.partition("/")[0].lower()) for each in below):
+        return True
+    # Tests lie beside the code that they test, or at the top of a repository of modules.
+    beside_code = parent in config.directories or _LIBRARY.fullmatch(name_of(directory_of(parent)))
+    return not beside_code and parent != "."

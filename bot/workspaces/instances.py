@@ -19,63 +19,8 @@ from bot.workspaces.workspace import Workspace
 Chain = tuple[ModuleCall, ...]
 """The calls of local modules that lead from a root module down to a directory. Empty for the root itself."""
 
-MAX_CHAINS = 10_000
-MAX_INSTANCES = 10_000
-
-
-def root_scope(
-    config: Configuration, workspace: Workspace, module: Module | None = None, given: Given | None = None
-) -> Scope:
-    """For a unit with a local source, `module` is the one that it runs and `given` holds the unit's inputs."""
-    module = module or config.module(workspace.directory)
-    unit = config.unit(workspace.directory)
-    homes = dict.fromkeys((module.directory, workspace.directory))
-    passed = [path for home in homes for path in automatic_files(config.files, home)] + list(workspace.var_files)
-    fallback = given or (_given_by_unit(unit) if unit else None)
-    from_files = given_by_files(config.files, passed, perhaps_passed(config, workspace), fallback)
-    return ModuleScope(module, from_files, _name_of(workspace))
-
-
-def perhaps_passed(config: Configuration, workspace: Workspace) -> list[str]:
-    """Variable files that a pipeline may give to this workspace, when nothing says which it does."""
-    if workspace.var_files:
-        return []
-    return [path for owner in _owners(workspace) for path in config.loose_variable_files.get(owner, ())]
-
-
-def may_be_passed(config: Configuration, workspace: Workspace, path: str) -> bool:
-    """Whether the workspace would read a variable file at this path, which need not exist."""
-    if not path.endswith(VARIABLE_SUFFIXES):
-        return False
-    owner = config.owner(path)
-    if owner == directory_of(path) and is_automatic_variable_file(path):
-        unit = config.module(workspace.directory).unit
-        return owner in (workspace.directory, unit and unit.local_directory)
-    return path in workspace.var_files if workspace.var_files else owner in _owners(workspace)
-
-
-def _owners(workspace: Workspace) -> list[str | None]:
-    """A variable file that lies in or under some other module is that module's own."""
-    return [workspace.directory, *ancestors(workspace.directory), None]
-
-
-def _given_by_unit(unit: Unit) -> Given:
-    def given(variable: Variable) -> Sequence[Value]:
-        inputs = unit.inputs()
-        if unit.doubts:
-            return [UNKNOWN]
-        if variable.name not in inputs:
-            return [default_of(variable)]
-        path, attribute = inputs[variable.name]
-        return [evaluate(attribute.value, unit.scope(path))]
-
-    return given
-
-
-def _name_of(workspace: Workspace) -> Value:
-    """`default` is also what a workspace is called when nobody has said its name."""
-    stated = workspace.name != "default" or workspace.found_by in ("atlantis.yaml", "digger.yml")
-    return workspace.name if stated else UNKNOWN
+_MAX_CHAINS = 10_000
+_MAX_INSTANCES = 10_000
 
 
 class Instance(Struct, frozen=True):
@@ -137,8 +82,8 @@ def chains(config: Configuration, root: str, directory: str) -> tuple[Chain, ...
         for call in reversed(config.module(here).calls):
             if call.local_directory and call.local_directory in leads_there - passed:
                 waiting.append((call.local_directory, (*chain, call)))
-        if len(found) + len(waiting) > MAX_CHAINS:
-            raise InputError(f"calls `{directory}` in more than {MAX_CHAINS:,} ways", file=root)
+        if len(found) + len(waiting) > _MAX_CHAINS:
+            raise InputError(f"calls `{directory}` in more than {_MAX_CHAINS:,} ways", file=root)
     return tuple(found)
 
 
@@ -156,8 +101,8 @@ def instances(config: Configuration, workspace: Workspace, call: ModuleCall) -> 
         level = list(_of_root_call(config, workspace, first))
         for inner in deeper:
             level = [each for outer in level for each in _expand(inner, outer, _inner_scope(config, workspace, outer))]
-            if len(level) > MAX_INSTANCES:
-                reason = f"this call has more than {MAX_INSTANCES:,} instances in one workspace"
+            if len(level) > _MAX_INSTANCES:
+                reason = f"this call has more than {_MAX_INSTANCES:,} instances in one workspace"
                 raise InputError(reason, file=inner.file, line=inner.line)
         found += level
     return tuple(found)
@@ -179,7 +124,7 @@ def keys_in(config: Configuration, workspace: Workspace, call: ModuleCall) -> tu
 def _of_root_call(config: Configuration, workspace: Workspace, call: ModuleCall) -> Iterator[Instance]:
     unit = config.unit(call.directory) if call.is_unit else None
     if unit is None:
-        yield from _expand(call, None, root_scope(config, workspace))
+        yield from _expand(call, None, _root_scope(config, workspace))
     else:
         included = {name: unit.scope(path) for name, path in call.written_in.items()}
         yield Instance(call, (), frozenset(), unit.scope(unit.file), included_scopes=included)
@@ -196,7 +141,7 @@ def _inner_scope(config: Configuration, workspace: Workspace, outer: Instance) -
 
     module = config.module(outer.call.local_directory or outer.call.directory)
     if outer.call.is_unit:
-        return root_scope(config, workspace, module, given)
+        return _root_scope(config, workspace, module, given)
     return ModuleScope(module, given, outer.scope.lookup("terraform", "workspace"))
 
 
@@ -215,7 +160,7 @@ def _repeats(call: ModuleCall, scope: Scope) -> dict[Key, dict[str, Value]] | No
     """Each key, with the `count` or `each` that goes with it."""
     if call.count:
         count = as_number(evaluate(call.count, scope))
-        if count is UNKNOWN or as_text(count) is UNKNOWN or not 0 <= count <= MAX_INSTANCES:
+        if count is UNKNOWN or as_text(count) is UNKNOWN or not 0 <= count <= _MAX_INSTANCES:
             return None
         return {index: {"count": {"index": index}} for index in range(int(count))}
     if not call.for_each:
@@ -226,3 +171,58 @@ def _repeats(call: ModuleCall, scope: Scope) -> dict[Key, dict[str, Value]] | No
     if not isinstance(collection, dict):
         return None
     return {key: {"each": {"key": key, "value": collection[key]}} for key in sorted(collection)}
+
+
+def _root_scope(
+    config: Configuration, workspace: Workspace, module: Module | None = None, given: Given | None = None
+) -> Scope:
+    """For a unit with a local source, `module` is the one that it runs and `given` holds the unit's inputs."""
+    module = module or config.module(workspace.directory)
+    unit = config.unit(workspace.directory)
+    homes = dict.fromkeys((module.directory, workspace.directory))
+    passed = [path for home in homes for path in automatic_files(config.files, home)] + list(workspace.var_files)
+    fallback = given or (_given_by_unit(unit) if unit else None)
+    from_files = given_by_files(config.files, passed, perhaps_passed(config, workspace), fallback)
+    return ModuleScope(module, from_files, _name_of(workspace))
+
+
+def perhaps_passed(config: Configuration, workspace: Workspace) -> list[str]:
+    """Variable files that a pipeline may give to this workspace, when nothing says which it does."""
+    if workspace.var_files:
+        return []
+    return [path for owner in _owners(workspace) for path in config.loose_variable_files.get(owner, ())]
+
+
+def may_be_passed(config: Configuration, workspace: Workspace, path: str) -> bool:
+    """Whether the workspace would read a variable file at this path, which need not exist."""
+    if not path.endswith(VARIABLE_SUFFIXES):
+        return False
+    owner = config.owner(path)
+    if owner == directory_of(path) and is_automatic_variable_file(path):
+        unit = config.module(workspace.directory).unit
+        return owner in (workspace.directory, unit and unit.local_directory)
+    return path in workspace.var_files if workspace.var_files else owner in _owners(workspace)
+
+
+def _owners(workspace: Workspace) -> list[str | None]:
+    """A variable file that lies in or under some other module is that module's own."""
+    return [workspace.directory, *ancestors(workspace.directory), None]
+
+
+def _given_by_unit(unit: Unit) -> Given:
+    def given(variable: Variable) -> Sequence[Value]:
+        inputs = unit.inputs()
+        if unit.doubts:
+            return [UNKNOWN]
+        if variable.name not in inputs:
+            return [default_of(variable)]
+        path, attribute = inputs[variable.name]
+        return [evaluate(attribute.value, unit.scope(path))]
+
+    return given
+
+
+def _name_of(workspace: Workspace) -> Value:
+    """`default` is also what a workspace is called when nobody has said its name."""
+    stated = workspace.name != "default" or workspace.found_by in ("atlantis.yaml", "digger.yml")
+    return workspace.name if stated else UNKNOWN

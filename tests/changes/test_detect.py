@@ -135,7 +135,7 @@ def test_other_changes_are_no_migration(before, after):
         (module_block("m", "https://example.com/n.zip?v=1"), module_block("m", "https://example.com/n.zip?v=2")),
     ],
 )
-def test_a_source_change_that_no_recipe_fits_is_unguided(before, after):
+def test_a_source_change_that_no_recipe_fits_has_no_recipe(before, after):
     (found,) = changes({"a.tf": before}, {"a.tf": after}).without_recipe
     assert found.recipe == built_in().no_recipe
 

@@ -4,7 +4,7 @@ import pytest
 
 from bot.basics.errors import InputError
 from bot.ci.credentials import ActionsToken, find_token
-from bot.ci.environment import CiEnvironment, argument_gaps, find_surroundings, is_full_apply
+from bot.ci.environment import CiEnvironment, argument_gaps, find_ci_environment, is_full_apply
 from bot.workspaces.workspace import Target
 from tests.support.issuer import AUDIENCE, HEAD, TEST_MERGE, start_issuer
 
@@ -27,7 +27,7 @@ def pull_event(**more):
 
 
 def test_actions_gives_the_head_and_not_the_test_merge(tmp_path):
-    assert find_surroundings(actions(tmp_path, pull_event(merged=False))) == CiEnvironment(
+    assert find_ci_environment(actions(tmp_path, pull_event(merged=False))) == CiEnvironment(
         repository="acme/infra",
         repository_id=7,
         commit=HEAD,
@@ -39,18 +39,18 @@ def test_actions_gives_the_head_and_not_the_test_merge(tmp_path):
 
 @pytest.mark.parametrize(("event", "pull"), [({"ref": "refs/heads/main"}, None), (pull_event(merged=True), 12)])
 def test_after_the_merge_actions_gives_the_commit_that_is_checked_out(tmp_path, event, pull):
-    found = find_surroundings(actions(tmp_path, event))
+    found = find_ci_environment(actions(tmp_path, event))
     assert (found.commit, found.pull) == (TEST_MERGE, pull)
 
 
 def test_a_missing_event_is_an_error_and_not_a_guess(tmp_path):
     with pytest.raises(InputError, match="GITHUB_EVENT_PATH"):
-        find_surroundings({**actions(tmp_path, {}), "GITHUB_EVENT_PATH": str(tmp_path / "absent")})
+        find_ci_environment({**actions(tmp_path, {}), "GITHUB_EVENT_PATH": str(tmp_path / "absent")})
 
 
 @pytest.mark.parametrize(("checked_out", "source"), [(HEAD, ""), (TEST_MERGE, HEAD)])
 def test_gitlab_gives_the_head_in_plain_and_merged_results_pipelines(checked_out, source):
-    found = find_surroundings(
+    found = find_ci_environment(
         {
             "GITLAB_CI": "true",
             "CI_COMMIT_SHA": checked_out,
@@ -64,7 +64,7 @@ def test_gitlab_gives_the_head_in_plain_and_merged_results_pipelines(checked_out
 
 
 def test_atlantis_names_the_workspace_too():
-    found = find_surroundings(
+    found = find_ci_environment(
         {
             "HEAD_COMMIT": HEAD,
             "PULL_NUM": "12",

@@ -2,14 +2,14 @@ import pytest
 
 from bot.basics.errors import UnavailableError
 from bot.ci.change_scope import ChangeScope
-from bot.ci.client import RefusedError
+from bot.ci.client import UploadRefusedError
 from bot.ci.deadline import Deadline
 from bot.ci.gate import GRACE_SECONDS, decide
 from bot.ci.replies import GateReply
 
 LIMIT = 600
 DOWN = UnavailableError("the server did not answer")
-REFUSED = RefusedError("the token has expired")
+REFUSED = UploadRefusedError("the token has expired")
 UNDECIDED, PENDING = GateReply("undecided"), GateReply("pending", "Waiting for prod")
 SUCCESS, FAILURE = GateReply("success", "All pass"), GateReply("failure", "Do not apply")
 
@@ -24,8 +24,8 @@ def run(touches, *replies):
             raise reply
         return reply
 
-    patience = Deadline(LIMIT, clock=lambda: sum(pauses), sleep=pauses.append)
-    return decide(ChangeScope(touches, "Why."), ask, patience, lines.append), sum(pauses), lines
+    deadline = Deadline(LIMIT, clock=lambda: sum(pauses), sleep=pauses.append)
+    return decide(ChangeScope(touches, "Why."), ask, deadline, lines.append), sum(pauses), lines
 
 
 @pytest.mark.parametrize(("reply", "opens"), [(DOWN, True), (UNDECIDED, True), (REFUSED, True), (FAILURE, False)])
@@ -61,7 +61,7 @@ def test_once_the_server_has_said_pending_an_outage_does_not_open_the_gate():
 
 
 def test_a_refused_token_is_an_error_when_a_verdict_is_needed():
-    with pytest.raises(RefusedError):
+    with pytest.raises(UploadRefusedError):
         run("modules", REFUSED)
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.basics.refs import PullRef
-from bot.ci.change_scope import find_footprint
+from bot.ci.change_scope import find_change_scope
 from bot.records.pull import Check, PullState
 from tests.support.ci_job import commit, git, stopbox
 from tests.support.loopback import serving
@@ -42,7 +42,7 @@ def shallow_clone(origin):
 )
 @pytest.mark.stack
 def test_what_a_change_touches_is_told_by_parsing(origin, files, touches):
-    assert find_footprint(origin, commit(origin, files), git(origin, "rev-parse", "main"), None).touches == touches
+    assert find_change_scope(origin, commit(origin, files), git(origin, "rev-parse", "main"), None).touches == touches
 
 
 @pytest.mark.parametrize("stated", [True, False])
@@ -54,8 +54,8 @@ def test_a_shallow_clone_is_compared_with_the_merge_base_and_no_other_commit(ori
     head = commit(origin, {"README.md": "More"})
     git(origin, "switch", "main")
     commit(origin, {"staging/main.tf": BUMPED})
-    footprint = find_footprint(shallow_clone(origin), head, merge_base if stated else None, None if stated else "main")
-    assert (footprint.touches, "cannot tell" in footprint.why) == (touches, False)
+    scope = find_change_scope(shallow_clone(origin), head, merge_base if stated else None, None if stated else "main")
+    assert (scope.touches, "cannot tell" in scope.why) == (touches, False)
 
 
 @pytest.mark.stack
@@ -64,8 +64,8 @@ def test_what_cannot_be_told_counts_as_a_changed_module(origin):
     clone = shallow_clone(origin)
     git(clone, "remote", "remove", "origin")
     for top in (clone, None):
-        footprint = find_footprint(top, head, merge_base, "main")
-        assert (footprint.touches, "cannot tell" in footprint.why) == ("modules", True)
+        scope = find_change_scope(top, head, merge_base, "main")
+        assert (scope.touches, "cannot tell" in scope.why) == ("modules", True)
 
 
 def gate(origin, head, url, token):

@@ -171,7 +171,7 @@ def test_a_block_of_the_callers_own_with_another_target_is_named(tmp_path):
 
 
 def test_a_call_past_the_limit_is_refused_with_advice(tmp_path, monkeypatch):
-    monkeypatch.setattr("bot.translation.inputs.MAX_PARTS", 50)
+    monkeypatch.setattr("bot.translation.inputs._MAX_WRITTEN_PARTS", 50)
     (tmp_path / "main.tf").write_text(upwind(f"{CLIENT}subnets = {list(range(50))}"))
     result = run(tmp_path)
 

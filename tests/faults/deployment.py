@@ -12,7 +12,7 @@ from bot.server.wiring import open_queue, open_store
 from bot.store.tables import jobs
 from tests.support.processes import Stopbox
 
-_PATIENCE_SECONDS = 90
+_WAIT_SECONDS = 90
 
 
 class Deployment(ExitStack):
@@ -45,7 +45,7 @@ class Deployment(ExitStack):
 
     def catch_up(self, playing, meanwhile=lambda: None):
         """Until the step is reached and no job is left that could spoil it."""
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + _WAIT_SECONDS
         while playing.missing() or not self.is_idle():
             assert time.monotonic() < deadline, (playing.step.name, playing.missing())
             meanwhile()
@@ -58,7 +58,7 @@ class Deployment(ExitStack):
         return False
 
     def retry_now(self):
-        """Spares the test each back-off. Only a job that is to be tried again anyway is marked."""
+        """Spares the test each back-off. Only a job that is to be tried again anyway is enqueued."""
         resting = select(jobs.c.value).where(jobs.c.failures > 0, jobs.c.holder.is_(None))
         with suppress(UnavailableError):
             self.store.jobs.enqueue_all(self.store.database.values(resting, Job))

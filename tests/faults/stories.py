@@ -63,7 +63,7 @@ def whole_migration(repo):
 
 
 def evidence_on_other_pull_requests(repo):
-    """What one look learns has to reach the looks at other pull requests."""
+    """What one review learns has to reach the reviews of other pull requests."""
     old_commit = repo.resolve()
     pull = open_migration(repo)
     for directory in WORKSPACES:

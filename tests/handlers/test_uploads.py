@@ -109,7 +109,7 @@ def test_the_gate_reads_the_check_of_the_head(api, enforced):
     assert api.store.jobs.waiting() == []
 
 
-def test_another_heads_pass_does_not_count_and_a_look_is_asked_for(api):
+def test_another_heads_pass_does_not_count_and_a_review_is_asked_for(api):
     api.store.pulls.save(PullState(PULL, head="c" * 40, check=Check("success", "All pass")))
     assert get(api, api.token, f"pulls/12/checks/{HEAD}").json["state"] == "undecided"
     assert api.store.jobs.waiting() == [Job.for_pull(PULL)]
@@ -118,7 +118,7 @@ def test_another_heads_pass_does_not_count_and_a_look_is_asked_for(api):
 @pytest.mark.parametrize(
     ("stored", "delay", "told"), [("success", 0, "undecided"), ("failure", 0, "pending"), ("success", 3600, "success")]
 )
-def test_a_check_is_not_final_while_a_newer_event_waits_for_its_look(api, stored, delay, told):
+def test_a_check_is_not_final_while_a_newer_event_waits_for_its_review(api, stored, delay, told):
     api.store.pulls.save(PullState(PULL, head=HEAD, check=Check(stored, "As of the last look")))
     api.store.jobs.enqueue(Job.for_pull(PULL), delay)
     assert get(api, api.token, f"pulls/12/checks/{HEAD}").json["state"] == told

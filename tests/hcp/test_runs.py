@@ -2,8 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bot.hcp.api import Api
-from bot.hcp.naming import Origin
+from bot.hcp.api import HcpApi
+from bot.hcp.naming import ConnectedRepo
 from bot.hcp.runs import read_finished_run
 from bot.workspaces.workspace import Target
 from tests.support.hcp import API_TOKEN, start_hcp
@@ -21,12 +21,12 @@ def hcp():
 
 def read(hcp, status, commit_url=COMMIT_URL, **attributes):
     hcp.add_run(commit_url, status, **attributes)
-    return read_finished_run(Api(hcp.url), API_TOKEN, list(hcp.runs)[-1])
+    return read_finished_run(HcpApi(hcp.url), API_TOKEN, list(hcp.runs)[-1])
 
 
 def test_a_run_names_its_repository_commit_workspace_and_time(hcp):
     run = read(hcp, "applied", status_timestamps=BEGAN)
-    assert (run.origin, run.commit) == (Origin("git.example.com", "acme/platform/infra"), COMMIT)
+    assert (run.origin, run.commit) == (ConnectedRepo("git.example.com", "acme/platform/infra"), COMMIT)
     assert run.target == Target("envs/prod", "infra-prod", label="infra-prod")
     assert (run.outcome, run.full, run.at) == ("applied", True, datetime(2030, 1, 1, 10, tzinfo=UTC))
 

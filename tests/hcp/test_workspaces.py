@@ -2,7 +2,7 @@ import pytest
 
 from bot.basics.errors import UnavailableError
 from bot.basics.refs import Repo, RepoRef
-from bot.hcp.api import Api, HcpRefusedError
+from bot.hcp.api import HcpApi, HcpRefusedError
 from bot.hcp.workspaces import FRESH_SECONDS, WorkspaceList
 from bot.workspaces.workspace import Workspace
 from tests.support.hcp import API_TOKEN, start_hcp
@@ -23,7 +23,7 @@ def workspace(name, directory="", speculative=True, **connection):
 
 
 def listing(hcp, clock=lambda: 0):
-    return WorkspaceList(Api(hcp.url), lambda: API_TOKEN, ["acme"], clock)
+    return WorkspaceList(HcpApi(hcp.url), lambda: API_TOKEN, ["acme"], clock)
 
 
 def test_only_the_repositorys_workspaces_are_listed_from_every_page(hcp):
@@ -90,6 +90,6 @@ def test_the_token_does_not_follow_a_link_to_another_host(hcp):
     ],
 )
 def test_an_address_that_only_resembles_the_configured_one_is_not_its_own(url):
-    api = Api("https://tfe.example.com/")
+    api = HcpApi("https://tfe.example.com/")
     assert api.owns("https://TFE.example.com/api")
     assert not api.owns(url)

@@ -12,7 +12,7 @@ def job(repo=1, number=1):
     return Job("pull", RepoRef("github", "github.example", repo), str(number))
 
 
-def test_a_burst_during_a_look_costs_one_more_look(store):
+def test_a_burst_during_a_run_costs_one_more_run(store):
     store.jobs.enqueue(job())
     first = store.jobs.claim(LEASE)
     for _ in range(30):
@@ -24,7 +24,7 @@ def test_a_burst_during_a_look_costs_one_more_look(store):
     assert store.jobs.waiting() == []
 
 
-def test_a_delayed_job_waits_unless_it_is_marked_again(store, clock):
+def test_a_delayed_job_waits_unless_it_is_enqueued_again(store, clock):
     store.jobs.enqueue(job(number=1), 60)
     store.jobs.enqueue(job(number=2), 60)
     assert store.jobs.claim(LEASE) is None
@@ -36,7 +36,7 @@ def test_a_delayed_job_waits_unless_it_is_marked_again(store, clock):
     assert store.jobs.claim(LEASE).job == job(number=1)
 
 
-def test_a_running_job_can_ask_for_a_later_look(store, clock):
+def test_a_running_job_can_ask_for_a_later_run(store, clock):
     store.jobs.enqueue(job())
     lease = store.jobs.claim(LEASE)
     store.jobs.enqueue(job(), 60)
@@ -47,7 +47,7 @@ def test_a_running_job_can_ask_for_a_later_look(store, clock):
     assert store.jobs.claim(LEASE).job == job()
 
 
-def test_a_mark_cuts_a_back_off_short_but_not_a_rate_limit(store, clock):
+def test_enqueuing_cuts_a_back_off_short_but_not_a_rate_limit(store, clock):
     store.jobs.enqueue(job())
     store.jobs.fail(store.jobs.claim(LEASE), back_off=600)
     assert store.jobs.claim(LEASE) is None
@@ -129,15 +129,15 @@ def test_the_backlog_counts_due_running_and_failing_jobs(store, clock):
 
 def test_replicas_never_get_the_same_job_or_timer(database_url):
     replicas = [Store.open(database_url) for _ in range(4)]
-    marked = [job(number % 3, number) for number in range(30)]
-    replicas[0].jobs.spread(dict.fromkeys(marked, 0))
+    enqueued = [job(number % 3, number) for number in range(30)]
+    replicas[0].jobs.spread(dict.fromkeys(enqueued, 0))
 
     with ThreadPoolExecutor(4) as pool:
         claimed = pool.map(lambda store: list(iter(lambda: store.jobs.claim(600), None)), replicas)
         jobs = [lease.job for leases in claimed for lease in leases]
         swept = list(pool.map(lambda store: store.timers.take("sweep", 600), replicas))
 
-    assert sorted(jobs, key=str) == sorted(marked, key=str)
+    assert sorted(jobs, key=str) == sorted(enqueued, key=str)
     assert swept.count(True) == 1
     for store in replicas:
         store.close()

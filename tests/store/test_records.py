@@ -132,7 +132,7 @@ def test_targets_and_notices_are_remembered_once(store):
     assert (store.notices.seen("stop"), store.notices.seen("stalled")) == (True, False)
 
 
-def test_an_upload_marks_its_job_and_keeps_its_answer(store):
+def test_an_upload_enqueues_its_job_and_keeps_its_answer(store):
     submission = Submission("u1", REPO, NOON, "ci", Upload(kind="apply", commit="a"))
     store.uploads.add(submission)
     assert (store.uploads.get("u1"), store.uploads.answer_of("u1")) == (submission, None)
@@ -154,7 +154,7 @@ def test_a_token_works_until_it_expires_or_is_revoked_and_is_never_stored(store,
     assert (store.tokens.verify(lasting), store.tokens.list(OTHER), len(store.tokens.list())) == (None, [], 1)
 
 
-def test_a_vaulted_secret_is_gone_once_deleted_or_expired(store, clock):
+def test_an_encrypted_blob_is_gone_once_deleted_or_expired(store, clock):
     for key in ("deleted", "expired"):
         store.encrypted_blobs.put(key, b"\0cipher", clock() + HOUR)
     store.encrypted_blobs.delete("deleted")

@@ -1,4 +1,4 @@
-"""Cases and plans to judge: the lab's recordings, and variations on them."""
+"""Contexts and plans to judge: the lab's recordings, and variations on them."""
 
 from functools import cache
 

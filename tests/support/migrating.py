@@ -62,7 +62,7 @@ def migrated(files, book=None, **options):
     return outcome
 
 
-def mended(old, new, book=None, keys=None):
+def fixed(old, new, book=None, keys=None):
     before, after = config(old), config(new)
     return Outcome(new, fix(detect(before, after, book or built_in()).migrations, before, after, keys))
 

@@ -36,8 +36,8 @@ LAST_STEP = change("+", f"{CALL}.aws_ecs_service.cluster_manager[0]")
 SENSOR = f"{CALL}.aws_ecs_service.sensor[0]"
 
 
-def outcome(plan, case):
-    judgement = judge(plan, case)
+def outcome(plan, context):
+    judgement = judge(plan, context)
     return judgement.verdict, judgement.effect
 
 
@@ -73,7 +73,7 @@ def test_a_plan_must_show_the_migration_or_that_it_is_done(plan, expected):
     ],
 )
 @pytest.mark.parametrize("purpose", ["migration", "other pull request"])
-def test_what_a_failed_apply_left_passes_but_is_not_settled(plan, purpose):
+def test_what_a_failed_apply_left_passes_but_is_no_proof(plan, purpose):
     assert outcome(plan, lab_context(purpose=purpose)) == ("pass", "migrates")
 
 
@@ -85,7 +85,7 @@ def test_a_targeted_plan_that_lost_its_warning_lacks_a_required_row():
 
 @pytest.mark.parametrize("fields", [{"migrated": True}, {"purpose": "other pull request"}, {"purpose": "cleanup"}])
 class TestWhenTheCommitIsKnownToHaveTheNewModule:
-    def test_an_empty_plan_is_settled(self, fields):
+    def test_an_empty_plan_shows_it_has_migrated(self, fields):
         assert outcome(EMPTY, lab_context(**fields)) == ("pass", "already migrated")
 
     @pytest.mark.parametrize("plan", [OLD_CODE, replace(EMPTY, gaps=(Gap("refresh-only", "it is"),))])
@@ -103,7 +103,7 @@ class TestWhenTheCommitIsKnownToHaveTheNewModule:
             Plan(tuple(each for each in GOOD.changes if not each.actions)),
         ],
     )
-    def test_nothing_that_may_hide_a_step_is_settled(self, fields, plan):
+    def test_nothing_that_may_hide_a_step_shows_it_has_migrated(self, fields, plan):
         assert judge(plan, lab_context(ignore=("*",), **fields)).effect != "already migrated"
 
 
@@ -111,24 +111,24 @@ def test_an_empty_plan_of_another_state_settles_nothing():
     assert judge(Plan(unchanged=("aws_vpc.main",)), lab_context(purpose="other pull request")).effect == "none"
 
 
-def test_a_bystander_is_free_outside_the_module_and_once_the_workspace_has_settled():
-    case = lab_context(purpose="other pull request")
+def test_another_pull_request_is_free_outside_the_module_and_once_the_workspace_has_migrated():
+    context = lab_context(purpose="other pull request")
 
-    assert outcome(with_changes(GOOD, change("-", "aws_s3_bucket.old")), case) == ("pass", "migrates")
-    assert outcome(plan_of(change("-", "aws_s3_bucket.old")), case) == ("pass", "none")
-    assert outcome(lab_plan("internal-lb-afterwards"), case) == ("pass", "already migrated")
-    assert judge(plan_of(change("-", f"{CALL}.{LOG_GROUP}")), replace(case, migrated=True)).verdict == "pass"
+    assert outcome(with_changes(GOOD, change("-", "aws_s3_bucket.old")), context) == ("pass", "migrates")
+    assert outcome(plan_of(change("-", "aws_s3_bucket.old")), context) == ("pass", "none")
+    assert outcome(lab_plan("internal-lb-afterwards"), context) == ("pass", "already migrated")
+    assert judge(plan_of(change("-", f"{CALL}.{LOG_GROUP}")), replace(context, migrated=True)).verdict == "pass"
 
 
 @pytest.mark.parametrize("migrated", [False, True])
-def test_a_bystander_that_carries_or_undoes_the_migration_is_judged_by_the_recipe(migrated):
-    case = lab_context(purpose="other pull request", migrated=migrated)
+def test_another_pull_request_that_makes_or_undoes_the_migration_is_judged_by_the_recipe(migrated):
+    context = lab_context(purpose="other pull request", migrated=migrated)
 
-    assert outcome(lab_plan("internal-lb-during-migration"), case) == ("stop", "migrates")
-    assert outcome(lab_plan("old-branch-after-apply"), case) == ("unexpected", "undoes")
+    assert outcome(lab_plan("internal-lb-during-migration"), context) == ("stop", "migrates")
+    assert outcome(lab_plan("old-branch-after-apply"), context) == ("unexpected", "undoes")
 
 
-def test_a_bystander_that_shows_nothing_of_the_state_is_still_held_to_the_stop_box():
+def test_another_pull_request_that_shows_nothing_of_the_state_is_still_held_to_the_stop_box():
     assert (
         judge(plan_of(change("-", f"{CALL}.{LOG_GROUP}")), lab_context(purpose="other pull request")).verdict == "stop"
     )
@@ -150,13 +150,13 @@ def test_a_cleanup_must_leave_the_module_alone(plan, verdict):
 
 
 def test_deleting_blocks_that_the_state_still_needs_names_each_block():
-    case = context_of(lab_files("cleanup", "before"), lab_files("cleanup", "after"))
+    context = context_of(lab_files("cleanup", "before"), lab_files("cleanup", "after"))
 
-    findings = judge(lab_plan("moved-forgotten"), case).findings
+    findings = judge(lab_plan("moved-forgotten"), context).findings
 
     assert len(findings) == 6
     assert all(f"from = {finding.address}\n" in finding.moved_block for finding in findings)
-    assert judge(MIGRATED, case).verdict == "pass"
+    assert judge(MIGRATED, context).verdict == "pass"
 
 
 def test_a_revert_is_a_finding_before_there_is_any_plan():
@@ -206,11 +206,11 @@ def test_each_instance_that_the_code_has_must_show(old, new, plan, verdict):
 
 
 def test_one_of_two_calls_with_no_trace_is_named():
-    case = context_of(old_call(label="a") + old_call(label="b"), new_call(label="a") + new_call(label="b"))
+    context = context_of(old_call(label="a") + old_call(label="b"), new_call(label="a") + new_call(label="b"))
 
-    assert summary(judge(readdressed(GOOD, "module.a"), case)) == [("incomplete", "no-trace", "module.b")]
-    assert outcome(readdressed(GOOD, "module.a", "module.b"), case) == ("pass", "migrates")
-    assert outcome(joined(readdressed(GOOD, "module.a"), readdressed(MIGRATED, "module.b")), case) == (
+    assert summary(judge(readdressed(GOOD, "module.a"), context)) == [("incomplete", "no-trace", "module.b")]
+    assert outcome(readdressed(GOOD, "module.a", "module.b"), context) == ("pass", "migrates")
+    assert outcome(joined(readdressed(GOOD, "module.a"), readdressed(MIGRATED, "module.b")), context) == (
         "pass",
         "migrates",
     )
@@ -228,11 +228,11 @@ def test_a_workspace_that_is_new_may_create_everything():
 
 
 def test_a_migration_that_does_not_reach_the_workspace_is_passed_over():
-    case = context_of(
+    context = context_of(
         {"a/main.tf": old_call(), "b/x.tf": ""}, {"a/main.tf": new_call(), "b/x.tf": ""}, workspace=Workspace("b")
     )
 
-    assert outcome(lab_plan("destroy"), case) == ("pass", "none")
+    assert outcome(lab_plan("destroy"), context) == ("pass", "none")
 
 
 @pytest.mark.parametrize("root", ["a", "b"])
@@ -240,10 +240,10 @@ def test_merged_wrappers_are_each_judged_by_their_own_old_call(root):
     before = {f"{name}/main.tf": call("wrapper", f"../for-{name}") for name in "ab"}
     before |= {f"for-{name}/main.tf": old_call() for name in "ab"}
     after = {"both/main.tf": new_call(), **{f"{name}/main.tf": call("wrapper", "../both") for name in "ab"}}
-    case = context_of(before, after, workspace=Workspace(root))
+    context = context_of(before, after, workspace=Workspace(root))
 
-    assert outcome(readdressed(GOOD, f"module.wrapper.{CALL}"), case) == ("pass", "migrates")
-    assert judge(readdressed(EMPTY_STATE, f"module.wrapper.{CALL}"), case).verdict == "incomplete"
+    assert outcome(readdressed(GOOD, f"module.wrapper.{CALL}"), context) == ("pass", "migrates")
+    assert judge(readdressed(EMPTY_STATE, f"module.wrapper.{CALL}"), context).verdict == "incomplete"
 
 
 def test_instance_keys_are_learnt_from_a_plan():

@@ -63,10 +63,10 @@ def test_a_destroy_seen_in_a_partial_plan_still_stops(kind):
 
 def test_no_prefix_of_a_destructive_plan_passes():
     lines = (LAB / "plans/log-group-dropped/plan.txt").read_text().splitlines(keepends=True)
-    case = lab_context()
+    context = lab_context()
     posts = (read_comment("```\n" + "".join(lines[:end]) + "```") for end in range(0, len(lines), 13))
 
-    verdicts = {judge(post.plans[0].plan, case).verdict for post in posts if post}
+    verdicts = {judge(post.plans[0].plan, context).verdict for post in posts if post}
 
     assert "stop" in verdicts
     assert verdicts <= {"stop", "incomplete"}
@@ -117,9 +117,9 @@ OFF, ON, UNSET = FLAG % "default = false", FLAG % "default = true", FLAG % ""
     ],
 )
 def test_the_exception_needs_the_old_value_to_be_known_false(before, after, verdict):
-    case = context_of({"main.tf": OLD, **before}, {"main.tf": NEW, **after})
+    context = context_of({"main.tf": OLD, **before}, {"main.tf": NEW, **after})
 
-    assert judge(lab_plan("registry-credentials-false"), case).verdict == verdict
+    assert judge(lab_plan("registry-credentials-false"), context).verdict == verdict
 
 
 def test_an_unknown_value_is_named_as_the_reason_that_the_exception_fails():
@@ -132,22 +132,24 @@ def test_an_unknown_value_is_named_as_the_reason_that_the_exception_fails():
 def test_the_exception_follows_each_workspaces_own_variables(name, verdict):
     files = {"v.tf": UNSET, "staging.tfvars": "auth = false", "prod.tfvars": "auth = true"}
     workspace = Workspace(".", name, var_files=(f"{name}.tfvars",))
-    case = context_of({"main.tf": OLD, **files}, {"main.tf": NEW, **files}, workspace=workspace)
+    context = context_of({"main.tf": OLD, **files}, {"main.tf": NEW, **files}, workspace=workspace)
 
-    assert judge(lab_plan("registry-credentials-false"), case).verdict == verdict
+    assert judge(lab_plan("registry-credentials-false"), context).verdict == verdict
 
 
 def test_one_instances_exception_does_not_cover_another():
     each = "for_each = { off = false, on = true }"
-    case = context_of(
+    context = context_of(
         old_call(each, "registry_credentials = each.value"),
         new_call(each, credentials="registry_auth_enabled = each.value"),
     )
     off, on = f'{CALL}["off"]', f'{CALL}["on"]'
     destroys = lab_plan("registry-credentials-false")
 
-    assert judge(joined(readdressed(destroys, off), readdressed(lab_plan("guide-example"), on)), case).verdict == "pass"
-    stops = [each.address for each in judge(readdressed(destroys, off, on), case).findings if each.kind == "stop"]
+    assert (
+        judge(joined(readdressed(destroys, off), readdressed(lab_plan("guide-example"), on)), context).verdict == "pass"
+    )
+    stops = [each.address for each in judge(readdressed(destroys, off, on), context).findings if each.kind == "stop"]
     assert stops == [f"{on}.aws_lambda_function.registry_credentials_loader[0]", f"{on}.{REGISTRY_SECRET}"]
 
 

@@ -1,4 +1,4 @@
-"""Real threads and real queues. The workers' own regular look is put off, so only the queue can wake them."""
+"""Real threads and real queues. The workers' own polling is put off, so only the queue can wake them."""
 
 import threading
 import time
@@ -50,7 +50,7 @@ class Replicas:
         return store, queue
 
 
-@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=stack), pytest.param("redis", marks=stack)])
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", requests=stack), pytest.param("redis", requests=stack)])
 def replicas(request, tmp_path, monkeypatch):
     monkeypatch.setattr(pool_module, "_LONGEST_BEAT_SECONDS", 3600)
     on_sqlite = request.param == "sqlite"
@@ -62,21 +62,21 @@ def replicas(request, tmp_path, monkeypatch):
 
 def test_two_workers_run_every_job_and_none_twice_at_once(replicas):
     locks = {job(number): threading.Lock() for number in range(6)}
-    marks, seen, overlaps = Counter(), {}, []
+    requests, seen, overlaps = Counter(), {}, []
 
-    def run(marked, check_lease):
-        if not locks[marked].acquire(blocking=False):
-            overlaps.append(marked)
-        seen[marked] = marks[marked]
+    def run(enqueued, check_lease):
+        if not locks[enqueued].acquire(blocking=False):
+            overlaps.append(enqueued)
+        seen[enqueued] = requests[enqueued]
         time.sleep(0.01)
-        locks[marked].release()
+        locks[enqueued].release()
 
     replicas.worker(run)
     replicas.worker(run)
     web = replicas.web()
-    for marked in list(locks) * 10:
-        marks[marked] += 1
-        web.jobs.enqueue(marked)
+    for enqueued in list(locks) * 10:
+        requests[enqueued] += 1
+        web.jobs.enqueue(enqueued)
 
     wait_until(lambda: not web.jobs.waiting())
     assert (overlaps, seen) == ([], dict.fromkeys(locks, 10))

@@ -7,7 +7,7 @@ from bot.basics.logs import JsonFormatter
 from bot.basics.refs import Job, Repo, RepoRef
 from bot.forges.errors import ForgeError, NotFoundError
 from bot.store.deliveries import Delivery
-from bot.worker.runner import PATIENCE, Runner
+from bot.worker.runner import FAILURES_BEFORE_REPORT, Runner
 
 REPO = RepoRef("github", "github.example", 1)
 JOB = Job("pull", REPO, "7")
@@ -71,7 +71,7 @@ def test_a_report_that_fails_is_made_again(store, clock):
 
 def test_an_outage_is_reported_only_when_it_lasts(store, clock):
     work = Work(store, UnavailableError("GitHub is down"))
-    work.retry(clock, PATIENCE - 1)
+    work.retry(clock, FAILURES_BEFORE_REPORT - 1)
     assert work.reports == []
 
     work.retry(clock, 2)

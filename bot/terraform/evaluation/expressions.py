@@ -30,7 +30,7 @@ from bot.terraform.hcl.syntax import (
     unwrap,
 )
 
-MAX_STEPS = 200_000
+_MAX_STEPS = 200_000
 _MAX_NUMBER = 2**53
 _OF_NUMBERS: dict[str, Callable[[Any, Any], int | float | bool]] = {
     "+": operator.add,
@@ -74,8 +74,8 @@ class _Evaluation:
     def value(self, expression: Expression, names: Mapping[str, Value]) -> Value:
         value = self._value(expression, names)
         # Charging for what is built stops values that double at every step.
-        self._steps += 1 if isinstance(expression, Traversal) else _size(value, MAX_STEPS - self._steps)
-        if self._steps > MAX_STEPS:
+        self._steps += 1 if isinstance(expression, Traversal) else _size(value, _MAX_STEPS - self._steps)
+        if self._steps > _MAX_STEPS:
             raise _TooMuchWorkError
         return value
 

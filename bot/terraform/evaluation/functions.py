@@ -20,7 +20,7 @@ from bot.terraform.evaluation.values import (
     is_known,
 )
 
-MAX_ELEMENTS = 1024
+_MAX_ELEMENTS = 1024
 """Terraform's own limit for `range`."""
 
 _OF_ONE: dict[str, Callable[[Value], Value]] = {
@@ -112,9 +112,9 @@ def _of_elements(name: str, arguments: list[Value]) -> Value:
             return any(equal(item, wanted) for item in items)
         case "element", [list(items), int(index)] if items and index >= 0:
             return items[index % len(items)]
-        case "range", [int(stop)] if 0 <= stop <= MAX_ELEMENTS:
+        case "range", [int(stop)] if 0 <= stop <= _MAX_ELEMENTS:
             return [*range(stop)]
-        case "range", [int(start), int(stop)] if 0 <= stop - start <= MAX_ELEMENTS:
+        case "range", [int(start), int(stop)] if 0 <= stop - start <= _MAX_ELEMENTS:
             return [*range(start, stop)]
         case "coalesce", _:
             for value in arguments:
@@ -139,7 +139,7 @@ def _of_texts(name: str, arguments: list[Value]) -> Value:
 
 def join_texts(values: list[Value], separator: str = "") -> Value:
     texts = [text for text in map(as_text, values) if text is not UNKNOWN]
-    too_long = sum(map(len, texts)) + len(separator) * len(texts) > MAX_ELEMENTS**2
+    too_long = sum(map(len, texts)) + len(separator) * len(texts) > _MAX_ELEMENTS**2
     return UNKNOWN if too_long or len(texts) != len(values) else separator.join(texts)
 
 

@@ -61,7 +61,7 @@ def test_terraforms_own_errors_are_explained(scenario, words):
     assert words in judged(scenario).findings[0].cause
 
 
-def test_an_unsupported_argument_is_named_and_can_be_mended():
+def test_an_unsupported_argument_is_named_and_can_be_fixed():
     error = Diagnostic("Unsupported argument", "main.tf", 9, "create_scanner")
 
     (finding,) = judge(Plan(gaps=(Gap("errored", ""),), errors=(error,)), lab_context()).findings

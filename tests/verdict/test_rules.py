@@ -47,11 +47,11 @@ def app(version, *lines, label="app"):
     return call(label, "acme/app/aws", f'version = "{version}"', *lines)
 
 
-def guided(*changes, lines=()):
+def with_recipe(*changes, lines=()):
     return judge(plan_of(*changes), context_of(app("1.4.0", *lines), app("2.0.0", *lines), recipe=RECIPE))
 
 
-def unguided(plan, **fields):
+def without_recipe(plan, **fields):
     return judge(plan, context_of(app("1.4.0"), app("1.5.0"), **fields))
 
 
@@ -72,27 +72,31 @@ def unguided(plan, **fields):
     ],
 )
 def test_a_row_allows_only_what_it_says(action, verdict):
-    assert guided(action).verdict == verdict
+    assert with_recipe(action).verdict == verdict
 
 
 @pytest.mark.parametrize(
     ("value", "verdict"), [("true", "pass"), ("false", "unexpected"), ("data.x.y.z", "unexpected")]
 )
 def test_a_conditional_destroy_needs_its_condition_known_true(value, verdict):
-    assert guided(change("-", "module.app.aws_iam_policy.legacy[0]"), lines=[f"legacy = {value}"]).verdict == verdict
+    assert (
+        with_recipe(change("-", "module.app.aws_iam_policy.legacy[0]"), lines=[f"legacy = {value}"]).verdict == verdict
+    )
 
 
 def test_a_required_row_must_be_there_when_its_condition_holds():
     tags = change("~", "module.app.aws_lb.this[0]", attributes=("tags",))
 
-    assert summary(guided(tags, lines=["wait = true"])) == [("unexpected", "missing", "module.app.time_sleep.this")]
-    assert guided(tags, change("-/+", "module.app.time_sleep.this[0]"), lines=["wait = true"]).verdict == "pass"
+    assert summary(with_recipe(tags, lines=["wait = true"])) == [
+        ("unexpected", "missing", "module.app.time_sleep.this")
+    ]
+    assert with_recipe(tags, change("-/+", "module.app.time_sleep.this[0]"), lines=["wait = true"]).verdict == "pass"
 
 
 def test_noise_alone_is_no_trace_of_the_migration():
-    case = context_of(app("1.4.0"), app("2.0.0"), recipe=RECIPE, ignore=("*.null_resource.*",))
+    context = context_of(app("1.4.0"), app("2.0.0"), recipe=RECIPE, ignore=("*.null_resource.*",))
 
-    assert judge(plan_of(change("-/+", "module.app.null_resource.always")), case).verdict == "incomplete"
+    assert judge(plan_of(change("-/+", "module.app.null_resource.always")), context).verdict == "incomplete"
 
 
 def test_a_json_plan_of_the_old_version_is_not_one_of_the_migration():
@@ -107,10 +111,10 @@ def test_a_control_plane_version_goes_alone_and_node_groups_one_at_a_time():
     cluster = change("~", "module.app.aws_eks_cluster.this[0]", attributes=("version",))
     blue, green = (change("~", f"module.app.aws_eks_node_group.{name}", attributes=("version",)) for name in "bg")
 
-    assert guided(cluster).verdict == guided(blue).verdict == "pass"
-    assert "cannot be undone" in guided(cluster).notes[0]
-    assert summary(guided(cluster, blue)) == [("unexpected", "not-alone", cluster.address)]
-    assert [finding.address for finding in guided(blue, green).findings] == [blue.address, green.address]
+    assert with_recipe(cluster).verdict == with_recipe(blue).verdict == "pass"
+    assert "cannot be undone" in with_recipe(cluster).notes[0]
+    assert summary(with_recipe(cluster, blue)) == [("unexpected", "not-alone", cluster.address)]
+    assert [finding.address for finding in with_recipe(blue, green).findings] == [blue.address, green.address]
 
 
 @pytest.mark.parametrize(
@@ -127,16 +131,16 @@ def test_a_control_plane_version_goes_alone_and_node_groups_one_at_a_time():
 def test_the_cost_of_replacing_a_group_depends_on_order_health_and_name(symbol, fields, words):
     address = "module.app.aws_autoscaling_group.other"
 
-    assert words in at(guided(change(symbol, address, **fields)), address).cost
+    assert words in at(with_recipe(change(symbol, address, **fields)), address).cost
 
 
 def test_two_recipes_in_one_workspace_each_judge_their_own_call():
-    case = context_of(old_call() + app("1.4.0"), new_call() + app("2.0.0"), recipe=RECIPE)
+    context = context_of(old_call() + app("1.4.0"), new_call() + app("2.0.0"), recipe=RECIPE)
     tags = plan_of(change("~", "module.app.aws_lb.this[0]", attributes=("tags",)))
     misplaced = plan_of(change("~", f"{CALL}.aws_lb.this[0]", attributes=("tags",)))
 
-    assert judge(joined(lab_plan("guide-example"), tags), case).verdict == "pass"
-    assert judge(joined(lab_plan("guide-example"), tags, misplaced), case).verdict == "unexpected"
+    assert judge(joined(lab_plan("guide-example"), tags), context).verdict == "pass"
+    assert judge(joined(lab_plan("guide-example"), tags, misplaced), context).verdict == "unexpected"
 
 
 def test_a_bad_pattern_is_refused_with_its_line():
@@ -149,7 +153,7 @@ def test_a_bad_pattern_is_refused_with_its_line():
     ["aws_db_instance", "aws_kms_key", "aws_sqs_queue", "azurerm_postgresql_flexible_server", "google_storage_bucket"],
 )
 def test_with_no_recipe_losing_data_under_the_module_stops(kind):
-    (finding,) = unguided(plan_of(change("-/+", f"module.app.module.inner.{kind}.this[0]"))).findings
+    (finding,) = without_recipe(plan_of(change("-/+", f"module.app.module.inner.{kind}.this[0]"))).findings
 
     assert finding.kind == "stop"
     assert finding.cost.startswith("Destroying it loses")
@@ -166,11 +170,11 @@ def test_with_no_recipe_losing_data_under_the_module_stops(kind):
     ],
 )
 def test_with_no_recipe_nothing_else_is_a_finding(plan):
-    assert unguided(plan).findings == ()
+    assert without_recipe(plan).findings == ()
 
 
 def test_a_repository_can_ask_for_a_whole_plan_with_no_recipe():
-    assert unguided(Plan(gaps=(Gap("errored", "it failed"),)), require_plan=True).verdict == "incomplete"
+    assert without_recipe(Plan(gaps=(Gap("errored", "it failed"),)), require_plan=True).verdict == "incomplete"
 
 
 def test_with_no_recipe_likely_renames_come_with_their_blocks():
@@ -180,7 +184,7 @@ def test_with_no_recipe_likely_renames_come_with_their_blocks():
         for symbol, name in (("-", "main"), ("+", "this[0]"))
     ]
 
-    judgement = unguided(plan_of(*changes))
+    judgement = without_recipe(plan_of(*changes))
 
     assert "to   = module.app.aws_s3_bucket.this[0]" in at(judgement, "module.app.aws_s3_bucket.main").moved_block
     assert judgement.moved_blocks == (
@@ -188,11 +192,11 @@ def test_with_no_recipe_likely_renames_come_with_their_blocks():
     )
 
 
-def test_with_no_recipe_a_plan_that_still_moves_is_not_settled():
+def test_with_no_recipe_a_plan_that_still_moves_is_not_already_migrated():
     move = plan_of(change("=", "module.app.aws_iam_role.this", previous_address="module.app.aws_iam_role.main"))
 
-    assert unguided(move, purpose="other pull request").effect == "migrates"
-    assert unguided(replace(move, changes=()), purpose="other pull request").effect == "already migrated"
+    assert without_recipe(move, purpose="other pull request").effect == "migrates"
+    assert without_recipe(replace(move, changes=()), purpose="other pull request").effect == "already migrated"
 
 
 def test_the_fargate_recipe_enforces_the_stop_box_by_type_and_suggests_moves():
@@ -212,12 +216,12 @@ def test_the_fargate_recipe_enforces_the_stop_box_by_type_and_suggests_moves():
 
 def test_a_recipes_moves_tell_the_old_code_from_the_new_with_no_rows_written():
     recipe = RECIPE + """moves: [{from: 'aws_iam_role.this["a"]', to: aws_iam_role.admin}]\n"""
-    case = context_of(app("1.4.0"), app("2.0.0"), recipe=recipe)
+    context = context_of(app("1.4.0"), app("2.0.0"), recipe=recipe)
     old, new, staying = (f"module.app.aws_iam_role.{name}" for name in ('this["a"]', "admin", 'this["b"]'))
 
-    assert judge(plan_of(change("=", new, previous_address=old), unchanged=(staying,)), case).verdict == "pass"
-    assert judge(Plan(unchanged=(new, staying)), case).effect == "already migrated"
-    assert summary(judge(Plan(unchanged=(old, staying)), case)) == [("incomplete", "old-code", "module.app")]
+    assert judge(plan_of(change("=", new, previous_address=old), unchanged=(staying,)), context).verdict == "pass"
+    assert judge(Plan(unchanged=(new, staying)), context).effect == "already migrated"
+    assert summary(judge(Plan(unchanged=(old, staying)), context)) == [("incomplete", "old-code", "module.app")]
 
 
 def test_a_caller_without_the_moved_resource_shows_the_migration_by_an_expected_action():
@@ -228,17 +232,17 @@ def test_a_caller_without_the_moved_resource_shows_the_migration_by_an_expected_
 
 
 def test_a_recipe_that_allows_any_action_still_needs_a_whole_plan_of_the_migration():
-    case = context_of(app("1.4.0"), app("2.0.0"), recipe=RECIPE + "  unlisted: allowed\n")
+    context = context_of(app("1.4.0"), app("2.0.0"), recipe=RECIPE + "  unlisted: allowed\n")
     anything = plan_of(change("-", "module.app.aws_iam_role.this"), change("-", "aws_vpc.main"))
 
-    assert judge(anything, case).verdict == "pass"
-    assert judge(replace(anything, gaps=(Gap("cut-short", "it ends early"),)), case).verdict == "incomplete"
-    assert judge(Plan(), case).verdict == "incomplete"
+    assert judge(anything, context).verdict == "pass"
+    assert judge(replace(anything, gaps=(Gap("cut-short", "it ends early"),)), context).verdict == "incomplete"
+    assert judge(Plan(), context).verdict == "incomplete"
 
 
 def test_a_bump_with_no_recipe_beside_a_migration_may_change_nothing():
-    case = context_of(old_call() + app("1.4.0"), new_call() + app("1.5.0"))
+    context = context_of(old_call() + app("1.4.0"), new_call() + app("1.5.0"))
     good = lab_plan("guide-example")
 
-    assert (judge(good, case).verdict, judge(good, case).effect) == ("pass", "migrates")
-    assert judge(joined(good, plan_of(change("~", "module.app.aws_iam_role.this"))), case).verdict == "unexpected"
+    assert (judge(good, context).verdict, judge(good, context).effect) == ("pass", "migrates")
+    assert judge(joined(good, plan_of(change("~", "module.app.aws_iam_role.this"))), context).verdict == "unexpected"

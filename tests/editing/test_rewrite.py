@@ -5,16 +5,12 @@ import pytest
 
 from bot.editing.rewrite import rewrite
 from bot.recipes.loading import built_in
+from tests.support.judging import lab_files
 from tests.support.migrating import RUNTIME, SENSOR, config, migrated, upwind, widget, widget_book
 from tests.support.places import LAB
 
 PLANS = LAB / "plans"
 ARN = "secret_arn = var.arn\n"
-
-
-def lab_files(scenario, side):
-    top = PLANS / scenario / side
-    return {path.relative_to(top).as_posix(): path.read_text() for path in top.rglob("*") if path.is_file()}
 
 
 def without_blank_lines(files):

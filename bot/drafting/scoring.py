@@ -1,9 +1,9 @@
-"""The evidence that a new input is an old one under another name."""
+"""How likely it is that a new input is an old one under another name."""
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 
-from bot.drafting.dependencies import EACH, Path
+from bot.drafting.dependencies import EACH, KeyPath
 from bot.drafting.fields import SCALARS, Field
 from bot.drafting.flow import INSTANCES
 from bot.drafting.likeness import Traits, text_likeness, trait_likeness, words
@@ -14,7 +14,7 @@ _SAME_WORDS = 0.95
 
 
 @dataclass(frozen=True)
-class Evidence:
+class InputLikeness:
     """Each number is a likeness from 0 to 1. None means that one side has nothing to compare."""
 
     flow: float | None
@@ -47,7 +47,7 @@ class Evidence:
 
     @property
     def doubt(self) -> str:
-        """Empty when the evidence is strong, and none speaks against it."""
+        """Empty when the likeness is strong, and nothing speaks against it."""
         if not self.fits:
             return "their types differ"
         if self.objection or self._reads_the_same():
@@ -84,14 +84,14 @@ class InputScorer:
         self._guessed = resources.guessed
         self._traits: dict[tuple[Field, bool], Traits] = {}
 
-    def compare(self, old: Field, new: Field, old_name: str, new_name: str) -> Evidence:
+    def compare(self, old: Field, new: Field, old_name: str, new_name: str) -> InputLikeness:
         before, after = self._traits_of(old, is_old=True), self._traits_of(new, is_old=False)
         unchanged = _reached([old], self._successors, "whole")
         verbatim = bool(unchanged) and unchanged == _reached([new], {}, "whole")
         role = "whole" if unchanged else ""
         fed = {use.resource for part in old.walk() for use in part.uses}
         is_converted = verbatim and old.shape in SCALARS and new.shape == "string"
-        return Evidence(
+        return InputLikeness(
             flow=self.flow(old, new),
             name=max(text_likeness(old_name, new_name), 0.9 * text_likeness(old_name, new.path[-1])),
             description=text_likeness(old.description, new.description)
@@ -172,7 +172,7 @@ def _traits(field: Field, successors: Mapping[str, str]) -> Traits:
     return traits
 
 
-def _reached(fields: Iterable[Field], successors: Mapping[str, str], role: str = "") -> set[tuple[str, Path]]:
+def _reached(fields: Iterable[Field], successors: Mapping[str, str], role: str = "") -> set[tuple[str, KeyPath]]:
     uses = (use for field in fields for use in field.uses if role in ("", use.role))
     return {(successors.get(use.resource, use.resource), use.argument) for use in uses}
 
