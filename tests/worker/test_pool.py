@@ -50,7 +50,7 @@ class Replicas:
         return store, queue
 
 
-@pytest.fixture(params=["sqlite", pytest.param("postgresql", requests=stack), pytest.param("redis", requests=stack)])
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=stack), pytest.param("redis", marks=stack)])
 def replicas(request, tmp_path, monkeypatch):
     monkeypatch.setattr(pool_module, "_LONGEST_BEAT_SECONDS", 3600)
     on_sqlite = request.param == "sqlite"
