@@ -84,6 +84,44 @@ def check(names: tuple[str, ...], old: Path | None, new: Path | None, as_json: b
     sys.exit(1 if any(problems for _, problems in results) else 0)
 
 
+@command.command("draft")
+@click.argument("old", type=_MODULE)
+@click.argument("new", type=_MODULE)
+@click.option("--plan", metavar="PLAN", help="A reviewed plan of this migration.")
+@click.option("--source", help="The `source` that callers write. By default, it is guessed from OLD's name.")
+@click.option("--new-source", help="The `source` after the migration, if it is another module.")
+@click.option("--old-version", help="OLD's version, if its name does not say.")
+@click.option("--new-version", help="NEW's version, if its name does not say.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON for another program.")
+def draft(
+    old: Path,
+    new: Path,
+    plan: str | None,
+    source: str | None,
+    new_source: str | None,
+    old_version: str | None,
+    new_version: str | None,
+    as_json: bool,
+) -> None:
+    """Draft a recipe from two versions of a module, each a folder or an archive."""
+    reviewed = _only_plan(plan) if plan else None
+    before = release_of(old, source, old_version)
+    after = release_of(new, new_source, new_version)
+    draft = draft_recipe(
+        ModuleVersion(open_module(old), before),
+        ModuleVersion(open_module(new), after.named_as(before) if source and not new_source else after),
+        built_in(),
+        reviewed,
+        plan or "",
+    )
+    if as_json:
+        _print_json({**draft.findings, "recipe": draft.text})
+    else:
+        click.echo(draft.text, nl=False)
+        click.echo(_advice(draft), err=True)
+    sys.exit(1 if draft.losses else 0)
+
+
 @command.command("schema")
 def schema() -> None:
     """Print the JSON Schema of a recipe's file."""
@@ -120,44 +158,6 @@ def _against_modules(recipe: Recipe, old: Path | None, new: Path | None) -> list
 
 def _print_json(entry: object) -> None:
     click.echo(msgspec.json.format(msgspec.json.encode(entry)))
-
-
-@command.command("draft")
-@click.argument("old", type=_MODULE)
-@click.argument("new", type=_MODULE)
-@click.option("--plan", metavar="PLAN", help="A reviewed plan of this migration.")
-@click.option("--source", help="The `source` that callers write. By default, it is guessed from OLD's name.")
-@click.option("--new-source", help="The `source` after the migration, if it is another module.")
-@click.option("--old-version", help="OLD's version, if its name does not say.")
-@click.option("--new-version", help="NEW's version, if its name does not say.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON for another program.")
-def draft(
-    old: Path,
-    new: Path,
-    plan: str | None,
-    source: str | None,
-    new_source: str | None,
-    old_version: str | None,
-    new_version: str | None,
-    as_json: bool,
-) -> None:
-    """Draft a recipe from two versions of a module, each a folder or an archive."""
-    reviewed = _only_plan(plan) if plan else None
-    before = release_of(old, source, old_version)
-    after = release_of(new, new_source, new_version)
-    draft = draft_recipe(
-        ModuleVersion(open_module(old), before),
-        ModuleVersion(open_module(new), after.named_as(before) if source and not new_source else after),
-        built_in(),
-        reviewed,
-        plan or "",
-    )
-    if as_json:
-        click.echo(msgspec.json.format(msgspec.json.encode({**draft.findings, "recipe": draft.text})))
-    else:
-        click.echo(draft.text, nl=False)
-        click.echo(_advice(draft), err=True)
-    sys.exit(1 if draft.losses else 0)
 
 
 def _only_plan(name: str) -> Plan:

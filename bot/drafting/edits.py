@@ -32,11 +32,8 @@ def steps_of(top: EditScope) -> Iterator[Line]:
         for mapping in scope.mappings:
             if mapping.doubt and len(mapping.old.path) == 1:
                 do = f"{_guess(mapping)} Carry its meaning over by hand."
-                done = (
-                    {"done": _is_set("new", possible_successor)}
-                    if (possible_successor := mapping.new or mapping.possible_successor)
-                    else {}
-                )
+                successor = mapping.new or mapping.possible_successor
+                done = {"done": _is_set("new", successor)} if successor else {}
                 yield step(f"translate-{mapping.old}", do, when=_is_set("old", mapping.old), **done)
             elif mapping.new and not mapping.doubt and _needs_reshaping(mapping.old, mapping.new):
                 old, new = mapping.old, mapping.new

@@ -103,14 +103,14 @@ class _Matcher:
         return self._scorer.compare(old, new, self._scope.old_path(old), self._scope.new_path(new))
 
     def _renamed(self, gone: Sequence[Field], fresh: Sequence[Field]) -> dict[Field, InputMapping]:
-        likeness = {(old, new): self._compare(old, new) for old in gone for new in fresh}
-        scores = {pair: each.score for pair, each in likeness.items() if each.is_plausible}
+        likenesses = {(old, new): self._compare(old, new) for old in gone for new in fresh}
+        scores = {pair: each.score for pair, each in likenesses.items() if each.is_plausible}
         mappings = {}
         for pair in pair_off(scores):
             aliases = [each for each in gone if each is not pair.old and self._is_alias(each, pair.old, pair.new)]
             rivals = [each for each in (*pair.old_rivals, *pair.new_rivals) if each not in aliases]
-            chosen = likeness[pair.old, pair.new]
-            rivals += [new for new in fresh if _is_better_named(likeness[pair.old, new], chosen)]
+            chosen = likenesses[pair.old, pair.new]
+            rivals += [new for new in fresh if _is_better_named(likenesses[pair.old, new], chosen)]
             doubt = chosen.doubt or (f"`{rivals[0]}` fits about as well" if rivals else "")
             mappings[pair.old] = InputMapping(pair.old, pair.new, doubt)
             mappings |= {alias: InputMapping(alias, pair.new, doubt) for alias in aliases if alias not in mappings}

@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 
 from bot.basics.pairing import one_to_one
 
-T = TypeVar("T", bound=Hashable)
+_T = TypeVar("_T", bound=Hashable)
 Traits = Mapping[Hashable, float]
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+")
@@ -17,12 +17,12 @@ _CLEAR_LEAD = 0.08
 
 
 @dataclass(frozen=True)
-class LikelyPair(Generic[T]):
-    old: T
-    new: T
-    old_rivals: tuple[T, ...]
+class LikelyPair(Generic[_T]):
+    old: _T
+    new: _T
+    old_rivals: tuple[_T, ...]
     """Those that fit `new` almost as well, and have nothing better."""
-    new_rivals: tuple[T, ...]
+    new_rivals: tuple[_T, ...]
 
     @property
     def is_clear(self) -> bool:
@@ -45,7 +45,7 @@ def trait_likeness(one: Traits, other: Traits) -> float:
     return round(shared / (math.hypot(*one.values()) * math.hypot(*other.values())), 6) if shared else 0
 
 
-def pair_off(scores: Mapping[tuple[T, T], float]) -> list[LikelyPair[T]]:
+def pair_off(scores: Mapping[tuple[_T, _T], float]) -> list[LikelyPair[_T]]:
     """One to one, the best first."""
     chosen = list(one_to_one(sorted(scores, key=lambda pair: -scores[pair])))
     olds = {old: scores[old, new] for old, new in chosen}

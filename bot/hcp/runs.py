@@ -19,7 +19,6 @@ from bot.workspaces.workspace import Target
 
 _Shape = TypeVar("_Shape")
 _COMMIT_URL = re.compile(r"(.+?)(?:/-)?/commits?/([0-9a-f]{40}|[0-9a-f]{64})/?")
-
 _MAX_MESSAGE = 1000
 _MAX_URL = 500
 

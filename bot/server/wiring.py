@@ -46,6 +46,7 @@ from handlers.uploads import upload_routes
 
 if TYPE_CHECKING:
     from bot.forges.github.credentials import AppAuth, TokenAuth
+_MAX_POLICY_BYTES = 4 * 1024 * 1024
 
 
 @dataclass
@@ -74,6 +75,87 @@ class Wiring:
 
 Part = Callable[[Wiring], None]
 """Reads its own settings, and adds its forge, routes or services."""
+
+
+def wire(settings: Settings, more_parts: Sequence[Part] = ()) -> Wiring:
+    """`more_parts` come first, so that the upload API knows of a forge that one of them adds."""
+    notify_url = settings.secret("NOTIFY_URL", forms.web_url)
+    services = Services(
+        policy=_policy(settings),
+        recipes=_recipes(settings),
+        public_url=settings.url("PUBLIC_URL"),
+        notify=partial(notify, notify_url) if notify_url else None,
+        store=open_store(settings),
+        forges=(),
+    )
+    wiring = Wiring(settings, services, open_queue(settings, services.store))
+    for part in (*more_parts, add_github, add_gitlab, _add_uploads, _add_hcp, _add_dashboard):
+        part(wiring)
+    return wiring
+
+
+def open_store(settings: Settings) -> Store:
+    url = settings.secret("DATABASE_URL", forms.one_line)
+    with naming("DATABASE_URL"):
+        return Store.open(url.last_read if url else "sqlite:///stopbox.db")
+
+
+def open_queue(settings: Settings, store: Store) -> Queue:
+    """From here on, a job that is enqueued in `store` wakes a worker."""
+    url = settings.secret("QUEUE_URL", forms.one_line)
+    with naming("QUEUE_URL" if url else "DATABASE_URL"):
+        queue = Queue(store.database, url() if url else None)
+    store.jobs.on_enqueue = queue.wake
+    return queue
+
+
+def web_app(wiring: Wiring) -> Flask:
+    _require_forge(wiring)
+    heard = {webhook.forge for webhook in wiring.webhooks}
+    for forge in wiring.services.forges:
+        if forge.name not in heard:
+            raise InputError(f"Set {PREFIX}{forge.name.upper()}_WEBHOOK_SECRET: without it no webhook can be trusted.")
+    return create_app(Edge(wiring.store, wiring.webhooks, wiring.blueprints))
+
+
+def worker_pool(wiring: Wiring) -> Pool:
+    _require_forge(wiring)
+    settings, services = wiring.settings, wiring.services
+    runner = Runner(
+        services.store,
+        partial(run_job, services),
+        partial(report_failure, services),
+        lease_seconds=settings.number("LEASE_SECONDS", 30, least=0.5, most=3600),
+        threads=settings.count("WORKER_THREADS", 4, most=64),
+    )
+    periodic = PeriodicTasks(
+        services.store,
+        services.forges,
+        sweep_seconds=settings.number("SWEEP_SECONDS", PeriodicTasks.sweep_seconds, least=0.5),
+        discovery_seconds=settings.number("DISCOVERY_SECONDS", PeriodicTasks.discovery_seconds),
+        keep_days=settings.number("KEEP_DAYS", PeriodicTasks.keep_days, least=7, most=36500),
+    )
+    return Pool(runner, wiring.queue, periodic, stop_seconds=settings.number("STOP_SECONDS", 10, most=3600))
+
+
+def _require_forge(wiring: Wiring) -> None:
+    if not wiring.services.forges:
+        raise InputError(
+            "No forge is configured. Run `stopbox setup`, or set "
+            "STOPBOX_GITHUB_APP_ID, STOPBOX_GITHUB_TOKEN or STOPBOX_GITLAB_TOKEN."
+        )
+
+
+def _policy(settings: Settings) -> OperatorPolicy:
+    file = settings.text("POLICY_FILE")
+    with naming("POLICY_FILE"):
+        return load_operator_policy(forms.file_bytes(file, _MAX_POLICY_BYTES), file) if file else OperatorPolicy()
+
+
+def _recipes(settings: Settings) -> RecipeBook:
+    folder = settings.text("RECIPES_DIR")
+    with naming("RECIPES_DIR"):
+        return built_in().with_recipes(from_folder(folder)) if folder else built_in()
 
 
 def add_github(wiring: Wiring) -> None:
@@ -155,7 +237,7 @@ def _webhook(
     )
 
 
-def add_uploads(wiring: Wiring) -> None:
+def _add_uploads(wiring: Wiring) -> None:
     settings, forges = wiring.settings, wiring.services.forges
     audience = settings.text("OIDC_AUDIENCE") or wiring.services.public_url
     issuers = [_issuer(settings, forge) for forge in forges]
@@ -168,7 +250,16 @@ def add_uploads(wiring: Wiring) -> None:
     wiring.blueprints += (upload_routes(wiring.store, accepted), atlantis_routes(wiring.store, accepted))
 
 
-def add_hcp(wiring: Wiring) -> None:
+def _issuer(settings: Settings, forge: Forge) -> Issuer:
+    prefix = forge.name.upper()
+    api_url = settings.url(f"{prefix}_URL", f"https://{forge.host}")
+    scheme = api_url.partition(":")[0]
+    # GitLab can be served below a path; GitHub's API can have a host of its own.
+    web_url = api_url.removesuffix("/api/v4") if forge.name == "gitlab" else f"{scheme}://{forge.host}"
+    return Issuer(settings.url(f"{prefix}_OIDC_ISSUER", default_issuer(forge.name, web_url)), forge.name, forge.host)
+
+
+def _add_hcp(wiring: Wiring) -> None:
     settings = wiring.settings
     api = HcpApi(settings.url("HCP_URL", DEFAULT_URL))
     hmac_key = settings.secret("HCP_HMAC_KEY", forms.one_line)
@@ -183,16 +274,7 @@ def add_hcp(wiring: Wiring) -> None:
         wiring.blueprints.append(hcp_routes(wiring.store, hcp))
 
 
-def _issuer(settings: Settings, forge: Forge) -> Issuer:
-    prefix = forge.name.upper()
-    api_url = settings.url(f"{prefix}_URL", f"https://{forge.host}")
-    scheme = api_url.partition(":")[0]
-    # GitLab can be served below a path; GitHub's API can have a host of its own.
-    web_url = api_url.removesuffix("/api/v4") if forge.name == "gitlab" else f"{scheme}://{forge.host}"
-    return Issuer(settings.url(f"{prefix}_OIDC_ISSUER", default_issuer(forge.name, web_url)), forge.name, forge.host)
-
-
-def add_dashboard(wiring: Wiring) -> None:
+def _add_dashboard(wiring: Wiring) -> None:
     sign_ins = [sign_in for forge in ("github", "gitlab") if (sign_in := _sign_in(wiring, forge))]
     if not sign_ins:
         return
@@ -228,94 +310,3 @@ def _provider(settings: Settings, forge: str) -> Provider:
     from bot.forges.gitlab import sign_in as gitlab
 
     return gitlab.provider(settings.url("GITLAB_URL", "https://gitlab.com"))
-
-
-_PARTS: tuple[Part, ...] = (
-    add_github,
-    add_gitlab,
-    add_uploads,
-    add_hcp,
-    add_dashboard,
-)
-_MAX_POLICY_BYTES = 4 * 1024 * 1024
-
-
-def wire(settings: Settings, more_parts: Sequence[Part] = ()) -> Wiring:
-    """`more_parts` come first, so that the upload API knows of a forge that one of them adds."""
-    notify_url = settings.secret("NOTIFY_URL", forms.web_url)
-    services = Services(
-        policy=_policy(settings),
-        recipes=_recipes(settings),
-        public_url=settings.url("PUBLIC_URL"),
-        notify=partial(notify, notify_url) if notify_url else None,
-        store=open_store(settings),
-        forges=(),
-    )
-    wiring = Wiring(settings, services, open_queue(settings, services.store))
-    for part in (*more_parts, *_PARTS):
-        part(wiring)
-    return wiring
-
-
-def open_store(settings: Settings) -> Store:
-    url = settings.secret("DATABASE_URL", forms.one_line)
-    with naming("DATABASE_URL"):
-        return Store.open(url.last_read if url else "sqlite:///stopbox.db")
-
-
-def open_queue(settings: Settings, store: Store) -> Queue:
-    """From here on, a job that is enqueued in `store` wakes a worker."""
-    url = settings.secret("QUEUE_URL", forms.one_line)
-    with naming("QUEUE_URL" if url else "DATABASE_URL"):
-        queue = Queue(store.database, url() if url else None)
-    store.jobs.on_enqueue = queue.wake
-    return queue
-
-
-def web_app(wiring: Wiring) -> Flask:
-    _require_forge(wiring)
-    heard = {webhook.forge for webhook in wiring.webhooks}
-    for forge in wiring.services.forges:
-        if forge.name not in heard:
-            raise InputError(f"Set {PREFIX}{forge.name.upper()}_WEBHOOK_SECRET: without it no webhook can be trusted.")
-    return create_app(Edge(wiring.store, wiring.webhooks, wiring.blueprints))
-
-
-def worker_pool(wiring: Wiring) -> Pool:
-    _require_forge(wiring)
-    settings, services = wiring.settings, wiring.services
-    runner = Runner(
-        services.store,
-        partial(run_job, services),
-        partial(report_failure, services),
-        lease_seconds=settings.number("LEASE_SECONDS", 30, least=0.5, most=3600),
-        threads=settings.count("WORKER_THREADS", 4, most=64),
-    )
-    periodic = PeriodicTasks(
-        services.store,
-        services.forges,
-        sweep_seconds=settings.number("SWEEP_SECONDS", PeriodicTasks.sweep_seconds, least=0.5),
-        discovery_seconds=settings.number("DISCOVERY_SECONDS", PeriodicTasks.discovery_seconds),
-        keep_days=settings.number("KEEP_DAYS", PeriodicTasks.keep_days, least=7, most=36500),
-    )
-    return Pool(runner, wiring.queue, periodic, stop_seconds=settings.number("STOP_SECONDS", 10, most=3600))
-
-
-def _require_forge(wiring: Wiring) -> None:
-    if not wiring.services.forges:
-        raise InputError(
-            "No forge is configured. Run `stopbox setup`, or set "
-            "STOPBOX_GITHUB_APP_ID, STOPBOX_GITHUB_TOKEN or STOPBOX_GITLAB_TOKEN."
-        )
-
-
-def _policy(settings: Settings) -> OperatorPolicy:
-    file = settings.text("POLICY_FILE")
-    with naming("POLICY_FILE"):
-        return load_operator_policy(forms.file_bytes(file, _MAX_POLICY_BYTES), file) if file else OperatorPolicy()
-
-
-def _recipes(settings: Settings) -> RecipeBook:
-    folder = settings.text("RECIPES_DIR")
-    with naming("RECIPES_DIR"):
-        return built_in().with_recipes(from_folder(folder)) if folder else built_in()

@@ -16,7 +16,6 @@ from bot.store.tables import evidence, notices, overrides, pulls, pushes, rollou
 from bot.workspaces.workspace import Target
 
 _EVIDENCE = select(evidence.c.value).order_by(evidence.c.at, evidence.c.id)
-
 _ROLLOUTS = select(rollouts.c.value).order_by(rollouts.c.merged_at, rollouts.c.pull, rollouts.c.recipe)
 
 
@@ -29,7 +28,7 @@ class Pulls:
 
     def save(self, state: PullState) -> None:
         now = self._database.clock
-        self._database.put(pulls, **_place(state.ref), open=state.open, at=now, value=encode(state))
+        self._database.put(pulls, **_pull_columns(state.ref), open=state.open, at=now, value=encode(state))
 
     def open_in(self, repo: RepoRef) -> list[PullState]:
         query = select(pulls.c.value).where(pulls.c.repo == str(repo), pulls.c.open)
@@ -61,22 +60,12 @@ class Overrides:
 
     def add(self, pull: PullRef, override: Override) -> None:
         """The first override with a key stays as it is."""
-        row = {**_place(pull), "key": override.key, "at": override.at.timestamp(), "value": encode(override)}
+        row = {**_pull_columns(pull), "key": override.key, "at": override.at.timestamp(), "value": encode(override)}
         self._database.change(self._database.insert(overrides).values(row).on_conflict_do_nothing())
 
     def for_pull(self, pull: PullRef) -> list[Override]:
         query = select(overrides.c.value).where(overrides.c.pull == str(pull))
         return self._database.values(query.order_by(overrides.c.at, overrides.c.id), Override)
-
-
-def _push_row(pull: PullRef, push: Push) -> dict[str, object]:
-    at = push.at.timestamp()
-    key = f"{push.commit} {push.base_branch} {at} {push.exact}"
-    return {**_place(pull), "key": key, "at": at, "value": encode(push)}
-
-
-def _place(pull: PullRef) -> dict[str, str]:
-    return {"repo": str(pull.repo), "pull": str(pull)}
 
 
 class EvidenceLog:
@@ -87,7 +76,7 @@ class EvidenceLog:
     def add(self, repo: RepoRef, items: Iterable[Evidence]) -> list[Evidence]:
         """Returns those whose key is new."""
         with self._database.writing() as connection:
-            return [item for item in items if connection.execute(self._add, _row(repo, item)).all()]
+            return [item for item in items if connection.execute(self._add, _evidence_row(repo, item)).all()]
 
     def for_pull(self, pull: PullRef) -> list[Evidence]:
         return self._database.values(_EVIDENCE.where(evidence.c.pull == str(pull)), Evidence)
@@ -111,11 +100,6 @@ class Targets:
     def seen(self, repo: RepoRef) -> list[Target]:
         query = select(targets.c.value).where(targets.c.repo == str(repo))
         return sorted(self._database.values(query, Target), key=encode)
-
-
-def _row(repo: RepoRef, item: Evidence) -> dict[str, object]:
-    pull = None if item.pull is None else str(PullRef(repo, item.pull))
-    return {"repo": str(repo), "pull": pull, "key": item.key, "at": item.at.timestamp(), "value": encode(item)}
 
 
 class Rollouts:
@@ -215,3 +199,18 @@ class EncryptedBlobs:
 
     def delete(self, key: str) -> None:
         self._database.change(delete(vaulted).where(vaulted.c.key == key))
+
+
+def _pull_columns(pull: PullRef) -> dict[str, str]:
+    return {"repo": str(pull.repo), "pull": str(pull)}
+
+
+def _push_row(pull: PullRef, push: Push) -> dict[str, object]:
+    at = push.at.timestamp()
+    key = f"{push.commit} {push.base_branch} {at} {push.exact}"
+    return {**_pull_columns(pull), "key": key, "at": at, "value": encode(push)}
+
+
+def _evidence_row(repo: RepoRef, item: Evidence) -> dict[str, object]:
+    pull = None if item.pull is None else str(PullRef(repo, item.pull))
+    return {"repo": str(repo), "pull": pull, "key": item.key, "at": item.at.timestamp(), "value": encode(item)}

@@ -208,6 +208,7 @@ notices = Table(
     _required("at", Double),
 )
 
+# Holds what `EncryptedBlobs` is given. Despite its name, it has nothing to do with Vault.
 vaulted = Table(
     "vaulted",
     metadata,

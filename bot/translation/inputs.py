@@ -41,7 +41,95 @@ _MAX_WRITTEN_PARTS = 10_000
 """The time to translate a call grows with the square of a list's or an object's length."""
 
 
+@dataclass(frozen=True)
+class Inputs:
+    """A call's inputs, and the means to tell what their expressions stand for."""
+
+    root: EditableValue
+    values: "Values"
+
+    def readings(self, start: EditableValue, steps: Sequence[str]) -> Iterator[InputReading]:
+        found = find(Match(start), steps)
+        if found.hidden:
+            found = find(Match(self.values.resolved(start)), steps)
+        yield from (self.values.reading(match.entry) for match in found.matches)
+        yield from (InputReading(is_set=None) for _ in found.hidden)
+
+
+def inputs_anywhere(config: Configuration, call: ModuleCall) -> Inputs:
+    """Variables are unknown: rewritten code has to be right for any value."""
+    unit = config.unit(call.directory) if call.is_unit else None
+    scope = unit.scope(unit.file) if unit else ModuleScope(config.module(call.directory), lambda _: [UNKNOWN])
+    return _inputs(config, call, lambda expression: evaluate(expression, scope))
+
+
+def inputs_in(config: Configuration, call: ModuleCall, instances: Sequence[Instance]) -> Inputs:
+    """A value is known where all the instances agree on it."""
+    if not instances:
+        return inputs_anywhere(config, call)
+    return _inputs(config, call, lambda expression: agreed(instance.value(expression) for instance in instances))
+
+
+def holds_for(
+    condition: Condition | None, sides: Mapping[Side, Inputs], match: Match | None = None, new_keys: Sequence[str] = ()
+) -> Truth:
+    """With a `match` in the old call, a path that leads through the same wildcards means that very element.
+
+    `new_keys` stand for the first wildcards of a path in the new call.
+    """
+
+    def read(side: Side, path: str) -> Iterator[InputReading]:
+        inputs = sides[side]
+        if side == "old":
+            return inputs.readings(*locate(path, inputs.root, inputs.root, match))
+        keys = iter(new_keys)
+        steps = steps_of(path.removeprefix("/"))
+        return inputs.readings(inputs.root, [next(keys, step) if step == WILDCARD else step for step in steps])
+
+    return holds(condition, read)
+
+
+def locate(
+    path: str, root: EditableValue, scope: EditableValue, match: Match | None
+) -> tuple[EditableValue, list[str]]:
+    """Where to start reading a condition's path, and the steps from there."""
+    start = root if path.startswith("/") else scope
+    steps = steps_of(path.removeprefix("/"))
+    for element in match.elements if match else ():
+        if WILDCARD not in steps:
+            break
+        at = steps.index(WILDCARD)
+        if any(found.entry is element.parent for found in find(Match(start), steps[:at]).matches):
+            start, steps = element, steps[at + 1 :]
+    return start, steps
+
+
+def _inputs(config: Configuration, call: ModuleCall, evaluate: Callable[[Expression], Value]) -> Inputs:
+    _refuse_if_huge(call)
+    root = EditableValue("object")
+    for name, attribute in call.inputs.items():
+        entry = read_editable(lf(attribute.value.text))
+        entry.set_key(name)
+        root.add(entry)
+    module = config.module(call.directory)
+    locals = module.locals
+    if call.is_unit:
+        blocks = config.document(call.file).body.blocks_of("locals")
+        locals = {attribute.name: attribute.value for block in blocks for attribute in block.body.attributes}
+    return Inputs(root, Values(call, evaluate, locals, module.variables))
+
+
+def _refuse_if_huge(call: ModuleCall) -> None:
+    if sum(1 for attribute in call.inputs.values() for _ in walk(attribute.value)) > _MAX_WRITTEN_PARTS:
+        reason = (
+            f"this call's inputs have more than {_MAX_WRITTEN_PARTS:,} keys and values; move the largest into `locals`"
+        )
+        raise InputError(reason, file=call.file, line=call.line)
+
+
 class Values:
+    """What the expressions of one call stand for, with its module's locals and variables in reach."""
+
     def __init__(
         self,
         call: ModuleCall,
@@ -230,89 +318,3 @@ def _plain(value: Value) -> object:
     if isinstance(value, list):
         return [_plain(item) for item in value]
     return sorted(value) if isinstance(value, frozenset) else value
-
-
-@dataclass(frozen=True)
-class Inputs:
-    """A call's inputs, and the means to tell what their expressions stand for."""
-
-    root: EditableValue
-    values: Values
-
-    def readings(self, start: EditableValue, steps: Sequence[str]) -> Iterator[InputReading]:
-        found = find(Match(start), steps)
-        if found.hidden:
-            found = find(Match(self.values.resolved(start)), steps)
-        yield from (self.values.reading(match.entry) for match in found.matches)
-        yield from (InputReading(is_set=None) for _ in found.hidden)
-
-
-def holds_for(
-    condition: Condition | None, sides: Mapping[Side, Inputs], match: Match | None = None, new_keys: Sequence[str] = ()
-) -> Truth:
-    """With a `match` in the old call, a path that leads through the same wildcards means that very element.
-
-    `new_keys` stand for the first wildcards of a path in the new call.
-    """
-
-    def read(side: Side, path: str) -> Iterator[InputReading]:
-        inputs = sides[side]
-        if side == "old":
-            return inputs.readings(*locate(path, inputs.root, inputs.root, match))
-        keys = iter(new_keys)
-        steps = steps_of(path.removeprefix("/"))
-        return inputs.readings(inputs.root, [next(keys, step) if step == WILDCARD else step for step in steps])
-
-    return holds(condition, read)
-
-
-def locate(
-    path: str, root: EditableValue, scope: EditableValue, match: Match | None
-) -> tuple[EditableValue, list[str]]:
-    """Where to start reading a condition's path, and the steps from there."""
-    start = root if path.startswith("/") else scope
-    steps = steps_of(path.removeprefix("/"))
-    for element in match.elements if match else ():
-        if WILDCARD not in steps:
-            break
-        at = steps.index(WILDCARD)
-        if any(found.entry is element.parent for found in find(Match(start), steps[:at]).matches):
-            start, steps = element, steps[at + 1 :]
-    return start, steps
-
-
-def inputs_anywhere(config: Configuration, call: ModuleCall) -> Inputs:
-    """Variables are unknown: rewritten code has to be right for any value."""
-    unit = config.unit(call.directory) if call.is_unit else None
-    scope = unit.scope(unit.file) if unit else ModuleScope(config.module(call.directory), lambda _: [UNKNOWN])
-    return _inputs(config, call, lambda expression: evaluate(expression, scope))
-
-
-def inputs_in(config: Configuration, call: ModuleCall, instances: Sequence[Instance]) -> Inputs:
-    """A value is known where all the instances agree on it."""
-    if not instances:
-        return inputs_anywhere(config, call)
-    return _inputs(config, call, lambda expression: agreed(instance.value(expression) for instance in instances))
-
-
-def _inputs(config: Configuration, call: ModuleCall, evaluate: Callable[[Expression], Value]) -> Inputs:
-    _refuse_if_huge(call)
-    root = EditableValue("object")
-    for name, attribute in call.inputs.items():
-        entry = read_editable(lf(attribute.value.text))
-        entry.set_key(name)
-        root.add(entry)
-    module = config.module(call.directory)
-    locals = module.locals
-    if call.is_unit:
-        blocks = config.document(call.file).body.blocks_of("locals")
-        locals = {attribute.name: attribute.value for block in blocks for attribute in block.body.attributes}
-    return Inputs(root, Values(call, evaluate, locals, module.variables))
-
-
-def _refuse_if_huge(call: ModuleCall) -> None:
-    if sum(1 for attribute in call.inputs.values() for _ in walk(attribute.value)) > _MAX_WRITTEN_PARTS:
-        reason = (
-            f"this call's inputs have more than {_MAX_WRITTEN_PARTS:,} keys and values; move the largest into `locals`"
-        )
-        raise InputError(reason, file=call.file, line=call.line)

@@ -27,6 +27,7 @@ class Queue:
         """On Redis if there is a URL, and otherwise beside the store's tables."""
         self.huey = _on_redis(redis_url) if redis_url else _beside(database)
         self.on_wake: Callable[[], None] = lambda: None
+        # Workers of an earlier release share the queue, and know the task by this name.
         self._wake_task = self.huey.task(name="look")(lambda: self.on_wake())
         self._sender = ThreadPoolExecutor(1, thread_name_prefix="queue")
         self._unsent: set[float] = set()

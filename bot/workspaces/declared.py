@@ -52,7 +52,7 @@ def atlantis_workspaces(config: Configuration, base_branch: str | None) -> list[
     file = document.convert(_AtlantisFile)
     found = []
     for index, project in enumerate(file.projects or ()):
-        planned = _plans(project, base_branch, document, index)
+        planned = _atlantis_plans(project, base_branch, document, index)
         for directory in _expand_directory(config, normalise_directory(project.dir)):
             name = project.workspace or "default"
             workspace = Workspace(
@@ -61,25 +61,25 @@ def atlantis_workspaces(config: Configuration, base_branch: str | None) -> list[
                 project.name or None,
                 found_by="atlantis.yaml",
                 plan="pull-request" if planned else "after-merge",
-                var_files=_var_files(config, file, project, directory, name),
+                var_files=_atlantis_var_files(config, file, project, directory, name),
             )
             found.append(workspace)
     return found
 
 
-def _plans(project: _AtlantisProject, base_branch: str | None, document: YamlDocument, index: int) -> bool:
+def _atlantis_plans(project: _AtlantisProject, base_branch: str | None, document: YamlDocument, index: int) -> bool:
     try:
         return _plans_branch((project.branch or "").removeprefix("/").removesuffix("/"), base_branch)
     except re.error:
         raise document.error("`branch` is not a regular expression", "projects", index, "branch") from None
 
 
-def _var_files(
+def _atlantis_var_files(
     config: Configuration, file: _AtlantisFile, project: _AtlantisProject, directory: str, name: str
 ) -> tuple[str, ...]:
     workflow = (file.workflows or {}).get(project.workflow or "default")
     variables = {"WORKSPACE": name, "PROJECT_NAME": project.name or "", "DIR": "."}
-    passed = var_files(workflow.plan, directory, variables) if workflow else ()
+    passed = _passed_var_files(workflow.plan, directory, variables) if workflow else ()
     # A workflow that is defined on the server may pass any file.
     if project.workflow and workflow is None:
         return ()
@@ -111,10 +111,10 @@ def digger_workspaces(config: Configuration, base_branch: str | None) -> list[Wo
     if document is None:
         return []
     file = document.convert(_DiggerFile)
-    return [_workspace(file, project, base_branch) for project in file.projects or ()]
+    return [_digger_workspace(file, project, base_branch) for project in file.projects or ()]
 
 
-def _workspace(file: _DiggerFile, project: _DiggerProject, base_branch: str | None) -> Workspace:
+def _digger_workspace(file: _DiggerFile, project: _DiggerProject, base_branch: str | None) -> Workspace:
     directory = normalise_directory(project.dir or ".")
     workflow = (file.workflows or {}).get(project.workflow or "default")
     planned = not project.branch or base_branch in (None, project.branch)
@@ -125,7 +125,7 @@ def _workspace(file: _DiggerFile, project: _DiggerProject, base_branch: str | No
         aliases=(project.alias,) if project.alias else (),
         found_by="digger.yml",
         plan="pull-request" if planned else "after-merge",
-        var_files=var_files(workflow.plan, directory, {"PROJECT_NAME": project.name or ""}) if workflow else (),
+        var_files=_passed_var_files(workflow.plan, directory, {"PROJECT_NAME": project.name or ""}) if workflow else (),
     )
 
 
@@ -145,7 +145,7 @@ def _plans_branch(pattern: str, base_branch: str | None) -> bool:
     return re.search(pattern.replace(r"\z", r"\Z"), base_branch) is not None
 
 
-def var_files(steps: object, directory: str, variables: Mapping[str, str]) -> tuple[str, ...]:
+def _passed_var_files(steps: object, directory: str, variables: Mapping[str, str]) -> tuple[str, ...]:
     """From the top of the repository. With a name that cannot be worked out, none: then any file may be passed."""
     written = _FLAG.findall(" ".join(_words(steps)))
     names = [_VARIABLE.sub(lambda found: variables.get(found[1], found[0]), name) for name in written]

@@ -135,15 +135,15 @@ def from_plain(value: Any) -> EditableValue:
     return EditableValue("expression", "null" if value is None else str(value).lower())
 
 
+def read_editable(text: str) -> EditableValue:
+    """`text` is one valid expression, or a block from its opening brace."""
+    return _value(text, tokenize(text))
+
+
 def _tidy(lines: list[str]) -> list[str]:
     """No blank line at either end, and never two in a row."""
     kept = [line for at, line in enumerate(lines) if line or (at and lines[at - 1])]
     return kept[:-1] if kept and not kept[-1] else kept
-
-
-def read_editable(text: str) -> EditableValue:
-    """`text` is one valid expression, or a block from its opening brace."""
-    return _value(text, tokenize(text))
 
 
 def _value(source: str, tokens: list[Token]) -> EditableValue:
