@@ -1,13 +1,11 @@
 """The working copy that a CI step runs in."""
 
-import subprocess
 from pathlib import Path
 
 from bot.basics.errors import InputError
+from bot.basics.git import GitTimeoutError, run_git
 from bot.ci.environment import Environment
 from bot.terraform.paths import UNIT_FILES, is_configuration_file
-
-_GIT_SECONDS = 120
 
 
 def top_of(start: Path, stated: str | None = None) -> Path | None:
@@ -34,20 +32,12 @@ def selected_workspace(folder: Path, env: Environment) -> str | None:
 
 
 def git(top: Path, *arguments: str) -> str | None:
-    """None when git fails. What it says of that is dropped, since it can hold the remote's credentials."""
+    """What git prints, as text. None when it fails or hangs, as a fetch may."""
     try:
-        done = subprocess.run(
-            ["git", "-C", str(top), *arguments],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=_GIT_SECONDS,
-            check=False,
-        )
-    except (OSError, subprocess.TimeoutExpired):
+        output = run_git(top, *arguments)
+    except GitTimeoutError:
         return None
-    return done.stdout.strip() if done.returncode == 0 else None
+    return None if output is None else output.decode(errors="replace").strip()
 
 
 def checked_out_commit(start: Path) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from bot.basics.errors import InputError
+from bot.basics.git import run_git
 from bot.terraform.paths import DOWNLOAD_FOLDERS
 
 _SKIPPED_FOLDERS = DOWNLOAD_FOLDERS | {"node_modules", ".venv", "__pycache__"}
@@ -139,7 +140,7 @@ class GitTree:
 
     @cached_property
     def files(self) -> Mapping[str, str]:
-        listing = _git(self.path, "ls-tree", "-r", "-z", "--end-of-options", self.commit)
+        listing = run_git(self.path, "ls-tree", "-r", "-z", "--end-of-options", self.commit)
         if listing is None:
             raise InputError(f"git cannot read the commit {self.commit} here; fetch it first", file=str(self.path))
         found = {}
@@ -158,7 +159,7 @@ class GitTree:
         wanted = sorted({self.files[path] for path in paths if self.files[path] not in self._contents})
         if not wanted:
             return
-        output = _git(self.path, "cat-file", "--batch", stdin="".join(f"{digest}\n" for digest in wanted)) or b""
+        output = run_git(self.path, "cat-file", "--batch", stdin="".join(f"{digest}\n" for digest in wanted)) or b""
         at = 0
         for digest in wanted:
             start = output.find(b"\n", at) + 1
@@ -172,7 +173,7 @@ class GitTree:
 
 def repository_top(path: Path | str) -> Path | None:
     """The top of the git work tree that holds this folder."""
-    top = _git(Path(path), "rev-parse", "--show-toplevel")
+    top = run_git(Path(path), "rev-parse", "--show-toplevel")
     return Path(os.fsdecode(top.rstrip(b"\n"))) if top else None
 
 
@@ -181,23 +182,12 @@ def merge_base(path: Path | str, base: str | None = None, environment: Mapping[s
     named = next((environment[name] for name in _BASE_VARIABLES if environment.get(name)), None)
     candidates = [base] if base else [f"origin/{named}", named] if named else _USUAL_BASES
     for candidate in candidates:
-        if commit := _git(Path(path), "merge-base", "--end-of-options", "HEAD", candidate):
+        if commit := run_git(Path(path), "merge-base", "--end-of-options", "HEAD", candidate):
             return commit.decode().strip()
     return None
 
 
 def ignored_by_git(top: Path, paths: Sequence[str]) -> list[str]:
     """Those of the paths that git ignores and does not track."""
-    found = _git(top, "check-ignore", "-z", "--stdin", stdin="\0".join(paths)) if paths else None
+    found = run_git(top, "check-ignore", "-z", "--stdin", stdin="\0".join(paths)) if paths else None
     return [os.fsdecode(path) for path in (found or b"").split(b"\0") if path]
-
-
-def _git(folder: Path, *arguments: str, stdin: str = "") -> bytes | None:
-    import subprocess  # It is slow to load, and two folders are compared without it.
-
-    command = ["git", "-C", str(folder), *arguments]
-    try:
-        done = subprocess.run(command, input=os.fsencode(stdin), capture_output=True, check=False)
-    except FileNotFoundError:
-        return None
-    return None if done.returncode else done.stdout
