@@ -9,10 +9,10 @@ from typing import Any
 import click
 import msgspec
 
+from bot.basics.decoding import decode_reversibly
 from bot.editing.rewrite import CallRewrite, secret_names
 from bot.offline.migration import FolderMigration, migrate_folder
 from bot.offline.plan_files import load_argument, plans_in
-from bot.terraform.hcl.parsing import to_utf8
 from bot.terraform.hcl.redaction import redact
 
 
@@ -76,7 +76,7 @@ def _diff(migration: FolderMigration) -> Iterator[str]:
     secrets = {name for call in migration.rewrite.calls for name in secret_names(call.recipe)}
 
     def lines(data: bytes) -> list[str]:
-        return redact(to_utf8(data)[0].decode(), secrets).replace("\r\n", "\n").splitlines()
+        return redact(decode_reversibly(data)[0], secrets).replace("\r\n", "\n").splitlines()
 
     tree = migration.before.tree
     for path, content in migration.rewrite.files.items():

@@ -4,7 +4,7 @@ The text readers and the posters are imported only when needed: compiling their 
 plan of ordinary size.
 """
 
-from bot.basics.decoding import sniff_encoding
+from bot.basics.decoding import encoding_of
 from bot.posts.model import BARE, Post, PostedPlan
 from bot.terraform.plans import refusals
 from bot.terraform.plans.model import Plan
@@ -36,7 +36,7 @@ def shows_nothing(post: Post) -> bool:
 
 def may_be_split(data: bytes) -> bool:
     """Whether a file may hold a part of a post that was split over several comments."""
-    _, codec = sniff_encoding(data)
+    _, codec = encoding_of(data)
     return len(data) <= _LARGEST_SPLIT_POST and any(words.encode(codec) in data for words in _SEAM_WORDS)
 
 

@@ -1,13 +1,14 @@
 """The files of a tree that matter to Terraform: fetched once, and parsed once for each content."""
 
 import re
-from collections import OrderedDict, defaultdict
+from collections import defaultdict
 from functools import cached_property
-from threading import Lock
 
+from bot.basics.cache import BoundedCache
+from bot.basics.decoding import decode_leniently
 from bot.basics.errors import InputError
 from bot.terraform.hcl.json_syntax import configuration_as_hcl, variables_as_hcl
-from bot.terraform.hcl.parsing import check, parse, to_utf8
+from bot.terraform.hcl.parsing import check, parse
 from bot.terraform.hcl.syntax import Block, Body, Document, Span
 from bot.terraform.paths import ancestors, directory_of, is_terraform_path, join, name_of
 from bot.terraform.tree import Tree
@@ -23,31 +24,8 @@ _BLOCK_OF_INTEREST = re.compile(
 _NO_DOCUMENT = Document(b"", Body(Span(0, 0)))
 _BYTES_PER_ENTRY = 32
 
-
-class _DocumentCache:
-    """Most files are the same before and after a change, and from one look at a pull request to the next."""
-
-    def __init__(self) -> None:
-        self._documents: OrderedDict[str, Document] = OrderedDict()
-        self._size = 0
-        self._lock = Lock()
-
-    def get(self, key: str) -> Document | None:
-        with self._lock:
-            if key in self._documents:
-                self._documents.move_to_end(key)
-            return self._documents.get(key)
-
-    def put(self, key: str, document: Document) -> None:
-        with self._lock:
-            if key not in self._documents:
-                self._documents[key] = document
-                self._size += len(document.source) + _BYTES_PER_ENTRY
-            while self._size > _CACHED_SOURCE_BYTES:
-                self._size -= len(self._documents.popitem(last=False)[1].source) + _BYTES_PER_ENTRY
-
-
-_documents = _DocumentCache()
+# Most files are the same before and after a change, and from one look at a pull request to the next.
+_documents: BoundedCache[Document] = BoundedCache(_CACHED_SOURCE_BYTES)
 
 
 class Files:
@@ -72,11 +50,7 @@ class Files:
 
     def text(self, path: str) -> str:
         """For searching a file that may be too damaged to parse."""
-        data = self.read(path)
-        try:
-            return to_utf8(data)[0].decode()
-        except InputError:
-            return data.replace(b"\0", b"").decode("latin-1")
+        return decode_leniently(self.read(path))
 
     def links_to(self, path: str) -> list[str]:
         return self._links.get(path, [])
@@ -117,7 +91,7 @@ class Files:
         if document is None:
             data = self.tree.read(real)
             document = parse(data, real) if syntax == "hcl" else _parse_json(data, real, syntax)
-            _documents.put(key, document)
+            _documents.put(key, document, len(document.source) + _BYTES_PER_ENTRY)
         return document
 
     def blocks(self, path: str) -> tuple[Block, ...]:
@@ -128,7 +102,7 @@ class Files:
         key = f"checked:{self.tree.files[real]}"
         if _documents.get(key) is None:
             check(self.tree.read(real), real)
-            _documents.put(key, _NO_DOCUMENT)
+            _documents.put(key, _NO_DOCUMENT, _BYTES_PER_ENTRY)
         return ()
 
     def _link_target(self, path: str) -> str | None:

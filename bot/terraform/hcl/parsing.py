@@ -10,7 +10,7 @@ from functools import cache
 import tree_sitter_hcl
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
-from bot.basics.decoding import sniff_encoding
+from bot.basics.decoding import decode_reversibly
 from bot.basics.errors import InputError
 from bot.terraform.hcl.builder import Builder
 from bot.terraform.hcl.syntax import Document, Expression
@@ -194,24 +194,12 @@ def parse_expression(text: str, file: str | None = None) -> Expression:
 
 
 def check(data: bytes, file: str | None = None) -> tuple[bytes, bytes, str]:
-    """`to_utf8`, for a file that is valid HCL."""
+    """A valid HCL file as UTF-8 with its line ends as they are, its byte order mark, and its codec."""
     check_size(data, file)
-    source, mark, codec = to_utf8(data, file)
+    text, mark, codec = decode_reversibly(data, file)
+    source = text.encode()
     validate(source, file)
     return source, mark, codec
-
-
-def to_utf8(data: bytes, file: str | None = None) -> tuple[bytes, bytes, str]:
-    """The content as UTF-8 with its line ends as they are, its byte order mark, and its codec."""
-    mark, codec = sniff_encoding(data)
-    content = data[len(mark) :]
-    try:
-        return content.decode(codec).encode(), mark, codec
-    except UnicodeDecodeError:
-        if codec != "utf-8":
-            raise InputError(f"starts as {codec} but is damaged or cut short; save it as UTF-8", file=file) from None
-    # Latin-1 gives every byte back on saving, whichever single-byte code page the file really has.
-    return content.decode("latin-1").encode(), mark, "latin-1"
 
 
 def _syntax_tree(source: bytes, file: str | None) -> Node:

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Collection, Sequence
 
-from bot.terraform.hcl.parsing import to_utf8
+from bot.basics.decoding import decode_reversibly
 from bot.terraform.hcl.syntax import Block, Document, Span
 
 _LEGAL_NOTICE = re.compile(r"copyright|spdx-|licen[cs]e", re.IGNORECASE)
@@ -26,8 +26,7 @@ def without_hcl_blocks(document: Document, blocks: Sequence[Block]) -> bytes | N
 
 def without_json_moves(data: bytes, moves: Collection[tuple[str, str]]) -> bytes | None:
     """Removes the `moved` entries with these `from` and `to`. None when nothing else is in the file."""
-    source, mark, codec = to_utf8(data)
-    text = source.decode()
+    text, mark, codec = decode_reversibly(data)
     for found in reversed(list(_FLAT_OBJECT.finditer(text))):
         entry = json.loads(found[0])
         if (entry.get("from"), entry.get("to")) in moves:

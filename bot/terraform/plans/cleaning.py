@@ -2,7 +2,7 @@
 
 import re
 
-from bot.basics.decoding import sniff_encoding
+from bot.basics.decoding import decode_leniently
 
 LARGE = 1 << 20
 """Longer than any one comment."""
@@ -41,15 +41,7 @@ _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 def text_of(data: bytes) -> str:
     """Unlike `decode`, keeps what comes before a cut in a character, and leaves line ends to `clean`."""
-    mark, codec = sniff_encoding(data)
-    if len(data) > LARGE and codec == "utf-8":
-        data = _without_last_rule(data)
-    body = memoryview(data)[len(mark) :]
-    try:
-        return str(body, codec)
-    except UnicodeDecodeError as error:
-        legacy = codec == "utf-8" and error.end < len(body) and b"\xe2\x94" not in data
-        return str(body, "cp1252" if legacy else codec, "replace")
+    return decode_leniently(_without_last_rule(data) if len(data) > LARGE else data)
 
 
 def clean(text: str) -> str:

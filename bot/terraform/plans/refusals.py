@@ -2,7 +2,7 @@
 
 import re
 
-from bot.basics.decoding import sniff_encoding
+from bot.basics.decoding import encoding_of
 from bot.basics.errors import InputError
 
 MAX_BYTES = 512 << 20
@@ -24,6 +24,7 @@ _KINDS = (
     (r"\A\s*version https://git-lfs", "a Git LFS pointer, not the file that it stands for"),
     (r"has been successfully initialized", "the log of `init`, with no plan after it"),
     (r'\n(?:resource|module|variable|provider) "[^\n]*\{', "Terraform code or a state, not a plan"),
+    (r"[\x01-\x06]", "a binary file"),
 )
 
 
@@ -35,7 +36,7 @@ def refuse_unless_text(data: bytes, name: str | None) -> None:
     if len(data) > MAX_BYTES:
         raise InputError(f"this is larger than the limit of {MAX_BYTES >> 20} MB for a plan", file=name)
     kind = next((kind for magic, kind in _BINARIES.items() if data[: len(magic)] == magic), None)
-    if kind is None and sniff_encoding(data)[1] == "utf-8" and data[:4096].rstrip(b"\0").count(b"\0") > 4:
+    if kind is None and encoding_of(data)[1] == "utf-8" and data[:4096].rstrip(b"\0").count(b"\0") > 4:
         kind = "a binary file"
     if kind and not data.startswith((b"tfplan\n", b"tfplan\r")):
         raise InputError(f"this is {kind}; {_SEND}", file=name)

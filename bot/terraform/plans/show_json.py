@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from msgspec import DecodeError, Raw, Struct, field, json
 
-from bot.basics.decoding import sniff_encoding
+from bot.basics.decoding import encoding_of
 from bot.terraform.address import format_key
 from bot.terraform.plans.model import Action, Change, Gap, Plan
 from bot.terraform.plans.run import (
@@ -162,7 +162,7 @@ class _Document(Struct):
 
 def read_json_file(data: bytes) -> Plan | None:
     """The plan, if `data` is one JSON plan in UTF-8 and nothing else. This way a large one is never copied."""
-    mark, codec = sniff_encoding(data)
+    mark, codec = encoding_of(data)
     if codec != "utf-8" or not data[len(mark) : 1024].lstrip().startswith(b"{"):
         return None
     try:
