@@ -66,8 +66,8 @@ class Repository(Protocol):
     def contains(self, commit: str, ancestor: str) -> bool:
         """Whether `ancestor` is `commit` or in its history. Cached. False if either is unknown to the forge."""
 
-    def write_check(self, pull: Pull, check: Check, *, via: BlockWith) -> int | None:
-        """Set the check on `pull.head`. Returns the forge's id for it, where it has one."""
+    def write_check(self, pull: Pull, check: Check, *, via: BlockWith) -> None:
+        """Set the check on `pull.head`."""
 
     def write_queue_check(self, commit: str, check: Check) -> None: ...
 
@@ -85,8 +85,6 @@ class Repository(Protocol):
         self, branch: str, base_branch: str, title: str, body: str, *, draft: bool = False, labels: Sequence[str] = ()
     ) -> Pull:
         """Raises `ConflictError` if one is open from that branch already."""
-
-    def edit_pull(self, number: int, body: str) -> None: ...
 
     def request_review(self, number: int, reviewers: Sequence[str]) -> None:
         """Reviewers are logins, or `org/team`. One that the forge refuses is passed over."""

@@ -8,7 +8,7 @@ from bot.basics.errors import InputError
 from bot.terraform.address import Key, ModuleStep
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluation.expressions import Scope, evaluate
-from bot.terraform.evaluation.values import UNKNOWN, Value, agreed, as_number, as_text
+from bot.terraform.evaluation.values import UNKNOWN, Value, as_number, as_text
 from bot.terraform.evaluation.variables import Given, ModuleScope, automatic_files, default_of, given_by_files
 from bot.terraform.hcl.syntax import Expression, walk
 from bot.terraform.module import Module, ModuleCall, Variable
@@ -106,11 +106,6 @@ def instances(config: Configuration, workspace: Workspace, call: ModuleCall) -> 
                 raise InputError(reason, file=inner.file, line=inner.line)
         found += level
     return tuple(found)
-
-
-def value_in(config: Configuration, workspace: Workspace, call: ModuleCall, expression: Expression) -> Value:
-    """The value on which all of the call's instances agree."""
-    return agreed(instance.value(expression) for instance in instances(config, workspace, call))
 
 
 def keys_in(config: Configuration, workspace: Workspace, call: ModuleCall) -> tuple[Key, ...] | None:

@@ -14,7 +14,7 @@ def made(on):
 
 
 def write_check(on, made, check):
-    return on.remote.write_check(on.remote.pull(made.number), check, via="status")
+    on.remote.write_check(on.remote.pull(made.number), check, via="status")
 
 
 def test_a_check_goes_from_any_state_to_any_other(on, made):
@@ -87,11 +87,10 @@ def test_starts_a_branch_and_opens_one_pull_request_from_it(on):
     pull = on.remote.open_pull("stopbox/tidy", "main", "Tidy", "Why", draft=True, labels=["terraform"])
     tip = on.repo.push("main", {"b.tf": "b"})
     commit = on.remote.start_branch("stopbox/tidy", tip, {"README.md": None}, "Second")
-    on.remote.edit_pull(pull.ref.number, "Because")
     on.remote.request_review(pull.ref.number, ["nobody", "maintainer", "acme/no-team"])
     made = on.repo.pulls[pull.ref.number]
     assert (made.state, made.head, made.changes()) == ("open", commit, [("README.md", None)])
-    assert (made.draft, made.labels, made.body, made.reviewers) == (True, ["terraform"], "Because", ["maintainer"])
+    assert (made.draft, made.labels, made.body, made.reviewers) == (True, ["terraform"], "Why", ["maintainer"])
     with pytest.raises(ConflictError):
         on.remote.open_pull("stopbox/tidy", "main", "Tidy", "Why")
 

@@ -35,7 +35,7 @@ class Project:
 
     def write(self, check, request=None, via="status"):
         job = self.job()
-        return job.write_check(job.pull((request or self.request).number), check, via=via)
+        job.write_check(job.pull((request or self.request).number), check, via=via)
 
     def from_fork(self):
         fork = self.repo.fork("outsider")

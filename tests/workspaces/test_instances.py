@@ -1,7 +1,7 @@
 import pytest
 
-from bot.terraform.evaluation.values import UNKNOWN, equal
-from bot.workspaces.instances import chains, directories_reaching, instances, keys_in, label_paths, value_in
+from bot.terraform.evaluation.values import UNKNOWN, agreed, equal
+from bot.workspaces.instances import chains, directories_reaching, instances, keys_in, label_paths
 from bot.workspaces.workspace import Workspace
 from tests.support.code import configuration, module_block
 
@@ -12,7 +12,7 @@ CALL = module_block("net", "acme/net/aws", "flag = var.flag")
 def value(files, workspace, directory=None):
     config = configuration(files)
     call = config.module(directory or workspace.directory).call("net")
-    return value_in(config, workspace, call, call.input("flag"))
+    return agreed(instance.value(call.input("flag")) for instance in instances(config, workspace, call))
 
 
 @pytest.mark.parametrize(

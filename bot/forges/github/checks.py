@@ -1,7 +1,7 @@
 """The check, as an App's check run or as a token's commit status."""
 
-from bot.forges.github.api import Api
-from bot.forges.github.payloads import Identified, Posted, User
+from bot.forges.github.api import Api, Ignored
+from bot.forges.github.payloads import Posted, User
 from bot.records.pull import CHECK_NAME, Check
 
 _DESCRIPTION_LIMIT = 140
@@ -20,12 +20,12 @@ def write_status(api: Api, commit: str, check: Check) -> User | None:
     return api.write("POST", f"/statuses/{commit}", body | link, Posted).creator
 
 
-def write_run(api: Api, commit: str, check: Check, external_id: str) -> int:
+def write_run(api: Api, commit: str, check: Check, external_id: str) -> None:
     """Always a new run, because GitHub judges the newest of a name.
 
     A finished run cannot start again, and after a lost reply an update could go to a run that a green one hides.
     """
-    return api.write("POST", "/check-runs", _run_body(check, external_id) | {"head_sha": commit}, Identified).id
+    api.write("POST", "/check-runs", _run_body(check, external_id) | {"head_sha": commit}, Ignored)
 
 
 def _run_body(check: Check, external_id: str) -> dict[str, object]:

@@ -112,9 +112,9 @@ class GitHubRepository:
     def contains(self, commit: str, ancestor: str) -> bool:
         return self._remote.contains(commit, ancestor, lambda: comparing.contains(self._api, commit, ancestor))
 
-    def write_check(self, pull: Pull, check: Check, *, via: BlockWith) -> int | None:
+    def write_check(self, pull: Pull, check: Check, *, via: BlockWith) -> None:
         # A re-run's webhook names no pull request when that comes from a fork, so the run carries the number.
-        return self._write_check(pull.head, check, str(pull.ref.number))
+        self._write_check(pull.head, check, str(pull.ref.number))
 
     def write_queue_check(self, commit: str, check: Check) -> None:
         self._write_check(commit, check, "queue")
@@ -149,9 +149,6 @@ class GitHubRepository:
                 self._api.write("POST", f"/issues/{made.number}/labels", {"labels": list(labels)}, list[Ignored])
         return self._pull(made)
 
-    def edit_pull(self, number: int, body: str) -> None:
-        self._api.write("PATCH", f"/pulls/{number}", {"body": body}, Ignored)
-
     def request_review(self, number: int, reviewers: Sequence[str]) -> None:
         """One call for each, because GitHub refuses a whole list for one name in it."""
         for reviewer in dict.fromkeys(reviewers):
@@ -168,8 +165,8 @@ class GitHubRepository:
             raise NotFoundError(f"{self.repo.path} is now the name of another repository")
         return found.pull(self.repo.ref)
 
-    def _write_check(self, commit: str, check: Check, external_id: str) -> int | None:
+    def _write_check(self, commit: str, check: Check, external_id: str) -> None:
         if isinstance(self._auth, AppAuth):
-            return write_run(self._api, commit, check, external_id)
-        self._auth.learn_owner(write_status(self._api, commit, check))
-        return None
+            write_run(self._api, commit, check, external_id)
+        else:
+            self._auth.learn_owner(write_status(self._api, commit, check))

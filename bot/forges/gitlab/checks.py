@@ -81,10 +81,10 @@ class Checks:
     def write_on_commit(self, commit: str, check: Check) -> None:
         self._post(Place(self._repo.ref.id, commit), None, check)
 
-    def answer(self, pull: Pull, check: Check) -> int | None:
+    def answer(self, pull: Pull, check: Check) -> None:
         """Two calls, since only GitLab knows which check applies to this target branch and what it says now."""
         if pull.state != "open":
-            return None
+            return
         external = self._external_check(pull.ref.number)
         if external is None:
             raise ForgeError(
@@ -96,7 +96,6 @@ class Checks:
             # A conflict means that the head has moved, and that push brings another look.
             with suppress(ConflictError):
                 self._api.send("POST", f"{self._request_path(pull.ref.number)}/status_check_responses", body, Ignored)
-        return external.id
 
     def _external_check(self, number: int) -> ExternalCheck | None:
         try:

@@ -113,12 +113,11 @@ class GitLabRepository:
     def contains(self, commit: str, ancestor: str) -> bool:
         return self._remote.contains(commit, ancestor, lambda: self._is_merge_base(commit, ancestor))
 
-    def write_check(self, pull: Pull, check: Check, *, via: BlockWith) -> int | None:
+    def write_check(self, pull: Pull, check: Check, *, via: BlockWith) -> None:
         if via == "external-check":
-            return self._checks.answer(pull, check)
-        if via == "status":
+            self._checks.answer(pull, check)
+        elif via == "status":
             self._checks.write_status(pull, self._requests.reading_of(pull), check)
-        return None
 
     def write_queue_check(self, commit: str, check: Check) -> None:
         self._checks.write_on_commit(commit, check)
@@ -149,9 +148,6 @@ class GitLabRepository:
         return self._api.send("POST", f"{self._path}/merge_requests", fields, payloads.MergeRequest).pull(
             self._repo.ref
         )
-
-    def edit_pull(self, number: int, body: str) -> None:
-        self._update(number, {"description": defused(body)})
 
     def request_review(self, number: int, reviewers: Sequence[str]) -> None:
         """A call for each login, and two more. GitLab cannot ask a group for a review."""

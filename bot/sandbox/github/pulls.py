@@ -47,13 +47,6 @@ def open_pull(call: Call, repo: Repository) -> Reply:
     return Reply(call.show.full_pull(pull), 201)
 
 
-@routes.on("PATCH", "/pulls/{number}")
-def edit_pull(call: Call, repo: Repository, number: str) -> Reply:
-    pull = call.pull(repo, number, "write")
-    pull.edit(_within_limit(call.body.get("body", pull.body)), by=call.login)
-    return Reply(call.show.full_pull(pull))
-
-
 @routes.on("POST", "/pulls/{number}/requested_reviewers")
 def request_review(call: Call, repo: Repository, number: str) -> Reply:
     pull = call.pull(repo, number, "write")

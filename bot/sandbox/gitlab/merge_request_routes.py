@@ -59,8 +59,6 @@ def open_merge_request(call: Call) -> Reply:
 @routes.on("PUT", _ONE)
 def edit_merge_request(call: Call) -> Reply:
     call.require(Permission.WRITE)
-    if "description" in call.body:
-        call.pull.edit(call.gitlab.saved(call.body["description"]), by=call.user.login)
     if "reviewer_ids" in call.body:
         logins = {user.id: user.login for user in call.gitlab.world.users.values() if call.repo.permission(user.login)}
         call.pull.reviewers = [logins[user] for user in call.body["reviewer_ids"] if user in logins]

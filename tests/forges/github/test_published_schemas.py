@@ -65,7 +65,6 @@ def use_everything(sandbox):
     for content in (b"a", b"\xff"):
         remote.start_branch("tidy", repo.resolve("main"), {"a.tf": content, "old.tf": None}, "Tidy")
     remote.open_pull("tidy", "main", "Tidy", "Why", labels=["terraform"])
-    remote.edit_pull(2, "Because")
     remote.request_review(2, ["maintainer"])
     remote.open_pulls()
     remote.pulls_from("tidy")

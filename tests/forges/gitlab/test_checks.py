@@ -185,7 +185,7 @@ def test_the_external_check_blocks_until_it_passes(project, external):
     project.assert_blocked("status_checks_must_pass")
     project.write(RED, via="external-check")
     project.assert_blocked("status_checks_must_pass")
-    assert project.write(GREEN, via="external-check") == external.id
+    project.write(GREEN, via="external-check")
     assert project.request.merge()
 
 

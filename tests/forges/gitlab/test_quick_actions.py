@@ -14,7 +14,6 @@ def test_nothing_that_stopbox_sends_can_run(project):
     job.edit_comment(1, comment.id, HOSTILE)
     commit = job.start_branch("stopbox/clean-up", project.repo.resolve(), {"main.tf": None}, HOSTILE)
     pull = job.open_pull("stopbox/clean-up", "main", HOSTILE, HOSTILE)
-    job.edit_pull(pull.ref.number, HOSTILE)
 
     assert project.face.gitlab.quick_actions == []
     for text in (job.comments(1)[0].body, pull.body, pull.title, project.repo.git.commits[commit].message):

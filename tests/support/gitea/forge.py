@@ -183,9 +183,6 @@ class GiteaRepository:
         fields["labels"] = [self._label(name) for name in labels]
         return self._pull(self._api.call("POST", f"{self._path}/pulls", fields).json())
 
-    def edit_pull(self, number, body):
-        self._api.call("PATCH", f"{self._path}/pulls/{number}", {"body": body})
-
     def request_review(self, number, reviewers):
         for login in reviewers:
             with suppress(ForgeError):
