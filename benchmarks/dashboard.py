@@ -10,7 +10,7 @@ import time
 from datetime import UTC, datetime
 
 from bot.basics.refs import RepoRef
-from bot.forges.sign_in import Reader
+from bot.forges.sign_in import SignedInUser
 from bot.records.progress import STAGES, HistoryEntry, Progress
 from bot.server.settings import Settings
 from bot.server.wiring import web_app, wire
@@ -32,7 +32,7 @@ class Site:
         wiring = wire(Settings(settings))
         self._store, self._each, self._client = wiring.store, each, web_app(wiring).test_client()
         repos = [self.track(number, "an apply") for number in range(workspaces // each)]
-        self._client.set_cookie("stopbox-github", Sessions(self._store).start(Reader("reader", frozenset(repos))))
+        self._client.set_cookie("stopbox-github", Sessions(self._store).start(SignedInUser("reader", frozenset(repos))))
 
     def track(self, number: int, waits_for: str) -> RepoRef:
         repo, stage, team = RepoRef("github", "github.com", number), STAGES[number % 6], f"team-{number % 20}"

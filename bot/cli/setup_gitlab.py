@@ -12,7 +12,7 @@ from bot.server import setting_forms as forms
 from bot.server.settings import Settings
 
 if TYPE_CHECKING:
-    from bot.forges.gitlab.api import Api
+    from bot.forges.gitlab.api import GitLabApi
 
 _TIMEOUT = 30
 
@@ -72,13 +72,13 @@ def _value(settings: Settings, name: str, form: Callable[[str], str]) -> str | N
     return secret() if secret else None
 
 
-def _api(settings: Settings) -> "Api":
-    from bot.forges.gitlab.api import Api
+def _api(settings: Settings) -> "GitLabApi":
+    from bot.forges.gitlab.api import GitLabApi
 
     token = settings.secret("GITLAB_SETUP_TOKEN", forms.token) or settings.secret("GITLAB_TOKEN", forms.token)
     if token is None:
         raise InputError("Set STOPBOX_GITLAB_SETUP_TOKEN to a Maintainer's token with the scope `api`.")
-    return Api(settings.url("GITLAB_URL", "https://gitlab.com"), token, _TIMEOUT)
+    return GitLabApi(settings.url("GITLAB_URL", "https://gitlab.com"), token, _TIMEOUT)
 
 
 def _path_in(instance: str, given: str) -> str:

@@ -13,7 +13,7 @@ from bot.recipes.recipe import Edit, Example, Recipe
 from bot.recipes.syntax import APPEND, PLACEHOLDER, WILDCARD, steps_of
 from bot.terraform.address import parse_address
 from bot.terraform.configuration import Configuration
-from bot.terraform.hcl.syntax import Call, Expression, ObjectExpr
+from bot.terraform.hcl.syntax import Expression, FunctionCall, ObjectExpr
 from bot.terraform.module import Module, Variable
 from bot.terraform.tree import MemoryTree
 from bot.translation.matching import as_pattern
@@ -138,14 +138,14 @@ def _missing_among(variables: dict[str, Variable], steps: Sequence[str]) -> list
         return list(variables)
     declared: Expression | None = variables[steps[0]].type
     for step in steps[1:]:
-        while isinstance(declared, Call) and declared.name == "optional":
+        while isinstance(declared, FunctionCall) and declared.name == "optional":
             declared = declared.arguments[0]
         match declared:
-            case Call(name="object", arguments=(ObjectExpr() as fields,)) if step not in (WILDCARD, APPEND):
+            case FunctionCall(name="object", arguments=(ObjectExpr() as fields,)) if step not in (WILDCARD, APPEND):
                 declared = fields.get(step)
                 if declared is None:
                     return [item.name or "" for item in fields.items]
-            case Call(name="map" | "list" | "set", arguments=(element,)):
+            case FunctionCall(name="map" | "list" | "set", arguments=(element,)):
                 declared = element
             case _:
                 break

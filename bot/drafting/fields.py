@@ -10,7 +10,7 @@ from bot.terraform.address import Address
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluation.expressions import evaluate
 from bot.terraform.evaluation.values import UNKNOWN, Value, agreed
-from bot.terraform.hcl.syntax import Block, Call, Expression, ObjectExpr
+from bot.terraform.hcl.syntax import Block, Expression, FunctionCall, ObjectExpr
 
 Shape = Literal["string", "number", "bool", "list", "map", "object", "any"]
 SCALARS = ("string", "number", "bool")
@@ -120,17 +120,17 @@ def _description(block: Block) -> str:
 
 def _declared(path: KeyPath, type: Expression | None) -> Field:
     match type:
-        case Call(name="optional", arguments=(inner, *default)):
+        case FunctionCall(name="optional", arguments=(inner, *default)):
             found = _declared(path, inner)
             found.required, found.default = False, evaluate(default[0]) if default else None
             return found
-        case Call(name="object", arguments=(ObjectExpr(items=items),)):
+        case FunctionCall(name="object", arguments=(ObjectExpr(items=items),)):
             named = {item.name: item.value for item in items if item.name and step_for(item.name) != EACH}
             keys = {name: _declared((*path, name), inner) for name, inner in named.items()}
             return Field(path, "object", required=True, children=keys)
-        case Call(name="list" | "set" | "map" as collection, arguments=(inner,)):
+        case FunctionCall(name="list" | "set" | "map" as collection, arguments=(inner,)):
             return Field(path, _SHAPES[collection], required=True, children={EACH: _declared((*path, EACH), inner)})
-    name = type.name if isinstance(type, Call) else type.text.strip('"') if type else ""
+    name = type.name if isinstance(type, FunctionCall) else type.text.strip('"') if type else ""
     return Field(path, _SHAPES.get(name, "any"), required=True)
 
 

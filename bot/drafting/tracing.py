@@ -50,7 +50,7 @@ class Tracer:
             case syntax.ObjectExpr(items=items) as entries:
                 value = joined(nested(step_for(item.name), self.trace(item.value)) for item in items)
                 return dependencies.labelled(label_in(entries), value)
-            case syntax.Call() as call:
+            case syntax.FunctionCall() as call:
                 return self._call(call)
             case syntax.Operation() as operation:
                 return self._operation(operation)
@@ -76,7 +76,7 @@ class Tracer:
             value = selected(value, step)
         return nested(EACH, value) if EACH in traversal.steps else value
 
-    def _call(self, call: syntax.Call) -> Dependencies:
+    def _call(self, call: syntax.FunctionCall) -> Dependencies:
         match call.name, call.arguments:
             case "lookup", (collection, key, *fallback):
                 return self._first_of(selected(self.trace(collection), _step(key)), fallback)

@@ -8,7 +8,7 @@ from bot.recipes.recipe import ModulePattern, Recipe
 from bot.terraform.address import quote
 from bot.terraform.configuration import Configuration
 from bot.terraform.hcl.editing import EditableValue, from_plain, read_editable
-from bot.terraform.hcl.syntax import Block, Call, Literal, ObjectExpr, Span
+from bot.terraform.hcl.syntax import Block, FunctionCall, Literal, ObjectExpr, Span
 from bot.terraform.hcl.tokens import format_hcl, without_needless_quotes
 from bot.terraform.module import ModuleCall
 from bot.terraform.sources import Source, parse_source
@@ -101,7 +101,7 @@ class EditableUnit:
                 return None
             case ObjectExpr() as written:
                 return written
-            case Call(name="merge", arguments=(*others, ObjectExpr() as written)):
+            case FunctionCall(name="merge", arguments=(*others, ObjectExpr() as written)):
                 if not any(isinstance(other, ObjectExpr) for other in others):
                     return written
         raise NotEditableError("its `inputs` are built by an expression")

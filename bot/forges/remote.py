@@ -24,7 +24,7 @@ class Listing(Struct, frozen=True):
     files: Mapping[str, str]
 
 
-class Source(Protocol):
+class BlobSource(Protocol):
     def list_tree(self, commit: str) -> Listing: ...
 
     def read_blobs(self, commit: str, wanted: Mapping[str, str]) -> Iterable[bytes]:
@@ -38,7 +38,7 @@ class Source(Protocol):
 class Remote:
     """For one job in one thread. A file that the forge refuses by path is read by hash, and the other way round."""
 
-    def __init__(self, cache: Cache, repo: RepoRef, source: Source) -> None:
+    def __init__(self, cache: Cache, repo: RepoRef, source: BlobSource) -> None:
         self._cache = cache
         self._repo = repo
         self._source = source

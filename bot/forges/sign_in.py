@@ -16,7 +16,7 @@ from bot.forges.errors import ForgeError
 TIMEOUT = 15
 
 
-class Reader(Struct, frozen=True):
+class SignedInUser(Struct, frozen=True):
     login: str
     repos: frozenset[RepoRef]
 
@@ -30,7 +30,7 @@ class Provider:
     authorize_url: str
     token_url: str
     scope: str
-    reader_of: Callable[[str], Reader]
+    reader_of: Callable[[str], SignedInUser]
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class SignIn:
             url, _ = client.create_authorization_url(self.provider.authorize_url, state=state, code_verifier=verifier)
         return str(url)
 
-    def finish(self, callback: str, code: str, verifier: str) -> Reader:
+    def finish(self, callback: str, code: str, verifier: str) -> SignedInUser:
         title = self.provider.title
         try:
             with self._client(callback, self.client_secret()) as client:

@@ -27,9 +27,7 @@ _MAX_BYTES = 500_000
 _BUILT_IN_FOLDER = Path(__file__).parent / "data"
 _SUFFIXES = (".yml", ".yaml")
 _OUTLINE = re.compile(r"^(?:id|old|new):.*\n(?: .*\n)*", re.MULTILINE)
-
 _SET_BY_STOPBOX = ("chain", "text")
-
 _COSTS_FILE = Path(__file__).with_name("costs.yml")
 
 _REFERENCE = re.compile(r'[A-Za-z_][\w-]*(?:\.[\w-]+|\[(?:\d+|\*|"[^"\\$%\n]*")\])*')

@@ -19,7 +19,7 @@ from bot.vault.rotation import Replaced, RotatingSecret, Timing
 
 if TYPE_CHECKING:
     from bot.vault.login import Login
-    from bot.vault.session import Session
+    from bot.vault.session import VaultSession
 
 PREFIX = "STOPBOX_"
 
@@ -35,7 +35,7 @@ class Settings:
         }
         self._asked: set[str] = set()
         self._secrets: dict[str, RotatingSecret] = {}
-        self._vault: Session | None = None
+        self._vault: VaultSession | None = None
 
     @overload
     def text(self, name: str) -> str | None: ...
@@ -87,8 +87,8 @@ class Settings:
             self._secrets[name] = secret
         return self._secrets.get(name)
 
-    def vault(self) -> "Session":
-        from bot.vault.session import Session
+    def vault(self) -> "VaultSession":
+        from bot.vault.session import VaultSession
 
         if self._vault is None:
             url, ca_file = self.url("VAULT_URL"), self.text("VAULT_CA_FILE")
@@ -96,7 +96,9 @@ class Settings:
                 raise InputError(f"needs {PREFIX}VAULT_URL")
             if ca_file and not Path(ca_file).is_file():
                 raise InputError(f"{PREFIX}VAULT_CA_FILE: {ca_file} is not a file")
-            self._vault = Session(url, self._vault_login(), namespace=self.text("VAULT_NAMESPACE"), ca_file=ca_file)
+            self._vault = VaultSession(
+                url, self._vault_login(), namespace=self.text("VAULT_NAMESPACE"), ca_file=ca_file
+            )
         return self._vault
 
     def keep_fresh(self) -> None:
@@ -134,9 +136,9 @@ class Settings:
     def _source(self, name: str, variable: str) -> tuple[Callable[[], str], Replaced | None]:
         given = self._given[variable]
         if variable == f"{name}_VAULT":
-            from bot.vault.kv import Field
+            from bot.vault.kv import KvField
 
-            field = Field(self.vault(), given)
+            field = KvField(self.vault(), given)
             try:
                 field.read()
             except StopboxError as error:

@@ -10,7 +10,7 @@ from bot.basics.errors import InputError
 from bot.terraform.evaluation.expressions import Scope, evaluate
 from bot.terraform.evaluation.values import UNKNOWN, EvaluationError, Value
 from bot.terraform.files import Files
-from bot.terraform.hcl.syntax import Attribute, Body, Call, Expression, Literal, ObjectExpr, Other, unwrap, walk
+from bot.terraform.hcl.syntax import Attribute, Body, Expression, FunctionCall, Literal, ObjectExpr, Other, unwrap, walk
 from bot.terraform.module import ModuleCall
 from bot.terraform.paths import UNIT_FILES, ancestors, directory_of, join
 from bot.terraform.sources import Source, parse_source
@@ -101,7 +101,7 @@ class Unit:
                 continue
             attributes = [*body.attributes, *(each for block in body.blocks for each in block.body.attributes)]
             for part in (part for attribute in attributes for part in walk(attribute.value)):
-                if isinstance(part, Call) and part.name in ("read_terragrunt_config", "find_in_parent_folders"):
+                if isinstance(part, FunctionCall) and part.name in ("read_terragrunt_config", "find_in_parent_folders"):
                     self.read_paths.update(filter(None, [self.locate(evaluate(part, self.scope(path)), ".")]))
         return self.read_paths
 
@@ -127,7 +127,7 @@ class Unit:
                 return []
             case ObjectExpr(items=items) if all(item.name for item in items):
                 return [Attribute(item.span, item.line, item.name or "", item.value) for item in items]
-            case Call(name="merge", arguments=arguments, expands=False):
+            case FunctionCall(name="merge", arguments=arguments, expands=False):
                 return [item for argument in arguments for item in self._items(path, argument)]
         assert inputs is not None
         self.doubts.append(f"Some `inputs` at {path}:{inputs.line} are computed, so Stopbox cannot list them.")

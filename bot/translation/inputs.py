@@ -17,8 +17,8 @@ from bot.terraform.hcl.editing import EditableValue, from_plain, read_editable
 from bot.terraform.hcl.meaning import meaning
 from bot.terraform.hcl.parsing import parse_expression
 from bot.terraform.hcl.syntax import (
-    Call,
     Expression,
+    FunctionCall,
     ListExpr,
     Literal,
     ObjectExpr,
@@ -206,7 +206,7 @@ class Values:
                 return self._resolve(read_editable(lf(expression.text)), depth)
             case Traversal(root="local", steps=(str(name), *steps)) if name in self._locals:
                 return self._local(name, steps, depth)
-            case Call(name="merge", arguments=arguments, expands=False):
+            case FunctionCall(name="merge", arguments=arguments, expands=False):
                 return _merged([self._expand(argument, depth + 1) for argument in arguments])
             case Operation(operator="?", operands=(condition, when_true, when_false)):
                 holds = as_bool(self._evaluate(condition))

@@ -8,13 +8,13 @@ from urllib.parse import quote
 
 from bot.basics.errors import InputError
 from bot.vault.rotation import Replaced
-from bot.vault.session import Session, VaultError
+from bot.vault.session import VaultError, VaultSession
 
 _REFERENCE = re.compile(r"/?(?P<path>[^#\s/]+(?:/[^#\s/]+)+)#(?P<field>[^#\s]+)")
 
 
-class Field:
-    def __init__(self, session: Session, reference: str) -> None:
+class KvField:
+    def __init__(self, session: VaultSession, reference: str) -> None:
         """`reference` is `MOUNT/PATH#FIELD`, with the path as `vault kv get` takes it."""
         match = _REFERENCE.fullmatch(reference)
         if not match:

@@ -33,7 +33,7 @@ class VaultError(UnavailableError):
     pass
 
 
-class Session:
+class VaultSession:
     """Safe to share between threads. Making one makes no call."""
 
     def __init__(self, url: str, login: Login, *, namespace: str | None = None, ca_file: str | None = None) -> None:

@@ -5,13 +5,13 @@ import re
 from urllib.parse import quote
 
 from bot.basics.errors import InputError
-from bot.vault.session import Session
+from bot.vault.session import VaultSession
 
 _KEY = re.compile(r"(?:(?P<mount>[^\s/]+(?:/[^\s/]+)*?)/(?:keys/)?)?(?P<name>[\w.-]+)")
 
 
 class TransitKey:
-    def __init__(self, session: Session, key: str) -> None:
+    def __init__(self, session: VaultSession, key: str) -> None:
         """`key` is `MOUNT/NAME`, or a name in the mount `transit`."""
         match = _KEY.fullmatch(key)
         if not match:

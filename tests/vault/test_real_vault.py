@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.hashes import SHA256
 
 from bot.basics.errors import InputError
 from bot.server.settings import Settings
-from bot.vault.kv import Field
+from bot.vault.kv import KvField
 from bot.vault.session import VaultError
 from bot.vault.transit import TransitKey
 from tests.support.servers import free_port
@@ -77,7 +77,7 @@ def test_a_process_that_starts_during_a_rotation_accepts_the_old_value_too(vault
 def test_a_login_outlives_its_first_token(vault, login):
     vault.put("stopbox", token="value")
     session = Settings(login(vault)).vault()
-    field = Field(session, REFERENCE)
+    field = KvField(session, REFERENCE)
     field.read()
 
     for _ in range(25):
@@ -92,7 +92,9 @@ def test_a_revoked_token_is_replaced_from_its_file(vault, tmp_path):
     first, second = (token_settings(vault)["STOPBOX_VAULT_TOKEN"] for _ in range(2))
     file = tmp_path / "token"
     file.write_text(first + "\n")
-    field = Field(Settings({"STOPBOX_VAULT_URL": vault.url, "STOPBOX_VAULT_TOKEN_FILE": str(file)}).vault(), REFERENCE)
+    field = KvField(
+        Settings({"STOPBOX_VAULT_URL": vault.url, "STOPBOX_VAULT_TOKEN_FILE": str(file)}).vault(), REFERENCE
+    )
     field.read()
 
     vault.root.auth.token.revoke(first)

@@ -35,7 +35,7 @@ _API_URL = re.compile(r"https?://(?P<host>(?:[\w.-]+|\[[0-9a-fA-F:]+\])(?::[0-9]
 logging.getLogger("github.Requester").setLevel(logging.INFO)
 
 
-class Reply(NamedTuple):
+class HttpReply(NamedTuple):
     status: int
     headers: Mapping[str, str]
     text: str
@@ -44,10 +44,10 @@ class Reply(NamedTuple):
         return f"Reply({self.status})"
 
 
-class RefusedError(ForgeError):
+class GitHubRefusedError(ForgeError):
     """Keeps GitHub's words out of its message, since they can echo what was sent."""
 
-    def __init__(self, message: str, reply: Reply) -> None:
+    def __init__(self, message: str, reply: HttpReply) -> None:
         super().__init__(message)
         self.status = reply.status
         self._reply = reply
@@ -56,7 +56,7 @@ class RefusedError(ForgeError):
         return words in self._reply.text.lower()
 
 
-class MissingError(RefusedError, NotFoundError):
+class MissingError(GitHubRefusedError, NotFoundError):
     pass
 
 
@@ -82,10 +82,12 @@ class Host:
         self._timeout = math.ceil(timeout)
         self._local = threading.local()
 
-    def send(self, method: str, url: str, token: str | None, query: Query | None = None, body: object = None) -> Reply:
+    def send(
+        self, method: str, url: str, token: str | None, query: Query | None = None, body: object = None
+    ) -> HttpReply:
         headers = {"Accept": "application/vnd.github+json"} | ({"Authorization": f"Bearer {token}"} if token else {})
         try:
-            reply = Reply(*self._requester().requestJson(method, url, dict(query or {}), headers, body))
+            reply = HttpReply(*self._requester().requestJson(method, url, dict(query or {}), headers, body))
         except requests.RequestException as error:
             raise UnavailableError(f"GitHub did not answer {_named(method, url)} ({type(error).__name__})") from None
         except RuntimeError:
@@ -111,7 +113,7 @@ class Host:
         return requester
 
 
-class Api:
+class GitHubApi:
     """Calls as one identity. A path that starts with `/` goes after `prefix`."""
 
     def __init__(self, host: Host, bearer: Bearer | None, prefix: str = "") -> None:
@@ -119,8 +121,8 @@ class Api:
         self._bearer = bearer
         self._prefix = prefix
 
-    def under(self, prefix: str) -> "Api":
-        return Api(self._host, self._bearer, prefix)
+    def under(self, prefix: str) -> "GitHubApi":
+        return GitHubApi(self._host, self._bearer, prefix)
 
     def get(self, path: str, shape: type[T], **query: str | int) -> T:
         return _decoded(self._call("GET", path, query), shape)
@@ -147,16 +149,16 @@ class Api:
         with self._host.graphql_pauses.asking(query):
             try:
                 reply = self._call("POST", self._host.graphql_url, body={"query": query, "variables": variables})
-            except RefusedError as error:
+            except GitHubRefusedError as error:
                 if error.status == 401:
                     raise
                 raise NoGraphQLError(f"GitHub answered {error.status} to a GraphQL call") from None
             return _graphql_data(reply, shape)
 
-    def _call(self, method: str, path: str, query: Query | None = None, body: object = None) -> Reply:
+    def _call(self, method: str, path: str, query: Query | None = None, body: object = None) -> HttpReply:
         url = path if "://" in path else self._prefix + path
 
-        def send(url: str) -> Reply:
+        def send(url: str) -> HttpReply:
             return self._host.send(method, url, self._bearer.token() if self._bearer else None, query, body)
 
         # Neither answer means that GitHub did anything, so even a write is safe to send again.
@@ -185,7 +187,7 @@ class _GraphQLAnswer(msgspec.Struct):
     errors: list[_GraphQLProblem] | None = None
 
 
-def _error(call: str, reply: Reply) -> Exception:
+def _error(call: str, reply: HttpReply) -> Exception:
     if _is_rate_limit(reply):
         return UnavailableError(f"GitHub's rate limit stopped {call}", retry_after=_wait(reply))
     if (reply.status >= 500 and reply.status != 501) or reply.status == 408:
@@ -194,10 +196,10 @@ def _error(call: str, reply: Reply) -> Exception:
     if reply.status in (404, 410):
         return MissingError(f"GitHub found nothing at {call}, or Stopbox may not see it", reply)
     advice = {401: "; check Stopbox's credentials", 403: "; run `stopbox doctor` to check Stopbox's permissions"}
-    return RefusedError(f"GitHub refused {call} with {reply.status}{advice.get(reply.status, '')}", reply)
+    return GitHubRefusedError(f"GitHub refused {call} with {reply.status}{advice.get(reply.status, '')}", reply)
 
 
-def _graphql_data(reply: Reply, shape: type[T]) -> T:
+def _graphql_data(reply: HttpReply, shape: type[T]) -> T:
     try:
         answer = decode(reply.text, _GraphQLAnswer)
         if not answer.errors:
@@ -209,7 +211,7 @@ def _graphql_data(reply: Reply, shape: type[T]) -> T:
     raise _graphql_error({problem.type for problem in answer.errors}, reply)
 
 
-def _graphql_error(kinds: set[str], reply: Reply) -> Exception:
+def _graphql_error(kinds: set[str], reply: HttpReply) -> Exception:
     if kinds & {"RATE_LIMITED", "RATE_LIMIT"}:
         return UnavailableError("GitHub's rate limit stopped a GraphQL call", retry_after=_wait(reply))
     if "STALE_DATA" in kinds:
@@ -217,18 +219,20 @@ def _graphql_error(kinds: set[str], reply: Reply) -> Exception:
     if "NOT_FOUND" in kinds:
         return MissingError("GitHub found nothing for a GraphQL call, or Stopbox may not see it", reply)
     if kinds & {"FORBIDDEN", "INSUFFICIENT_SCOPES", "UNPROCESSABLE", "BRANCH_PROTECTION_RULE_VIOLATION"}:
-        return RefusedError("GitHub refused a GraphQL call; check Stopbox's permissions and the branch's rules", reply)
+        return GitHubRefusedError(
+            "GitHub refused a GraphQL call; check Stopbox's permissions and the branch's rules", reply
+        )
     return UnavailableError("GitHub could not finish a GraphQL call")
 
 
-def _is_rate_limit(reply: Reply) -> bool:
+def _is_rate_limit(reply: HttpReply) -> bool:
     if reply.status != 403:
         return reply.status == 429
     spent = reply.headers.get("x-ratelimit-remaining") == "0"
     return spent or "retry-after" in reply.headers or "rate limit" in reply.text.lower()
 
 
-def _wait(reply: Reply) -> float:
+def _wait(reply: HttpReply) -> float:
     if (seconds := _number(reply.headers, "retry-after")) is not None:
         return seconds
     if reply.headers.get("x-ratelimit-remaining") == "0" and (reset := _number(reply.headers, "x-ratelimit-reset")):
@@ -241,7 +245,7 @@ def _number(headers: Mapping[str, str], name: str) -> float | None:
     return float(value) if value.isdecimal() else None
 
 
-def _next_page(reply: Reply, asked: Query, size: int) -> Query | None:
+def _next_page(reply: HttpReply, asked: Query, size: int) -> Query | None:
     if "link" not in reply.headers:
         # A proxy may have dropped the header, so a full page need not be the last.
         return {**asked, "page": int(asked.get("page", 1)) + 1} if size >= PAGE_SIZE else None
@@ -250,7 +254,7 @@ def _next_page(reply: Reply, asked: Query, size: int) -> Query | None:
     return next((dict(parse_qsl(urlsplit(link["url"]).query)) for link in links if link.get("rel") == "next"), None)
 
 
-def _decoded(reply: Reply, shape: type[T]) -> T:
+def _decoded(reply: HttpReply, shape: type[T]) -> T:
     try:
         return decode(reply.text or "null", shape)
     except msgspec.DecodeError:

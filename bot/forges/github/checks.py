@@ -1,6 +1,6 @@
 """The check, as an App's check run or as a token's commit status."""
 
-from bot.forges.github.api import Api, Ignored
+from bot.forges.github.api import GitHubApi, Ignored
 from bot.forges.github.payloads import Posted, User
 from bot.records.pull import CHECK_NAME, Check
 
@@ -9,7 +9,7 @@ _TITLE_LIMIT = 255
 _SUMMARY_LIMIT = 65_535
 
 
-def write_status(api: Api, commit: str, check: Check) -> User | None:
+def write_status(api: GitHubApi, commit: str, check: Check) -> User | None:
     """Gives the account that GitHub says has set it."""
     # A description cannot hold characters of four bytes, such as most emoji.
     description = "".join(character for character in check.title if character <= "\uffff").strip()
@@ -20,7 +20,7 @@ def write_status(api: Api, commit: str, check: Check) -> User | None:
     return api.write("POST", f"/statuses/{commit}", body | link, Posted).creator
 
 
-def write_run(api: Api, commit: str, check: Check, external_id: str) -> None:
+def write_run(api: GitHubApi, commit: str, check: Check, external_id: str) -> None:
     """Always a new run, because GitHub judges the newest of a name.
 
     A finished run cannot start again, and after a lost reply an update could go to a run that a green one hides.

@@ -6,7 +6,7 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from bot.forges.errors import ConflictError, NotFoundError
-from bot.forges.github.api import Api, Ignored, RefusedError
+from bot.forges.github.api import GitHubApi, GitHubRefusedError, Ignored
 from bot.forges.github.payloads import GitCommit, Hashed, Ref
 from bot.forges.graphql_pauses import NoGraphQLError
 from bot.forges.protocol import Edits
@@ -28,14 +28,14 @@ class _Data(Struct):
     made: _Made
 
 
-def tip(api: Api, branch: str) -> str | None:
+def tip(api: GitHubApi, branch: str) -> str | None:
     try:
         return api.get(f"/git/ref/heads/{quote(branch)}", Ref).object.sha
     except NotFoundError:
         return None
 
 
-def commit(api: Api, path: str, branch: str, expected_head: str, edits: Edits, message: str) -> str:
+def commit(api: GitHubApi, path: str, branch: str, expected_head: str, edits: Edits, message: str) -> str:
     headline, _, body = message.partition("\n")
     request = {
         "branch": {"repositoryNameWithOwner": path, "branchName": branch},
@@ -52,46 +52,46 @@ def commit(api: Api, path: str, branch: str, expected_head: str, edits: Edits, m
         return api.graphql(_COMMIT, {"input": request}, _Data).made.commit.oid
     except NoGraphQLError:
         return _fast_forward(api, branch, expected_head, edits, message)
-    except RefusedError as error:
+    except GitHubRefusedError as error:
         if isinstance(error, NotFoundError) or error.says("expected branch to point to"):
             raise ConflictError("the branch has moved, or is gone") from None
         raise
 
 
-def start_branch(api: Api, branch: str, parent: str, edits: Edits, message: str) -> str:
+def start_branch(api: GitHubApi, branch: str, parent: str, edits: Edits, message: str) -> str:
     """The branch moves in one step. Were it first reset to `parent`, GitHub would close its pull request as empty."""
     made = _write_commit(api, parent, edits, message)
     try:
         api.write("POST", "/git/refs", {"ref": f"refs/heads/{branch}", "sha": made}, Ignored)
-    except RefusedError as error:
+    except GitHubRefusedError as error:
         if not error.says("already exists"):
             raise
         api.write("PATCH", f"/git/refs/heads/{quote(branch)}", {"sha": made, "force": True}, Ignored)
     return made
 
 
-def _fast_forward(api: Api, branch: str, expected_head: str, edits: Edits, message: str) -> str:
+def _fast_forward(api: GitHubApi, branch: str, expected_head: str, edits: Edits, message: str) -> str:
     """REST refuses to overwrite a newer push, but not to undo a rewind, so look at the branch last of all."""
     made = _write_commit(api, expected_head, edits, message)
     if tip(api, branch) != expected_head:
         raise ConflictError("the branch has moved, or is gone")
     try:
         api.write("PATCH", f"/git/refs/heads/{quote(branch)}", {"sha": made, "force": False}, Ignored)
-    except RefusedError as error:
+    except GitHubRefusedError as error:
         if error.says("fast forward"):
             raise ConflictError("the branch has moved") from None
         raise
     return made
 
 
-def _write_commit(api: Api, parent: str, edits: Edits, message: str) -> str:
+def _write_commit(api: GitHubApi, parent: str, edits: Edits, message: str) -> str:
     base_tree = api.get(f"/git/commits/{parent}", GitCommit).tree.sha
     entries = [{"path": path, "mode": "100644", "type": "blob"} | _content(api, data) for path, data in edits.items()]
     tree = api.write("POST", "/git/trees", {"base_tree": base_tree, "tree": entries}, Hashed).sha
     return api.write("POST", "/git/commits", {"message": message, "tree": tree, "parents": [parent]}, Hashed).sha
 
 
-def _content(api: Api, data: bytes | None) -> dict[str, str | None]:
+def _content(api: GitHubApi, data: bytes | None) -> dict[str, str | None]:
     if data is None:
         return {"sha": None}
     try:

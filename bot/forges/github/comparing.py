@@ -7,7 +7,7 @@ from msgspec import Struct
 from bot.basics.errors import UnavailableError
 from bot.forges.errors import NotFoundError
 from bot.forges.github import payloads
-from bot.forges.github.api import Api, RefusedError
+from bot.forges.github.api import GitHubApi, GitHubRefusedError
 from bot.forges.github.commits import tip
 from bot.forges.github.payloads import Hashed
 from bot.forges.model import Diff, Pull
@@ -39,7 +39,7 @@ class _Comparison(Struct):
     files: list[_File] = []
 
 
-def diff(api: Api, pull: Pull) -> Diff:
+def diff(api: GitHubApi, pull: Pull) -> Diff:
     exact = _exact_base(pull)
     found = _compare(api, exact, pull.head) if exact else _Comparison()
     # If the base holds the head, it was merged a moment ago or by a push, and the diff would look empty.
@@ -51,7 +51,7 @@ def diff(api: Api, pull: Pull) -> Diff:
         raise _not_yet(pull) from None
 
 
-def contains(api: Api, commit: str, ancestor: str) -> bool | None:
+def contains(api: GitHubApi, commit: str, ancestor: str) -> bool | None:
     # Compared this way round, the usual answer is `behind`, which comes with no commits or files.
     status = _compare(api, commit, ancestor).status
     return status in ("behind", "identical") if status else None
@@ -66,7 +66,7 @@ def _compared(pull: Pull, found: _Comparison) -> Diff | None:
     return Diff(base_tip, found.merge_base_commit.sha, _paths(found.files) if len(found.files) < _MOST_FILES else None)
 
 
-def _listed(api: Api, pull: Pull) -> Diff:
+def _listed(api: GitHubApi, pull: Pull) -> Diff:
     """The lists are of whatever the head is now, so that is read again after them."""
     path = f"/pulls/{pull.ref.number}"
     commits = list(api.each(f"{path}/commits", list[_Commit]))
@@ -109,11 +109,11 @@ def _exact_base(pull: Pull) -> str | None:
     return None
 
 
-def _compare(api: Api, base: str, head: str) -> _Comparison:
+def _compare(api: GitHubApi, base: str, head: str) -> _Comparison:
     """Empty if GitHub refuses it."""
     try:
         return api.get(f"/compare/{quote(base)}...{quote(head)}", _Comparison)
-    except RefusedError as error:
+    except GitHubRefusedError as error:
         if error.status == 401:
             raise
         return _Comparison()

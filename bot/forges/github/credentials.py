@@ -15,7 +15,7 @@ from bot.basics.errors import InputError
 from bot.basics.secret import Secret
 from bot.forges.errors import NotFoundError
 from bot.forges.github import payloads
-from bot.forges.github.api import Api, Host
+from bot.forges.github.api import GitHubApi, Host
 
 Signer = Callable[[bytes], bytes]
 """Gives the RS256 signature of its argument."""
@@ -43,7 +43,7 @@ class TokenAuth:
         """Asked once for each token."""
         token = self.token()
         if self._owner is None or self._owner[0] != token:
-            self._owner = (token, Api(host, self).get("/user", payloads.User))
+            self._owner = (token, GitHubApi(host, self).get("/user", payloads.User))
         return self._owner[1]
 
     def learn_owner(self, writer: payloads.User | None) -> None:
@@ -106,7 +106,9 @@ class AppAuth:
         owner = path.partition("/")[0].lower()
         if again or owner not in self._installations:
             try:
-                self._installations[owner] = Api(host, self).get(f"/repos/{path}/installation", payloads.Identified).id
+                self._installations[owner] = (
+                    GitHubApi(host, self).get(f"/repos/{path}/installation", payloads.Identified).id
+                )
             except NotFoundError:
                 raise NotFoundError(f"the GitHub App is not installed on {path}") from None
         return self._installations[owner]
@@ -116,7 +118,7 @@ class AppAuth:
             current = self._tokens.get(installation)
             if current is None or not current.fresh:
                 path = f"/app/installations/{installation}/access_tokens"
-                made = Api(host, self).write("POST", path, {}, _InstallationToken)
+                made = GitHubApi(host, self).write("POST", path, {}, _InstallationToken)
                 current = self._tokens[installation] = _Expiring(made.token, made.expires_at.timestamp())
             return current.value
 

@@ -7,7 +7,7 @@ from msgspec import Struct, field
 from bot.basics.errors import StopboxError
 from bot.forges.errors import ForgeError
 from bot.forges.github import payloads
-from bot.forges.github.api import Api, Host
+from bot.forges.github.api import GitHubApi, Host
 from bot.forges.github.credentials import AppAuth, Auth
 from bot.forges.github.manifest import EVENTS, PERMISSIONS
 from bot.forges.model import Diagnosis
@@ -52,7 +52,7 @@ def of_forge(host: Host, auth: Auth) -> list[Diagnosis]:
     try:
         if not isinstance(auth, AppAuth):
             return [Diagnosis(subject, True, f"Signed in to {host.name} as {auth.owner(host).login}, with a token.")]
-        app = Api(host, auth).get("/app", payloads.App)
+        app = GitHubApi(host, auth).get("/app", payloads.App)
     except StopboxError as error:
         return [
             Diagnosis(subject, False, str(error), "Check STOPBOX_GITHUB_URL, and the token or the App's id and key.")
@@ -61,12 +61,12 @@ def of_forge(host: Host, auth: Auth) -> list[Diagnosis]:
     return [signed_in, *_grants("App", app, "Add them in the App's settings, under Permissions & events.")]
 
 
-def of_repository(host: Host, auth: Auth, api: Api, path: str) -> list[Diagnosis]:
+def of_repository(host: Host, auth: Auth, api: GitHubApi, path: str) -> list[Diagnosis]:
     try:
         repo = api.get("", payloads.Repo)
         if isinstance(auth, AppAuth):
-            installation = Api(host, auth).get(f"/repos/{path}/installation", payloads.Installation)
-            app_id = Api(host, auth).get("/app", payloads.App).id
+            installation = GitHubApi(host, auth).get(f"/repos/{path}/installation", payloads.Installation)
+            app_id = GitHubApi(host, auth).get("/app", payloads.App).id
             rights = _grants("Installation", installation, "Add them to the App, then accept them on the installation.")
         else:
             app_id, rights = None, [_push_access(repo)]
@@ -97,7 +97,7 @@ def _push_access(repo: payloads.Repo) -> Diagnosis:
     return Diagnosis(subject, False, "The token's account has no write access.", "Give that account the Write role.")
 
 
-def _blocking(api: Api, branch: str, app_id: int | None) -> list[Diagnosis]:
+def _blocking(api: GitHubApi, branch: str, app_id: int | None) -> list[Diagnosis]:
     mend = f"In the repository's Settings > Rules, require the status check {CHECK_NAME} on {branch}."
     required: list[_Required] = []
     unread = None
@@ -127,7 +127,7 @@ def _pinning(required: list[_Required], app_id: int | None) -> Diagnosis:
     return Diagnosis(_PINNED, False, detail, mend)
 
 
-def _required_by_rulesets(api: Api, branch: str) -> list[_Required]:
+def _required_by_rulesets(api: GitHubApi, branch: str) -> list[_Required]:
     try:
         rules = list(api.each(f"/rules/branches/{quote(branch)}", list[_Rule]))
     except ForgeError:
@@ -136,7 +136,7 @@ def _required_by_rulesets(api: Api, branch: str) -> list[_Required]:
     return [check for rule in rules for check in rule.parameters.required_status_checks]
 
 
-def _required_by_protection(api: Api, branch: str) -> list[_Required]:
+def _required_by_protection(api: GitHubApi, branch: str) -> list[_Required]:
     classic = api.get(f"/branches/{quote(branch)}", _Branch).protection.required_status_checks
     if classic.enforcement_level == "off":
         return []

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from bot.basics.errors import UnavailableError
 from bot.forges.errors import ForgeError
-from bot.forges.github.api import Api, Ignored, MissingError, RefusedError
+from bot.forges.github.api import GitHubApi, GitHubRefusedError, Ignored, MissingError
 from bot.forges.remote import Listing
 
 BLOBS_PER_CALL = 1500
@@ -54,15 +54,15 @@ def owner_and_name(path: str) -> dict[str, str]:
     return {"owner": owner, "name": name}
 
 
-class Files:
-    def __init__(self, api: Api, path: str) -> None:
+class GitHubFiles:
+    def __init__(self, api: GitHubApi, path: str) -> None:
         self._api = api
         self._path = path
 
     def list_tree(self, commit: str) -> Listing:
         try:
             return Listing({path: entry.sha for path, entry in self._walk(commit, "") if entry.type == "blob"})
-        except RefusedError:
+        except GitHubRefusedError:
             return Listing({entry.path: entry.sha for entry in self._walk_contents(commit, "")})
 
     def read_blobs(self, commit: str, wanted: Mapping[str, str]) -> Iterator[bytes]:

@@ -9,7 +9,7 @@ from bot.basics.refs import Repo
 from bot.forges.cache import Cache
 from bot.forges.errors import NotFoundError
 from bot.forges.github import diagnosis, payloads
-from bot.forges.github.api import Api, Host
+from bot.forges.github.api import GitHubApi, Host
 from bot.forges.github.credentials import AppAuth, Auth, Installed
 from bot.forges.github.repository import GitHubRepository
 from bot.forges.model import Diagnosis
@@ -51,10 +51,10 @@ class GitHubForge:
     def find(self, path: str) -> Repo:
         if not _PATH.fullmatch(path):
             raise NotFoundError(f"{path!r} is not a GitHub repository's name, which is like OWNER/NAME")
-        api, installation = Api(self._host, self._auth), None
+        api, installation = GitHubApi(self._host, self._auth), None
         if isinstance(self._auth, AppAuth):
             installation = self._auth.installation_of(self._host, path)
-            api = Api(self._host, Installed(self._auth, self._host, installation, path))
+            api = GitHubApi(self._host, Installed(self._auth, self._host, installation, path))
         return api.get(f"/repos/{path}", payloads.Repo).repo(self.host, installation)
 
     def repos(self, organisation: str | None = None) -> Iterator[Repo]:
@@ -64,7 +64,7 @@ class GitHubForge:
         if isinstance(self._auth, AppAuth):
             yield from self._installed_repos(self._auth, organisation)
         elif organisation:
-            found = Api(self._host, self._auth).each(f"/orgs/{organisation}/repos", list[payloads.Repo])
+            found = GitHubApi(self._host, self._auth).each(f"/orgs/{organisation}/repos", list[payloads.Repo])
             yield from (repo.repo(self.host, None) for repo in found if not repo.archived)
 
     def quota_left(self) -> float | None:
@@ -76,13 +76,13 @@ class GitHubForge:
     def _installed_repos(self, app: AppAuth, organisation: str | None) -> Iterator[Repo]:
         installations = [
             installation
-            for installation in Api(self._host, app).each("/app/installations", list[_Installation])
+            for installation in GitHubApi(self._host, app).each("/app/installations", list[_Installation])
             if not installation.suspended_at
             and (not organisation or (installation.account or _Account()).login.lower() == organisation.lower())
         ]
         if organisation and not installations:
             raise NotFoundError(f"the GitHub App is not installed on {organisation}")
         for installation in installations:
-            api = Api(self._host, Installed(app, self._host, installation.id))
+            api = GitHubApi(self._host, Installed(app, self._host, installation.id))
             for page in api.pages("/installation/repositories", _InstalledRepos, lambda page: len(page.repositories)):
                 yield from (repo.repo(self.host, installation.id) for repo in page.repositories if not repo.archived)

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 
 from bot.basics.refs import Account
 from bot.forges.errors import ForgeError
-from bot.forges.github.api import Api
+from bot.forges.github.api import GitHubApi
 from bot.forges.github.files import owner_and_name
 from bot.forges.github.payloads import Time
 from bot.forges.model import Comment, Pull
@@ -112,7 +112,7 @@ class _Comments(Struct):
     comments: _Connection[_EditedComment]
 
 
-def pushes(api: Api, path: str, pull: Pull) -> list[Push]:
+def pushes(api: GitHubApi, path: str, pull: Pull) -> list[Push]:
     """Empty unless both the pushes and the retargets are known: half of the story would make an old plan look fresh."""
     try:
         variables = owner_and_name(path) | {"number": pull.ref.number}
@@ -143,7 +143,7 @@ def _replay(pull: Pull, activity: list[_Activity], retargets: list[_Retarget]) -
     return found
 
 
-def editors(api: Api, path: str, number: int, comments: Sequence[Comment]) -> dict[int, tuple[Account, ...]]:
+def editors(api: GitHubApi, path: str, number: int, comments: Sequence[Comment]) -> dict[int, tuple[Account, ...]]:
     """Equal times prove nothing: they are whole seconds, and an edit can come in the second of posting."""
     known: dict[int, tuple[Account, ...]] = {}
     wanted = {str(item.id): item for item in comments}
@@ -157,7 +157,7 @@ def editors(api: Api, path: str, number: int, comments: Sequence[Comment]) -> di
     return known
 
 
-def _newest_first(api: Api, path: str, number: int) -> Iterator[_EditedComment]:
+def _newest_first(api: GitHubApi, path: str, number: int) -> Iterator[_EditedComment]:
     page_info = _PageInfo(has_previous_page=True)
     while page_info.has_previous_page:
         variables = owner_and_name(path) | {"number": number, "before": page_info.start_cursor}

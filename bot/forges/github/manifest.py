@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from bot.basics.errors import UnavailableError
 from bot.forges.errors import ForgeError
-from bot.forges.github.api import Api, Host
+from bot.forges.github.api import GitHubApi, Host
 
 PERMISSIONS = {
     "checks": "write",
@@ -52,7 +52,7 @@ def form_url(host: Host, organisation: str | None, state: str) -> str:
 
 def redeem(host: Host, code: str) -> CreatedApp:
     try:
-        return Api(host, None).write("POST", f"/app-manifests/{quote(code, safe='')}/conversions", {}, CreatedApp)
+        return GitHubApi(host, None).write("POST", f"/app-manifests/{quote(code, safe='')}/conversions", {}, CreatedApp)
     except (ForgeError, UnavailableError):
         # Their messages name the path, which holds the code, which gives the App's key.
         raise ForgeError("GitHub did not hand over the App's key; its code lasts an hour, and works once") from None

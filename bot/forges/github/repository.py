@@ -10,10 +10,10 @@ from bot.basics.refs import Account, Repo
 from bot.forges.cache import Cache
 from bot.forges.errors import ConflictError, ForgeError, NotFoundError
 from bot.forges.github import commits, comparing, diagnosis, history, payloads
-from bot.forges.github.api import Api, Host, Ignored, RefusedError
+from bot.forges.github.api import GitHubApi, GitHubRefusedError, Host, Ignored
 from bot.forges.github.checks import write_run, write_status
 from bot.forges.github.credentials import AppAuth, Auth, Installed, TokenAuth
-from bot.forges.github.files import Files
+from bot.forges.github.files import GitHubFiles
 from bot.forges.model import Branch, Comment, Diagnosis, Diff, Permission, Pull, Status
 from bot.forges.protocol import Edits
 from bot.forges.remote import Remote
@@ -31,8 +31,8 @@ class GitHubRepository:
         self._host = host
         self._auth = auth
         bearer = Installed(auth, host, repo.installation, repo.path) if isinstance(auth, AppAuth) else auth
-        self._api = Api(host, bearer, f"/repos/{repo.path}")
-        self._remote = Remote(cache, repo.ref, Files(self._api, repo.path))
+        self._api = GitHubApi(host, bearer, f"/repos/{repo.path}")
+        self._remote = Remote(cache, repo.ref, GitHubFiles(self._api, repo.path))
 
     def pull(self, number: int) -> Pull:
         return self._pull(self._api.get(f"/pulls/{number}", payloads.Pull))
@@ -140,12 +140,12 @@ class GitHubRepository:
         request = {"head": branch, "base": base_branch, "title": title, "body": body, "draft": draft}
         try:
             made = self._api.write("POST", "/pulls", request, payloads.Pull)
-        except RefusedError as error:
+        except GitHubRefusedError as error:
             if error.says("already exists"):
                 raise ConflictError(f"a pull request from {branch} is open already") from None
             raise
         if labels:
-            with suppress(RefusedError):
+            with suppress(GitHubRefusedError):
                 self._api.write("POST", f"/issues/{made.number}/labels", {"labels": list(labels)}, list[Ignored])
         return self._pull(made)
 
@@ -154,7 +154,7 @@ class GitHubRepository:
         for reviewer in dict.fromkeys(reviewers):
             _, is_team, name = reviewer.removeprefix("@").rpartition("/")
             request = {"team_reviewers" if is_team else "reviewers": [name]}
-            with suppress(RefusedError):
+            with suppress(GitHubRefusedError):
                 self._api.write("POST", f"/pulls/{number}/requested_reviewers", request, Ignored)
 
     def diagnose(self, via: BlockWith | None = None) -> list[Diagnosis]:

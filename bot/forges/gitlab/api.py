@@ -28,7 +28,7 @@ _DEFAULT_WAIT = 60.0
 _PASSING_GRAPHQL_FAULT = re.compile(r"time(d )?out|internal server error|too many times|try again", re.IGNORECASE)
 
 
-class RefusedError(ForgeError):
+class GitLabRefusedError(ForgeError):
     """GitLab gives many refusals the same status, so callers may need its words."""
 
     def __init__(self, message: str, status: int, reason: str) -> None:
@@ -59,7 +59,7 @@ def segment(name: str) -> str:
     return quote(name, safe="")
 
 
-class Api:
+class GitLabApi:
     """Safe to share between threads: each gets its own connection."""
 
     def __init__(self, url: str, token: Secret, timeout: float) -> None:
@@ -134,7 +134,7 @@ class Api:
         try:
             return self._call("POST", f"{self.url}/api/graphql", body={"query": query, "variables": variables})
         except ForgeError as error:
-            if isinstance(error, RefusedError) and error.status == 401:
+            if isinstance(error, GitLabRefusedError) and error.status == 401:
                 raise
             raise NoGraphQLError(str(error)) from None
 
@@ -200,12 +200,12 @@ class Api:
         if (status >= 500 and status != 501) or status == 408:
             return UnavailableError(f"{self.host} answered {call} with {status}")
         if status == 401:
-            return RefusedError(f"{self.host} refused the token; it may have expired or been revoked", status, "")
+            return GitLabRefusedError(f"{self.host} refused the token; it may have expired or been revoked", status, "")
         reason = self._safe(_reason_in(error.response_body or b""))
         message = f"{self.host} refused {call} with {status}" + (f": {reason}" if reason else "")
         if status == 404:
             return NotFoundError(message)
-        return ConflictError(message) if status == 409 else RefusedError(message, status, reason)
+        return ConflictError(message) if status == 409 else GitLabRefusedError(message, status, reason)
 
     def _safe(self, text: str) -> str:
         return " ".join(text.replace(self._thread.bearer.token, "[token]").split())[:_REASON_LENGTH]

@@ -9,11 +9,11 @@ from msgspec import Struct
 from bot.basics.errors import UnavailableError
 from bot.basics.refs import Repo
 from bot.forges.errors import ConflictError, ForgeError, NotFoundError
-from bot.forges.gitlab.api import Api, RefusedError
+from bot.forges.gitlab.api import GitLabApi, GitLabRefusedError
 from bot.forges.gitlab.merge_requests import NOT_YET_SECONDS
 from bot.forges.gitlab.payloads import ExternalCheck, Ignored
 from bot.forges.gitlab.quick_actions import one_line
-from bot.forges.gitlab.reading import Reading
+from bot.forges.gitlab.reading import MergeRequestReading
 from bot.forges.model import Pull
 from bot.records.pull import CHECK_NAME, Check
 
@@ -22,7 +22,7 @@ _ANSWERS = {"pending": "pending", "success": "passed", "failure": "failed"}
 _URL_LIMIT = 255
 
 
-class Place(Struct, frozen=True):
+class StatusPipeline(Struct, frozen=True):
     """A status is a job in a pipeline. With no `pipeline`, GitLab starts one on the source branch to hold it."""
 
     project: int | None
@@ -31,27 +31,27 @@ class Place(Struct, frozen=True):
     pipeline: int | None = None
 
 
-def status_place(reading: Reading) -> Place | None:
+def status_place(reading: MergeRequestReading) -> StatusPipeline | None:
     """None while a status could only do harm: GitLab refuses the merge without it, and might allow it with it."""
     pull, pipeline = reading.pull, reading.pipeline
     if pipeline and pipeline.blocks_as_skipped:
         return None
     if pipeline and not pipeline.is_own:
-        return Place(pipeline.project, pipeline.commit, pipeline.id)
+        return StatusPipeline(pipeline.project, pipeline.commit, pipeline.id)
     if reading.source_project is None:
-        return Place(None, pull.head)
+        return StatusPipeline(None, pull.head)
     # A pipeline of Stopbox's own would stand in for the team's, and could hide it when it comes.
     if pipeline is None and (reading.expects_pipeline or pull.state != "open"):
         return None
-    return Place(reading.source_project, pull.head)
+    return StatusPipeline(reading.source_project, pull.head)
 
 
 class Checks:
-    def __init__(self, api: Api, repo: Repo) -> None:
+    def __init__(self, api: GitLabApi, repo: Repo) -> None:
         self._api = api
         self._repo = repo
 
-    def place(self, reading: Reading) -> str:
+    def place(self, reading: MergeRequestReading) -> str:
         """`Pull.check_place`. It costs a call only while an external status check holds the merge."""
         status = status_place(reading)
         place = "nowhere" if status is None else f"pipeline {status.pipeline}" if status.pipeline else "branch"
@@ -66,7 +66,7 @@ class Checks:
         # GitLab goes back to pending when it asks again, and leaves no other trace. So no two are the same place.
         return f"{place}, asked {uuid.uuid4()}" if external.status == "pending" else f"{place}, {external.status}"
 
-    def write_status(self, pull: Pull, reading: Reading, check: Check) -> None:
+    def write_status(self, pull: Pull, reading: MergeRequestReading, check: Check) -> None:
         place = status_place(reading)
         if place is None or reading.pull.head != pull.head:
             return
@@ -79,7 +79,7 @@ class Checks:
             )
 
     def write_on_commit(self, commit: str, check: Check) -> None:
-        self._post(Place(self._repo.ref.id, commit), None, check)
+        self._post(StatusPipeline(self._repo.ref.id, commit), None, check)
 
     def answer(self, pull: Pull, check: Check) -> None:
         """Two calls, since only GitLab knows which check applies to this target branch and what it says now."""
@@ -107,20 +107,20 @@ class Checks:
     def _request_path(self, number: int) -> str:
         return f"/projects/{self._repo.ref.id}/merge_requests/{number}"
 
-    def _post_in_fork(self, place: Place, branch: str, check: Check) -> bool:
+    def _post_in_fork(self, place: StatusPipeline, branch: str, check: Check) -> bool:
         if place.project is None:
             return False
         try:
             self._post(place, branch, check)
         except NotFoundError:
             return False
-        except RefusedError as error:
+        except GitLabRefusedError as error:
             if error.status != 403:
                 raise
             return False
         return True
 
-    def _post(self, place: Place, branch: str | None, check: Check) -> None:
+    def _post(self, place: StatusPipeline, branch: str | None, check: Check) -> None:
         body: dict[str, Any] = {
             "name": CHECK_NAME,
             "state": _STATUS_STATES[check.state],
@@ -136,7 +136,7 @@ class Checks:
             self._api.send("POST", f"/projects/{place.project}/statuses/{place.commit}", body, Ignored)
         except ConflictError:
             raise UnavailableError("another status is being set on this commit", retry_after=NOT_YET_SECONDS) from None
-        except RefusedError as error:
+        except GitLabRefusedError as error:
             unfinished_already = check.state == "pending" and "Cannot transition status" in error.reason
             if not unfinished_already:
                 raise

@@ -10,8 +10,8 @@ from bot.basics.errors import StopboxError
 from bot.basics.refs import Repo
 from bot.forges.errors import ForgeError
 from bot.forges.gitlab import queries
-from bot.forges.gitlab.api import Api
-from bot.forges.gitlab.files import Files
+from bot.forges.gitlab.api import GitLabApi
+from bot.forges.gitlab.files import GitLabFiles
 from bot.forges.gitlab.hooks import EVENTS, ROUTE, Hook
 from bot.forges.gitlab.payloads import ExternalCheck, Ignored, Settings, User
 from bot.forges.gitlab.reading import CI_FILE
@@ -32,7 +32,7 @@ class _Token(Struct):
     expires_at: date | None = None
 
 
-def diagnose_token(api: Api) -> list[Diagnosis]:
+def diagnose_token(api: GitLabApi) -> list[Diagnosis]:
     renew = "Make a token with the scope `api` and the role Developer, and set STOPBOX_GITLAB_TOKEN."
     try:
         user = api.get("/user", User)
@@ -54,18 +54,18 @@ def diagnose_token(api: Api) -> list[Diagnosis]:
     return found
 
 
-def diagnose_project(api: Api, repo: Repo, own: Permission | None, via: BlockWith | None) -> list[Diagnosis]:
+def diagnose_project(api: GitLabApi, repo: Repo, own: Permission | None, via: BlockWith | None) -> list[Diagnosis]:
     path = f"/projects/{repo.ref.id}"
     settings = api.get(path, Settings)
     checks = _if_allowed(api, f"{path}/external_status_checks", ExternalCheck)
     has_check = None if checks is None else any(check.name == CHECK_NAME for check in checks)
-    has_gate = _has_gate(Files(api, repo.ref), settings)
+    has_gate = _has_gate(GitLabFiles(api, repo.ref), settings)
     via = via or ("external-check" if has_check else "gate" if has_gate else "status")
     blocks = _external_check(settings, has_check) if via == "external-check" else _pipeline(settings, via, has_gate)
     return [_role(own), _hook(repo, _if_allowed(api, f"{path}/hooks", Hook)), blocks]
 
 
-def diagnose_graphql(api: Api, repo: Repo) -> list[Diagnosis]:
+def diagnose_graphql(api: GitLabApi, repo: Repo) -> list[Diagnosis]:
     """Tries each query on something that is not there. Says nothing if all are answered."""
     trials: dict[str, dict[str, object]] = {
         queries.MERGE_REQUEST: {"iid": "0", "head": "HEAD"},
@@ -82,14 +82,14 @@ def diagnose_graphql(api: Api, repo: Repo) -> list[Diagnosis]:
     return []
 
 
-def _if_allowed(api: Api, path: str, shape: type[T]) -> list[T] | None:
+def _if_allowed(api: GitLabApi, path: str, shape: type[T]) -> list[T] | None:
     try:
         return list(api.list(path, shape))
     except ForgeError:
         return None
 
 
-def _has_gate(files: Files, settings: Settings) -> bool:
+def _has_gate(files: GitLabFiles, settings: Settings) -> bool:
     path = settings.ci_config_path or CI_FILE
     if settings.default_branch is None or "@" in path or "://" in path:
         return False

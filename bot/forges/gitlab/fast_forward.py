@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from bot.forges.cache import Cache
 from bot.forges.errors import ForgeError
-from bot.forges.gitlab.api import Api
+from bot.forges.gitlab.api import GitLabApi
 from bot.forges.model import Pull
 
 _LONGEST_WAIT = timedelta(days=1)
@@ -36,7 +36,7 @@ class _Commit(Struct):
         return self.message, self.author_name, self.authored_date
 
 
-def landing_of(api: Api, cache: Cache, pull: Pull) -> Landing:
+def landing_of(api: GitLabApi, cache: Cache, pull: Pull) -> Landing:
     """Two calls, once."""
     key = ("landing", pull.ref.number)
     if isinstance(known := cache.get(pull.ref.repo, key), Landing):
@@ -49,7 +49,7 @@ def landing_of(api: Api, cache: Cache, pull: Pull) -> Landing:
     return landing
 
 
-def _find(api: Api, pull: Pull) -> Landing:
+def _find(api: GitLabApi, pull: Pull) -> Landing:
     project, merged_at = f"/projects/{pull.ref.repo.id}", pull.merged_at or pull.updated_at
     own = [commit.likeness for commit in api.list(f"{project}/merge_requests/{pull.ref.number}/commits", _Commit)]
     history = api.list(

@@ -12,7 +12,7 @@ from bot.basics.errors import StopboxError
 from bot.basics.refs import RepoRef
 from bot.forges.errors import ConflictError, ForgeError, NotFoundError
 from bot.forges.gitlab import archive, queries
-from bot.forges.gitlab.api import PAGE_SIZE, Api, RefusedError, segment
+from bot.forges.gitlab.api import PAGE_SIZE, GitLabApi, GitLabRefusedError, segment
 from bot.forges.gitlab.payloads import Branch, Commit
 from bot.forges.gitlab.quick_actions import defused
 from bot.forges.protocol import Edits
@@ -44,8 +44,8 @@ class _Project(Struct):
     repository: _Blobs | None = None
 
 
-class Files:
-    def __init__(self, api: Api, repo: RepoRef) -> None:
+class GitLabFiles:
+    def __init__(self, api: GitLabApi, repo: RepoRef) -> None:
         self._api = api
         self._repo = repo
         self._path = f"/projects/{repo.id}/repository"
@@ -93,7 +93,7 @@ class Files:
             raise ConflictError(f"{branch} has moved on from {expected_head[:8]}")
         try:
             made = self._create(branch, actions, message)
-        except RefusedError as error:
+        except GitLabRefusedError as error:
             if any(words in error.reason for words in _LOST_RACE):
                 raise ConflictError(f"{branch} has moved on from {expected_head[:8]}") from None
             raise

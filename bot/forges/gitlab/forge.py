@@ -6,7 +6,7 @@ from bot.basics.refs import Repo
 from bot.basics.secret import Secret
 from bot.forges.cache import Cache
 from bot.forges.errors import NotFoundError
-from bot.forges.gitlab.api import Api, segment
+from bot.forges.gitlab.api import GitLabApi, segment
 from bot.forges.gitlab.diagnosis import diagnose_token
 from bot.forges.gitlab.payloads import FORGE, Project
 from bot.forges.gitlab.repository import GitLabRepository
@@ -18,7 +18,7 @@ _DEVELOPER = 30
 class GitLabForge:
     def __init__(self, url: str, token: Secret, *, timeout: float = 15) -> None:
         """`url` is the instance's address, with any sub-path, and with or without `/api/v4`."""
-        self._api = Api(url, token, timeout)
+        self._api = GitLabApi(url, token, timeout)
         self._cache = Cache()
 
     @property

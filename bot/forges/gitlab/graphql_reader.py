@@ -6,18 +6,18 @@ from bot.basics.refs import Repo
 from bot.forges.cache import Cache
 from bot.forges.errors import NotFoundError
 from bot.forges.gitlab import payloads, queries
-from bot.forges.gitlab.api import Api
-from bot.forges.gitlab.reading import HeadPipeline, Reading
+from bot.forges.gitlab.api import GitLabApi
+from bot.forges.gitlab.reading import HeadPipeline, MergeRequestReading
 from bot.forges.model import Pull
 
 
 class GraphQLReader:
-    def __init__(self, api: Api, cache: Cache, repo: Repo) -> None:
+    def __init__(self, api: GitLabApi, cache: Cache, repo: Repo) -> None:
         self._api = api
         self._cache = cache
         self._repo = repo
 
-    def read(self, number: int) -> Reading:
+    def read(self, number: int) -> MergeRequestReading:
         # The target branch must be named before it is known. A wrong guess costs `diff` one call, once.
         branch = str(self._cache.get(self._repo.ref, ("target", number)) or self._repo.default_branch) or None
         project = self._ask(queries.MERGE_REQUEST, branch, iid=str(number), head=f"refs/merge-requests/{number}/head")
@@ -26,7 +26,7 @@ class GraphQLReader:
         self._cache.put(self._repo.ref, ("target", number), project.merge_request.target_branch)
         return self._reading(project.merge_request, project, branch)
 
-    def search(self, state: str | None, source_branch: str | None) -> list[Reading]:
+    def search(self, state: str | None, source_branch: str | None) -> list[MergeRequestReading]:
         branch, cursor = self._repo.default_branch or None, None
         filters = {"state": state, "from": [source_branch] if source_branch else None}
         readings = []
@@ -38,9 +38,11 @@ class GraphQLReader:
             if (cursor := project.merge_requests.next_cursor) is None:
                 return readings
 
-    def _reading(self, request: queries.MergeRequest, project: queries.Project, branch: str | None) -> Reading:
+    def _reading(
+        self, request: queries.MergeRequest, project: queries.Project, branch: str | None
+    ) -> MergeRequestReading:
         refs, pipeline = request.diff_refs or queries.DiffRefs(), request.head_pipeline
-        return Reading(
+        return MergeRequestReading(
             pull=self._pull(request),
             source_project=request.source_project.number if request.source_project else None,
             pipeline=self._head_pipeline(pipeline, project) if pipeline else None,

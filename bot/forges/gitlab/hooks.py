@@ -4,14 +4,14 @@ from typing import Literal
 
 from msgspec import Struct
 
-from bot.forges.gitlab.api import Api
+from bot.forges.gitlab.api import GitLabApi
 from bot.forges.gitlab.payloads import ExternalCheck, Ignored
 from bot.records.pull import CHECK_NAME
 
 ROUTE = "/webhooks/gitlab"
 EVENTS = ("merge_requests_events", "note_events", "pipeline_events", "push_events")
 
-Outcome = Literal["added", "updated"]
+HookChange = Literal["added", "updated"]
 
 
 class Hook(Struct):
@@ -25,7 +25,7 @@ class Hook(Struct):
     alert_status: str = "executable"
 
 
-def ensure_hook(api: Api, owner: str, url: str, *, secret: str | None, signing_token: str | None) -> Outcome:
+def ensure_hook(api: GitLabApi, owner: str, url: str, *, secret: str | None, signing_token: str | None) -> HookChange:
     """`owner` is the API path of a project or a group."""
     fields = {"url": url, "name": "Stopbox", "push_events_branch_filter": "", **dict.fromkeys(EVENTS, True)}
     credentials = {"token": secret or ""} | ({"signing_token": signing_token} if signing_token else {})
@@ -38,7 +38,7 @@ def ensure_hook(api: Api, owner: str, url: str, *, secret: str | None, signing_t
     return "updated" if present else "added"
 
 
-def ensure_external_check(api: Api, project: str, url: str, secret: str) -> Outcome:
+def ensure_external_check(api: GitLabApi, project: str, url: str, secret: str) -> HookChange:
     path, fields = f"{project}/external_status_checks", {"name": CHECK_NAME, "external_url": url}
     present = next((check for check in api.list(path, ExternalCheck) if check.name == CHECK_NAME), None)
     method, path = ("PUT", f"{path}/{present.id}") if present else ("POST", path)

@@ -11,10 +11,10 @@ from bot.basics.refs import Repo
 from bot.forges.cache import Cache
 from bot.forges.errors import ForgeError, NotFoundError
 from bot.forges.gitlab import payloads
-from bot.forges.gitlab.api import Api
+from bot.forges.gitlab.api import GitLabApi
 from bot.forges.gitlab.fast_forward import Landing, landing_of
 from bot.forges.gitlab.graphql_reader import GraphQLReader
-from bot.forges.gitlab.reading import Reading
+from bot.forges.gitlab.reading import MergeRequestReading
 from bot.forges.gitlab.rest_reader import RestReader
 from bot.forges.model import Pull
 from bot.records.evidence import Push
@@ -29,16 +29,16 @@ _RETARGET_NOTES = (
 
 
 class MergeRequests:
-    def __init__(self, api: Api, cache: Cache, repo: Repo, rest: RestReader) -> None:
+    def __init__(self, api: GitLabApi, cache: Cache, repo: Repo, rest: RestReader) -> None:
         self._api = api
         self._cache = cache
         self._repo = repo
         self._graphql = GraphQLReader(api, cache, repo)
         self._rest = rest
         self._path = f"/projects/{repo.ref.id}/merge_requests"
-        self._readings: dict[int, Reading] = {}
+        self._readings: dict[int, MergeRequestReading] = {}
 
-    def read(self, number: int) -> Reading:
+    def read(self, number: int) -> MergeRequestReading:
         try:
             reading = self._graphql.read(number)
         except ForgeError:
@@ -50,21 +50,21 @@ class MergeRequests:
         self._readings[number] = reading
         return reading
 
-    def reading_of(self, pull: Pull) -> Reading:
+    def reading_of(self, pull: Pull) -> MergeRequestReading:
         """The reading that `pull` came from, or else a new one."""
         return self._readings.get(pull.ref.number) or self.read(pull.ref.number)
 
     def forget(self, number: int) -> None:
         self._readings.pop(number, None)
 
-    def search(self, *, state: str | None = None, source_branch: str | None = None) -> list[Reading]:
+    def search(self, *, state: str | None = None, source_branch: str | None = None) -> list[MergeRequestReading]:
         """Newest first."""
         try:
             return self._graphql.search(state, source_branch)
         except ForgeError:
             return self._rest.search(state, source_branch)
 
-    def pull(self, reading: Reading) -> Pull:
+    def pull(self, reading: MergeRequestReading) -> Pull:
         return self._landed(reading.pull) if reading.pull.state == "merged" else reading.pull
 
     def fast_forward(self, pull: Pull) -> Landing | None:
@@ -88,7 +88,7 @@ class MergeRequests:
             (pull.ref.number for pull in pulls if pull.head_branch == pipeline.ref and not pull.from_fork), None
         )
 
-    def changes(self, pull: Pull, reading: Reading) -> tuple[str | None, frozenset[str] | None]:
+    def changes(self, pull: Pull, reading: MergeRequestReading) -> tuple[str | None, frozenset[str] | None]:
         """The merge base, if there is one, and the changed paths, unless GitLab refuses the list or cuts it short."""
         preparing = reading.preparing and pull.state == "open"
         if reading.pull.head != pull.head or reading.diff_head not in (pull.head, None):

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from bot.basics.refs import Account, Repo
 from bot.forges.gitlab import queries
-from bot.forges.gitlab.api import Api
+from bot.forges.gitlab.api import GitLabApi
 from bot.forges.gitlab.payloads import GHOST, Ignored, Note, User
 from bot.forges.gitlab.quick_actions import defused
 from bot.forges.model import Comment
@@ -25,7 +25,7 @@ class _Project(Struct, rename="camel"):
 
 
 class Notes:
-    def __init__(self, api: Api, repo: Repo, number: int) -> None:
+    def __init__(self, api: GitLabApi, repo: Repo, number: int) -> None:
         self._api = api
         self._repo = repo.ref
         self._number = number

@@ -19,7 +19,7 @@ class HeadPipeline(Struct, frozen=True, kw_only=True):
     blocks_as_skipped: bool
 
 
-class Reading(Struct, frozen=True, kw_only=True):
+class MergeRequestReading(Struct, frozen=True, kw_only=True):
     pull: Pull
     """Its `head` is empty if there is none yet, and it has no `merge_commit` after a plain fast-forward."""
     source_project: int | None

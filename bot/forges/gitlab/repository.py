@@ -11,14 +11,14 @@ from bot.basics.refs import Account, Repo
 from bot.forges.cache import Cache
 from bot.forges.errors import ForgeError, NotFoundError
 from bot.forges.gitlab import payloads
-from bot.forges.gitlab.api import Api, RefusedError, segment
+from bot.forges.gitlab.api import GitLabApi, GitLabRefusedError, segment
 from bot.forges.gitlab.checks import Checks
 from bot.forges.gitlab.diagnosis import diagnose_graphql, diagnose_project
-from bot.forges.gitlab.files import Files
+from bot.forges.gitlab.files import GitLabFiles
 from bot.forges.gitlab.merge_requests import MergeRequests
 from bot.forges.gitlab.notes import Notes
 from bot.forges.gitlab.quick_actions import defused, one_line
-from bot.forges.gitlab.reading import Reading
+from bot.forges.gitlab.reading import MergeRequestReading
 from bot.forges.gitlab.rest_reader import RestReader
 from bot.forges.model import Branch, Comment, Diagnosis, Diff, Permission, Pull, Status
 from bot.forges.protocol import Edits
@@ -30,12 +30,12 @@ from bot.terraform.tree import Tree
 
 
 class GitLabRepository:
-    def __init__(self, api: Api, cache: Cache, repo: Repo) -> None:
+    def __init__(self, api: GitLabApi, cache: Cache, repo: Repo) -> None:
         self._api = api
         self._repo = repo
         self._path = f"/projects/{repo.ref.id}"
         self._checks = Checks(api, repo)
-        self._files = Files(api, repo.ref)
+        self._files = GitLabFiles(api, repo.ref)
         self._remote = Remote(cache, repo.ref, self._files)
         self._requests = MergeRequests(api, cache, repo, RestReader(api, repo, self._files, self._remote))
 
@@ -166,10 +166,10 @@ class GitLabRepository:
     def _users_named(self, login: str) -> list[payloads.User]:
         return self._api.get("/users", list[payloads.User], username=login)
 
-    def _pull(self, reading: Reading) -> Pull:
+    def _pull(self, reading: MergeRequestReading) -> Pull:
         return structs.replace(self._requests.pull(reading), check_place=self._checks.place(reading))
 
-    def _base_tip(self, pull: Pull, reading: Reading) -> str | None:
+    def _base_tip(self, pull: Pull, reading: MergeRequestReading) -> str | None:
         if pull.merge_commit is None:
             return reading.target_tip or self.tip(pull.base_branch)
         if landing := self._requests.fast_forward(pull):
@@ -182,7 +182,7 @@ class GitLabRepository:
             return self._api.get(f"{self._path}/repository/merge_base", payloads.Commit, **refs).id == ancestor
         except NotFoundError:
             return None
-        except RefusedError as error:
+        except GitLabRefusedError as error:
             if error.status != 400:
                 raise
             return None

@@ -5,16 +5,16 @@ from functools import cached_property
 from bot.basics.refs import Repo
 from bot.forges.errors import ForgeError, NotFoundError
 from bot.forges.gitlab import payloads
-from bot.forges.gitlab.api import Api, segment
-from bot.forges.gitlab.files import Files
-from bot.forges.gitlab.reading import CI_FILE, HeadPipeline, Reading
+from bot.forges.gitlab.api import GitLabApi, segment
+from bot.forges.gitlab.files import GitLabFiles
+from bot.forges.gitlab.reading import CI_FILE, HeadPipeline, MergeRequestReading
 from bot.forges.remote import Remote
 
 
 class RestReader:
     """For one job, in which it reads the project's settings once."""
 
-    def __init__(self, api: Api, repo: Repo, files: Files, remote: Remote) -> None:
+    def __init__(self, api: GitLabApi, repo: Repo, files: GitLabFiles, remote: Remote) -> None:
         self._api = api
         self._repo = repo
         self._files = files
@@ -22,11 +22,11 @@ class RestReader:
         self._path = f"/projects/{repo.ref.id}"
         self._ci_ran_on: dict[str, bool] = {}
 
-    def read(self, number: int) -> Reading:
+    def read(self, number: int) -> MergeRequestReading:
         request = self._api.get(f"{self._path}/merge_requests/{number}", payloads.MergeRequest)
         pull, pipeline = request.pull(self._repo.ref), self._head_pipeline(request)
         refs, status = request.diff_refs or payloads.DiffRefs(), request.detailed_merge_status
-        return Reading(
+        return MergeRequestReading(
             pull=pull,
             source_project=request.source_project_id,
             pipeline=pipeline,
@@ -39,7 +39,7 @@ class RestReader:
             changed_files=int(request.changes_count) if request.changes_count.isdecimal() else None,
         )
 
-    def search(self, state: str | None, source_branch: str | None) -> list[Reading]:
+    def search(self, state: str | None, source_branch: str | None) -> list[MergeRequestReading]:
         """The list shows no pipelines, so each merge request is read again."""
         filters = {"state": state or "all"} | ({"source_branch": source_branch} if source_branch else {})
         listed = self._api.list(f"{self._path}/merge_requests", payloads.MergeRequest, **filters)

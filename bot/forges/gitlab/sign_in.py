@@ -2,9 +2,9 @@
 
 from msgspec import Struct
 
-from bot.forges.gitlab.api import Api
+from bot.forges.gitlab.api import GitLabApi
 from bot.forges.gitlab.payloads import FORGE, Project
-from bot.forges.sign_in import TIMEOUT, Provider, Reader
+from bot.forges.sign_in import TIMEOUT, Provider, SignedInUser
 
 _REPORTER = 20  # A guest cannot read a private project's code.
 
@@ -14,11 +14,11 @@ class _Person(Struct):
 
 
 def provider(url: str) -> Provider:
-    def reader_of(token: str) -> Reader:
-        api = Api(url, lambda: token, TIMEOUT)
+    def reader_of(token: str) -> SignedInUser:
+        api = GitLabApi(url, lambda: token, TIMEOUT)
         projects = api.list("/projects", Project, membership="true", min_access_level=_REPORTER, simple="true")
         repos = frozenset(project.repo(api.host).ref for project in projects)
-        return Reader(api.get("/user", _Person).username, repos)
+        return SignedInUser(api.get("/user", _Person).username, repos)
 
     oauth = f"{url.removesuffix('/api/v4')}/oauth"
     return Provider(FORGE, "GitLab", f"{oauth}/authorize", f"{oauth}/token", "read_api", reader_of)

@@ -4,10 +4,10 @@ import html
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.resources import files
 
 from bot.records.pull import CHECK_NAME
 from bot.sandbox.demo import atlantis
-from bot.sandbox.demo.recorded import recorded
 from bot.sandbox.demo.server import DemoError
 from bot.sandbox.errors import MergeRefusedError
 from bot.sandbox.pull_request import PullRequest
@@ -22,7 +22,7 @@ _HEADLINE = re.compile(r"^#+ (.*)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Step:
+class StoryStep:
     title: str
     telling: str
     play: Callable[[], str]
@@ -35,20 +35,20 @@ class Story:
         self._settle = settle
         files: dict[str, str] = {}
         for directory, name in ((STAGING, "staging.tf"), (PROD, "prod.tf")):
-            files |= {f"{directory}/main.tf": recorded(name), f"{directory}/root.tf": recorded("root.tf")}
+            files |= {f"{directory}/main.tf": _recorded(name), f"{directory}/root.tf": _recorded("root.tf")}
         self.repo = world.create_repo("acme/infra", files)
         self.repo.protect()
         self.steps = (
-            Step("Swap the source", "The author changes the module's source in two workspaces.", self._swap),
-            Step("Translate", "`/stopbox fix` commits the translated inputs and `moved.tf`.", self._fix),
-            Step("A bad plan", "A push drops prod's `logging` input, and Atlantis plans.", self._drop_log_group),
-            Step("Try to merge", "A maintainer tries to merge all the same.", self._try_to_merge),
-            Step("A good plan", "`/stopbox fix` puts the input back, and Atlantis plans again.", self._mend),
-            Step("Merge", "The maintainer merges.", self._merge),
-            Step("One apply", "Staging applies. Prod still needs the `moved` blocks.", self._apply_staging),
-            Step("The second apply", "Prod applies, and Stopbox opens the clean-up.", self._apply_prod),
-            Step("Plan the clean-up", "Atlantis finds no changes without the `moved` blocks.", self._plan_cleanup),
-            Step("Merge the clean-up", "The maintainer merges the clean-up.", self._merge_cleanup),
+            StoryStep("Swap the source", "The author changes the module's source in two workspaces.", self._swap),
+            StoryStep("Translate", "`/stopbox fix` commits the translated inputs and `moved.tf`.", self._fix),
+            StoryStep("A bad plan", "A push drops prod's `logging` input, and Atlantis plans.", self._drop_log_group),
+            StoryStep("Try to merge", "A maintainer tries to merge all the same.", self._try_to_merge),
+            StoryStep("A good plan", "`/stopbox fix` puts the input back, and Atlantis plans again.", self._restore),
+            StoryStep("Merge", "The maintainer merges.", self._merge),
+            StoryStep("One apply", "Staging applies. Prod still needs the `moved` blocks.", self._apply_staging),
+            StoryStep("The second apply", "Prod applies, and Stopbox opens the clean-up.", self._apply_prod),
+            StoryStep("Plan the clean-up", "Atlantis finds no changes without the `moved` blocks.", self._plan_cleanup),
+            StoryStep("Merge the clean-up", "The maintainer merges the clean-up.", self._merge_cleanup),
         )
 
     @property
@@ -88,7 +88,7 @@ class Story:
             return f"🔒 The merge is refused, because `{CHECK_NAME}` has failed"
         raise DemoError("the merge should have been refused")
 
-    def _mend(self) -> str:
+    def _restore(self) -> str:
         self._migration.comment("/stopbox fix")
         self._outcome(self._migration, "pending")
         self._plan_migration("prod-plan.txt")
@@ -99,14 +99,14 @@ class Story:
         return self._outcome(self._migration, "success")
 
     def _apply_staging(self) -> str:
-        atlantis.apply(self._migration, STAGING, recorded("apply.txt"))
+        atlantis.apply(self._migration, STAGING, _recorded("apply.txt"))
         said = self._outcome(self._migration, "success")
         _expect(PROD in said and STAGING not in said, "Stopbox should be waiting for prod alone")
         _expect(len(self.repo.pulls) == 1, "no clean-up should open before prod has applied")
         return said
 
     def _apply_prod(self) -> str:
-        atlantis.apply(self._migration, PROD, recorded("apply.txt"))
+        atlantis.apply(self._migration, PROD, _recorded("apply.txt"))
         said = self._outcome(self._migration, "success")
         _expect(len(self.repo.pulls) == 2, "exactly one clean-up should have opened")
         deletions = {(path, None) for path in _moved_files(self.repo.files())}
@@ -115,7 +115,7 @@ class Story:
         return said
 
     def _plan_cleanup(self) -> str:
-        atlantis.plan(self._cleanup, dict.fromkeys((PROD, STAGING), recorded("empty-plan.txt")))
+        atlantis.plan(self._cleanup, dict.fromkeys((PROD, STAGING), _recorded("empty-plan.txt")))
         return self._outcome(self._cleanup, "success")
 
     def _merge_cleanup(self) -> str:
@@ -127,7 +127,7 @@ class Story:
 
     def _plan_migration(self, prod_plan: str) -> None:
         self._settle()  # A real plan takes long enough for Stopbox to have seen the push.
-        atlantis.plan(self._migration, {PROD: recorded(prod_plan), STAGING: recorded("staging-plan.txt")})
+        atlantis.plan(self._migration, {PROD: _recorded(prod_plan), STAGING: _recorded("staging-plan.txt")})
 
     def _outcome(self, pull: PullRequest, check_state: str) -> str:
         """The headline of Stopbox's one comment, once it has caught up."""
@@ -150,3 +150,8 @@ def _moved_files(files: dict[str, bytes]) -> list[str]:
 
 def _without_escapes(markdown: str) -> str:
     return html.unescape(re.sub(r"\\(.)", r"\1", markdown)).replace("\u200b", "")
+
+
+def _recorded(name: str) -> str:
+    """The demo's Terraform code, or what real Terraform printed for it against a mock of AWS."""
+    return (files(__package__) / "recordings" / name).read_text(encoding="utf-8")

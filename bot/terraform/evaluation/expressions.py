@@ -18,9 +18,9 @@ from bot.terraform.evaluation.values import (
     is_known,
 )
 from bot.terraform.hcl.syntax import (
-    Call,
     Expression,
     ForExpr,
+    FunctionCall,
     ListExpr,
     Literal,
     ObjectExpr,
@@ -91,7 +91,7 @@ class _Evaluation:
                 return _object([(self.value(pair.key, names), self.value(pair.value, names)) for pair in pairs])
             case Traversal() as traversal:
                 return self._traversal(traversal, names)
-            case Call() as call:
+            case FunctionCall() as call:
                 return self._call(call, names)
             case Operation(operator="?", operands=operands):
                 return self._conditional(operands, names)
@@ -134,7 +134,7 @@ class _Evaluation:
         except EvaluationError:
             return UNKNOWN
 
-    def _call(self, call: Call, names: Mapping[str, Value]) -> Value:
+    def _call(self, call: FunctionCall, names: Mapping[str, Value]) -> Value:
         if call.name in ("try", "can"):
             return self._try(call, names)
         arguments = [self.value(argument, names) for argument in call.arguments]
@@ -145,7 +145,7 @@ class _Evaluation:
             arguments += rest
         return self._scope.call(call.name, arguments)
 
-    def _try(self, call: Call, names: Mapping[str, Value]) -> Value:
+    def _try(self, call: FunctionCall, names: Mapping[str, Value]) -> Value:
         for argument in call.arguments:
             try:
                 value = self.value(argument, names)

@@ -6,7 +6,7 @@ from bot.basics.errors import InputError
 from bot.terraform.evaluation.expressions import Scope, evaluate
 from bot.terraform.evaluation.values import UNKNOWN, Value, agreed, as_bool, as_list, as_number, as_set, as_text
 from bot.terraform.files import Files
-from bot.terraform.hcl.syntax import Call, Expression, ObjectExpr, Traversal
+from bot.terraform.hcl.syntax import Expression, FunctionCall, ObjectExpr, Traversal
 from bot.terraform.module import Module, Variable
 from bot.terraform.paths import is_automatic_variable_file, name_of
 
@@ -54,21 +54,21 @@ def _convert(value: Value, to: Expression | None) -> Value:
     match to:
         case Traversal(root=str(name)):
             return _PRIMITIVES[name](value) if name in _PRIMITIVES else value
-        case Call(name="optional", arguments=(inner, *_)):
+        case FunctionCall(name="optional", arguments=(inner, *_)):
             return _convert(value, inner)
-        case Call(name="list" | "set" as kind, arguments=(inner,)) if (items := as_list(value)) is not UNKNOWN:
+        case FunctionCall(name="list" | "set" as kind, arguments=(inner,)) if (items := as_list(value)) is not UNKNOWN:
             converted = [_convert(item, inner) for item in items]
             return as_set(converted) if kind == "set" else converted
-        case Call(name="map", arguments=(inner,)) if isinstance(value, dict):
+        case FunctionCall(name="map", arguments=(inner,)) if isinstance(value, dict):
             return {key: _convert(item, inner) for key, item in value.items()}
-        case Call(name="object", arguments=(ObjectExpr(items=fields),)) if isinstance(value, dict):
+        case FunctionCall(name="object", arguments=(ObjectExpr(items=fields),)) if isinstance(value, dict):
             return {each.name: _attribute(value.get(each.name), each.value) for each in fields if each.name}
     return UNKNOWN
 
 
 def _attribute(value: Value, to: Expression) -> Value:
     match to:
-        case Call(name="optional", arguments=(_, default)) if value is None:
+        case FunctionCall(name="optional", arguments=(_, default)) if value is None:
             value = evaluate(default)
     return _convert(value, to)
 

@@ -14,10 +14,10 @@ from bot.terraform.hcl.syntax import (
     Attribute,
     Block,
     Body,
-    Call,
-    Comment,
     Expression,
     ForExpr,
+    FunctionCall,
+    HclComment,
     Heredoc,
     ListExpr,
     Literal,
@@ -46,9 +46,9 @@ class Builder:
     def file(self, root: Node) -> Body:
         return self._body(root, Span(0, len(self._source)))
 
-    def comment(self, node: Node) -> Comment:
+    def comment(self, node: Node) -> HclComment:
         text = self._text(node).rstrip("\r\n")
-        return Comment(Span(node.start_byte, node.start_byte + len(text.encode())), self._line(node), text)
+        return HclComment(Span(node.start_byte, node.start_byte + len(text.encode())), self._line(node), text)
 
     def _body(self, parent: Node, span: Span) -> Body:
         members = [member for body in _of_type(parent, "body") for member in body.children]
@@ -145,11 +145,11 @@ class Builder:
             key = Literal(key.span, key.line, key.text, key.text)
         return ObjectItem(Span(key.span.start, value.span.end), key.line, key, value)
 
-    def _call(self, node: Node, place: _Place) -> Call:
+    def _call(self, node: Node, place: _Place) -> FunctionCall:
         name = self._text(_parts(node)[0])
         for arguments in _of_type(node, "function_arguments"):
-            return Call(*place, name, self._expressions(arguments), bool(_of_type(arguments, "ellipsis")))
-        return Call(*place, name, ())
+            return FunctionCall(*place, name, self._expressions(arguments), bool(_of_type(arguments, "ellipsis")))
+        return FunctionCall(*place, name, ())
 
     def _operation(self, node: Node, place: _Place) -> Expression:
         parts = _parts(node)

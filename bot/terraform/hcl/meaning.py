@@ -3,9 +3,9 @@
 from collections.abc import Hashable
 
 from bot.terraform.hcl.syntax import (
-    Call,
     Expression,
     ForExpr,
+    FunctionCall,
     ListExpr,
     Literal,
     ObjectExpr,
@@ -44,7 +44,7 @@ def _computed(expression: Expression) -> Hashable:
         case Traversal(root=root, steps=steps):
             path = ("*" if step == "*" else meaning(step) for step in steps)
             return ("traversal", root if isinstance(root, str) else meaning(root), *path)
-        case Call(name=name, arguments=arguments, expands=expands):
+        case FunctionCall(name=name, arguments=arguments, expands=expands):
             return ("call", name, expands, *map(meaning, arguments))
         case Operation(operator=operator, operands=operands):
             return (operator, *map(meaning, operands))

@@ -69,7 +69,7 @@ class Traversal(Expression, frozen=True):
     steps: tuple[str | Expression, ...] = ()
 
 
-class Call(Expression, frozen=True):
+class FunctionCall(Expression, frozen=True):
     name: str
     arguments: tuple[Expression, ...]
     expands: bool = False
@@ -131,7 +131,7 @@ class Body(Struct, frozen=True):
         return tuple(block for block in self.blocks if block.type == type)
 
 
-class Comment(Struct, frozen=True):
+class HclComment(Struct, frozen=True):
     """The span and the text leave out the line end."""
 
     span: Span
@@ -143,7 +143,7 @@ class Document(Struct, frozen=True):
     source: bytes
     """The file as UTF-8, with its own line ends and without a byte order mark."""
     body: Body
-    comments: tuple[Comment, ...] = ()
+    comments: tuple[HclComment, ...] = ()
     mark: bytes = b""
     codec: str = "utf-8"
 
@@ -151,7 +151,7 @@ class Document(Struct, frozen=True):
     def newline(self) -> str:
         return "\r\n" if self.source.count(b"\r\n") * 2 > self.source.count(b"\n") else "\n"
 
-    def comments_in(self, span: Span) -> tuple[Comment, ...]:
+    def comments_in(self, span: Span) -> tuple[HclComment, ...]:
         return tuple(comment for comment in self.comments if span.holds(comment.span))
 
     def encode(self, source: bytes) -> bytes:
@@ -165,7 +165,7 @@ def children(expression: Expression) -> tuple[Expression, ...]:
         case (
             Template(parts=found)
             | ListExpr(items=found)
-            | Call(arguments=found)
+            | FunctionCall(arguments=found)
             | Operation(operands=found)
             | Other(inner=found)
         ):

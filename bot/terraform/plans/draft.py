@@ -10,7 +10,7 @@ _ONLY_SUMMARY = Gap("cut-short", "only its summary line is shown")
 _PARTIAL = ("targeted", "refresh-only", "deferred")
 
 
-class Draft(Struct):
+class PlanDraft(Struct):
     changes: list[Change] = field(default_factory=list)
     refreshed: list[str] = field(default_factory=list)
     drift: list[str] = field(default_factory=list)

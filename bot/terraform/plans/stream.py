@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from bot.terraform.plans.diagnostics import diagnostic
-from bot.terraform.plans.draft import Draft
+from bot.terraform.plans.draft import PlanDraft
 from bot.terraform.plans.model import Action, Change, Counts
 from bot.terraform.plans.run import (
     BAD_ADDRESS,
@@ -112,7 +112,7 @@ def read_stream(messages: Iterable[Message | None]) -> list[Run]:
 
 class _Stream:
     def __init__(self) -> None:
-        self.draft = Draft()
+        self.draft = PlanDraft()
         self._moved_in_drift: set[str] = set()
 
     def read(self, message: Message) -> None:

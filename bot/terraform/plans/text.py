@@ -13,7 +13,7 @@ from operator import itemgetter
 from msgspec.structs import replace
 
 from bot.terraform.plans.diagnostics import read_error
-from bot.terraform.plans.draft import Draft
+from bot.terraform.plans.draft import PlanDraft
 from bot.terraform.plans.headers import DRIFT_PHRASES, HEADER, read_header
 from bot.terraform.plans.heredocs import CUT_MARK
 from bot.terraform.plans.model import Action, Change, Counts, Gap
@@ -137,7 +137,7 @@ def _without_echoes(runs: list[Run]) -> list[Run]:
 
 class _Reader:
     def __init__(self) -> None:
-        self.draft = Draft()
+        self.draft = PlanDraft()
         self.drafts = [self.draft]
         self.cut = False
         self._margin: int | None = None
@@ -164,7 +164,7 @@ class _Reader:
     def _next_run(self, *, also_if: bool = False) -> None:
         if self.draft.concluded or also_if:
             self._failed = self._failed or bool(self.draft.errors)
-            self.draft = Draft()
+            self.draft = PlanDraft()
             self.drafts.append(self.draft)
             self._in_drift = False
             if self._failed:  # An error's text is not indented, so it can hold what looks like a whole plan.
