@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Collection, Sequence
 
-from bot.basics.decoding import decode_reversibly
+from bot.basics.decoding import decode_reversibly, encode
 from bot.terraform.hcl.syntax import Block, Document, Span
 
 _LEGAL_NOTICE = re.compile(r"copyright|spdx-|licen[cs]e", re.IGNORECASE)
@@ -32,7 +32,7 @@ def without_json_moves(data: bytes, moves: Collection[tuple[str, str]]) -> bytes
         if (entry.get("from"), entry.get("to")) in moves:
             text = _without_element(text[: found.start()], text[found.end() :])
     left = {key for key, value in json.loads(text).items() if key != "//" and value != []}
-    return mark + text.encode(codec) if left else None
+    return encode(text, mark, codec) if left else None
 
 
 def _with_comments(document: Document, block: Block) -> Span:

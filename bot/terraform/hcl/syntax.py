@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from bot.basics.decoding import encode
+
 
 class Span(Struct, frozen=True, order=True):
     start: int
@@ -156,7 +158,7 @@ class Document(Struct, frozen=True):
 
     def encode(self, source: bytes) -> bytes:
         """An edited `source`, saved the way this file was."""
-        return self.mark + source.decode().encode(self.codec)
+        return encode(source.decode(), self.mark, self.codec)
 
 
 def children(expression: Expression) -> tuple[Expression, ...]:

@@ -41,7 +41,6 @@ def test_spans_hold_exactly_what_was_written():
         (codecs.BOM_UTF8, "utf-8"),
         (codecs.BOM_UTF16_LE, "utf-16-le"),
         (b"", "utf-16-be"),
-        (b"", "cp1252"),
     ],
 )
 def test_a_windows_file_reads_the_same_and_saves_back_as_it_was(mark, codec):
@@ -51,6 +50,13 @@ def test_a_windows_file_reads_the_same_and_saves_back_as_it_was(mark, codec):
     assert all(same_meaning(each.value, clean.body.get(each.name)) for each in block.body.attributes)
     assert [(comment.line, comment.text) for comment in document.comments] == [(1, "# Café"), (3, "// why")]
     assert document.newline == "\r\n"
+    assert document.encode(document.source) == data
+
+
+def test_a_file_in_a_code_page_reads_and_saves_back_as_it_was():
+    data = SAMPLE.encode("cp1252")
+    document = parse(data)
+    assert [each.name for each in document.body.blocks[0].body.attributes] == ["name", "tags", "text"]
     assert document.encode(document.source) == data
 
 

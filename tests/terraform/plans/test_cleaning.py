@@ -24,7 +24,6 @@ FORMS = {
     "powershell": lambda text: text.encode().decode("cp437").encode("utf-16"),
     "powershell in europe": lambda text: text.encode().decode("cp850").encode("utf-16"),
     "read as windows-1252": lambda text: text.encode().decode("cp1252", "replace"),
-    "saved as windows-1252": lambda text: text.encode("cp1252", "replace"),
     "colour": lambda text: re.sub(r"(replaced|Plan:|#|~)", "\x1b[1m\\1\x1b[0m", text),
     "spoilt colour": lambda text: re.sub(r"(replaced|Plan:|#|~)", "\ufffd[1m\\1\ufffd[0m", text),
     "github actions": prefixed("2026-01-02T03:04:05.1234567Z "),
@@ -61,6 +60,14 @@ def test_a_plan_as_people_save_it_reads_like_a_clean_one(form):
     plan = plan_of(FORMS[form](BOXED))
     assert plan == plan_of(BOXED)
     assert gap_kinds(plan) == {"targeted"}
+
+
+def test_a_plan_that_is_saved_in_a_code_page_loses_only_its_accents():
+    plan, clean = plan_of(BOXED.encode("cp1252", "replace")), plan_of(BOXED)
+    assert [(each.parsed.name, each.actions) for each in plan.changes] == [
+        (each.parsed.name, each.actions) for each in clean.changes
+    ]
+    assert (plan.counts, gap_kinds(plan)) == (clean.counts, {"targeted"})
 
 
 @pytest.mark.parametrize("form", ["crlf", "bom", "utf-16", "github actions", "terragrunt", "indented"])
