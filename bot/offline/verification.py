@@ -1,18 +1,26 @@
 """Judging plan files against the change in a checkout."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.offline.change import Change
+from bot.basics.errors import InputError
+from bot.changes.detect import Migration
 from bot.offline.checkout import Checkout
+from bot.offline.gather import gather_facts, with_plan
 from bot.offline.plan_files import PlanFile, workspace_for
 from bot.recipes.book import RecipeBook
+from bot.recipes.recipe import NO_RECIPE
 from bot.records.findings import Finding, Verdict, verdict_of
+from bot.review.decision import decide
+from bot.review.facts import Facts, PullRequestCode
+from bot.review.outcome import Outcome
+from bot.review.workspace import calls_in
 from bot.terraform.paths import is_within
 from bot.terraform.plans.model import Counts
+from bot.verdict.unchanged import CARRIES_A_MIGRATION
 from bot.workspaces.workspace import Workspace
 
 
@@ -57,19 +65,19 @@ def verify_plans(
     every_workspace: bool = False,
 ) -> Verification:
     """With `every_workspace`, one that the change affects and that has no plan is `incomplete`."""
-    change = Change(checkout, book)
-    assigned = [(file, workspace_for(file, checkout, change.workspaces)) for file in files]
+    facts = gather_facts(checkout, book)
+    assigned = [(file, workspace_for(file, checkout, facts.changed_workspaces)) for file in files]
     passed = [checkout.path_of(file) for file in var_files]
-    verdicts = [_with_plan(file, _given(workspace, passed), change) for file, workspace in assigned]
+    verdicts = [_with_plan(file, _given(workspace, passed), facts) for file, workspace in assigned]
     planned = {workspace.id for _, workspace in assigned}
     unplanned = [
         workspace
-        for workspace in change.workspaces
+        for workspace in facts.changed_workspaces
         if workspace.id not in planned and is_within(workspace.directory, checkout.here)
     ]
     if every_workspace:
         verdicts += [_without_plan(workspace) for workspace in unplanned if workspace.plan == "pull-request"]
-    return Verification(tuple(verdicts), change.summary, tuple(workspace.id for workspace in unplanned))
+    return Verification(tuple(verdicts), tuple(_summary(facts)), tuple(workspace.id for workspace in unplanned))
 
 
 def _given(workspace: Workspace, var_files: Sequence[str]) -> Workspace:
@@ -82,11 +90,40 @@ def _shown(file: PlanFile, workspace: Workspace) -> str:
     return posted if posted and posted != "." and workspace.directory == "." else workspace.id
 
 
-def _with_plan(file: PlanFile, workspace: Workspace, change: Change) -> PlanVerdict:
-    judged = change.judge(file.plan, workspace)
+def _with_plan(file: PlanFile, workspace: Workspace, facts: Facts) -> PlanVerdict:
+    outcome = decide(with_plan(facts, file.plan, workspace)).by_id[workspace.id]
+    if facts.code:
+        _refuse_missing_code(facts.code, outcome)
     return PlanVerdict(
-        file.name, _shown(file, workspace), judged.findings, judged.notes, judged.moved_blocks, file.plan.counts
+        file.name, _shown(file, workspace), outcome.findings, outcome.notes, outcome.moved_blocks, file.plan.counts
     )
+
+
+def _refuse_missing_code(code: PullRequestCode, outcome: Outcome) -> None:
+    """The folders that were given can be too little to see the migration in. That is a wrong call, and no verdict."""
+    if CARRIES_A_MIGRATION in outcome.notes and not code.before.directories:
+        raise InputError("the plan carries a migration, but the old code has no Terraform; check --before")
+    for call in calls_in(code, outcome.workspace) if outcome.is_everyday else ():
+        if (call.local_directory or "").partition("/")[0] == "..":
+            reason = (
+                f"calls {call.source.safe}, which lies above the folders given, so a migration in it cannot be seen. "
+                "Give --before and --after folders that hold both, and name this one with --workspace."
+            )
+            raise InputError(reason, file=call.file, line=call.line)
+
+
+def _summary(facts: Facts) -> Iterator[str]:
+    if facts.code:
+        for migration in facts.code.migrations(facts.policy):
+            recipe = migration.recipe.id
+            yield f"{_described(migration)} ({'no recipe' if recipe == NO_RECIPE else f'recipe {recipe}'})"
+        yield from (f"{_described(revert)} (a revert)" for revert in facts.code.detection.reverts)
+
+
+def _described(migration: Migration) -> str:
+    old, new = (" ".join(filter(None, (call.source.name, call.pinned))) for call in (migration.old, migration.new))
+    call = migration.new
+    return f"{call.file}: {f'module.{call.label}' if call.label else 'the unit'} goes from {old} to {new}"
 
 
 def _without_plan(workspace: Workspace) -> PlanVerdict:

@@ -68,9 +68,9 @@ def verdict_of(findings: Iterable[Finding]) -> Verdict:
     return next((kind for kind in WORST_FIRST if kind in kinds), "pass")
 
 
-def distinct(findings: Iterable[Finding]) -> list[Finding]:
-    """The first of each identity."""
+def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """The first of each identity, in the order of their kinds."""
     first: dict[str, Finding] = {}
     for finding in findings:
         first.setdefault(finding.identity, finding)
-    return list(first.values())
+    return tuple(sorted(first.values(), key=lambda finding: WORST_FIRST.index(finding.kind)))

@@ -35,7 +35,7 @@ def render_review(review: Review) -> str:
     workspaces = [outcome.workspace for outcome in outcomes if "unmatched plan" not in outcome.roles]
     groups = [group for group in grouped_findings(outcomes) if group.finding.action != "unreadable"]
     # A call that has not been translated at all has a finding for each input, and one command mends them all.
-    untranslated = review.can_fix and not any(outcome.selection.current for outcome in outcomes)
+    untranslated = review.can_fix and not any(outcome.plan.counted for outcome in outcomes)
     folded = [group for group in groups if untranslated and group.finding.fixable]
     missing = [(outcome, _missing(outcome, review)) for outcome in outcomes if outcome.waiting]
     uncounted = [(one.evidence, why_uncounted(one, workspaces)) for one in decision.uncounted if outcomes]
@@ -76,12 +76,12 @@ def override_lines(outcomes: Iterable[Outcome]) -> list[tuple[Override, list[str
 
 
 def _row(outcome: Outcome, review: Review) -> Row:
-    evidence = outcome.selection.current
+    evidence = outcome.plan.counted
     counts = evidence.plan.counts if evidence and evidence.plan else None
     if evidence:
         plan = f"+{counts.add} ~{counts.change} -{counts.destroy}" if counts else "no summary"
     else:
-        plan = "outdated" if outcome.selection.newest else "none"
+        plan = "outdated" if outcome.plan.newest else "none"
     applied = ", applied" if outcome.workspace.id in review.applied else ""
     return Row(
         workspace=outcome.workspace.id,
@@ -102,7 +102,7 @@ def _verdict(outcome: Outcome) -> str:
         return "⏭️ skipped"
     if outcome.overridden:
         return "✅ pass, overridden"
-    if outcome.selection.current:
+    if outcome.plan.counted:
         return _VERDICTS["pass"]
     if "cleanup" in outcome.roles:
         return "✅ applied; no plan posted"
@@ -110,7 +110,7 @@ def _verdict(outcome: Outcome) -> str:
 
 
 def _missing(outcome: Outcome, review: Review) -> str:
-    why_not = outcome.selection.why_not
+    why_not = outcome.plan.why_not
     reason = f"Its last plan does not count: {why_not}. " if why_not else ""
     return reason + how_to_plan(outcome.workspace, review.posters)
 
@@ -147,9 +147,7 @@ def _warnings(review: Review, outcomes: Sequence[Outcome], calls: Sequence[CallR
     warnings += [
         f"`{id_}` {alert}." for id_, apply_status in review.apply_statuses.items() for alert in apply_status.alerts
     ]
-    by_time = [
-        one.workspace.id for one in outcomes if one.selection.current and one.selection.current.binding == "time"
-    ]
+    by_time = [one.workspace.id for one in outcomes if one.plan.counted and one.plan.counted.binding == "time"]
     if by_time:
         plans = "plan" if len(by_time) == 1 else "plans"
         warnings.append(f"Only the time of posting ties the {plans} of {names(by_time)} to commit `{review.head[:7]}`.")
@@ -175,7 +173,7 @@ def _expected_rows(outcomes: Sequence[Outcome]) -> list[tuple[ExpectedRow, str]]
     for outcome in outcomes:
         for row in outcome.rows:
             rows.setdefault((row.address, row.expected), row)
-            if outcome.selection.current:
+            if outcome.plan.counted:
                 actual[row.address, row.expected][row.actual or "nothing"][outcome.workspace.id] = None
     return [(row, _actual(actual[key])) for key, row in rows.items()]
 

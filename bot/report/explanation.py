@@ -59,13 +59,13 @@ def _verdict(outcome: Outcome) -> str:
 
 
 def _plan(outcome: Outcome, review: Review) -> str:
-    selection = outcome.selection
-    if current := selection.current:
+    plan = outcome.plan
+    if current := plan.counted:
         counts = current.plan.counts if current.plan else None
         summary = f"+{counts.add} ~{counts.change} -{counts.destroy}" if counts else "no summary"
         return f"{summary}, from {current.author}"
-    if selection.why_not:
-        return f"Its last plan does not count: {selection.why_not}."
+    if plan.why_not:
+        return f"Its last plan does not count: {plan.why_not}."
     return f"No plan. {how_to_plan(outcome.workspace, review.posters)}" if outcome.waiting else "No plan is needed."
 
 

@@ -140,11 +140,11 @@ def _refusal(decision: Decision) -> Headline | None:
 
 def _passed(decision: Decision) -> Headline:
     outcomes = decision.outcomes
-    planned = [outcome for outcome in outcomes if outcome.selection.current]
+    planned = [outcome for outcome in outcomes if outcome.plan.counted]
     overridden = any(outcome.overridden or outcome.skip for outcome in outcomes)
     if overridden:
         return Headline("✅", "Passes, with overrides", "Read the overrides below before you merge.")
-    if "unplanned" in decision.roles:
+    if "no workspace" in decision.roles:
         return Headline("✅", "The code is translated; no workspace here plans it, so no plan was verified")
     if "migration" in decision.roles:
         later = [outcome.workspace.id for outcome in outcomes if outcome not in planned]

@@ -9,8 +9,9 @@ from msgspec import Struct
 
 from bot.basics.wording import listed
 from bot.records.findings import WORST_FIRST, Finding
-from bot.review.decision import Decision, Uncounted, unmatched_name
+from bot.review.decision import Decision
 from bot.review.outcome import Outcome
+from bot.review.placing import Uncounted, unmatched_name
 from bot.review.rollout_status import RolloutStatus, WorkspaceStatus
 from bot.terraform.address import parse_address
 from bot.workspaces.workspace import Workspace

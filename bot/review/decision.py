@@ -1,33 +1,24 @@
-"""The decision on a pull request: a pure function of its duties, its evidence and its overrides."""
+"""The one decision, for the check, the gate before an apply, HCP's run task, `explain` and `verify`."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
 
-from bot.records.evidence import Evidence
+from bot.basics.errors import InputError
 from bot.records.findings import Finding, Verdict, verdict_of
-from bot.records.overrides import Override
-from bot.review.current_plan import Selector
-from bot.review.outcome import Outcome, Role, WorkspaceCheck, outcome_of
-from bot.review.workspace import PullRequestCode
-from bot.terraform.configuration import Configuration
-from bot.verdict.call import PlanContext
-from bot.verdict.judge import judge
-from bot.workspaces.find import names_a_root
-from bot.workspaces.workspace import Target, Workspace, match
+from bot.review.assumed_code import held_against_the_code
+from bot.review.current_plan import CurrentPlan, current_plan
+from bot.review.facts import Facts
+from bot.review.outcome import Outcome, outcome_of, stops_in
+from bot.review.placing import Uncounted, place_plans, unmatched_name
+from bot.review.workspace import Role, WorkspaceCheck, checks_of, unchanged_call_checks, unreadable_check
+from bot.workspaces.workspace import Workspace
 
-_ALWAYS_WORTH_A_COMMENT: frozenset[Role] = frozenset({"migration", "revert", "cleanup", "unplanned", "unreadable"})
+_ALWAYS_WORTH_A_COMMENT: frozenset[Role] = frozenset({"migration", "revert", "cleanup", "no workspace", "unreadable"})
 _FAILS_WITHOUT_A_PLAN = ("revert", "behind", "newcomer", "blocks-deleted", "unreadable")
-
-
-class Uncounted(Struct, frozen=True):
-    """A plan that was seen but speaks for no workspace."""
-
-    evidence: Evidence
-    why: Literal["untrusted", "unmatched", "ambiguous"]
 
 
 class Decision(Struct, frozen=True, dict=True):
@@ -70,80 +61,48 @@ class Decision(Struct, frozen=True, dict=True):
         return self.state != "success" or suggests_moves or bool(self.roles & _ALWAYS_WORTH_A_COMMENT)
 
 
-def decide(
-    checks: Sequence[WorkspaceCheck],
-    plans: Sequence[Evidence],
-    overrides: Sequence[Override],
-    code: PullRequestCode,
-    selector: Selector,
-) -> Decision:
-    by_workspace: dict[str, list[WorkspaceCheck]] = defaultdict(list)
+def decide(facts: Facts) -> Decision:
+    """Makes no I/O, and gives the same decision for the same facts."""
+    try:
+        return _cannot_read(facts, facts.unreadable) if facts.unreadable else _decision(facts)
+    except InputError as error:
+        return _cannot_read(facts, error)
+
+
+def _decision(facts: Facts) -> Decision:
+    checks = checks_of(facts)
+    plans, uncounted = place_plans(facts, checks)
+    checks_by_id: dict[str, list[WorkspaceCheck]] = defaultdict(list)
     for check in checks:
-        by_workspace[check.workspace.id].append(check)
-    placed, uncounted = _place(plans, checks, code)
-    outcomes = [
-        outcome_of(own, selector.select(own[0].workspace, placed.get(id_, ())), overrides)
-        for id_, own in by_workspace.items()
-    ]
-    unmatched_plans = [one.evidence for one in uncounted if one.why != "untrusted"]
-    outcomes += _unmatched_stops(unmatched_plans, checks, overrides, selector)
+        checks_by_id[check.workspace.id].append(check)
+    workspaces = {one.id: one for one in (*facts.other_workspaces, *(check.workspace for check in reversed(checks)))}
+
+    outcomes = list(_unmatched_stops(facts, checks, uncounted))
+    for id_, workspace in workspaces.items():
+        if id_ not in plans and facts.gates_an_apply:
+            continue  # The other workspaces have gates of their own.
+        own = checks_by_id[id_]
+        if id_ in plans:
+            own += unchanged_call_checks(facts, workspace, own)
+        current = current_plan(facts, workspace, plans.get(id_, ()))
+        outcome = outcome_of(facts, own, current) if own else Outcome(workspace, frozenset(), current)
+        if facts.code_is_assumed:
+            outcomes.append(held_against_the_code(facts, outcome))
+        elif outcome.roles - {"unchanged call"} or outcome.findings or outcome.overridden or outcome.waiting:
+            outcomes.append(outcome)
     return Decision(tuple(sorted(outcomes, key=lambda outcome: outcome.workspace.id)), tuple(uncounted))
 
 
-def _place(
-    plans: Sequence[Evidence], checks: Sequence[WorkspaceCheck], code: PullRequestCode
-) -> tuple[dict[str, list[Evidence]], list[Uncounted]]:
-    """Each workspace's plans by its id, and the newest of those that speak for none."""
-    workspaces = list({check.workspace.id: check.workspace for check in checks if check.context}.values())
-    placed: dict[str, list[Evidence]] = defaultdict(list)
-    uncounted: dict[tuple[str, Target], Uncounted] = {}
-    for plan in sorted(plans, key=lambda plan: plan.at) if workspaces else ():
-        fits = match(plan.target, workspaces)
-        if not fits and is_elsewhere(plan, (code.after, code.before), (check.context for check in checks)):
-            continue
-        if not plan.trusted:
-            uncounted[plan.author, plan.target] = Uncounted(plan, "untrusted")
-        elif len(fits) == 1 and (plan.target != Target() or (len(workspaces) == 1 and code.changes_only(fits[0]))):
-            placed[fits[0].id].append(plan)
-        elif _shows_something(plan):
-            uncounted["", plan.target] = Uncounted(plan, "ambiguous" if fits else "unmatched")
-    return placed, list(uncounted.values())
-
-
-def is_elsewhere(plan: Evidence, configs: Iterable[Configuration], contexts: Iterable[PlanContext | None]) -> bool:
-    """For a plan that fits no workspace here: whether it is of another root module, and so none of our business."""
-    if not any(names_a_root(plan.target, config) for config in configs):
-        return False
-    # A plan that does this migration is ours, whatever it claims to be of.
-    return not any(plan.plan and context and judge(plan.plan, context).effect == "migrates" for context in contexts)
-
-
-def _shows_something(evidence: Evidence) -> bool:
-    """A tool that fails early cannot say which workspace it was at, and no setting would make that count."""
-    plan = evidence.plan
-    failed = plan is not None and not plan.changes and any(gap.kind == "errored" for gap in plan.gaps)
-    return evidence.comment is None or not failed
-
-
 def _unmatched_stops(
-    unmatched_plans: Iterable[Evidence],
-    checks: Sequence[WorkspaceCheck],
-    overrides: Sequence[Override],
-    selector: Selector,
-) -> Iterable[Outcome]:
+    facts: Facts, checks: Sequence[WorkspaceCheck], uncounted: Sequence[Uncounted]
+) -> Iterator[Outcome]:
     """A plan that cannot be placed passes nothing. But if it destroys what must survive, whose it is can wait."""
-    for unmatched in unmatched_plans:
-        workspace = Workspace(unmatched_name(unmatched.target), found_by="a posted plan")
-        selection = selector.select(workspace, [unmatched])
-        if not unmatched.plan or selection.lapsed:
-            continue
-        findings = (
-            finding for check in checks if check.context for finding in judge(unmatched.plan, check.context).findings
-        )
-        if stops := tuple(finding for finding in findings if finding.kind == "stop"):
-            yield outcome_of([WorkspaceCheck(workspace, "unmatched plan", findings=stops)], selection, overrides)
+    for evidence in (one.evidence for one in uncounted if one.why != "untrusted"):
+        workspace = Workspace(unmatched_name(evidence.target), found_by="a posted plan")
+        current = current_plan(facts, workspace, [evidence])
+        if evidence.plan and not current.lapsed_plans and (stops := stops_in(checks, evidence.plan)):
+            yield outcome_of(facts, [WorkspaceCheck(workspace, "unmatched plan", findings=tuple(stops))], current)
 
 
-def unmatched_name(target: Target) -> str:
-    names = dict.fromkeys(name for name in (target.directory, target.name, target.project, target.label) if name)
-    return f"({':'.join(names) or 'unnamed'})"
+def _cannot_read(facts: Facts, error: InputError) -> Decision:
+    return Decision((outcome_of(facts, [unreadable_check(error, facts.head)], CurrentPlan()),))

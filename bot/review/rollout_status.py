@@ -1,4 +1,4 @@
-"""Where a rollout stands, as one look found it. The stage of each workspace is derived from this."""
+"""Where a rollout stands, as one review found it. The stage of each workspace is derived from this."""
 
 from datetime import datetime
 

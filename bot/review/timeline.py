@@ -14,7 +14,7 @@ class Timeline(Struct, frozen=True):
 
     @classmethod
     def of(cls, opened_at: datetime, reports: Iterable[Push]) -> "Timeline":
-        """One push can be reported by a webhook, by the forge's history and by a look. Keep the firmest report."""
+        """One push can be reported by a webhook, by the forge's history and by a review. Keep the firmest report."""
         pushes: list[Push] = []
         for push in sorted(reports, key=lambda report: report.at):
             if not pushes or (pushes[-1].commit, pushes[-1].base_branch) != (push.commit, push.base_branch):

@@ -45,8 +45,6 @@ class PlanContext(Struct, frozen=True):
     reverts: tuple[Migration, ...] = ()
     removed_moves: tuple[MovedBlock, ...] = ()
     """The blocks that the planned change deletes."""
-    require_plan: bool = False
-    """Hold a partial plan against it even where no recipe asks for a whole one."""
     is_new: bool = False
     """The workspace is added by this pull request in a way that the code does not show, such as in `atlantis.yaml`."""
 

@@ -1,8 +1,8 @@
 """The findings and the verdict for one plan of one workspace."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
-from bot.records.findings import WORST_FIRST, Finding, Judgement, distinct
+from bot.records.findings import Finding, Judgement, worst_first
 from bot.terraform.address import Key
 from bot.terraform.plans.model import Plan
 from bot.verdict.actions import Actions
@@ -36,7 +36,7 @@ def judge(plan: Plan | None, context: PlanContext) -> Judgement:
     from_code += [finding for call in calls if has_state or not call.has_new_values for finding in call.call_findings]
     if plan is None:
         rows = [row for call in calls for row in expected_rows(call, ())]
-        return Judgement(_worst_first(from_code), rows=tuple(dict.fromkeys(rows)))
+        return Judgement(worst_first(from_code), rows=tuple(dict.fromkeys(rows)))
     return merged([_Judge(plan, context, calls, reverted).judgement(), Judgement(tuple(from_code))])
 
 
@@ -54,16 +54,12 @@ def instance_keys(plan: Plan, context: PlanContext) -> dict[tuple[str, str], tup
 def merged(judgements: Sequence[Judgement]) -> Judgement:
     """All that several judgements of one plan say, with the effect of the first."""
     return Judgement(
-        _worst_first(finding for each in judgements for finding in each.findings),
+        worst_first(finding for each in judgements for finding in each.findings),
         judgements[0].effect,
         tuple(dict.fromkeys(row for each in judgements for row in each.rows)),
         tuple(dict.fromkeys(note for each in judgements for note in each.notes)),
         tuple(dict.fromkeys(block for each in judgements for block in each.moved_blocks)),
     )
-
-
-def _worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    return tuple(sorted(distinct(findings), key=lambda finding: WORST_FIRST.index(finding.kind)))
 
 
 class _Judge:
@@ -91,7 +87,7 @@ class _Judge:
 
     def judgement(self) -> Judgement:
         """It may say a thing twice."""
-        self._judge_gaps()
+        self._findings += gap_findings(self._plan, [call.recipe for call in self._calls])
         for instance, state in self._states.items():
             self._judge_instance(instance, state)
         self._judge_outside()
@@ -104,15 +100,6 @@ class _Judge:
             (*self._notes, *self._actions.notes),
             tuple(self._moved_blocks),
         )
-
-    def _judge_gaps(self) -> None:
-        plan, context = self._plan, self._context
-        gaps = gap_findings(plan, [call.recipe for call in self._calls])
-        has_recipe = any(call.has_recipe for call in self._calls)
-        if has_recipe or context.require_plan or context.purpose == "cleanup" or context.removed_moves:
-            self._findings += gaps
-        else:
-            self._notes += [gap.message for gap in gaps]
 
     def _judge_instance(self, instance: PlannedInstance, state: InstanceState) -> None:
         if instance.call in self._reverted:

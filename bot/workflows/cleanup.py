@@ -33,24 +33,24 @@ _MESSAGE = "Remove the moved blocks that every workspace has applied"
 _PUBLISHED_MODULE = re.compile(r"terraform-(aws|azurerm|google|kubernetes|helm)-.+")
 
 
-def holds_on(session: Session, followed: RolloutContext, report: RolloutStatus) -> tuple[str, ...]:
+def holds_on(session: Session, context: RolloutContext, report: RolloutStatus) -> tuple[str, ...]:
     """The forge is asked about other branches only once nothing at hand holds the clean-up."""
-    own = (*_policy_holds(session, followed, report), *_health_holds(followed, report))
+    own = (*_policy_holds(session, context, report), *_health_holds(context, report))
     if own:
         return own
     workspaces = [status.workspace for status in report.statuses if not status.reverted]
     open_pulls = session.repository.open_pulls()
-    others = (*_pull_holds(session, followed, workspaces, open_pulls), *_branch_holds(session, followed, workspaces))
+    others = (*_pull_holds(session, context, workspaces, open_pulls), *_branch_holds(session, context, workspaces))
     return others or tuple(_unread_holds(session, open_pulls))
 
 
-def is_long_lived(session: Session, followed: RolloutContext, branch: Branch) -> bool:
-    listed = any(fnmatchcase(branch.name, glob) for glob in followed.policy.cleanup.branches)
+def is_long_lived(session: Session, context: RolloutContext, branch: Branch) -> bool:
+    listed = any(fnmatchcase(branch.name, glob) for glob in context.policy.cleanup.branches)
     return listed or branch.protected or branch.name == session.repo.default_branch
 
 
-def _policy_holds(session: Session, followed: RolloutContext, report: RolloutStatus) -> Iterator[str]:
-    policy = followed.policy.cleanup
+def _policy_holds(session: Session, context: RolloutContext, report: RolloutStatus) -> Iterator[str]:
+    policy = context.policy.cleanup
     if policy.mode == "manual":
         yield "`cleanup.mode` is `manual`"
     due = report.applied_at + timedelta(hours=policy.wait_hours)
@@ -59,31 +59,31 @@ def _policy_holds(session: Session, followed: RolloutContext, report: RolloutSta
         yield f"`cleanup.wait_hours` runs until `{due:%Y-%m-%d %H:%M} UTC`"
 
 
-def _health_holds(followed: RolloutContext, report: RolloutStatus) -> Iterator[str]:
+def _health_holds(context: RolloutContext, report: RolloutStatus) -> Iterator[str]:
     for status in report.statuses:
         if status.reverted:
             continue
         if status.apply.healthy is False:
             yield f"the health check of `{status.workspace.id}` failed"
-        elif status.apply.healthy is None and followed.policy.cleanup.require_health:
+        elif status.apply.healthy is None and context.policy.cleanup.require_health:
             yield f"`{status.workspace.id}` has not run `stopbox health --upload`"
 
 
 def _pull_holds(
-    session: Session, followed: RolloutContext, workspaces: list[Workspace], open_pulls: Sequence[Pull]
+    session: Session, context: RolloutContext, workspaces: list[Workspace], open_pulls: Sequence[Pull]
 ) -> Iterator[str]:
     states = {state.ref: state for state in session.store.pulls.open_in(session.repo.ref)}
     for pull in open_pulls:
         state = states.get(pull.ref)
         if state and state.head == pull.head and not state.touches_terraform and not state.watched:
             continue
-        behind = [one for one in workspaces if followed.code_state(pull.head, one) == "old"]
+        behind = [one for one in workspaces if context.code_state(pull.head, one) == "old"]
         if behind and _touches(session, pull, behind):
             yield f"open pull request {pull.ref.number} touches these workspaces and still has the old module"
 
 
 def _unread_holds(session: Session, open_pulls: Sequence[Pull]) -> Iterator[str]:
-    """One that has ended since its last look may have applied the old code. Its next look has the rollouts marked."""
+    """One that has ended since its last review may have applied the old code. Its next review enqueues the rollouts."""
     store, repo = session.store, session.repo.ref
     heard_of = {PullRef(repo, int(job.subject)) for job in store.jobs.waiting(repo) if job.kind == "pull"}
     never_read = {ref for ref in heard_of if store.pulls.get(ref) is None}
@@ -109,10 +109,10 @@ def _touches(session: Session, pull: Pull, workspaces: list[Workspace]) -> bool:
     return any(reads_any(session.configuration(pull.head), workspace, paths) for workspace in workspaces)
 
 
-def _branch_holds(session: Session, followed: RolloutContext, workspaces: list[Workspace]) -> Iterator[str]:
+def _branch_holds(session: Session, context: RolloutContext, workspaces: list[Workspace]) -> Iterator[str]:
     for branch in session.repository.branches():
-        long_lived = is_long_lived(session, followed, branch)
-        if long_lived and any(followed.code_state(branch.commit, workspace) == "old" for workspace in workspaces):
+        long_lived = is_long_lived(session, context, branch)
+        if long_lived and any(context.code_state(branch.commit, workspace) == "old" for workspace in workspaces):
             yield f"the long-lived branch `{branch.name}` still has the old module"
 
 
@@ -137,9 +137,9 @@ def _matches(pattern: str, path: str) -> bool:
         return False
 
 
-def advance_cleanup(session: Session, pull: Pull, followed: RolloutContext, report: RolloutStatus) -> RolloutStatus:
+def advance_cleanup(session: Session, pull: Pull, context: RolloutContext, report: RolloutStatus) -> RolloutStatus:
     rollout = report.rollout
-    if _is_carried_on(session, followed):
+    if _is_carried_on(session, context):
         return replace(report, rollout=replace(rollout, ended="carried on"))
     if session.tip(rollout.base_branch) is None:
         return replace(report, rollout=replace(rollout, ended="blocks kept"))
@@ -155,13 +155,13 @@ def advance_cleanup(session: Session, pull: Pull, followed: RolloutContext, repo
     if not report.all_applied:
         return report
     try:
-        session.policy_at(followed.tip)  # Settings that cannot be read may be the ones that forbid a clean-up.
-        tip = session.configuration(followed.tip)
-        left = present(tip, relocated(blocks, followed.after, tip))
-        removable = [block for block in left if not _is_shared(session, followed, block)]
-        if not removable or followed.policy.cleanup.mode == "never":
+        session.policy_at(context.tip)  # Settings that cannot be read may be the ones that forbid a clean-up.
+        tip = session.configuration(context.tip)
+        left = present(tip, relocated(blocks, context.after, tip))
+        removable = [block for block in left if not _is_shared(session, context, block)]
+        if not removable or context.policy.cleanup.mode == "never":
             return replace(report, rollout=replace(rollout, ended="blocks kept" if left else "cleaned up"))
-        cleanup = _ensure_cleanup(session, pull, followed, report, removable)
+        cleanup = _ensure_cleanup(session, pull, context, report, removable)
     except InputError as error:
         cleanup = CleanupStatus(holds=(f"Stopbox cannot read `{error.file}` on the base branch: {error.reason}",))
     except ForgeError as error:
@@ -175,72 +175,72 @@ def branch_of(rollout: Rollout) -> str:
 
 
 def _ensure_cleanup(
-    session: Session, pull: Pull, followed: RolloutContext, report: RolloutStatus, blocks: Sequence[OwnedBlock]
+    session: Session, pull: Pull, context: RolloutContext, report: RolloutStatus, blocks: Sequence[OwnedBlock]
 ) -> CleanupStatus:
     branch = branch_of(report.rollout)
-    edits = without_blocks(session.configuration(followed.tip), blocks)
+    edits = without_blocks(session.configuration(context.tip), blocks)
     last = next(iter(session.repository.pulls_from(branch)), None)
     if last and last.state == "open":
-        if writes(followed.policy):
-            if last.ref.number != report.rollout.cleanup:  # The look that opened it did not finish.
+        if writes(context.policy):
+            if last.ref.number != report.rollout.cleanup:  # The review that opened it did not finish.
                 session.store.jobs.enqueue(Job.for_pull(last.ref))
-                _ask_for_review(session, pull, followed, last, edits)
-            _follow_base(session, followed, last, edits)
+                _ask_for_review(session, pull, context, last, edits)
+            _follow_base(session, context, last, edits)
         return CleanupStatus(last.ref.number, last.url)
 
-    orders = [override.at for override in followed.overrides if override.kind == "cleanup"]
+    orders = [override.at for override in context.overrides if override.kind == "cleanup"]
     if last and not any(at > last.updated_at for at in orders):
         what = "was closed" if last.state == "closed" else "was merged, but the blocks are still there"
         return CleanupStatus(
             holds=(f"pull request {last.ref.number} {what}, and Stopbox does not open another unasked",)
         )
-    if not orders and (holds := holds_on(session, followed, report)):
+    if not orders and (holds := holds_on(session, context, report)):
         return CleanupStatus(holds=holds)
-    if not writes(followed.policy):
-        return CleanupStatus(holds=(f"`mode` is `{followed.policy.mode}`",))
+    if not writes(context.policy):
+        return CleanupStatus(holds=(f"`mode` is `{context.policy.mode}`",))
 
     session.check_lease()
-    session.repository.start_branch(branch, followed.tip, edits, _MESSAGE)
+    session.repository.start_branch(branch, context.tip, edits, _MESSAGE)
     session.check_lease()
     body = render_cleanup(report, pull.url, sorted(edits))
     opened = session.repository.open_pull(branch, report.rollout.base_branch, cleanup_title(report), body)
     session.store.jobs.enqueue(Job.for_pull(opened.ref))
-    _ask_for_review(session, pull, followed, opened, edits)
+    _ask_for_review(session, pull, context, opened, edits)
     return CleanupStatus(opened.ref.number, opened.url)
 
 
-def _ask_for_review(session: Session, pull: Pull, followed: RolloutContext, cleanup: Pull, edits: Edits) -> None:
-    wanted = followed.policy.cleanup.reviewers
+def _ask_for_review(session: Session, pull: Pull, context: RolloutContext, cleanup: Pull, edits: Edits) -> None:
+    wanted = context.policy.cleanup.reviewers
     if wanted == "none":
         return
     author = [] if pull.author.id == cleanup.author.id else [pull.author.login]
-    owners = code_owners(session.repository.tree(followed.tip), edits) if wanted == "code-owners" or not author else []
+    owners = code_owners(session.repository.tree(context.tip), edits) if wanted == "code-owners" or not author else []
     if reviewers := owners or author:
         session.check_lease()
         session.repository.request_review(cleanup.ref.number, reviewers)
 
 
-def _follow_base(session: Session, followed: RolloutContext, cleanup: Pull, edits: Edits) -> None:
+def _follow_base(session: Session, context: RolloutContext, cleanup: Pull, edits: Edits) -> None:
     """Each rebuild costs the team a plan, so it happens only when the base has changed what a workspace reads."""
     repository = session.repository
     parents = repository.parents(cleanup.head)
-    if parents == (followed.tip,) or len(parents) != 1 or not repository.contains(followed.tip, parents[0]):
+    if parents == (context.tip,) or len(parents) != 1 or not repository.contains(context.tip, parents[0]):
         return  # It is current, or a person has pushed to it.
-    paths = changed_paths(repository.tree(parents[0]), repository.tree(followed.tip))
-    base = session.configuration(followed.tip)
-    if paths & edits.keys() or any(reads_any(base, workspace, paths) for workspace in followed.workspaces):
+    paths = changed_paths(repository.tree(parents[0]), repository.tree(context.tip))
+    base = session.configuration(context.tip)
+    if paths & edits.keys() or any(reads_any(base, workspace, paths) for workspace in context.workspaces):
         session.check_lease()
-        repository.start_branch(cleanup.head_branch, followed.tip, edits, _MESSAGE)
+        repository.start_branch(cleanup.head_branch, context.tip, edits, _MESSAGE)
 
 
-def _is_carried_on(session: Session, followed: RolloutContext) -> bool:
+def _is_carried_on(session: Session, context: RolloutContext) -> bool:
     """In a stack of pull requests, the migration has gone on with the branch that it was merged into."""
-    rollout = followed.rollout
+    rollout = context.rollout
     later = (other for other in session.store.rollouts.live(rollout.pull.repo) if other.promoted_since)
     if not any(other.head_branch == rollout.base_branch and set(rollout.calls) <= set(other.calls) for other in later):
         return False
     own = (branch for branch in session.repository.branches() if branch.name == rollout.base_branch)
-    return not any(is_long_lived(session, followed, branch) for branch in own)
+    return not any(is_long_lived(session, context, branch) for branch in own)
 
 
 def _not_taken_over(session: Session, rollout: Rollout) -> list[OwnedBlock]:
@@ -254,9 +254,9 @@ def _not_taken_over(session: Session, rollout: Rollout) -> list[OwnedBlock]:
     return [block for block in rollout.blocks if block not in taken]
 
 
-def _is_shared(session: Session, followed: RolloutContext, block: OwnedBlock) -> bool:
+def _is_shared(session: Session, context: RolloutContext, block: OwnedBlock) -> bool:
     """Stopbox cannot see whether another repository's workspaces have applied."""
-    if any(fnmatchcase(block.directory, glob.rstrip("/")) for glob in followed.policy.cleanup.shared_modules):
+    if any(fnmatchcase(block.directory, glob.rstrip("/")) for glob in context.policy.cleanup.shared_modules):
         return True
-    is_root = any(workspace.directory == block.directory for workspace in followed.workspaces)
+    is_root = any(workspace.directory == block.directory for workspace in context.workspaces)
     return not is_root and bool(_PUBLISHED_MODULE.fullmatch(session.repo.path.rpartition("/")[2]))

@@ -1,4 +1,4 @@
-"""Obeys comment commands, each checked against its author's real permission."""
+"""Runs comment commands, each checked against its author's real permission."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -35,7 +35,7 @@ class CommandContext:
 
 
 def run_commands(session: Session, scope: CommandContext, comments: Sequence[Comment], state: PullState) -> list[Reply]:
-    """The replies to the commands that are new. Obeying one twice, after a crash, changes nothing."""
+    """The replies to the commands that are new. Running one twice, after a crash, changes nothing."""
     answered = {reply.comment for reply in state.replies}
     replies = []
     for comment in comments:

@@ -1,10 +1,10 @@
 """The decision on any pull request, made from a scratch store and with no write to the forge."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
-import msgspec
+from msgspec.structs import replace
 
 from bot.basics.errors import InputError
 from bot.basics.refs import Account, PullRef, Repo
@@ -15,14 +15,17 @@ from bot.policy.loading import OperatorPolicy
 from bot.policy.model import Policy
 from bot.records.pull import PullState
 from bot.report.headline import Review
+from bot.review.decision import decide
+from bot.review.facts import Facts
 from bot.review.timeline import Timeline
 from bot.store.database import Store
 from bot.workflows.commands import run_commands
 from bot.workflows.fixing import Fixer
-from bot.workflows.judging import Judging
-from bot.workflows.review import build_review, command_context, shown_findings
+from bot.workflows.gather import gather_facts
+from bot.workflows.publishing import shown_findings
+from bot.workflows.record import RecordedPull, record_pull
+from bot.workflows.review import build_review, command_context
 from bot.workflows.session import Services, Session
-from bot.workflows.snapshot import Snapshot, take_snapshot
 
 
 class TrialPolicy(OperatorPolicy, frozen=True):
@@ -34,7 +37,7 @@ class TrialPolicy(OperatorPolicy, frozen=True):
 
     def for_repo(self, path: str, repo_file: bytes | None) -> Policy:
         policy = OperatorPolicy(self.rules).for_repo(path, self._chosen(repo_file))
-        return msgspec.structs.replace(policy, mode="observe", posters=(*policy.posters, *self.posters))
+        return replace(policy, mode="observe", posters=(*policy.posters, *self.posters))
 
     def overruled(self, path: str, repo_file: bytes | None) -> tuple[str, ...]:
         return OperatorPolicy(self.rules).overruled(path, self._chosen(repo_file))
@@ -54,17 +57,21 @@ def explain_pull(services: Services, repo: Repo, number: int, server_store: Stor
     session = _ReadingSession(services, repo)
     pull = session.repository.pull(number)
     state = _copy_memory(server_store, services.store, pull.ref) if server_store else PullState(pull.ref)
-    snapshot = take_snapshot(session, pull, state)
-    scope = command_context(snapshot, partial(_shown_before, session, snapshot), fix=lambda: "Not carried out here.")
-    replies = run_commands(session, scope, snapshot.comments or (), state)
-    state = msgspec.structs.replace(state, replies=(*state.replies, *replies))
-    review = build_review(snapshot, Judging(session, snapshot), Fixer(session, snapshot, None), state)
+    recorded = record_pull(session, pull, state)
+    facts = _as_if_open(session, recorded)
+    context = command_context(
+        pull, facts, partial(_shown_before, session, pull, facts), lambda: "Not carried out here."
+    )
+    if replies := run_commands(session, context, recorded.comments or (), state):
+        state = replace(state, replies=(*state.replies, *replies))
+        facts = _as_if_open(session, recorded)
+    review = build_review(session, recorded, facts, Fixer(session, pull, facts, None), state)
     warnings = [
         f"This token may not ask what access `{login}` has, so its plans and commands do not count. "
         f"To count its plans, add `--poster {login}`."
         for login in sorted(session.unknown_access)
     ]
-    return Explanation(pull, msgspec.structs.replace(review, closed=False, warnings=(*warnings, *review.warnings)))
+    return Explanation(pull, replace(review, closed=False, warnings=(*warnings, *review.warnings)))
 
 
 class _ReadingSession(Session):
@@ -100,19 +107,26 @@ def _copy_memory(server: Store, scratch: Store, pull: PullRef) -> PullState:
     return server.pulls.get(pull) or PullState(pull)
 
 
-def _shown_before(session: Session, snapshot: Snapshot, command: Comment) -> Mapping[str, Sequence[str]]:
+def _as_if_open(session: Session, recorded: RecordedPull) -> Facts:
+    """Its plans were made before the merge, so they hold no later change."""
+    return replace(gather_facts(session, recorded), merged=False)
+
+
+def _shown_before(session: Session, pull: Pull, facts: Facts, command: Comment) -> Mapping[str, Sequence[str]]:
     """The findings that a comment would have shown when the command was posted: of that head, and of its plans."""
-    pull, code, moment = snapshot.pull, snapshot.code, command.created_at
-    head = snapshot.timeline.head_at(moment) or Timeline.of(pull.created_at, session.repository.pushes(pull)).head_at(
-        moment
+    code, moment = facts.code, command.created_at
+    head = facts.timeline and facts.timeline.head_at(moment)
+    head = head or Timeline.of(pull.created_at, session.repository.pushes(pull)).head_at(moment)
+    facts = replace(
+        facts,
+        evidence=[item for item in facts.evidence if item.at <= moment],
+        overrides=session.store.overrides.for_pull(pull.ref),
     )
-    earlier = [item for item in snapshot.evidence if item.at <= moment]
     if code and head and head != pull.head:
         try:
             after = session.configuration(head)
-            detection = detect(code.before, after, session.recipes_at(snapshot.diff.base_tip))
+            code = replace(code, after=after, detection=detect(code.before, after, code.recipes))
         except (NotFoundError, InputError):
             return {}
-        pull = msgspec.structs.replace(pull, head=head)
-        code = msgspec.structs.replace(code, after=after, detection=detection)
-    return shown_findings(Judging(session, replace(snapshot, pull=pull, code=code, evidence=earlier)).decision())
+        facts = replace(facts, head=head, code=code)
+    return shown_findings(decide(facts))

@@ -6,12 +6,13 @@ from functools import cached_property
 from bot.basics.errors import InputError
 from bot.editing.rewrite import Rewrite, fix
 from bot.forges.errors import ConflictError, ForgeError
+from bot.forges.model import Pull
+from bot.review.facts import Facts
 from bot.terraform.address import Key
 from bot.verdict.call import PlanContext
 from bot.verdict.judge import instance_keys
 from bot.workflows.commands import CommandRefusedError
 from bot.workflows.session import Session
-from bot.workflows.snapshot import Snapshot
 from bot.workspaces.workspace import match
 
 _BRANCHES_THAT_ARE_REWRITTEN = ("renovate/", "dependabot/")
@@ -23,16 +24,17 @@ OVERWRITTEN = (
 
 
 class Fixer:
-    def __init__(self, session: Session, snapshot: Snapshot, earlier_fix: str | None) -> None:
+    def __init__(self, session: Session, pull: Pull, facts: Facts, earlier_fix: str | None) -> None:
         self._session = session
-        self._snapshot = snapshot
+        self._pull = pull
+        self._facts = facts
         self._earlier_fix = earlier_fix
         self.commit: str | None = None
-        """The commit that this look has pushed."""
+        """The commit that this review has pushed."""
 
     @cached_property
     def rewrite(self) -> Rewrite | None:
-        code = self._snapshot.code
+        code = self._facts.code
         if code is None or not code.detection.migrations:
             return None
         try:
@@ -42,13 +44,13 @@ class Fixer:
 
     @cached_property
     def was_overwritten(self) -> bool:
-        head = self._snapshot.pull.head
+        head = self._pull.head
         if self._earlier_fix in (None, head) or not (self.rewrite and self.rewrite.files):
             return False
         return not self._session.repository.contains(head, self._earlier_fix or "")
 
     def fix(self) -> str:
-        pull = self._snapshot.pull
+        pull = self._pull
         if pull.state != "open":
             raise CommandRefusedError("This pull request is no longer open.")
         if self.rewrite is None:
@@ -71,10 +73,10 @@ class Fixer:
 
     def _keys_from_plans(self) -> dict[tuple[str, str], list[Key]]:
         """Instance keys that the code does not give away. A stale plan knows them as well as a current one."""
-        snapshot, code = self._snapshot, self._snapshot.code
+        facts, code = self._facts, self._facts.code
         keys: dict[tuple[str, str], dict[Key, None]] = defaultdict(dict)
-        for item in snapshot.evidence:
-            fits = match(item.target, snapshot.own_workspaces)
+        for item in facts.evidence:
+            fits = match(item.target, facts.changed_workspaces)
             if code and item.plan and len(fits) == 1:
                 context = PlanContext(code.detection.migrations, code.before, code.after, fits[0])
                 for call, found in instance_keys(item.plan, context).items():

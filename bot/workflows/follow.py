@@ -18,38 +18,36 @@ from bot.report.check import check_for
 from bot.report.headline import Review
 from bot.report.notices import stalled_notice
 from bot.report.rollout import render_rollouts, worth_a_comment
-from bot.review.current_plan import Selection
-from bot.review.decision import Decision
-from bot.review.outcome import Outcome, WorkspaceCheck, outcome_of
+from bot.review.decision import Decision, decide
+from bot.review.facts import Facts
+from bot.review.outcome import Outcome
 from bot.review.rollout_status import RolloutStatus, WorkspaceStatus
 from bot.rollout.blocks import owned_blocks
 from bot.workflows.cleanup import advance_cleanup
 from bot.workflows.commands import CommandContext, run_commands
 from bot.workflows.fixing import Fixer
-from bot.workflows.judging import Judging
-from bot.workflows.progress import record_rollouts
-from bot.workflows.publishing import ensure_comment, notify_of_stop, notify_once, writes
-from bot.workflows.review import shown_findings
+from bot.workflows.gather import gather_facts
+from bot.workflows.progress import save_rollout_progress
+from bot.workflows.publishing import ensure_comment, notify_of_stop, notify_once, shown_findings, writes
+from bot.workflows.record import RecordedPull, record_pull
 from bot.workflows.rollout_context import RolloutContext
 from bot.workflows.session import Session
-from bot.workflows.snapshot import Snapshot, take_snapshot
 from bot.workspaces.workspace import Workspace
 
 
-def new_rollouts(session: Session, snapshot: Snapshot, earlier: PullState) -> list[Rollout]:
+def _new_rollouts(session: Session, recorded: RecordedPull, facts: Facts, earlier: PullState) -> list[Rollout]:
     """One for each recipe. With no recipe there is something to follow only if `moved` blocks were added."""
-    pull, code = snapshot.pull, snapshot.code
+    pull, code = recorded.pull, facts.code
     if code is None or pull.merged_at is None:
         return []
     by_recipe: dict[str, list[Migration]] = defaultdict(list)
-    without_recipe = () if snapshot.policy.no_recipe == "off" else code.detection.without_recipe
-    for migration in (*code.detection.migrations, *without_recipe):
+    for migration in code.migrations(facts.policy):
         if migration.recipe.id != NO_RECIPE or owned_blocks(migration, code.after, code.detection.added_moves):
             by_recipe[migration.recipe.id].append(migration)
     if not by_recipe:
         return []
 
-    check = check_for(Review(decision=Judging(session, snapshot).decision(), head=pull.head), pull.url)
+    check = check_for(Review(decision=decide(replace(facts, merged=False)), head=pull.head), pull.url)
     rollouts = []
     for migrations in by_recipe.values():
         blocks = (owned_blocks(one, code.after, code.detection.added_moves) for one in migrations)
@@ -59,14 +57,14 @@ def new_rollouts(session: Session, snapshot: Snapshot, earlier: PullState) -> li
                 pull=pull.ref,
                 recipe_id=migrations[0].recipe.id,
                 recipe_text=migrations[0].recipe.text,
-                before=snapshot.diff.merge_base,
+                before=recorded.diff.merge_base,
                 head=pull.head,
                 merge_commit=pull.merge_commit or pull.head,
                 base_branch=pull.base_branch,
                 merged_at=pull.merged_at,
                 calls=calls,
                 blocks=tuple(dict.fromkeys(block for owned in blocks for block in owned)),
-                workspaces=tuple(one for one in snapshot.own_workspaces if reaching(migrations, code.after, one)),
+                workspaces=tuple(one for one in facts.changed_workspaces if reaching(migrations, code.after, one)),
                 head_branch="" if pull.from_fork else pull.head_branch,
                 promoted_since=_begun_elsewhere(session, pull, migrations[0].recipe.id, calls),
                 adopted=earlier.check is None,
@@ -90,16 +88,16 @@ def follow_pull(session: Session, pull: Pull, earlier: PullState) -> None:
     if earlier.merged and not earlier.watched and not session.store.rollouts.live(pull.ref.repo):
         return
     tip = session.tip(pull.base_branch)
-    snapshot = take_snapshot(session, pull, earlier, policy=session.best_policy(tip or pull.base))
-    state = earlier if earlier.merged else _note_merge(session, snapshot, earlier)
-    if state.watched and snapshot.policy.mode != "off":
-        state = _follow(session, snapshot, state, session.store.rollouts.for_pull(pull.ref), tip)
+    recorded = record_pull(session, pull, earlier, policy=session.best_policy(tip or pull.base))
+    state = earlier if earlier.merged else _note_merge(session, recorded, earlier)
+    if state.watched and recorded.policy.mode != "off":
+        state = _follow(session, recorded, state, session.store.rollouts.for_pull(pull.ref), tip)
         session.store.pulls.save(state)
 
 
-def _note_merge(session: Session, snapshot: Snapshot, earlier: PullState) -> PullState:
-    pull = snapshot.pull
-    rollouts = new_rollouts(session, snapshot, earlier)
+def _note_merge(session: Session, recorded: RecordedPull, earlier: PullState) -> PullState:
+    pull, facts = recorded.pull, gather_facts(session, recorded)
+    rollouts = _new_rollouts(session, recorded, facts, earlier)
     for rollout in rollouts:
         session.store.rollouts.save(rollout)
     if rollouts:
@@ -113,30 +111,30 @@ def _note_merge(session: Session, snapshot: Snapshot, earlier: PullState) -> Pul
         head=pull.head,
         last_comment=None,
         watched=bool(rollouts),
-        gated=() if rollouts else tuple(snapshot.own_workspaces),
+        gated=() if rollouts else tuple(facts.changed_workspaces),
     )
     session.store.pulls.save(state)
     return state
 
 
 def _follow(
-    session: Session, snapshot: Snapshot, state: PullState, rollouts: Sequence[Rollout], tip: str | None
+    session: Session, recorded: RecordedPull, state: PullState, rollouts: Sequence[Rollout], tip: str | None
 ) -> PullState:
-    pull, policy = snapshot.pull, snapshot.policy
-    followed = [RolloutContext(session, one, policy, tip or one.merge_commit) for one in rollouts]
+    pull, policy = recorded.pull, recorded.policy
+    contexts = [RolloutContext(session, one, policy, tip or one.merge_commit) for one in rollouts]
     if writes(policy):
         replies = run_commands(
-            session, _command_context(session, snapshot, state, followed), snapshot.comments or (), state
+            session, _command_context(session, recorded, state, contexts), recorded.comments or (), state
         )
         state = replace(state, replies=(*state.replies, *replies))
-    decision = cache(Judging(session, snapshot).decision)
-    reports = [_advance(session, pull, one, decision) for one in followed]
-    record_rollouts(session, pull, policy, reports)
+    decision = cache(lambda: decide(gather_facts(session, recorded)))
+    reports = [_advance(session, pull, one, decision) for one in contexts]
+    save_rollout_progress(session, pull, policy, reports)
 
     outcomes = Decision(tuple(status.outcome for report in reports for status in report.statuses if status.outcome))
     asked = any(not reply.unauthorised for reply in state.replies)
-    if writes(policy) and (snapshot.own_comment or asked or worth_a_comment(reports)):
-        comment_id = ensure_comment(session, pull, snapshot.own_comment, render_rollouts(reports, state.replies))
+    if writes(policy) and (recorded.own_comment or asked or worth_a_comment(reports)):
+        comment_id = ensure_comment(session, pull, recorded.own_comment, render_rollouts(reports, state.replies))
         state = replace(state, comment_id=comment_id, shown=shown_findings(outcomes))
     notify_of_stop(session, policy, pull, outcomes)
     for report in reports:
@@ -147,64 +145,60 @@ def _follow(
 
 
 def _command_context(
-    session: Session, snapshot: Snapshot, state: PullState, followed: Sequence[RolloutContext]
+    session: Session, recorded: RecordedPull, state: PullState, contexts: Sequence[RolloutContext]
 ) -> CommandContext:
-    workspaces = {workspace.id: workspace for one in followed for workspace in one.workspaces}
+    workspaces = {workspace.id: workspace for one in contexts for workspace in one.workspaces}
     return CommandContext(
-        snapshot.pull,
-        snapshot.policy,
+        recorded.pull,
+        recorded.policy,
         list(workspaces.values()),
         lambda _: state.shown,
-        Fixer(session, snapshot, None).fix,
-        {id_: [snapshot.pull.ref] for id_ in workspaces},
+        Fixer(session, recorded.pull, Facts(policy=recorded.policy), None).fix,
+        {id_: [recorded.pull.ref] for id_ in workspaces},
     )
 
 
-def survey(followed: RolloutContext, decision: Callable[[], Decision]) -> RolloutStatus:
+def _status_of(context: RolloutContext, decision: Callable[[], Decision]) -> RolloutStatus:
     """`decision` is the pull request's own, which speaks for a workspace until it has a later plan."""
     statuses = []
-    for workspace in followed.workspaces:
+    for workspace in context.workspaces:
         status = WorkspaceStatus(
             workspace,
-            followed.apply_status(workspace),
-            reverted=followed.is_reverted(workspace),
-            unprotected=followed.code_state(followed.tip, workspace) == BLOCKS_REMOVED,
+            context.apply_status(workspace),
+            reverted=context.is_reverted(workspace),
+            unprotected=context.code_state(context.tip, workspace) == BLOCKS_REMOVED,
         )
         if status.waiting:
-            status = replace(status, outcome=_later_outcome(followed, workspace) or decision().by_id.get(workspace.id))
+            status = replace(status, outcome=_later_outcome(context, workspace) or decision().by_id.get(workspace.id))
         statuses.append(status)
-    return RolloutStatus(followed.rollout, followed.recipe, tuple(statuses), tuple(followed.overrides))
+    return RolloutStatus(context.rollout, context.recipe, tuple(statuses), tuple(context.overrides))
 
 
-def _later_outcome(followed: RolloutContext, workspace: Workspace) -> Outcome | None:
+def _later_outcome(context: RolloutContext, workspace: Workspace) -> Outcome | None:
     """The newest plan that was uploaded to gate an apply after the merge."""
-    for plan in sorted(followed.evidence_of(workspace), key=lambda item: item.at, reverse=True):
+    for plan in sorted(context.evidence_of(workspace), key=lambda item: item.at, reverse=True):
         gates_an_apply = plan.kind == "plan" and plan.pull is None
-        if gates_an_apply and plan.commit and followed.code_state(plan.commit, workspace) != "old":
-            return outcome_of([gate_check(followed, workspace, plan.commit)], Selection(plan), followed.overrides)
+        if gates_an_apply and plan.commit and context.code_state(plan.commit, workspace) != "old":
+            facts = context.gate_facts(plan)
+            return decide(facts).by_id.get(workspace.id) if facts else None
     return None
 
 
-def gate_check(followed: RolloutContext, workspace: Workspace, commit: str) -> WorkspaceCheck:
-    context = followed.migration_context(workspace, commit, migrated=followed.apply_status(workspace).migrated)
-    return WorkspaceCheck(replace(workspace, plan="pull-request"), "migration", context, needs_plan=True)
-
-
-def _advance(session: Session, pull: Pull, followed: RolloutContext, decision: Callable[[], Decision]) -> RolloutStatus:
-    before = followed.rollout
-    report = survey(followed, decision)
+def _advance(session: Session, pull: Pull, context: RolloutContext, decision: Callable[[], Decision]) -> RolloutStatus:
+    before = context.rollout
+    report = _status_of(context, decision)
     if before.ended:
         return report
-    report = advance_cleanup(session, pull, followed, report)
+    report = advance_cleanup(session, pull, context, report)
     rollout = replace(
         report.rollout,
-        workspaces=followed.workspaces,
+        workspaces=context.workspaces,
         applied=tuple(status.workspace.id for status in report.statuses if status.apply.applied),
-        code_states=followed.code_states_worth_keeping(),
+        code_states=context.code_states_worth_keeping(),
     )
     if rollout != before:
         _save(session, rollout, before)
-    idle = session.now - report.applied_at > timedelta(days=followed.policy.stalled_after_days)
+    idle = session.now - report.applied_at > timedelta(days=context.policy.stalled_after_days)
     return replace(report, rollout=rollout, stalled=idle and not rollout.ended)
 
 

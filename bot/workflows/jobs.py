@@ -49,7 +49,7 @@ def process_pull(session: Session, number: int) -> None:
 
 
 def report_failure(services: Services, job: Job, reason: str) -> None:
-    """Say on the pull request that it could not be decided. The next look that succeeds overwrites this."""
+    """Say on the pull request that it could not be decided. The next review that succeeds overwrites this."""
     repo = services.store.repos.get(job.repo) if job.repo else None
     if repo is None or job.kind not in ("pull", "queue"):
         return

@@ -8,16 +8,16 @@ from bot.policy.model import Policy
 from bot.records.progress import HistoryEntry, Progress
 from bot.report.headline import Review
 from bot.report.wording import APPLIED_BUT_CLOSED, open_waits_for, rollout_waits_for
+from bot.review.facts import Facts
 from bot.review.rollout_status import RolloutStatus
 from bot.rollout.applied import ApplyStatus
 from bot.workflows.session import Session
-from bot.workflows.snapshot import Snapshot
 
 _LONGEST_HISTORY = 30
 
 
-def record_review(session: Session, snapshot: Snapshot, review: Review) -> None:
-    pull, code = snapshot.pull, snapshot.code
+def save_review_progress(session: Session, pull: Pull, facts: Facts, review: Review) -> None:
+    code = facts.code
     rows = []
     for outcome in review.decision.outcomes:
         apply_status = review.apply_statuses.get(outcome.workspace.id, ApplyStatus())
@@ -34,7 +34,7 @@ def record_review(session: Session, snapshot: Snapshot, review: Review) -> None:
                 stage="blocked" if blocked else "open",
                 pull=pull.ref.number,
                 url=pull.url,
-                team=snapshot.policy.team,
+                team=facts.policy.team,
                 waiting_for="the pull request to be reopened and merged" if review.closed else open_waits_for(outcome),
                 alerts=(*apply_status.alerts, APPLIED_BUT_CLOSED) if review.closed else apply_status.alerts,
                 history=_history(pull, apply_status.history),
@@ -44,7 +44,7 @@ def record_review(session: Session, snapshot: Snapshot, review: Review) -> None:
     session.store.progress.replace(pull.ref.repo, pull.ref.number, rows)
 
 
-def record_rollouts(session: Session, pull: Pull, policy: Policy, reports: Sequence[RolloutStatus]) -> None:
+def save_rollout_progress(session: Session, pull: Pull, policy: Policy, reports: Sequence[RolloutStatus]) -> None:
     rows = []
     for report in reports:
         rollout = report.rollout

@@ -1,4 +1,4 @@
-"""Writes the comment and the check, a merge-queue commit's too, and only where they differ from what is there."""
+"""The last step of a review: writes the comment and the check, and only where they differ from what is there."""
 
 import logging
 
@@ -9,11 +9,17 @@ from bot.basics.refs import Job
 from bot.forges.errors import ForgeError, NotFoundError
 from bot.forges.model import Comment, Pull
 from bot.policy.model import Policy
-from bot.records.pull import Check, PullState
-from bot.report.check import queue_check
+from bot.records.pull import Check, PullState, Verified
+from bot.report.check import check_for, queue_check
+from bot.report.comment import render_review
+from bot.report.headline import Review
 from bot.report.notices import stop_notice
 from bot.review.decision import Decision
+from bot.review.facts import Facts
+from bot.review.workspace import SILENCE_MEANS_EMPTY_AFTER
 from bot.workflows.posted.runs import digest
+from bot.workflows.progress import save_review_progress
+from bot.workflows.record import RecordedPull
 from bot.workflows.session import Session
 from bot.workspaces.reads import fingerprint
 
@@ -26,6 +32,25 @@ def writes(policy: Policy) -> bool:
     return policy.mode in ("comment", "enforce")
 
 
+def publish_review(session: Session, recorded: RecordedPull, facts: Facts, review: Review, earlier: PullState) -> None:
+    pull = recorded.pull
+    state = _state_after(session, recorded, facts, review, earlier)
+    try:
+        if writes(facts.policy) and (review.worth_a_comment or recorded.own_comment):
+            comment_id = ensure_comment(session, pull, recorded.own_comment, render_review(review))
+            state = replace(state, comment_id=comment_id, shown=shown_findings(review.decision))
+    finally:
+        # A locked conversation must not leave an old green check standing.
+        _ensure_check(session, pull, facts.policy, state, earlier)
+    if state.watched or earlier.watched:
+        _follow_up(session, pull, facts, review, state, earlier)
+
+
+def shown_findings(decision: Decision) -> dict[str, tuple[str, ...]]:
+    shown = {one.workspace.id: tuple(finding.identity for finding in one.findings) for one in decision.outcomes}
+    return {workspace: identities for workspace, identities in shown.items() if identities}
+
+
 def ensure_comment(session: Session, pull: Pull, existing: Comment | None, body: str) -> int:
     """Returns the comment's id. `existing` comes from a listing, so a reply that was lost makes no second one."""
     if existing and _normal(existing.body) == _normal(body):
@@ -35,14 +60,14 @@ def ensure_comment(session: Session, pull: Pull, existing: Comment | None, body:
         try:
             session.repository.edit_comment(pull.ref.number, existing.id, body)
         except NotFoundError:
-            log.info("the comment was deleted during the look")
+            log.info("the comment was deleted during the review")
         else:
             return existing.id
     return session.repository.post_comment(pull.ref.number, body).id
 
 
-def ensure_check(session: Session, pull: Pull, policy: Policy, state: PullState, earlier: PullState) -> None:
-    """Write `state.check`, and save the state. `earlier` is the state that the look began with."""
+def _ensure_check(session: Session, pull: Pull, policy: Policy, state: PullState, earlier: PullState) -> None:
+    """Write `state.check`, and save the state. `earlier` is the state that the review began with."""
     # A check belongs to a commit, so pull requests that share a head share the worst of their checks.
     others = [one for one in session.store.pulls.open_in(pull.ref.repo) if one.ref != pull.ref and one.enforced]
     checks = [one.check for one in (state, *others) if one.check and one.head == pull.head]
@@ -71,9 +96,49 @@ def notify_once(session: Session, policy: Policy, key: str, text: str) -> None:
     try:
         notify(text)
     except StopboxError:
-        log.warning("the notification webhook did not answer; the next look tries again")
+        log.warning("the notification webhook did not answer; the next review tries again")
     else:
         session.store.notices.record(key)
+
+
+def _state_after(
+    session: Session, recorded: RecordedPull, facts: Facts, review: Review, earlier: PullState
+) -> PullState:
+    pull, code = recorded.pull, facts.code
+    judged = [one.workspace for one in review.decision.outcomes if one.needs_plan and one.plan.counted]
+    ids = [comment.id for comment in recorded.comments or ()]
+    return replace(
+        earlier,
+        open=pull.state == "open",
+        head=pull.head,
+        base_branch=pull.base_branch,
+        base_tip=recorded.diff.base_tip,
+        updated_at=pull.updated_at,
+        looked_at=session.now,
+        policy_digest=digest(facts.policy),
+        check=check_for(review, pull.url),
+        enforced=facts.policy.mode == "enforce",
+        check_place=pull.check_place,
+        last_comment=None if recorded.comments is None else max(ids, default=0),
+        touches_terraform=recorded.touches_terraform,
+        watched=bool(review.decision.outcomes),
+        verified=tuple(Verified(one, fingerprint(code.after, one)) for one in judged) if code else (),
+    )
+
+
+def _follow_up(
+    session: Session, pull: Pull, facts: Facts, review: Review, state: PullState, earlier: PullState
+) -> None:
+    decision = review.decision
+    save_review_progress(session, pull, facts, review)
+    if (state.head, state.open) != (earlier.head, earlier.open):
+        session.enqueue_rollouts()  # This pull request may have been holding a clean-up.
+    if review.closed:
+        return
+    silence_left = (SILENCE_MEANS_EMPTY_AFTER - facts.since_push).total_seconds()
+    if decision.waiting and "cleanup" in decision.roles and silence_left > 0:
+        session.store.jobs.enqueue(Job.for_pull(pull.ref), silence_left + 1)
+    notify_of_stop(session, facts.policy, pull, decision)
 
 
 def _write(session: Session, pull: Pull, policy: Policy, state: PullState, check: Check) -> PullState:

@@ -4,17 +4,20 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
+from msgspec.structs import replace
+
 from bot.basics.errors import InputError
 from bot.basics.refs import PullRef
-from bot.changes.detect import Migration, detect, reaching
+from bot.changes.detect import Detection, Migration, detect, reaching
 from bot.forges.errors import NotFoundError
 from bot.policy.model import Policy
 from bot.recipes.loading import parse_recipe
-from bot.recipes.recipe import Recipe
+from bot.recipes.recipe import NO_RECIPE, Recipe
 from bot.records.evidence import Evidence
 from bot.records.findings import Judgement
 from bot.records.overrides import Override
 from bot.records.rollout import CallRef, CodeState, OwnedBlock, Rollout
+from bot.review.facts import Facts, LiveRollout, PullRequestCode
 from bot.rollout.applied import ApplyStatus, apply_status
 from bot.rollout.blocks import code_state_of
 from bot.terraform.configuration import Configuration
@@ -26,7 +29,7 @@ from bot.workspaces.workspace import Target, Workspace, match
 
 
 class RolloutContext:
-    """Make it after the look has recorded its evidence and obeyed its commands: each answer is worked out once."""
+    """Gathers the facts of a rollout, each once. Make it after the evidence and the overrides have been recorded."""
 
     def __init__(self, session: Session, rollout: Rollout, policy: Policy, tip: str) -> None:
         self._session = session
@@ -79,29 +82,34 @@ class RolloutContext:
             )
         return self._migrations[commit]
 
-    def migration_context(self, workspace: Workspace, commit: str, *, migrated: bool = False) -> PlanContext:
-        """For a plan that is meant to carry the migration."""
-        if len(self.migrations_at(commit)) != len(self.rollout.calls):
-            commit = self.rollout.head
-        return PlanContext(
-            migrations=self.migrations_at(commit),
-            before=self.before,
-            after=self._session.configuration(commit),
-            workspace=workspace,
-            migrated=migrated,
-            ignore=self.policy.ignore,
-        )
+    def as_met(self, workspace: Workspace, merge_base: str, head: str) -> LiveRollout:
+        """As a change from one commit to another meets it in that workspace."""
+        context = self._other_pull_context(workspace, migrated=self.apply_status(workspace).applied)
+        states = (self.code_state(commit, workspace) for commit in (merge_base, head))
+        return LiveRollout(self.rollout.pull, context, *states)
 
-    def other_pull_context(self, workspace: Workspace, *, migrated: bool) -> PlanContext:
-        return PlanContext(
-            migrations=self.migrations_at(self.rollout.head),
-            before=self.before,
-            after=self.after,
-            workspace=workspace,
-            purpose="other pull request",
-            migrated=migrated,
-            ignore=self.policy.ignore,
+    def gate_facts(self, plan: Evidence) -> Facts | None:
+        """For a plan that is about to be applied. None if this rollout has no say in it."""
+        facts = Facts(
+            policy=self.policy,
+            evidence=[plan],
+            overrides=self.overrides,
+            head=plan.commit or self.tip,
+            gates_an_apply=True,
+            merged=True,
         )
+        fits = match(plan.target, self.workspaces)
+        if len(fits) != 1 or plan.target == Target():
+            return replace(facts, code=self._code_at(self.rollout.head), changed_workspaces=self.workspaces)
+        (workspace,) = fits
+        is_old = self.code_state(facts.head, workspace) == "old"
+        if self.is_of_another_branch(plan, workspace) or (is_old and self.is_reverted(workspace)):
+            return None
+        status = self.apply_status(workspace)
+        if is_old or status.applied:
+            return replace(facts, rollouts=[self.as_met(workspace, facts.head, facts.head)])
+        code = self._code_at(facts.head)
+        return replace(facts, code=code, changed_workspaces=fits, apply_statuses={workspace.id: status})
 
     def code_state(self, commit: str, workspace: Workspace) -> CodeState:
         known = self._code_states.setdefault(commit, {})
@@ -137,9 +145,6 @@ class RolloutContext:
                 lambda plan, migrated: self._judge(plan, workspace, migrated),
             )
         return self._apply_statuses[workspace.id]
-
-    def undoes(self, plan: Evidence, workspace: Workspace) -> bool:
-        return judge(plan.plan, self.other_pull_context(workspace, migrated=False)).effect == "undoes"
 
     def is_of_another_branch(self, evidence: Evidence, workspace: Workspace) -> bool:
         """Environment branches give their states the same names, so a promotion must not live off the stage before."""
@@ -188,9 +193,23 @@ class RolloutContext:
         return bool(replaced) and self.code_state(replaced[-1], workspace) == "old"
 
     def _judge(self, plan: Evidence, workspace: Workspace, migrated: bool) -> Judgement:
-        if plan.pull == self.rollout.pull.number:
-            return judge(plan.plan, self.migration_context(workspace, self.rollout.head, migrated=migrated))
-        return judge(plan.plan, self.other_pull_context(workspace, migrated=migrated))
+        context = self._other_pull_context(workspace, migrated=migrated)
+        is_own = plan.pull == self.rollout.pull.number
+        return judge(plan.plan, replace(context, purpose="migration") if is_own else context)
+
+    def _other_pull_context(self, workspace: Workspace, *, migrated: bool) -> PlanContext:
+        migrations = self.migrations_at(self.rollout.head)
+        return PlanContext(
+            migrations, self.before, self.after, workspace, "other pull request", migrated, self.policy.ignore
+        )
+
+    def _code_at(self, commit: str) -> PullRequestCode:
+        """The rollout's own change, up to that commit if it still has all the calls."""
+        if len(self.migrations_at(commit)) != len(self.rollout.calls):
+            commit = self.rollout.head
+        found, (after, base) = self.migrations_at(commit), map(self._session.configuration, (commit, self.tip))
+        detection = Detection(without_recipe=found) if self.recipe.id == NO_RECIPE else Detection(found)
+        return PullRequestCode(self.before, after, base, frozenset(), self._session.services.recipes, detection)
 
 
 def _speaks_beyond_its_pull(evidence: Evidence) -> bool:

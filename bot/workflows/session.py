@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from bot.basics.errors import InputError, StopboxError
-from bot.basics.refs import Account, Job, Repo, RepoRef
+from bot.basics.refs import Account, Job, PullRef, Repo, RepoRef
 from bot.forges.errors import NotFoundError
 from bot.forges.model import Diff, Permission, Pull
 from bot.forges.protocol import Forge
@@ -126,8 +126,8 @@ class Session:
         seen = [*self.store.targets.seen(self.repo.ref), *also_seen]
         return find_workspaces(config, directories, policy, base=base, base_branch=base_branch, seen=seen, known=known)
 
-    def record(self, evidence: Sequence[Evidence]) -> None:
-        """Keep the evidence, and have the rollouts that it may bear on looked at."""
+    def record(self, evidence: Sequence[Evidence], pull: PullRef | None = None) -> None:
+        """Keep the evidence, and enqueue that pull request and the rollouts that it may bear on."""
         if not evidence:
             return
         with self.store.together():
@@ -135,6 +135,8 @@ class Session:
             if new:
                 self.store.targets.remember(self.repo.ref, {item.target for item in new if shows_a_state(item)})
                 self.enqueue_rollouts()
+            if pull:
+                self.store.jobs.enqueue(Job.for_pull(pull))
 
     def enqueue_rollouts(self) -> None:
         self.store.jobs.enqueue_all(Job.for_pull(rollout.pull) for rollout in self.store.rollouts.live(self.repo.ref))

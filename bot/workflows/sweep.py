@@ -1,4 +1,4 @@
-"""A look at a whole repository: marks whatever a push, or a webhook that never came, has left behind."""
+"""Sweeps a whole repository: enqueues whatever a push, or a webhook that never came, has left behind."""
 
 from contextlib import suppress
 from datetime import timedelta
@@ -43,7 +43,7 @@ def _is_behind(session: Session, pull: Pull, state: PullState | None) -> bool:
         return True
     if (state.head, state.base_branch, state.updated_at) != (pull.head, pull.base_branch, pull.updated_at):
         return True
-    # A pass can lapse with the base branch, and a plan that is still to come is dated by the tip of the last look.
+    # A pass can lapse with the base branch, and a plan that is still to come is dated by the tip of the last review.
     awaits_plans = state.watched and state.check is not None and state.check.state != "success"
     if (state.verified or awaits_plans) and state.base_tip != session.tip(pull.base_branch):
         return True

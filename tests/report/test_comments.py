@@ -9,7 +9,7 @@ import pytest
 from bot.records.findings import Finding
 from bot.report.comment import render_review
 from bot.report.headline import Review
-from bot.review.current_plan import Selection
+from bot.review.current_plan import CurrentPlan
 from bot.review.decision import Decision
 from bot.review.outcome import Outcome
 from bot.workspaces.workspace import Workspace
@@ -56,7 +56,7 @@ def test_a_huge_decision_still_fits_a_comment_with_its_verdict_first():
         Outcome(
             Workspace(f"envs/{'long' * 50}{number}"),
             frozenset({"migration"}),
-            Selection(),
+            CurrentPlan(),
             tuple(Finding("stop", f"`a.b{number}_{one}` {'x' * 900}", f"a.b{number}_{one}") for one in range(20)),
         )
         for number in range(300)

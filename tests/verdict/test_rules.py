@@ -163,7 +163,6 @@ def test_with_no_recipe_losing_data_under_the_module_stops(kind):
     "plan",
     [
         Plan(),
-        Plan(gaps=(Gap("errored", "it failed"),)),
         plan_of(change("-", "module.app.aws_iam_role.this"), change("-", "aws_s3_bucket.outside")),
         plan_of(change("+", "module.app.aws_s3_bucket.this")),
         plan_of(change("-", "module.app.aws_s3_bucket_policy.this")),
@@ -173,8 +172,8 @@ def test_with_no_recipe_nothing_else_is_a_finding(plan):
     assert without_recipe(plan).findings == ()
 
 
-def test_a_repository_can_ask_for_a_whole_plan_with_no_recipe():
-    assert without_recipe(Plan(gaps=(Gap("errored", "it failed"),)), require_plan=True).verdict == "incomplete"
+def test_with_no_recipe_a_plan_that_failed_is_incomplete():
+    assert without_recipe(Plan(gaps=(Gap("errored", "it failed"),))).verdict == "incomplete"
 
 
 def test_with_no_recipe_likely_renames_come_with_their_blocks():

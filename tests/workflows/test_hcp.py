@@ -96,14 +96,21 @@ def test_each_plan_gets_its_verdict_and_feeds_the_check(scene, tmp_path, caplog)
     assert scene.store.encrypted_blobs.get(task_job("taskrs-2").subject) is None
 
 
+NETWORK = {"workspace_name": "network", "workspace_working_directory": "network"}
+
+
+def test_an_unrelated_run_that_carries_a_migration_is_judged(scene):
+    assert scene.run_task(scene.repo.open_pull("docs", {"README.md": "Infra"}), BAD_PLAN)["status"] == "failed"
+
+
 def test_runs_with_nothing_to_judge_pass_without_their_plan(scene):
     unrelated, migration = scene.repo.open_pull("docs", {"README.md": "Infra"}), scene.migration()
     cases = [
-        (unrelated, {}),
+        (unrelated, NETWORK),
         (migration, {"stage": "pre_plan", "plan_json_api_url": None}),
         (migration, {"vcs_repo_url": None, "vcs_commit_url": None, "vcs_pull_request_url": None}),
         (migration, {"vcs_repo_url": scene.url.replace("infra", "unknown")}),
-        (migration, {"workspace_name": "network", "workspace_working_directory": "network"}),
+        (migration, NETWORK),
     ]
     for number, (pull, changes) in enumerate(cases):
         scene.run_task(pull, BAD_PLAN, task_result_id=f"taskrs-{number}", **changes)
@@ -141,7 +148,7 @@ def test_with_no_list_of_workspaces_the_run_after_the_merge_is_guarded_and_its_a
 def test_a_task_that_is_sent_again_is_answered_once(scene):
     pull = scene.repo.open_pull("docs", {"README.md": "Infra"})
     for _ in range(2):
-        scene.run_task(pull, None)
+        scene.run_task(pull, None, **NETWORK)
     assert len(scene.hcp.results) == 1
 
 
@@ -184,7 +191,7 @@ def test_a_crash_still_calls_back(scene):
 @pytest.mark.parametrize(("status", "results"), [(503, 1), (409, 0)])
 def test_a_callback_is_tried_again_only_while_it_can_be_taken(scene, status, results):
     scene.hcp.failing = {"PATCH": status}
-    scene.run_task(scene.repo.open_pull("docs", {"README.md": "Infra"}), None)
+    scene.run_task(scene.repo.open_pull("docs", {"README.md": "Infra"}), None, **NETWORK)
     scene.hcp.failing = {}
     workflow.run(scene.services, task_job("taskrs-1"))
     assert len(scene.hcp.results) == results

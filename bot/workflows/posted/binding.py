@@ -141,7 +141,7 @@ class CommitMatcher:
         commit = self._head_at(known.at if known else run.at)
         is_new_edit = run.post.edits != "keep" and known is None
         if self._last_comment is not None and (run.comment.id > self._last_comment or is_new_edit):
-            return commit or self._pull.head  # It was not there at the last look, which was at this head.
+            return commit or self._pull.head  # It was not there at the last review, which was at this head.
         if run.post.edits != "keep" and run.may_predate_its_edit and commit != self._head_at(run.comment.created_at):
             return None
         return commit

@@ -45,10 +45,10 @@ def tampering(session: Session, pull: Pull, comments: Sequence[Comment]) -> dict
     return reasons
 
 
-def gather_evidence(
+def record_evidence(
     session: Session, pull: Pull, comments: Sequence[Comment], policy: Policy, matcher: CommitMatcher, base: str
 ) -> list[Evidence]:
-    """`base` is the oldest tip of the base branch that a plan new to this look can have been made against."""
+    """`base` is the oldest tip of the base branch that a plan new to this review can have been made against."""
     stored = session.store.evidence.for_pull(pull.ref)
     known = {item.origin: item for item in sorted(stored, key=lambda item: item.counted) if item.origin}
     runs = [_as_first_seen(run, known) for run in posted_runs(comments)]

@@ -1,4 +1,4 @@
-"""The plans and apply results in a pull request's comments, each with an identity that survives another look."""
+"""The plans and apply results in a pull request's comments, each with an identity that survives another review."""
 
 import hashlib
 import re

@@ -1,0 +1,114 @@
+"""All that a decision rests on. Facts are data: reading a file of a tree is the one thing that is left for later."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import timedelta
+
+from msgspec import Struct
+
+from bot.basics.errors import InputError
+from bot.basics.refs import PullRef
+from bot.changes.detect import Detection, Migration
+from bot.policy.model import Policy
+from bot.recipes.book import RecipeBook
+from bot.records.evidence import Evidence
+from bot.records.overrides import Override
+from bot.records.rollout import CodeState
+from bot.review.timeline import Timeline
+from bot.rollout.applied import ApplyStatus
+from bot.terraform.configuration import Configuration
+from bot.terraform.paths import is_terraform_path
+from bot.verdict.call import PlanContext
+from bot.workspaces.reads import reads_any
+from bot.workspaces.workspace import Workspace, match
+
+
+class PullRequestCode(Struct, frozen=True):
+    """A pull request's files at the merge base, at its head and at the base branch's tip."""
+
+    before: Configuration
+    after: Configuration
+    base: Configuration
+    paths: frozenset[str]
+    recipes: RecipeBook
+    detection: Detection
+    new_workspaces: frozenset[str] = frozenset()
+    """The ids of those that the pull request declares in a directory that was there before."""
+    added_on_base: tuple[Workspace, ...] = ()
+    """Those that reach a migrating call on the base branch, but did not yet when this branch was made."""
+
+    def migrations(self, policy: Policy) -> tuple[Migration, ...]:
+        """With a recipe, and with none unless the policy leaves those alone."""
+        detection = self.detection
+        return (*detection.migrations, *(() if policy.no_recipe == "off" else detection.without_recipe))
+
+    def changed_directories(self, policy: Policy) -> set[str]:
+        """Where the calls and the deleted blocks are that need judging."""
+        calls = (one.new for one in (*self.migrations(policy), *self.detection.reverts))
+        return {call.directory for call in calls} | {block.directory for block in self.detection.removed_moves}
+
+    def changes_only(self, workspace: Workspace) -> bool:
+        """If it changes other Terraform code too, a plan that names no workspace may be that code's."""
+        return all(
+            any(reads_any(config, workspace, {path}) for config in (self.before, self.after))
+            for path in self.paths
+            if is_terraform_path(path)
+        )
+
+
+class LiveRollout(Struct, frozen=True):
+    """One workspace of a rollout that has not ended, as other code meets it."""
+
+    pull: PullRef
+    """The pull request that began the rollout."""
+    context: PlanContext
+    at_merge_base: CodeState
+    at_head: CodeState
+
+
+class Facts(Struct, frozen=True, kw_only=True):
+    policy: Policy
+    code: PullRequestCode | None = None
+    unreadable: InputError | None = None
+    """What kept the code or the settings from being read."""
+
+    changed_workspaces: Sequence[Workspace] = ()
+    """Those whose calls or `moved` blocks the code changes."""
+    other_workspaces: Sequence[Workspace] = ()
+    """Those that are neither changed nor in a rollout, but may have a plan among the evidence."""
+    rollouts: Sequence[LiveRollout] = ()
+    apply_statuses: Mapping[str, ApplyStatus] = {}
+    """Of the changed workspaces, which may apply before the merge. By id."""
+
+    evidence: Sequence[Evidence] = ()
+    overrides: Sequence[Override] = ()
+
+    head: str = ""
+    timeline: Timeline | None = None
+    """None where nothing is pushed, so that no plan can be older than the code."""
+    since_push: timedelta = timedelta()
+    changed_on_base: Mapping[str, frozenset[str]] = {}
+    """The paths that the base branch has changed since each commit that a plan was made against."""
+
+    # These three are all that sets the check, the gate and `stopbox verify` apart.
+    gates_an_apply: bool = False
+    """The evidence is one plan that is about to be applied, so `plan: after-merge` excuses nothing."""
+    merged: bool = False
+    """The code has merged, so a plan may hold later changes too."""
+    code_is_assumed: bool = False
+    """Only the caller's word ties the plan to the code, so the plan itself must be whole and fit that code."""
+
+    @property
+    def workspaces(self) -> list[Workspace]:
+        """Those that are changed or in a rollout."""
+        every = (*self.changed_workspaces, *(rollout.context.workspace for rollout in self.rollouts))
+        return list({workspace.id: workspace for workspace in every}.values())
+
+
+def by_workspace(evidence: Iterable[Evidence], workspaces: Sequence[Workspace]) -> defaultdict[str, list[Evidence]]:
+    """The trusted evidence that fits exactly one of the workspaces, by that one's id."""
+    found = defaultdict(list)
+    for item in evidence:
+        if item.trusted and len(fits := match(item.target, workspaces)) == 1:
+            found[fits[0].id].append(item)
+    return found

@@ -1,0 +1,194 @@
+"""The second step of a review: reads the facts from the forge and the store, and writes to neither."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from bot.basics.errors import InputError
+from bot.changes.detect import detect
+from bot.forges.errors import NotFoundError
+from bot.forges.model import Diff
+from bot.records.evidence import Evidence
+from bot.records.rollout import CodeState
+from bot.review.facts import Facts, LiveRollout, PullRequestCode, by_workspace
+from bot.review.workspace import own_context, unchanged_call_checks
+from bot.rollout.applied import ApplyStatus, apply_status
+from bot.rollout.blocks import code_state_of
+from bot.terraform.tree import changed_paths
+from bot.verdict.call import PlanContext
+from bot.verdict.judge import judge
+from bot.workflows.record import RecordedPull
+from bot.workflows.rollout_context import RolloutContext
+from bot.workflows.session import Session, shows_a_state
+from bot.workspaces.instances import directories_reaching
+from bot.workspaces.reads import reads_any
+from bot.workspaces.workspace import Target, Workspace, directory_of_target, match
+
+
+def gather_facts(session: Session, recorded: RecordedPull, *, about_to_plan: Sequence[Target] = ()) -> Facts:
+    pull = recorded.pull
+    facts = Facts(
+        policy=recorded.policy,
+        unreadable=recorded.unreadable,
+        evidence=recorded.evidence,
+        overrides=session.store.overrides.for_pull(pull.ref),
+        head=pull.head,
+        timeline=recorded.timeline,
+        since_push=session.now - recorded.timeline.pushes[-1].at,
+        merged=pull.state == "merged",
+    )
+    planned = [*about_to_plan, *_planned(recorded.evidence)]
+    acting = [*about_to_plan, *(one.target for one in recorded.evidence if one.plan and one.plan.changes)]
+    may_matter = recorded.touches_terraform or (recorded.rollouts and planned) or (acting and pull.state == "open")
+    if facts.unreadable or recorded.policy.mode == "off" or not may_matter:
+        return facts
+    try:
+        code, workspaces = _code(session, recorded, planned)
+        facts = replace(facts, code=code, changed_workspaces=workspaces)
+        facts = replace(facts, rollouts=list(_live_rollouts(session, recorded, code, planned)))
+        facts = replace(facts, other_workspaces=_other_workspaces(session, recorded, facts, code, acting))
+        return replace(
+            facts,
+            apply_statuses=_apply_statuses(session, facts, code),
+            changed_on_base=_changed_on_base(session, recorded.diff, facts),
+        )
+    except InputError as error:
+        return replace(facts, unreadable=error)
+
+
+def _planned(evidence: Sequence[Evidence]) -> list[Target]:
+    """A plan that failed names a workspace too, unless its comment is deleted, as after a typing mistake."""
+    real = {item.target for item in evidence if shows_a_state(item) or (item.plan and item.plan.destroys)}
+    kept = (item for item in evidence if item.trusted and (item.target in real or not item.withdrawn))
+    targets = list(dict.fromkeys(item.target for item in kept))
+    # When a plan fails, Atlantis leaves out the project's name.
+    of_projects = {Target(target.directory, target.name) for target in targets if target.project}
+    return [target for target in targets if target in real or target not in of_projects]
+
+
+def _code(
+    session: Session, recorded: RecordedPull, planned: Sequence[Target]
+) -> tuple[PullRequestCode, Sequence[Workspace]]:
+    pull, diff, policy = recorded.pull, recorded.diff, recorded.policy
+    before, after, base = map(session.configuration, (diff.merge_base, pull.head, diff.base_tip))
+    recipes = session.recipes_at(diff.base_tip)
+    code = PullRequestCode(before, after, base, recorded.paths, recipes, detect(before, after, recipes))
+    changed = session.workspaces(
+        after, code.changed_directories(policy), policy, base=base, base_branch=pull.base_branch, also_seen=planned
+    )
+    new, added = _newly_declared(session, recorded, code, changed), _added_on_base(session, recorded, code)
+    return replace(code, new_workspaces=new, added_on_base=added), changed
+
+
+def _newly_declared(
+    session: Session, recorded: RecordedPull, code: PullRequestCode, changed: Sequence[Workspace]
+) -> frozenset[str]:
+    declared = [workspace for workspace in changed if workspace.found_by in code.paths]
+    if not declared:
+        return frozenset()
+    directories = {workspace.directory for workspace in declared}
+    earlier = session.workspaces(
+        code.before, directories, recorded.policy, base=code.base, base_branch=recorded.pull.base_branch
+    )
+    # Only beside others that were declared: a directory's first declaration names a state that exists already.
+    listed = {one.directory for one in earlier if one.found_by != "the code"}
+    states = {(one.directory, one.name) for one in earlier}
+    return frozenset(one.id for one in declared if one.directory in listed and (one.directory, one.name) not in states)
+
+
+def _added_on_base(session: Session, recorded: RecordedPull, code: PullRequestCode) -> tuple[Workspace, ...]:
+    directories = {migration.old.directory for migration in code.detection.migrations}
+    on_base, before, after = (
+        {each for directory in directories for each in directories_reaching(config, directory)}
+        for config in (code.base, code.before, code.after)
+    )
+    new = on_base - before - after
+    found = session.workspaces(code.base, new, recorded.policy, base=code.base, base_branch=recorded.pull.base_branch)
+    return tuple(workspace for workspace in found if workspace.directory in new)
+
+
+def _live_rollouts(
+    session: Session, recorded: RecordedPull, code: PullRequestCode, planned: Sequence[Target]
+) -> Iterator[LiveRollout]:
+    """The workspaces in live rollouts that the pull request changes in any way, or has planned."""
+    diff = recorded.diff
+    for stored in recorded.rollouts:
+        rollout = RolloutContext(session, stored, recorded.policy, diff.base_tip)
+        fitting = (match(target, rollout.workspaces) for target in planned if target != Target())
+        has_planned = {fits[0] for fits in fitting if len(fits) == 1}
+        for workspace in rollout.workspaces:
+            touched = any(reads_any(config, workspace, code.paths) for config in (code.before, code.after))
+            if (touched or workspace in has_planned) and not rollout.is_reverted(workspace):
+                yield rollout.as_met(workspace, diff.merge_base, recorded.pull.head)
+
+
+def _other_workspaces(
+    session: Session, recorded: RecordedPull, facts: Facts, code: PullRequestCode, acting: Sequence[Target]
+) -> list[Workspace]:
+    """Code that the pull request leaves alone cannot fail it, so what is unreadable there is passed over."""
+    known = facts.workspaces
+    targets = [target for target in dict.fromkeys(acting) if not match(target, known)]
+    named = {directory_of_target(target) or target.label for target in targets}
+    directories = {directory for directory in named if directory in code.after.directories}
+    if len(directories) < len(named):
+        directories |= code.after.directories_reading(code.paths)
+    found = []
+    with suppress(InputError):
+        branch = recorded.pull.base_branch
+        for one in session.workspaces(
+            code.after, directories, facts.policy, base=code.base, base_branch=branch, also_seen=targets
+        ):
+            with suppress(InputError):
+                if (
+                    one not in known
+                    and any(match(target, [one]) for target in targets)
+                    and unchanged_call_checks(facts, one, ())
+                ):
+                    found.append(one)
+    return found
+
+
+def _apply_statuses(session: Session, facts: Facts, code: PullRequestCode) -> dict[str, ApplyStatus]:
+    evidence = by_workspace(facts.evidence, facts.workspaces)
+    has_records = any(override.kind == "applied" for override in facts.overrides)
+    statuses = {}
+    for workspace in facts.changed_workspaces:
+        # Plans alone are for the decision to judge; leaving them out spares fetching their commits.
+        own = evidence[workspace.id] if any(item.kind == "apply" for item in evidence[workspace.id]) else []
+        if own or has_records:
+            statuses[workspace.id] = _apply_status(session, facts, own_context(facts, code, workspace), own)
+    return statuses
+
+
+def _apply_status(session: Session, facts: Facts, context: PlanContext, evidence: Sequence[Evidence]) -> ApplyStatus:
+    def code_state(item: Evidence) -> CodeState:
+        if item.commit == facts.head:
+            return "migrated"
+        with suppress(NotFoundError, InputError):
+            if item.commit and code_state_of(session.configuration(item.commit), context.migrations, ()) == "old":
+                return "old"
+        return "unknown"
+
+    return apply_status(
+        context.workspace,
+        evidence,
+        facts.overrides,
+        code_state,
+        lambda plan, migrated: judge(plan.plan, replace(context, migrated=migrated)),
+    )
+
+
+def _changed_on_base(session: Session, diff: Diff, facts: Facts) -> dict[str, frozenset[str]]:
+    """What the base branch has changed since each plan was made, less what the head has taken in already."""
+    plans = (item for item in facts.evidence if item.plan and item.counted and item.commit in (facts.head, None))
+    bases = {plan.base for plan in plans if plan.base and plan.base != diff.base_tip}
+    if not bases or diff.base_tip == diff.merge_base or not (facts.workspaces or facts.other_workspaces):
+        return {}
+    tree = session.repository.tree
+    not_in_head = changed_paths(tree(diff.merge_base), tree(diff.base_tip))
+    changed = dict.fromkeys(bases, not_in_head)
+    for base in bases:
+        with suppress(NotFoundError):
+            changed[base] &= changed_paths(tree(base), tree(diff.base_tip))
+    return changed
