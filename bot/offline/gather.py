@@ -18,8 +18,8 @@ from bot.workspaces.workspace import Target, Workspace
 
 def gather_facts(checkout: Checkout, recipes: RecipeBook) -> Facts:
     before, after = checkout.before, checkout.after
-    settings = before.tree.read(POLICY_FILE) if POLICY_FILE in before.tree.files else None
-    policy = OperatorPolicy().for_repo("", settings)
+    policy_file = before.tree.read(POLICY_FILE) if POLICY_FILE in before.tree.files else None
+    policy = OperatorPolicy().for_repo("", policy_file)
     code = PullRequestCode(before, after, before, frozenset(), recipes, detect(before, after, recipes))
     changed = find_workspaces(after, sorted(code.changed_directories(policy)), policy, base=before)
     return Facts(policy=policy, code=code, changed_workspaces=changed, gates_an_apply=True, code_is_assumed=True)

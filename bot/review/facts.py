@@ -70,7 +70,7 @@ class Facts(Struct, frozen=True, kw_only=True):
     policy: Policy
     code: PullRequestCode | None = None
     unreadable: InputError | None = None
-    """What kept the code or the settings from being read."""
+    """What kept the code or the policy from being read."""
 
     changed_workspaces: Sequence[Workspace] = ()
     """Those whose calls or `moved` blocks the code changes."""

@@ -46,7 +46,7 @@ def record_pull(session: Session, pull: Pull, state: PullState, *, policy: Polic
     live = session.store.rollouts.live(pull.ref.repo) if pull.state == "open" else ()
     rollouts = [one for one in live if one.base_branch == pull.base_branch]
     may_matter = any(map(is_terraform_path, paths)) or any(_lies_under(paths, one.workspaces) for one in rollouts)
-    policy, unreadable = (policy, None) if policy else _settings(session, pull, diff, paths, needed=may_matter)
+    policy, unreadable = (policy, None) if policy else _policy(session, pull, diff, paths, needed=may_matter)
     recorded = RecordedPull(pull, diff, paths, policy, matcher.timeline, rollouts, may_matter, unreadable)
     is_new_head = state.head != pull.head and state.comment_id is None
     if policy.mode == "off" or (is_new_head and not may_matter and not unreadable):
@@ -62,10 +62,10 @@ def record_pull(session: Session, pull: Pull, state: PullState, *, policy: Polic
     return replace(recorded, timeline=matcher.timeline, comments=others, own_comment=own_comment, evidence=evidence)
 
 
-def _settings(
+def _policy(
     session: Session, pull: Pull, diff: Diff, paths: frozenset[str], *, needed: bool
 ) -> tuple[Policy, InputError | None]:
-    """Broken settings on the base branch hold only what they could bear on, or nothing could mend them."""
+    """A broken policy on the base branch holds only what it could bear on, or nothing could mend it."""
     # When the tree has to be listed anyway, it says for free whether there is a file to ask for.
     absent = needed and POLICY_FILE not in session.repository.tree(diff.base_tip).files
     try:

@@ -39,8 +39,8 @@ def build_review(session: Session, recorded: RecordedPull, facts: Facts, fixer: 
     pull = recorded.pull
     warnings = []
     if facts.code and pull.state == "open":
-        settings = session.repository.file(recorded.diff.base_tip, POLICY_FILE)
-        locked = session.services.policy.overruled(session.repo.path, settings)
+        policy_file = session.repository.file(recorded.diff.base_tip, POLICY_FILE)
+        locked = session.services.policy.overruled(session.repo.path, policy_file)
         warnings += [f"The operator has locked `{key}`, so `.stopbox.yml` cannot set it." for key in locked]
     warnings += [f"The check could not be set: {state.check_refusal}"] if state.check_refusal else []
     warnings += [OVERWRITTEN] if fixer.was_overwritten else []
