@@ -72,6 +72,17 @@ def reaching(migrations: Sequence[Migration], config: Configuration, workspace: 
     return tuple(one for one in migrations if one.new.directory in reached)
 
 
+def reaching_either_side(
+    migrations: Sequence[Migration], before: Configuration, after: Configuration, workspace: Workspace
+) -> tuple[Migration, ...]:
+    """Also those whose old call the workspace has given up, since its state still holds that one."""
+    if not migrations:
+        return ()
+    reached = directories_reached(after, workspace.directory)
+    left = directories_reached(before, workspace.directory) - reached
+    return tuple(one for one in migrations if one.new.directory in reached or one.old.directory in left)
+
+
 def _changed_files(before: Configuration, after: Configuration) -> frozenset[str]:
     paths = {*before.files.paths, *after.files.paths}
     return frozenset(path for path in paths if before.tree.files.get(path) != after.tree.files.get(path))

@@ -101,7 +101,7 @@ def _with_plan(file: PlanFile, workspace: Workspace, facts: Facts) -> PlanVerdic
 
 def _refuse_missing_code(code: PullRequestCode, outcome: Outcome) -> None:
     """The folders that were given can be too little to see the migration in. That is a wrong call, and no verdict."""
-    if CARRIES_A_MIGRATION in outcome.notes and not code.before.directories:
+    if any(note.startswith(CARRIES_A_MIGRATION) for note in outcome.notes) and not code.before.directories:
         raise InputError("the plan carries a migration, but the old code has no Terraform; check --before")
     for call in calls_in(code, outcome.workspace) if outcome.is_everyday else ():
         if (call.local_directory or "").partition("/")[0] == "..":

@@ -7,8 +7,10 @@ from bot.review.facts import Facts, PullRequestCode
 from bot.review.outcome import Outcome
 from bot.terraform.plans.model import Plan
 from bot.verdict.gaps import gap_findings
+from bot.verdict.unchanged import CARRIES_A_MIGRATION
 
-NO_MIGRATION = "This change migrates no module here, so no stop box applies."
+_OLDER_CODE = "If the old module is in older code, give that with --before or --base."
+_NO_MIGRATION = "This change migrates no module here, so no stop box applies."
 
 
 def held_against_the_code(facts: Facts, outcome: Outcome) -> Outcome:
@@ -16,11 +18,11 @@ def held_against_the_code(facts: Facts, outcome: Outcome) -> Outcome:
     if facts.code is None or plan is None or ("migration" in outcome.roles and outcome.rows):
         return outcome
     findings = gap_findings(plan, ())
-    notes = outcome.notes
+    notes = tuple(f"{note} {_OLDER_CODE}" if note == CARRIES_A_MIGRATION else note for note in outcome.notes)
     if label := _uncalled_label(facts.code, plan, outcome):
         findings.append(_other_code(label, outcome.workspace.directory))
     elif outcome.is_everyday:
-        notes += (NO_MIGRATION,)
+        notes += (_NO_MIGRATION,)
     return replace(outcome, findings=worst_first((*outcome.findings, *findings)), notes=notes)
 
 

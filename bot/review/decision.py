@@ -15,6 +15,7 @@ from bot.review.facts import Facts
 from bot.review.outcome import Outcome, outcome_of, stops_in
 from bot.review.placing import Uncounted, place_plans, unmatched_name
 from bot.review.workspace import Role, WorkspaceCheck, checks_of, unchanged_call_checks, unreadable_check
+from bot.workspaces.reads import reads_any
 from bot.workspaces.workspace import Workspace
 
 _ALWAYS_WORTH_A_COMMENT: frozenset[Role] = frozenset({"migration", "revert", "cleanup", "no workspace", "unreadable"})
@@ -88,7 +89,7 @@ def _decision(facts: Facts) -> Decision:
         outcome = outcome_of(facts, own, current) if own else Outcome(workspace, frozenset(), current)
         if facts.code_is_assumed:
             outcomes.append(held_against_the_code(facts, outcome))
-        elif outcome.roles - {"unchanged call"} or outcome.findings or outcome.overridden or outcome.waiting:
+        elif outcome.roles - {"unchanged call"} or _still_matters(facts, outcome):
             outcomes.append(outcome)
     return Decision(tuple(sorted(outcomes, key=lambda outcome: outcome.workspace.id)), tuple(uncounted))
 
@@ -102,6 +103,13 @@ def _unmatched_stops(
         current = current_plan(facts, workspace, [evidence])
         if evidence.plan and not current.lapsed_plans and (stops := stops_in(checks, evidence.plan)):
             yield outcome_of(facts, [WorkspaceCheck(workspace, "unmatched plan", findings=tuple(stops))], current)
+
+
+def _still_matters(facts: Facts, outcome: Outcome) -> bool:
+    """For a workspace with no change. Once the pull request leaves its files alone, an old plan of it is history."""
+    code = facts.code
+    is_edited = outcome.waiting and code is not None and reads_any(code.after, outcome.workspace, code.paths)
+    return bool(outcome.findings or outcome.overridden or is_edited)
 
 
 def _cannot_read(facts: Facts, error: InputError) -> Decision:

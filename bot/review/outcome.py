@@ -11,7 +11,7 @@ from bot.review.current_plan import CurrentPlan
 from bot.review.facts import Facts
 from bot.review.workspace import Role, WorkspaceCheck
 from bot.terraform.plans.model import Plan
-from bot.verdict.judge import merged
+from bot.verdict.judge import joined
 from bot.workspaces.workspace import Workspace
 
 
@@ -94,4 +94,4 @@ def _stops(checks: Sequence[WorkspaceCheck], plans: Iterable[Evidence]) -> list[
 def _judged(checks: Sequence[WorkspaceCheck], plan: Plan | None) -> Judgement:
     judgements = [Judgement(check.findings) for check in checks if check.findings]
     judgements += filter(None, (check.judge(plan) for check in checks))
-    return judgements[0] if len(judgements) == 1 else merged(judgements or [Judgement()])
+    return judgements[0] if len(judgements) == 1 else joined(judgements or [Judgement()])

@@ -8,20 +8,23 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.basics.errors import InputError
-from bot.changes.detect import Migration, reaching
+from bot.changes.detect import Migration, reaching, reaching_either_side
+from bot.policy.model import Policy
 from bot.posts.atlantis import HIDDEN
 from bot.recipes.recipe import NO_RECIPE
 from bot.records.evidence import Evidence
 from bot.records.findings import Finding, Judgement
 from bot.records.rollout import BLOCKS_REMOVED
 from bot.review.facts import Facts, LiveRollout, PullRequestCode, by_workspace
+from bot.terraform.configuration import Configuration
+from bot.terraform.evaluation.values import Value
 from bot.terraform.hcl.meaning import same_meaning
 from bot.terraform.module import ModuleCall
 from bot.terraform.plans.model import Plan
 from bot.verdict.call import PlanContext
 from bot.verdict.judge import judge
 from bot.verdict.unchanged import judge_new_module, judge_old_module
-from bot.workspaces.instances import directories_reached
+from bot.workspaces.instances import directories_reached, instances
 from bot.workspaces.workspace import Workspace
 
 SILENCE_MEANS_EMPTY_AFTER = timedelta(minutes=30)
@@ -91,7 +94,7 @@ def unchanged_call_checks(facts: Facts, workspace: Workspace, others: Sequence[W
     covered = {(one.new.directory, one.new.label) for each in contexts for one in (*each.migrations, *each.reverts)}
     context = PlanContext((), code.before, code.after, workspace, ignore=facts.policy.ignore)
     calls = (call for call in calls_in(code, workspace) if (call.directory, call.label) not in covered)
-    return [check for call in calls for check in _unchanged_call_checks(code, call, context)]
+    return [check for call in calls for check in _unchanged_call_checks(code, facts.policy, call, context)]
 
 
 def calls_in(code: PullRequestCode, workspace: Workspace) -> list[ModuleCall]:
@@ -121,7 +124,7 @@ def own_context(facts: Facts, code: PullRequestCode, workspace: Workspace) -> Pl
     removed = code.detection.removed_moves
     reached = directories_reached(code.before, workspace.directory) if removed else ()
     return PlanContext(
-        migrations=reaching(code.migrations(facts.policy), code.after, workspace),
+        migrations=reaching_either_side(code.migrations(facts.policy), code.before, code.after, workspace),
         before=code.before,
         after=code.after,
         workspace=workspace,
@@ -186,9 +189,11 @@ def _cleanup_expects_plan(facts: Facts, evidence: Sequence[Evidence]) -> bool:
     return not all(map(is_hidden, plans)) if plans else facts.since_push < SILENCE_MEANS_EMPTY_AFTER
 
 
-def _unchanged_call_checks(code: PullRequestCode, call: ModuleCall, context: PlanContext) -> Iterator[WorkspaceCheck]:
+def _unchanged_call_checks(
+    code: PullRequestCode, policy: Policy, call: ModuleCall, context: PlanContext
+) -> Iterator[WorkspaceCheck]:
     workspace, recipes = context.workspace, code.recipes.leading_to(call)
-    if _only_loses_blocks(code, call):
+    if (recipes or policy.no_recipe != "off") and _only_loses_blocks(code, call, workspace):
         migration = Migration(recipes[0] if recipes else code.recipes.no_recipe, call, call)
         context = replace(context, migrations=(migration,), purpose="cleanup")
         yield WorkspaceCheck(workspace, "blocks deleted", context, needs_whole_plan=True)
@@ -203,7 +208,7 @@ def _unchanged_call_checks(code: PullRequestCode, call: ModuleCall, context: Pla
         yield WorkspaceCheck(workspace, "unchanged call", alone, judge_if_shown=judge_if_shown)
 
 
-def _only_loses_blocks(code: PullRequestCode, call: ModuleCall) -> bool:
+def _only_loses_blocks(code: PullRequestCode, call: ModuleCall, workspace: Workspace) -> bool:
     """Whether the change deletes `moved` blocks of this call, and leaves its inputs as they were."""
     sources = (block.parsed_source for block in code.detection.removed_moves if block.directory == call.directory)
     if not any(source and (call.is_unit or source.labels[:1] == (call.label,)) for source in sources):
@@ -213,7 +218,13 @@ def _only_loses_blocks(code: PullRequestCode, call: ModuleCall) -> bool:
         old is not None
         and old.inputs.keys() == call.inputs.keys()
         and all(same_meaning(old.inputs[name].value, given.value) for name, given in call.inputs.items())
+        and _input_values(code.before, old, workspace) == _input_values(code.after, call, workspace)
     )
+
+
+def _input_values(config: Configuration, call: ModuleCall, workspace: Workspace) -> list[dict[str, Value]]:
+    found = instances(config, workspace, call)
+    return [{name: instance.value(given.value) for name, given in call.inputs.items()} for instance in found]
 
 
 def _has_recipe(context: PlanContext) -> bool:

@@ -37,7 +37,7 @@ def judge(plan: Plan | None, context: PlanContext) -> Judgement:
     if plan is None:
         rows = [row for call in calls for row in expected_rows(call, ())]
         return Judgement(worst_first(from_code), rows=tuple(dict.fromkeys(rows)))
-    return merged([_Judge(plan, context, calls, reverted).judgement(), Judgement(tuple(from_code))])
+    return joined([_Judge(plan, context, calls, reverted).judgement(), Judgement(tuple(from_code))])
 
 
 def instance_keys(plan: Plan, context: PlanContext) -> dict[tuple[str, str], tuple[Key, ...]]:
@@ -51,7 +51,7 @@ def instance_keys(plan: Plan, context: PlanContext) -> dict[tuple[str, str], tup
     return {call: tuple(found) for call, found in keys.items()}
 
 
-def merged(judgements: Sequence[Judgement]) -> Judgement:
+def joined(judgements: Sequence[Judgement]) -> Judgement:
     """All that several judgements of one plan say, with the effect of the first."""
     return Judgement(
         worst_first(finding for each in judgements for finding in each.findings),

@@ -11,10 +11,7 @@ from bot.terraform.plans.model import Plan
 from bot.verdict.call import PlanContext
 from bot.verdict.judge import judge
 
-CARRIES_A_MIGRATION = (
-    "This plan carries a migration that the change does not. If the old module is in older code, `stopbox verify` "
-    "takes that with --before or --base."
-)
+CARRIES_A_MIGRATION = "This plan carries a migration that the change does not."
 
 
 def judge_new_module(plan: Plan, context: PlanContext) -> Judgement | None:

@@ -1,6 +1,7 @@
 """The gate before an apply: gathers the facts for one uploaded plan, on its pull request or after the merge."""
 
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -17,6 +18,9 @@ from bot.workflows.rollout_context import RolloutContext
 from bot.workflows.session import Session
 from bot.workflows.sweep import MERGES_ARE_NOTICED_FOR, enqueue_unseen_merges
 from bot.workspaces.workspace import Target, match
+
+Concern = Literal["changed", "unchanged"] | None
+"""Why a workspace's plan is worth fetching: a change reaches it, or it only has a module that a recipe knows."""
 
 
 def answer_on_pull(session: Session, pull: Pull, plan: Evidence) -> Answer:
@@ -42,15 +46,17 @@ def answer_after_merge(session: Session, plan: Evidence) -> Answer:
     return answer
 
 
-def may_block_on_pull(session: Session, pull: Pull, target: Target) -> bool:
+def concern_on_pull(session: Session, pull: Pull, target: Target) -> Concern:
     facts = gather_facts(session, _recorded(session, pull), about_to_plan=[target])
-    return facts.unreadable is not None or bool(match(target, [*facts.workspaces, *facts.other_workspaces]))
+    if facts.unreadable or match(target, facts.workspaces):
+        return "changed"
+    return "unchanged" if match(target, facts.other_workspaces) else None
 
 
-def may_block_after_merge(session: Session, target: Target, commit: str) -> bool:
+def concern_after_merge(session: Session, target: Target, commit: str) -> Concern:
     _wait_for_rollouts(session)
     in_a_rollout = any(match(target, rollout.workspaces) for rollout in _live_rollouts(session))
-    return in_a_rollout or any(_gating_pulls(session, target, commit))
+    return "changed" if in_a_rollout or any(_gating_pulls(session, target, commit)) else None
 
 
 def _answer(all_facts: Sequence[Facts]) -> Answer:

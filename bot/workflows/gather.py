@@ -40,8 +40,8 @@ def gather_facts(session: Session, recorded: RecordedPull, *, about_to_plan: Seq
     )
     planned = [*about_to_plan, *_planned(recorded.evidence)]
     acting = [*about_to_plan, *(one.target for one in recorded.evidence if one.plan and one.plan.changes)]
-    may_matter = recorded.touches_terraform or (recorded.rollouts and planned) or (acting and pull.state == "open")
-    if facts.unreadable or recorded.policy.mode == "off" or not may_matter:
+    may_matter = recorded.touches_terraform or (recorded.rollouts and planned)
+    if facts.unreadable or recorded.policy.mode == "off" or not (may_matter or (acting and pull.state == "open")):
         return facts
     try:
         code, workspaces = _code(session, recorded, planned)
@@ -54,7 +54,8 @@ def gather_facts(session: Session, recorded: RecordedPull, *, about_to_plan: Seq
             changed_on_base=_changed_on_base(session, recorded.diff, facts),
         )
     except InputError as error:
-        return replace(facts, unreadable=error)
+        # A broken recipe on the base branch must not hold a pull request with no Terraform, which may be its repair.
+        return replace(facts, unreadable=error) if may_matter else facts
 
 
 def _planned(evidence: Sequence[Evidence]) -> list[Target]:

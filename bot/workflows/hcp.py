@@ -19,13 +19,14 @@ from bot.posts.reading import read_file
 from bot.records.evidence import Answer, Submission, Upload
 from bot.terraform.plans.model import Plan
 from bot.workflows.session import Services, Session
-from bot.workflows.uploads import concerns_migration, judge_submission
+from bot.workflows.uploads import concern_of, judge_submission
 
 _log = logging.getLogger(__name__)
 
 # An outage is waited out for less than HCP Terraform's ten minutes, so that the run is told why it failed.
 PATIENCE = timedelta(minutes=5)
 _RETRY_SECONDS = 10
+_NO_CONCERN = Answer("pass", "No migration concerns this workspace.")
 
 
 def run(services: Services, job: Job) -> None:
@@ -78,11 +79,17 @@ def _judge_task(services: Services, hcp: Hcp, waiting: WaitingTask) -> Answer:
     target = target_of(task.workspace_name, task.workspace_working_directory)
     upload = Upload(kind="plan", commit=task.commit, pull=task.pull, target=target, url=task.run_app_url)
     submission = Submission(f"hcp-{task.task_result_id}", repo.ref, waiting.received_at, POSTER, upload, POSTER)
-    if not concerns_migration(services, submission):
-        return Answer("pass", "No migration concerns this workspace.")
+    concern = concern_of(services, submission)
+    if concern is None or (concern == "unchanged" and task.plan_json_api_url is None):
+        return _NO_CONCERN
     if task.plan_json_api_url is None:
         return Answer("incomplete", "HCP Terraform offered no plan for this run.")
-    plan = _fetch_plan(hcp, task.plan_json_api_url, task.access_token)
+    try:
+        plan = _fetch_plan(hcp, task.plan_json_api_url, task.access_token)
+    except StopboxError:
+        if concern == "unchanged":
+            return _NO_CONCERN  # Ordinary work needs no plan.
+        raise
     answer = judge_submission(services, replace(submission, upload=replace(upload, plan=plan)))
     if answer.verdict != "pass" and (mode := _mode(Session(services, repo), task)) != "enforce":
         return Answer("pass", f"Not enforced in mode `{mode}`. The verdict is `{answer.verdict}`.", answer.findings)
@@ -113,7 +120,7 @@ def _record_apply(services: Services, hcp: Hcp, run_id: str) -> None:
     submission = Submission(f"hcp-{run_id}", repo.ref, finished.at or services.store.now(), POSTER, upload, POSTER)
     if finished.outcome == "nothing-to-apply" and not (
         finished.full
-        and concerns_migration(services, submission)
+        and concern_of(services, submission)
         and _is_empty(_fetch_plan(hcp, finished.plan_url, hcp.token()))
     ):
         return

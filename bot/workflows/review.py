@@ -38,7 +38,7 @@ def build_review(session: Session, recorded: RecordedPull, facts: Facts, fixer: 
     """The decision, with all else that the comment says."""
     pull = recorded.pull
     warnings = []
-    if facts.code and pull.state == "open":
+    if facts.code and recorded.touches_terraform and pull.state == "open":
         policy_file = session.repository.file(recorded.diff.base_tip, POLICY_FILE)
         locked = session.services.policy.overruled(session.repo.path, policy_file)
         warnings += [f"The operator has locked `{key}`, so `.stopbox.yml` cannot set it." for key in locked]

@@ -12,7 +12,7 @@ from bot.changes.detect import Detection, Migration, detect, reaching
 from bot.forges.errors import NotFoundError
 from bot.policy.model import Policy
 from bot.recipes.loading import parse_recipe
-from bot.recipes.recipe import NO_RECIPE, Recipe
+from bot.recipes.recipe import Recipe
 from bot.records.evidence import Evidence
 from bot.records.findings import Judgement
 from bot.records.overrides import Override
@@ -208,8 +208,7 @@ class RolloutContext:
         if len(self.migrations_at(commit)) != len(self.rollout.calls):
             commit = self.rollout.head
         found, (after, base) = self.migrations_at(commit), map(self._session.configuration, (commit, self.tip))
-        detection = Detection(without_recipe=found) if self.recipe.id == NO_RECIPE else Detection(found)
-        return PullRequestCode(self.before, after, base, frozenset(), self._session.services.recipes, detection)
+        return PullRequestCode(self.before, after, base, frozenset(), self._session.services.recipes, Detection(found))
 
 
 def _speaks_beyond_its_pull(evidence: Evidence) -> bool:

@@ -7,7 +7,7 @@ from bot.forges.errors import NotFoundError
 from bot.forges.model import Pull
 from bot.records.evidence import Answer, Evidence, Submission
 from bot.review.timeline import Timeline
-from bot.workflows.gate import answer_after_merge, answer_on_pull, may_block_after_merge, may_block_on_pull
+from bot.workflows.gate import Concern, answer_after_merge, answer_on_pull, concern_after_merge, concern_on_pull
 from bot.workflows.posted.binding import FORGE_LAG
 from bot.workflows.session import Services, Session
 
@@ -40,17 +40,17 @@ def judge_submission(services: Services, submission: Submission) -> Answer:
     return answer_on_pull(session, pull, evidence)
 
 
-def concerns_migration(services: Services, submission: Submission) -> bool:
-    """False only when the plan is sure to pass, so that it need not be fetched."""
+def concern_of(services: Services, submission: Submission) -> Concern:
+    """None only when the plan is sure to pass, so that it need not be fetched."""
     session = Session.of(services, submission.repo)
     target = submission.upload.target
     try:
         pull, _ = _place(session, submission)
     except _RefusedError:
-        return True
+        return "changed"
     if pull is None or pull.state == "merged":
-        return may_block_after_merge(session, target, submission.upload.commit)
-    return may_block_on_pull(session, pull, target)
+        return concern_after_merge(session, target, submission.upload.commit)
+    return concern_on_pull(session, pull, target)
 
 
 def _place(session: Session, submission: Submission) -> tuple[Pull | None, str]:

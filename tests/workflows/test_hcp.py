@@ -103,6 +103,10 @@ def test_an_unrelated_run_that_carries_a_migration_is_judged(scene):
     assert scene.run_task(scene.repo.open_pull("docs", {"README.md": "Infra"}), BAD_PLAN)["status"] == "failed"
 
 
+def test_an_unrelated_run_passes_without_its_plan_if_that_cannot_be_had(scene):
+    assert scene.run_task(scene.repo.open_pull("docs", {"README.md": "Infra"}), None)["status"] == "passed"
+
+
 def test_runs_with_nothing_to_judge_pass_without_their_plan(scene):
     unrelated, migration = scene.repo.open_pull("docs", {"README.md": "Infra"}), scene.migration()
     cases = [

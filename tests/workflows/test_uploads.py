@@ -4,7 +4,8 @@ import pytest
 
 from bot.records.evidence import CiRun
 from bot.workspaces.workspace import Target
-from tests.support.guide import NO_CHANGES, create_repo, merged_migration, open_migration, post_plan, recorded
+from tests.support.guide import NO_CHANGES, code, create_repo, merged_migration, open_migration, post_plan, recorded
+from tests.support.judging import CALL, LOG_GROUP
 
 AFTER_MERGE = "workspaces: [{dir: envs/prod, plan: after-merge}]"
 GOOD, BAD = recorded("guide-example", "plan.json"), recorded("log-group-dropped", "plan.json")
@@ -92,3 +93,23 @@ def test_the_plan_after_a_half_finished_apply_passes(stopbox):
     commit = merged_migration(stopbox, repo).merge_commit
     stopbox.upload(repo, "envs/prod", commit, kind="apply", ok=False)
     assert stopbox.upload(repo, "envs/prod", commit, plan=recorded("failed-apply", "replan.txt")).verdict == "pass"
+
+
+def test_a_workspace_that_drops_the_migrated_wrapper_is_still_gated(stopbox):
+    def nested(side):
+        return {
+            path.replace("app/wrapper", "modules/w"): text.replace("./wrapper", "../modules/w")
+            for path, text in code(side, ["app"], "nested").items()
+        }
+
+    repo = create_repo(stopbox.sandbox, (), more=nested("before"))
+    pull = repo.open_pull("migrate", nested("after"))
+    post_plan(pull, "app", "nested")
+    stopbox.settle()
+    pull.merge()
+    stopbox.settle()
+    later = repo.push("main", {"app/main.tf": 'terraform {\n  backend "s3" {}\n}\n'})
+    address = f'module.platform["my-cluster"].{CALL}.{LOG_GROUP}'
+    plan = f"Terraform will perform the following actions:\n\n  # {address} will be destroyed\n\n"
+    plan += "Plan: 0 to add, 0 to change, 1 to destroy.\n"
+    assert stopbox.upload(repo, "app", later, plan=plan).verdict == "stop"
