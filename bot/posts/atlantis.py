@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import astuple, replace
 
-from bot.posts.model import Post, PostedPlan
+from bot.posts.model import HIDDEN, Post, PostedPlan
 from bot.posts.sections import (
     SPLIT,
     applies_in,
@@ -37,7 +37,6 @@ _ABOUT_APPLY = re.compile(r"\n(?:### Apply Summary|\*\*Apply (?:Error|Failed)\*\
 _CONTINUES = f"\n{CONTINUES}"
 _SUPERSEDED = "\n<!--- +-Superseded Command-+ --->"
 
-HIDDEN = Gap("cut-short", "the comment names it but does not show it, as with --hide-unchanged-plan-comments")
 _UNNAMED = Gap("cut-short", "the comment counts more projects than it names")
 _DROPPED = Gap("cut-short", "its summary differs from the one that Atlantis gives, so some of it was dropped")
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from bot.terraform.plans.model import Plan
+from bot.terraform.plans.model import Gap, Plan
 from bot.workspaces.workspace import Target
 
 BARE = "terraform"
@@ -35,3 +35,6 @@ class Post(Struct, frozen=True):
     """What it means when the poster edits this comment: the same run, a new run in its place, or one more run."""
     superseded: bool = False
     """The poster has marked it as outdated."""
+
+
+HIDDEN = Gap("cut-short", "the comment names it but does not show it, as with --hide-unchanged-plan-comments")

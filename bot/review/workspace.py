@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from bot.basics.errors import InputError
 from bot.changes.detect import Migration, reaching, reaching_either_side
 from bot.policy.model import Policy
-from bot.posts.atlantis import HIDDEN
+from bot.posts.model import HIDDEN
 from bot.recipes.recipe import NO_RECIPE
 from bot.records.evidence import Evidence
 from bot.records.findings import Finding, Judgement

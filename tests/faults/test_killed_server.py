@@ -29,7 +29,8 @@ def test_a_migration_finishes_although_two_webhooks_in_three_kill_the_server(dep
     deployment.start("worker", sweep_seconds=0.5)
     sandbox.webhooks.send_to(deliver)
     deployment.play(Playing(sandbox))
-    assert unanswered.keys() == {"before", "after"}
+    # A webhook that kills nothing can still reach a process that is dying of the last one.
+    assert unanswered.keys() >= {"before", "after"}
 
 
 def test_whatever_it_acknowledged_in_a_burst_is_there_after_the_kill(deployment, sandbox):
