@@ -10,9 +10,11 @@ from bot.basics.pairing import one_to_one
 from bot.changes.pairing import Pairing, module_and_version
 from bot.recipes.book import RecipeBook
 from bot.recipes.recipe import Recipe
+from bot.terraform.address import Address
 from bot.terraform.configuration import Configuration
 from bot.terraform.hcl.meaning import meaning
-from bot.terraform.module import Module, ModuleCall, MovedBlock
+from bot.terraform.module import Module, ModuleCall, StateBlock
+from bot.terraform.versions import parse_version
 from bot.workspaces.instances import directories_reached
 from bot.workspaces.workspace import Workspace
 
@@ -27,14 +29,48 @@ class Migration(Struct, frozen=True):
     old: ModuleCall
     new: ModuleCall
 
+    @property
+    def is_major(self) -> bool:
+        """Anything but a minor or patch release of the same module. In `0.x`, a minor release is major too."""
+        old, new = (parse_version(call.pinned or "") for call in (self.old, self.new))
+        if old is None or new is None or self.old.source.identity != self.new.source.identity:
+            return True
+        return old.major != new.major or (old.major == 0 and old.minor != new.minor)
+
+
+class Refactor(Struct, frozen=True):
+    """A resource or a call that goes while its twin appears. The addresses start at `directory`, and have no keys.
+
+    They are equal when only the keys change, as from `count` to `for_each`.
+    """
+
+    directory: str
+    source: Address
+    target: Address
+    has_block: bool
+    """Whether a block in the new code says what becomes of `source`."""
+
 
 class Detection(Struct, frozen=True):
     migrations: tuple[Migration, ...] = ()
     without_recipe: tuple[Migration, ...] = ()
     """The source or version changed, or may have (see `new.doubts`), and no recipe fits."""
     reverts: tuple[Migration, ...] = ()
-    added_moves: tuple[MovedBlock, ...] = ()
-    removed_moves: tuple[MovedBlock, ...] = ()
+    refactors: tuple[Refactor, ...] = ()
+    added_blocks: tuple[StateBlock, ...] = ()
+    removed_blocks: tuple[StateBlock, ...] = ()
+    deleted_resources: frozenset[tuple[str, str]] = frozenset()
+    """The directory and the `type.name` of each `resource` block that is deleted and has no twin."""
+    unresolved: tuple[ModuleCall, ...] = ()
+    """Calls in the changed directories whose source cannot be worked out, and is written as it was."""
+
+    @property
+    def added_moves(self) -> tuple[StateBlock, ...]:
+        return tuple(block for block in self.added_blocks if block.kind == "moved")
+
+    @property
+    def removed_moves(self) -> tuple[StateBlock, ...]:
+        return tuple(block for block in self.removed_blocks if block.kind == "moved")
 
 
 def detect(before: Configuration, after: Configuration, book: RecipeBook) -> Detection:
@@ -62,8 +98,8 @@ def detect(before: Configuration, after: Configuration, book: RecipeBook) -> Det
         _in_order(migrations),
         _in_order(without_recipe),
         _in_order(reverts),
-        added_moves=tuple(block for old, new in modules for block in _only_in(new, old)),
-        removed_moves=tuple(block for old, new in modules for block in _only_in(old, new)),
+        added_blocks=tuple(block for old, new in modules for block in _only_in(new, old)),
+        removed_blocks=tuple(block for old, new in modules for block in _only_in(old, new)),
     )
 
 
@@ -110,9 +146,9 @@ def _may_differ(old: ModuleCall, new: ModuleCall, moves: Mapping[str, str]) -> b
     return new.source.kind == "unknown" or module_and_version(old) != module_and_version(new)
 
 
-def _only_in(module: Module, other: Module) -> list[MovedBlock]:
-    shared = {(block.source, block.target) for block in other.moved}
-    return [block for block in module.moved if (block.source, block.target) not in shared]
+def _only_in(module: Module, other: Module) -> list[StateBlock]:
+    shared = {(block.source, block.target) for block in other.state_blocks}
+    return [block for block in module.state_blocks if (block.source, block.target) not in shared]
 
 
 def _in_order(migrations: Iterable[Migration]) -> tuple[Migration, ...]:

@@ -24,7 +24,7 @@ _LAST_KEY = re.compile(r'\[(?:\d+|"(?:[^"\\]|\\.)*")\]$')
 
 
 @dataclass(frozen=True)
-class StateBlock:
+class NeededBlock:
     text: str
     is_present: bool
 
@@ -48,19 +48,19 @@ def addressed_moves(
 
 def state_blocks(
     config: Configuration, call: ModuleCall, changes: StateChanges, keys: Sequence[Key], old_label: str
-) -> Iterator[StateBlock]:
+) -> Iterator[NeededBlock]:
     moved = {block.source for block in config.module(call.directory).moved}
     for source, target in addressed_moves(call, changes, keys, old_label):
         is_present = source in moved or _LAST_KEY.sub("", source) in moved
-        yield StateBlock(moved_block(source, target), is_present)
+        yield NeededBlock(moved_block(source, target), is_present)
     removed = written_addresses(config, call.directory, "removed", "from") if changes.forgets else set()
     for address in (_at(call, None, forget) for forget in changes.forgets):
         text = f"removed {{\n  from = {address}\n\n  lifecycle {{\n    destroy = false\n  }}\n}}"
-        yield StateBlock(text, address in removed)
+        yield NeededBlock(text, address in removed)
     imported = written_addresses(config, call.directory, "import", "to") if changes.imports else set()
     for target, id in changes.imports if can_import(config, call) else ():
         address = _at(call, None, target)
-        yield StateBlock(f'import {{\n  to = {address}\n  id = "{id}"\n}}', "".join(address.split()) in imported)
+        yield NeededBlock(f'import {{\n  to = {address}\n  id = "{id}"\n}}', "".join(address.split()) in imported)
 
 
 def can_import(config: Configuration, call: ModuleCall) -> bool:

@@ -50,9 +50,18 @@ class Policy(_Section, frozen=True):
     ignore: tuple[str, ...] = ()
     """Globs of addresses whose changes are noise. Never hides a `stop`."""
     workspaces: tuple[WorkspaceSetting, ...] = ()
-    no_recipe: Literal["quiet", "require-plan", "off"] = "quiet"
+    no_recipe: Literal["auto", "quiet", "require-plan", "off"] = "auto"
     block_with: BlockWith = "status"
     """How the verdict blocks a merge on GitLab."""
     cleanup: CleanupPolicy = CleanupPolicy()
     stalled_after_days: Annotated[float, Meta(gt=0, le=3660)] = 7
     team: str | None = None
+    protect: tuple[str, ...] = ()
+    """Resource types, or globs of addresses, whose loss is a `stop` wherever a change reaches."""
+    exclude: tuple[str, ...] = ()
+    """Globs of paths that Stopbox does not read, such as templates."""
+
+    @property
+    def names_every_loss(self) -> bool:
+        """With no recipe: whether refactors are guarded, and losses of every kind count, anywhere in the plan."""
+        return self.no_recipe in ("auto", "require-plan")

@@ -9,6 +9,7 @@ from bot.workspaces.workspace import Target
 
 BARE = "terraform"
 """The poster of output that has no frame."""
+HIDDEN = Gap("cut-short", "the comment names it but does not show it, as with --hide-unchanged-plan-comments")
 
 
 class PostedPlan(Struct, frozen=True):
@@ -35,6 +36,3 @@ class Post(Struct, frozen=True):
     """What it means when the poster edits this comment: the same run, a new run in its place, or one more run."""
     superseded: bool = False
     """The poster has marked it as outdated."""
-
-
-HIDDEN = Gap("cut-short", "the comment names it but does not show it, as with --hide-unchanged-plan-comments")

@@ -32,6 +32,12 @@ class Finding(Struct, frozen=True, omit_defaults=True):
         """What an override covers. It leaves the wording out, so it survives a rebase and a release."""
         return "\x1f".join((self.kind, self.address or "", self.action, *sorted(self.attributes)))
 
+    @property
+    def is_loss(self) -> bool:
+        return self.kind == "stop" or (
+            self.kind == "unexpected" and ("destroy" in self.action or "replace" in self.action)
+        )
+
 
 class ExpectedRow(Struct, frozen=True):
     """One line of the recipe's expected plan, beside what the plan really does."""

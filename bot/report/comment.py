@@ -32,7 +32,7 @@ def render_review(review: Review) -> str:
     decision = review.decision
     outcomes = [] if review.closed else sorted(decision.outcomes, key=lambda one: _URGENT_FIRST.index(one.verdict))
     calls = review.rewrite.calls if review.rewrite and outcomes else ()
-    workspaces = [outcome.workspace for outcome in outcomes if "unmatched plan" not in outcome.roles]
+    workspaces = [outcome.workspace for outcome in outcomes if outcome.roles != {"unmatched plan"}]
     groups = [group for group in grouped_findings(outcomes) if group.finding.action != "unreadable"]
     # A call that has not been translated at all has a finding for each input, and one command mends them all.
     untranslated = review.can_fix and not any(outcome.plan.counted for outcome in outcomes)
@@ -45,7 +45,11 @@ def render_review(review: Review) -> str:
         "review.md.j2",
         headline=headline,
         advisory=review.mode != "enforce",
-        changes=[*_changes(calls), *dict.fromkeys(reason for one in outcomes for reason in one.reasons)],
+        changes=[
+            *_changes(calls),
+            *_changes_with_no_recipe(review, outcomes),
+            *dict.fromkeys(reason for one in outcomes for reason in one.reasons),
+        ],
         rows=[_row(outcome, review) for outcome in outcomes if "unreadable" not in outcome.roles],
         groups=[group for group in groups if group not in folded],
         folded_groups=folded,
@@ -112,6 +116,8 @@ def _verdict(outcome: Outcome) -> str:
 def _missing(outcome: Outcome, review: Review) -> str:
     why_not = outcome.plan.why_not
     reason = f"Its last plan does not count: {why_not}. " if why_not else ""
+    if outcome.roles == {"unmatched plan"}:
+        return f"{reason}Run the job that plans it."
     return reason + how_to_plan(outcome.workspace, review.posters)
 
 
@@ -140,6 +146,26 @@ def _changes(calls: Sequence[CallRewrite]) -> list[str]:
     ]
 
 
+def _changes_with_no_recipe(review: Review, outcomes: Sequence[Outcome]) -> list[str]:
+    roles = {role for outcome in outcomes for role in outcome.roles}
+    if review.detection is None or roles.isdisjoint(("major bump", "bump", "refactor")):
+        return []
+    labels: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
+    for bump in review.detection.without_recipe:
+        ends = tuple(" ".join(filter(None, (call.source.name, call.pinned))) for call in (bump.old, bump.new))
+        labels[ends][f"module.{bump.new.label}" if bump.new.label else bump.new.file] = None
+    lines = [
+        f"{names(list(own))} {'moves' if len(own) == 1 else 'move'} from `{old}` to `{new}`, with no recipe."
+        for (old, new), own in labels.items()
+    ]
+    for refactor in review.detection.refactors if "refactor" in roles else ():
+        what = "gets new keys" if refactor.source == refactor.target else f"becomes `{refactor.target}`"
+        lines.append(f"`{refactor.source}` {what}.")
+    if not lines and (blocks := review.detection.added_blocks):
+        lines.append(f"This adds {names(list(dict.fromkeys(block.kind for block in blocks)))} blocks.")
+    return list(dict.fromkeys(lines))
+
+
 def _warnings(review: Review, outcomes: Sequence[Outcome], calls: Sequence[CallRewrite]) -> list[str]:
     warnings = [*review.warnings, *(text for call in calls for text in (*call.problems, *call.warnings))]
     warnings += _doubts(review.detection) if outcomes else []
@@ -152,10 +178,10 @@ def _warnings(review: Review, outcomes: Sequence[Outcome], calls: Sequence[CallR
         plans = "plan" if len(by_time) == 1 else "plans"
         warnings.append(f"Only the time of posting ties the {plans} of {names(by_time)} to commit `{review.head[:7]}`.")
     warnings += [
-        f"The `stop` of `{one.workspace.id}` is from an earlier plan of this commit. "
-        "The newest does not replace it, because it is not whole or may be of another state."
+        f"A loss in `{one.workspace.id}` is from an earlier plan of this code. The newest does not replace it, because "
+        "it is not whole or may be of another state. A whole plan that names its state would; so would new code."
         for one in outcomes
-        if one.earlier_stop
+        if one.earlier_loss
     ]
     said = {finding.message for outcome in outcomes for finding in outcome.findings}
     return [warning for warning in dict.fromkeys(warnings) if warning not in said]
@@ -163,7 +189,8 @@ def _warnings(review: Review, outcomes: Sequence[Outcome], calls: Sequence[CallR
 
 def _doubts(detection: Detection | None) -> list[str]:
     without_recipe = detection.without_recipe if detection else ()
-    return [f"In `{one.new.file}`: {doubt}" for one in without_recipe for doubt in one.new.doubts]
+    calls = (*(one.new for one in without_recipe), *(detection.unresolved if detection else ()))
+    return [f"In `{call.file}`: {doubt}" for call in calls for doubt in call.doubts]
 
 
 def _expected_rows(outcomes: Sequence[Outcome]) -> list[tuple[ExpectedRow, str]]:

@@ -84,7 +84,7 @@ def _finding_lines(review: Review) -> Iterator[str]:
 
 def _remarks(review: Review) -> Iterator[tuple[str, str]]:
     decision = review.decision
-    workspaces = [outcome.workspace for outcome in decision.outcomes if "unmatched plan" not in outcome.roles]
+    workspaces = [outcome.workspace for outcome in decision.outcomes if outcome.roles != {"unmatched plan"}]
     for override, ids in override_lines(decision.outcomes):
         yield "override", f"`/stopbox {override.kind}` by {override.author} in {names(ids)}: {override.reason}"
     for reply in review.replies:

@@ -67,7 +67,7 @@ def headline_of(review: Review) -> Headline:
         mend = _fix(review) if _is_fixable(review) else "Mend them"
         step = f"{mend} and plan again, or comment `/stopbox accept REASON` if they are intended."
         return Headline("⚠️", f"Unexpected changes in {_having(decision, 'unexpected')}", step)
-    return _passed(decision)
+    return _passed(review)
 
 
 def _waiting(review: Review) -> Headline:
@@ -82,8 +82,13 @@ def _waiting(review: Review) -> Headline:
         step = f"A plan was seen, but not counted. {why_uncounted(review.decision.uncounted[-1], workspaces)}"
     else:
         step = _ask_for_plans(review, waiting) if len(waiting) == 1 else "Plan them, as listed under Missing plans."
-    if any(one.lapsed_stop for one in waiting):
-        step += " An earlier plan was a `stop`, which only a whole plan clears, or `/stopbox skip WORKSPACE REASON`."
+    if any(one.lapsed_loss for one in waiting):
+        step += " An earlier plan showed a loss. Only a whole plan of that state clears it"
+        step += ", or `/stopbox skip WORKSPACE REASON`."
+    elif all(one.waits_briefly for one in waiting):
+        step += " If none comes, this passes by itself once no tool is planning and 15 minutes have gone by."
+    elif not review.decision.roles & {"migration", "cleanup"}:
+        step += " An approver can go without the plan: `/stopbox skip WORKSPACE REASON`."
     elif all("cleanup" in one.roles for one in waiting):
         step += " It must leave the module alone. If your tool posts no empty plans, this passes after 30 minutes."
     return Headline("⏳", title, step)
@@ -138,7 +143,8 @@ def _refusal(decision: Decision) -> Headline | None:
     return None
 
 
-def _passed(decision: Decision) -> Headline:
+def _passed(review: Review) -> Headline:
+    decision = review.decision
     outcomes = decision.outcomes
     planned = [outcome for outcome in outcomes if outcome.plan.counted]
     overridden = any(outcome.overridden or outcome.skip for outcome in outcomes)
@@ -154,8 +160,28 @@ def _passed(decision: Decision) -> Headline:
         return Headline("✅", title if planned else "The code is translated; its plans come after the merge", step)
     if "cleanup" in decision.roles:
         return Headline("✅", "Every workspace has applied, so the `moved` blocks can go", "Merge it.")
-    if outcomes:
-        return Headline("✅", "No plan so far puts a module's resources at risk")
+    return _passed_with_no_recipe(review) if outcomes else _nothing_judged(review.detection)
+
+
+def _passed_with_no_recipe(review: Review) -> Headline:
+    """A title claims no more than was checked."""
+    decision = review.decision
+    unplanned = [outcome.workspace.id for outcome in decision.outcomes if not outcome.plan.counted]
+    seen = ". A plan was seen, but not counted" if decision.uncounted else ""
+    if not unplanned:
+        return Headline("✅", f"No plan so far puts a module's resources at risk{seen}")
+    step = f"Read the plan before you apply. {_ask_for_plans(review, decision.outcomes)} Stopbox then checks it."
+    if len(unplanned) == len(decision.outcomes):
+        return Headline("✅", f"No plan was verified{seen}", step)
+    return Headline("✅", f"The plans so far pass, but no plan was verified for {names(unplanned, 2)}{seen}", step)
+
+
+def _nothing_judged(detection: Detection | None) -> Headline:
+    if detection and detection.unresolved:
+        files = names(list(dict.fromkeys(call.file for call in detection.unresolved)), 2)
+        return Headline("✅", f"Stopbox cannot work out the module's source in {files}, so it would not see a bump")
+    if detection and (detection.without_recipe or detection.refactors):
+        return Headline("✅", "Nothing here needs a plan, so no plan was verified")
     return Headline("✅", "No module migration here")
 
 

@@ -11,7 +11,7 @@ from bot.basics.wording import listed
 from bot.records.findings import WORST_FIRST, Finding
 from bot.review.decision import Decision
 from bot.review.outcome import Outcome
-from bot.review.placing import Uncounted, unmatched_name
+from bot.review.placing import Uncounted, unmatched_workspace
 from bot.review.rollout_status import RolloutStatus, WorkspaceStatus
 from bot.terraform.address import parse_address
 from bot.workspaces.workspace import Workspace
@@ -97,7 +97,7 @@ def why_uncounted(uncounted: Uncounted, workspaces: Sequence[Workspace]) -> str:
     if tag is None:
         return "It does not say which workspace it is of. Put a line `workspace: NAME` above it, or upload it."
     if uncounted.why == "ambiguous":
-        name = unmatched_name(evidence.target)
+        name = unmatched_workspace(evidence.target).id
         return f"`{name}` fits more than one workspace. Have it name the workspace or project too."
     return (
         f"`{tag}` is no workspace that this change reaches. If it is one, add "

@@ -2,23 +2,33 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.basics.errors import InputError
-from bot.records.findings import Finding, Verdict, verdict_of
+from bot.records.evidence import Evidence
+from bot.records.findings import Finding, Judgement, Verdict, verdict_of
 from bot.review.assumed_code import held_against_the_code
 from bot.review.current_plan import CurrentPlan, current_plan
 from bot.review.facts import Facts
-from bot.review.outcome import Outcome, outcome_of, stops_in
-from bot.review.placing import Uncounted, place_plans, unmatched_name
-from bot.review.workspace import Role, WorkspaceCheck, checks_of, unchanged_call_checks, unreadable_check
+from bot.review.live_rollouts import SILENCE_MEANS_EMPTY_AFTER
+from bot.review.outcome import Outcome, losses_in, outcome_of
+from bot.review.placing import Uncounted, place_plans, unmatched_workspace
+from bot.review.workspace import WAIT_FOR_A_PLAN, checks_of, unchanged_call_checks, unreadable_check
+from bot.review.workspace_check import Role, WorkspaceCheck
+from bot.rollout.states import is_paste
+from bot.terraform.plans.model import Plan
 from bot.workspaces.reads import reads_any
-from bot.workspaces.workspace import Workspace
+from bot.workspaces.workspace import Target, Workspace, match
 
-_ALWAYS_WORTH_A_COMMENT: frozenset[Role] = frozenset({"migration", "revert", "cleanup", "no workspace", "unreadable"})
+_ALWAYS_WORTH_A_COMMENT: frozenset[Role] = frozenset(
+    {"migration", "major bump", "refactor", "revert", "cleanup", "no workspace", "unreadable"}
+)
+_ASK_AGAIN_AFTER = timedelta(minutes=2)
 _FAILS_WITHOUT_A_PLAN = ("revert", "behind", "newcomer", "blocks-deleted", "unreadable")
 
 
@@ -56,10 +66,19 @@ class Decision(Struct, frozen=True, dict=True):
     def roles(self) -> frozenset[Role]:
         return frozenset(role for outcome in self.outcomes for role in outcome.roles)
 
+    def expires_in(self, facts: Facts) -> timedelta | None:
+        """When time alone may change it, so that the pull request needs another review."""
+        waits = [SILENCE_MEANS_EMPTY_AFTER - facts.since_push] if self.waiting and "cleanup" in self.roles else []
+        if any(outcome.waits_briefly for outcome in self.outcomes):
+            # No webhook tells when a poster's status ends.
+            waits += [WAIT_FOR_A_PLAN - facts.since_push, *([_ASK_AGAIN_AFTER] if facts.poster_is_planning else [])]
+        return min((wait for wait in waits if wait > timedelta()), default=None)
+
     @property
     def worth_a_comment(self) -> bool:
-        suggests_moves = any(outcome.moved_blocks for outcome in self.outcomes)
-        return self.state != "success" or suggests_moves or bool(self.roles & _ALWAYS_WORTH_A_COMMENT)
+        if self.roles & _ALWAYS_WORTH_A_COMMENT or any(map(_has_something_to_say, self.outcomes)):
+            return True
+        return bool(self.outcomes) and any(_may_matter(one.evidence) for one in self.uncounted)
 
 
 def decide(facts: Facts) -> Decision:
@@ -78,7 +97,9 @@ def _decision(facts: Facts) -> Decision:
         checks_by_id[check.workspace.id].append(check)
     workspaces = {one.id: one for one in (*facts.other_workspaces, *(check.workspace for check in reversed(checks)))}
 
-    outcomes = list(_unmatched_stops(facts, checks, uncounted))
+    for check in _untrusted_checks(checks, uncounted):
+        checks_by_id[check.workspace.id].append(check)
+    outcomes = []
     for id_, workspace in workspaces.items():
         if id_ not in plans and facts.gates_an_apply:
             continue  # The other workspaces have gates of their own.
@@ -91,18 +112,51 @@ def _decision(facts: Facts) -> Decision:
             outcomes.append(held_against_the_code(facts, outcome))
         elif outcome.roles - {"unchanged call"} or _still_matters(facts, outcome):
             outcomes.append(outcome)
+    is_all_planned = all(outcome.plan.counted for outcome in outcomes)
+    for unplaced in uncounted:
+        if unplaced.why != "untrusted" and (loss := _unmatched_loss(facts, checks, unplaced, is_all_planned)):
+            outcomes.append(loss)
     return Decision(tuple(sorted(outcomes, key=lambda outcome: outcome.workspace.id)), tuple(uncounted))
 
 
-def _unmatched_stops(
-    facts: Facts, checks: Sequence[WorkspaceCheck], uncounted: Sequence[Uncounted]
-) -> Iterator[Outcome]:
-    """A plan that cannot be placed passes nothing. But if it destroys what must survive, whose it is can wait."""
-    for evidence in (one.evidence for one in uncounted if one.why != "untrusted"):
-        workspace = Workspace(unmatched_name(evidence.target), found_by="a posted plan")
-        current = current_plan(facts, workspace, [evidence])
-        if evidence.plan and not current.lapsed_plans and (stops := stops_in(checks, evidence.plan)):
-            yield outcome_of(facts, [WorkspaceCheck(workspace, "unmatched plan", findings=tuple(stops))], current)
+def _untrusted_checks(checks: Sequence[WorkspaceCheck], uncounted: Sequence[Uncounted]) -> Iterator[WorkspaceCheck]:
+    """A bot with no write access cannot pass or fail a change. But if it shows a loss, the change needs a plan."""
+    workspaces = [check.workspace for check in checks if check.context]
+    for plan in (one.evidence for one in uncounted if one.why == "untrusted"):
+        if plan.plan and losses_in(checks, plan.plan):
+            fits = match(plan.target, workspaces) or workspaces
+            yield from (WorkspaceCheck(workspace, "unmatched plan", needs_plan=True) for workspace in fits)
+
+
+def _unmatched_loss(
+    facts: Facts, checks: Sequence[WorkspaceCheck], unplaced: Uncounted, is_all_planned: bool
+) -> Outcome | None:
+    """A plan that cannot be placed passes nothing. But if it shows a loss, whose it is can wait."""
+
+    def losses(plan: Plan) -> Judgement:
+        # What a person quotes may be a question about one resource. It counts only if that one must survive.
+        return Judgement(tuple(one for one in losses_in(checks, plan) if one.kind == "stop" or not is_quoted))
+
+    target = unplaced.evidence.target
+    is_quoted = target == Target() and all(is_paste(plan, facts.policy) for plan in unplaced.plans)
+    workspace = unmatched_workspace(target)
+    current = current_plan(facts, workspace, unplaced.plans, facts.workspaces)
+    if target == Target() and is_all_planned:
+        # It was of one of them, and each has been planned since the code changed.
+        current = replace(current, lapsed_plans=())
+    outcome = outcome_of(facts, [WorkspaceCheck(workspace, "unmatched plan", judge_if_shown=losses)], current)
+    return outcome if outcome.findings or outcome.overridden or outcome.lapsed_loss else None
+
+
+def _has_something_to_say(outcome: Outcome) -> bool:
+    refused = outcome.plan.newest and outcome.plan.newest.not_counted
+    return bool(outcome.findings or outcome.moved_blocks or refused or (outcome.waiting and not outcome.waits_briefly))
+
+
+def _may_matter(uncounted: Evidence) -> bool:
+    """An empty plan hides nothing, so the check's title is enough to name it."""
+    plan = uncounted.plan
+    return plan is None or bool(plan.changes) or not plan.complete
 
 
 def _still_matters(facts: Facts, outcome: Outcome) -> bool:

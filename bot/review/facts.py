@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from bot.basics.errors import InputError
 from bot.basics.refs import PullRef
-from bot.changes.detect import Detection, Migration
+from bot.changes.detect import Detection, Migration, Refactor
 from bot.policy.model import Policy
 from bot.recipes.book import RecipeBook
 from bot.records.evidence import Evidence
@@ -17,7 +17,9 @@ from bot.records.rollout import CodeState
 from bot.review.timeline import Timeline
 from bot.rollout.applied import ApplyStatus
 from bot.terraform.configuration import Configuration
+from bot.terraform.module import StateBlock
 from bot.terraform.paths import is_terraform_path
+from bot.terraform.plans.model import Change
 from bot.verdict.call import PlanContext
 from bot.workspaces.reads import reads_any
 from bot.workspaces.workspace import Workspace, match
@@ -42,10 +44,21 @@ class PullRequestCode(Struct, frozen=True):
         detection = self.detection
         return (*detection.migrations, *(() if policy.no_recipe == "off" else detection.without_recipe))
 
+    def refactors(self, policy: Policy) -> tuple[Refactor, ...]:
+        return self.detection.refactors if policy.names_every_loss else ()
+
+    def added_blocks(self, policy: Policy) -> tuple[StateBlock, ...]:
+        return self.detection.added_blocks if policy.names_every_loss else ()
+
     def changed_directories(self, policy: Policy) -> set[str]:
-        """Where the calls and the deleted blocks are that need judging."""
+        """Where the changes are that need judging."""
         calls = (one.new for one in (*self.migrations(policy), *self.detection.reverts))
-        return {call.directory for call in calls} | {block.directory for block in self.detection.removed_moves}
+        blocks = (*self.added_blocks(policy), *self.detection.removed_moves)
+        return {
+            *(one.directory for one in calls),
+            *(one.directory for one in blocks),
+            *(one.directory for one in self.refactors(policy)),
+        }
 
     def changes_only(self, workspace: Workspace) -> bool:
         """If it changes other Terraform code too, a plan that names no workspace may be that code's."""
@@ -89,6 +102,13 @@ class Facts(Struct, frozen=True, kw_only=True):
     since_push: timedelta = timedelta()
     changed_on_base: Mapping[str, frozenset[str]] = {}
     """The paths that the base branch has changed since each commit that a plan was made against."""
+    changed_since: Mapping[str, frozenset[str]] = {}
+    """The paths that differ between the head and each earlier head whose plan showed a loss."""
+    earlier_losses: Mapping[str, frozenset[Change]] = {}
+    """Those that each changed workspace's plan showed before this change, by its id."""
+    shows_plans: bool = False
+    """The repository has shown a plan lately, so one may be on its way."""
+    poster_is_planning: bool = False
 
     # These three are all that sets the check, the gate and `stopbox verify` apart.
     gates_an_apply: bool = False

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 
 from bot.records.evidence import Evidence
-from bot.records.findings import ExpectedRow, Finding, Judgement, Verdict, verdict_of
+from bot.records.findings import ExpectedRow, Finding, Judgement, Verdict, verdict_of, worst_first
 from bot.records.overrides import Override, covering, skips_plan
 from bot.review.current_plan import CurrentPlan
 from bot.review.facts import Facts
-from bot.review.workspace import Role, WorkspaceCheck
+from bot.review.workspace_check import Role, WorkspaceCheck
 from bot.terraform.plans.model import Plan
 from bot.verdict.judge import joined
 from bot.workspaces.workspace import Workspace
@@ -23,12 +23,12 @@ class Outcome(Struct, frozen=True):
     overridden: tuple[tuple[Finding, Override], ...] = ()
     skip: Override | None = None
     needs_plan: bool = False
-    earlier_stop: bool = False
+    earlier_loss: bool = False
     """One of its findings comes from a plan that the newest does not replace."""
-    lapsed_stop: bool = False
-    """A plan that no longer counts was a `stop`, and no whole one has replaced it."""
+    lapsed_loss: bool = False
+    """A plan that no longer counts showed a loss, and no whole one of the same state has replaced it."""
     waiting: bool = False
-    """It needs a plan and has none that counts, or none that answers a lapsed `stop`."""
+    """It has no plan that counts, or none that answers a lapsed loss, and the check waits for one."""
     reasons: tuple[str, ...] = ()
     rows: tuple[ExpectedRow, ...] = ()
     notes: tuple[str, ...] = ()
@@ -38,6 +38,11 @@ class Outcome(Struct, frozen=True):
     def verdict(self) -> Verdict:
         verdict = verdict_of(self.findings)
         return "incomplete" if self.waiting and verdict != "stop" else verdict
+
+    @property
+    def waits_briefly(self) -> bool:
+        """Whether the wait ends by itself, with or without a plan."""
+        return self.waiting and not self.needs_plan and not self.lapsed_loss
 
     @property
     def is_everyday(self) -> bool:
@@ -59,12 +64,16 @@ def outcome_of(facts: Facts, checks: Sequence[WorkspaceCheck], current: CurrentP
         # A plan that nobody asked for may be as poor as it likes; what the code alone leaves open still counts.
         from_code = {finding.identity for finding in _judged(checks, None).findings}
         found = [finding for finding in found if finding.kind != "incomplete" or finding.identity in from_code]
-    shown = {finding.identity for finding in found if finding.kind == "stop"} if current.unreplaced_plans else ()
-    earlier = [stop for stop in _stops(checks, current.unreplaced_plans) if stop.identity not in shown]
-    lapsed_stop = any(not covering(stop, workspace, overrides) for stop in _stops(checks, current.lapsed_plans))
+    shown = {finding.identity for finding in found} if current.unreplaced_plans else ()
+    earlier = [loss for loss in _losses(checks, current.unreplaced_plans) if loss.identity not in shown]
+    lapsed_loss = any(not covering(loss, workspace, overrides) for loss in _losses(checks, current.lapsed_plans))
+    expects_plan = is_due and any(check.expects_plan for check in checks)
 
     skip = next((one for one in overrides if one.workspace == workspace.id and skips_plan(one)), None)
-    covers = [(finding, covering(finding, workspace, overrides)) for finding in (*earlier, *found)]
+    covers = [
+        (finding, covering(finding, workspace, overrides))
+        for finding in (worst_first((*found, *earlier)) if earlier else found)
+    ]
     return Outcome(
         workspace=workspace,
         roles=frozenset(check.role for check in checks),
@@ -73,9 +82,9 @@ def outcome_of(facts: Facts, checks: Sequence[WorkspaceCheck], current: CurrentP
         overridden=tuple((finding, override) for finding, override in covers if override),
         skip=skip,
         needs_plan=needs_plan,
-        earlier_stop=bool(plan) and any(not covering(stop, workspace, overrides) for stop in earlier),
-        lapsed_stop=lapsed_stop,
-        waiting=(lapsed_stop or (needs_plan and plan is None)) and not skip,
+        earlier_loss=bool(plan) and any(not covering(loss, workspace, overrides) for loss in earlier),
+        lapsed_loss=lapsed_loss,
+        waiting=(lapsed_loss or ((needs_plan or expects_plan) and plan is None)) and not skip,
         reasons=tuple(check.reason for check in checks if check.reason),
         rows=judgement.rows,
         notes=judgement.notes,
@@ -83,12 +92,12 @@ def outcome_of(facts: Facts, checks: Sequence[WorkspaceCheck], current: CurrentP
     )
 
 
-def stops_in(checks: Sequence[WorkspaceCheck], plan: Plan | None) -> list[Finding]:
-    return [finding for finding in _judged(checks, plan).findings if finding.kind == "stop"]
+def losses_in(checks: Sequence[WorkspaceCheck], plan: Plan | None) -> list[Finding]:
+    return [finding for finding in _judged(checks, plan).findings if finding.is_loss]
 
 
-def _stops(checks: Sequence[WorkspaceCheck], plans: Iterable[Evidence]) -> list[Finding]:
-    return list({stop.identity: stop for evidence in plans for stop in stops_in(checks, evidence.plan)}.values())
+def _losses(checks: Sequence[WorkspaceCheck], plans: Iterable[Evidence]) -> tuple[Finding, ...]:
+    return worst_first(loss for evidence in plans for loss in losses_in(checks, evidence.plan))
 
 
 def _judged(checks: Sequence[WorkspaceCheck], plan: Plan | None) -> Judgement:

@@ -8,54 +8,75 @@ from msgspec import Struct
 
 from bot.records.evidence import Evidence
 from bot.review.facts import Facts
-from bot.review.workspace import WorkspaceCheck, is_hidden
-from bot.workspaces.find import names_a_root
+from bot.review.workspace_check import WorkspaceCheck, is_hidden
+from bot.rollout.states import is_paste
+from bot.workspaces.find import has_other_roots, names_a_root
 from bot.workspaces.workspace import Target, Workspace, match
 
 
 class Uncounted(Struct, frozen=True):
-    """A plan that was seen but speaks for no workspace."""
+    """Plans that were seen but speak for no workspace, all under one name."""
 
-    evidence: Evidence
+    plans: tuple[Evidence, ...]
     why: Literal["untrusted", "unmatched", "ambiguous"]
+
+    @property
+    def evidence(self) -> Evidence:
+        """The newest."""
+        return self.plans[-1]
 
 
 def place_plans(facts: Facts, checks: Sequence[WorkspaceCheck]) -> tuple[dict[str, list[Evidence]], list[Uncounted]]:
-    """Each workspace's plans by its id, and the newest of those that speak for none."""
+    """Each workspace's plans by its id, and those that speak for none."""
     workspaces = list({check.workspace.id: check.workspace for check in checks if check.context}.values())
+    plans = sorted(_plans(facts, checks), key=lambda plan: plan.at)
+    has_named_plan = any(plan.trusted and plan.target != Target() and match(plan.target, workspaces) for plan in plans)
     placed: dict[str, list[Evidence]] = defaultdict(list)
-    uncounted: dict[tuple[str, Target], Uncounted] = {}
-    for plan in sorted(_plans(facts, checks), key=lambda plan: plan.at):
+    uncounted: dict[tuple[str, Target], list[Evidence]] = defaultdict(list)
+    for plan in plans:
         fits = match(plan.target, workspaces)
         if not fits and (not workspaces or facts.code_is_assumed or _is_elsewhere(facts, plan, checks)):
             if plan.trusted and len(others := match(plan.target, facts.other_workspaces)) == 1:
                 placed[others[0].id].append(plan)
         elif not plan.trusted:
-            uncounted[plan.author, plan.target] = Uncounted(plan, "untrusted")
-        elif len(fits) == 1 and (plan.target != Target() or _can_only_be_of(facts, plan, workspaces)):
+            uncounted[plan.author, plan.target].append(plan)
+        elif len(fits) == 1 and (
+            plan.target != Target() or (not has_named_plan and _can_only_be_of(facts, plan, fits[0], checks))
+        ):
             placed[fits[0].id].append(plan)
         elif _shows_something(plan):
-            uncounted["", plan.target] = Uncounted(plan, "ambiguous" if fits else "unmatched")
-    return placed, list(uncounted.values())
+            uncounted["", plan.target].append(plan)
+    return placed, [
+        Uncounted(tuple(own), "untrusted" if author else "ambiguous" if match(target, workspaces) else "unmatched")
+        for (author, target), own in uncounted.items()
+    ]
 
 
-def unmatched_name(target: Target) -> str:
+def unmatched_workspace(target: Target) -> Workspace:
+    """What stands for the state of a plan that fits no workspace, in the comment and in commands."""
     names = dict.fromkeys(name for name in (target.directory, target.name, target.project, target.label) if name)
-    return f"({':'.join(names) or 'unnamed'})"
+    return Workspace(f"({':'.join(names) or 'unnamed'})", found_by="a posted plan")
 
 
 def _plans(facts: Facts, checks: Sequence[WorkspaceCheck]) -> list[Evidence]:
-    """Where a plan is needed, a hidden one is kept, so that the comment says why it is not enough."""
-    needy = [check.workspace for check in checks if check.needs_plan and check.role != "cleanup"]
+    """Where a recipe needs a plan, a hidden one is kept, so that the comment says why it is not enough."""
+    needy = [one.workspace for one in checks if one.needs_plan and one.role != "cleanup"]
     plans = (item for item in facts.evidence if item.kind == "plan")
     return [plan for plan in plans if not is_hidden(plan) or facts.code_is_assumed or match(plan.target, needy)]
 
 
-def _can_only_be_of(facts: Facts, plan: Evidence, workspaces: Sequence[Workspace]) -> bool:
+def _can_only_be_of(facts: Facts, plan: Evidence, workspace: Workspace, checks: Sequence[WorkspaceCheck]) -> bool:
     """For a plan that names no workspace. Outside a pull request, nothing narrows down whose it is."""
-    return (
-        len(workspaces) == 1 and plan.pull is not None and bool(facts.code and facts.code.changes_only(workspaces[0]))
-    )
+    code = facts.code
+    if code is None or plan.pull is None or not code.changes_only(workspace):
+        return False
+    if not has_other_roots(code.after, workspace.directory):
+        return True
+    if is_paste(plan, facts.policy):
+        return False
+    # A pipeline may plan every root module. Only this one's plan can show the change.
+    judgements = filter(None, (check.judge(plan.plan) for check in checks))
+    return not (plan.plan and plan.plan.complete) or any(one.effect != "none" or one.findings for one in judgements)
 
 
 def _is_elsewhere(facts: Facts, plan: Evidence, checks: Sequence[WorkspaceCheck]) -> bool:

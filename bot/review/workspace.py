@@ -1,84 +1,43 @@
 """The design's table of pull requests: which workspaces are judged, and as what."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
-from typing import Literal
+from functools import partial
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.basics.errors import InputError
 from bot.changes.detect import Migration, reaching, reaching_either_side
-from bot.policy.model import Policy
-from bot.posts.model import HIDDEN
-from bot.recipes.recipe import NO_RECIPE
-from bot.records.evidence import Evidence
-from bot.records.findings import Finding, Judgement
-from bot.records.rollout import BLOCKS_REMOVED
-from bot.review.facts import Facts, LiveRollout, PullRequestCode, by_workspace
+from bot.records.findings import Finding
+from bot.review.facts import Facts, PullRequestCode, by_workspace
+from bot.review.live_rollouts import rollout_check
+from bot.review.workspace_check import Role, WorkspaceCheck
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluation.values import Value
 from bot.terraform.hcl.meaning import same_meaning
 from bot.terraform.module import ModuleCall
-from bot.terraform.plans.model import Plan
 from bot.verdict.call import PlanContext
-from bot.verdict.judge import judge
 from bot.verdict.unchanged import judge_new_module, judge_old_module
 from bot.workspaces.instances import directories_reached, instances
 from bot.workspaces.workspace import Workspace
 
-SILENCE_MEANS_EMPTY_AFTER = timedelta(minutes=30)
-"""How long the clean-up waits for a plan of a workspace that has applied. Some posters never post an empty one."""
-
-Role = Literal[
-    "migration",
-    "no recipe",
-    "revert",
-    "blocks deleted",
-    "cleanup",
-    "other pull request",
-    "unchanged call",
-    "no workspace",
-    "unmatched plan",
-    "unreadable",
-]
-"""Why a workspace is judged. The last three stand for a directory, a plan and a file where there is no workspace."""
-
-
-class WorkspaceCheck(Struct, frozen=True):
-    """One reason to judge a workspace. It can have several: a migration of its own, and a live rollout."""
-
-    workspace: Workspace
-    role: Role
-    context: PlanContext | None = None
-    findings: tuple[Finding, ...] = ()
-    """What the pull request shows with no plan at all."""
-    needs_plan: bool = False
-    needs_whole_plan: bool = False
-    """It can go without a plan. But one that is there and is not whole may hide a loss."""
-    reason: str = ""
-    """Why Stopbox speaks up, where the pull request itself does not make that plain."""
-    judge_if_shown: Callable[[Plan, PlanContext], Judgement | None] | None = None
-    """For a check that has something to say only when a plan shows the migration."""
-
-    def judge(self, plan: Plan | None) -> Judgement | None:
-        if self.context is None:
-            return None
-        if self.judge_if_shown:
-            return self.judge_if_shown(plan, self.context) if plan else None
-        return judge(plan, self.context)
+WAIT_FOR_A_PLAN = timedelta(minutes=15)
+"""How long a change that needs no plan waits for one, in a repository that shows plans."""
 
 
 def checks_of(facts: Facts) -> list[WorkspaceCheck]:
     """Those that a pull request has whether or not anything is planned."""
     code = facts.code
-    own = [check for one in facts.changed_workspaces for check in _own_checks(facts, code, one)] if code else []
+    evidence = by_workspace(facts.evidence, facts.workspaces)
+    own: list[WorkspaceCheck] = []
+    for workspace in facts.changed_workspaces:
+        planned = any(item.kind == "plan" and not item.withdrawn for item in evidence[workspace.id])
+        own += _own_checks(facts, code, workspace, planned=planned) if code else ()
     if code and not any(check.role == "migration" for check in own):
         own += _no_workspace_checks(code)
     reverted = {check.workspace.id for check in own if check.role == "revert"}
-    evidence = by_workspace(facts.evidence, facts.workspaces) if facts.rollouts else {}
     in_rollouts = [
-        _rollout_check(facts, rollout, evidence.get(id_, ()))
+        rollout_check(facts, rollout, evidence[id_])
         for rollout in facts.rollouts
         if (id_ := rollout.context.workspace.id) not in reverted
     ]
@@ -92,9 +51,9 @@ def unchanged_call_checks(facts: Facts, workspace: Workspace, others: Sequence[W
         return []
     contexts = (check.context for check in others if check.context)
     covered = {(one.new.directory, one.new.label) for each in contexts for one in (*each.migrations, *each.reverts)}
-    context = PlanContext((), code.before, code.after, workspace, ignore=facts.policy.ignore)
+    context = PlanContext((), code.before, code.after, workspace, policy=facts.policy)
     calls = (call for call in calls_in(code, workspace) if (call.directory, call.label) not in covered)
-    return [check for call in calls for check in _unchanged_call_checks(code, facts.policy, call, context)]
+    return [check for call in calls for check in _unchanged_call_checks(code, call, context)]
 
 
 def calls_in(code: PullRequestCode, workspace: Workspace) -> list[ModuleCall]:
@@ -113,43 +72,74 @@ def unreadable_check(error: InputError, head: str) -> WorkspaceCheck:
     return WorkspaceCheck(Workspace(place), "unreadable", findings=(finding,))
 
 
-def is_hidden(evidence: Evidence) -> bool:
-    """Atlantis can be set to name a project with no changes and leave its section out."""
-    return evidence.plan is not None and HIDDEN in evidence.plan.gaps
-
-
 def own_context(facts: Facts, code: PullRequestCode, workspace: Workspace) -> PlanContext:
     """For a plan that is meant to carry this code's migrations."""
     status = facts.apply_statuses.get(workspace.id)
-    removed = code.detection.removed_moves
-    reached = directories_reached(code.before, workspace.directory) if removed else ()
+    policy, detection = facts.policy, code.detection
+    reached = directories_reached(code.after, workspace.directory)
+    was_reached = directories_reached(code.before, workspace.directory) if detection.removed_moves else ()
     return PlanContext(
-        migrations=reaching_either_side(code.migrations(facts.policy), code.before, code.after, workspace),
+        migrations=reaching_either_side(code.migrations(policy), code.before, code.after, workspace),
         before=code.before,
         after=code.after,
         workspace=workspace,
         migrated=bool(status and status.migrated),
-        ignore=facts.policy.ignore,
-        removed_moves=tuple(block for block in removed if block.directory in reached),
+        policy=policy,
+        removed_moves=tuple(block for block in detection.removed_moves if block.directory in was_reached),
         is_new=workspace.id in code.new_workspaces,
+        refactors=tuple(refactor for refactor in code.refactors(policy) if refactor.directory in reached),
+        added_blocks=tuple(block for block in code.added_blocks(policy) if block.directory in reached),
+        deleted_resources=detection.deleted_resources,
+        earlier_losses=facts.earlier_losses.get(workspace.id, frozenset()),
     )
 
 
-def _own_checks(facts: Facts, code: PullRequestCode, workspace: Workspace) -> Iterator[WorkspaceCheck]:
+def _own_checks(
+    facts: Facts, code: PullRequestCode, workspace: Workspace, *, planned: bool
+) -> Iterator[WorkspaceCheck]:
     context = own_context(facts, code, workspace)
     reverts = reaching(code.detection.reverts, code.after, workspace)
-    whole = not facts.merged
-    if _has_recipe(context):
-        yield WorkspaceCheck(workspace, "migration", context, needs_plan=True)
-    elif context.migrations:
-        needs_plan = facts.policy.no_recipe == "require-plan" or any(map(_may_hide_a_migration, context.migrations))
-        yield WorkspaceCheck(workspace, "no recipe", context, needs_plan=needs_plan, needs_whole_plan=whole)
-    elif context.removed_moves and not reverts:
-        needs_plan = facts.policy.no_recipe == "require-plan"
-        yield WorkspaceCheck(workspace, "blocks deleted", context, needs_plan=needs_plan, needs_whole_plan=whole)
+    role = _role(context)
+    if role == "migration":
+        yield WorkspaceCheck(workspace, role, context, needs_plan=True)
+    elif role and not (role == "blocks deleted" and reverts):
+        yield _check_with_no_recipe(facts, role, context, planned=planned)
     if reverts:
-        context = replace(context, migrations=(), reverts=reverts)
-        yield WorkspaceCheck(workspace, "revert", context, needs_whole_plan=whole)
+        context = replace(context, migrations=(), refactors=(), added_blocks=(), reverts=reverts)
+        yield WorkspaceCheck(workspace, "revert", context, needs_whole_plan=not facts.merged)
+
+
+def _role(context: PlanContext) -> Role | None:
+    """The weightiest of the workspace's changes."""
+    if context.has_recipe:
+        return "migration"
+    if context.policy.names_every_loss and any(migration.is_major for migration in context.migrations):
+        return "major bump"
+    if context.refactors or any(block.kind != "import" for block in context.added_blocks):
+        return "refactor"
+    if context.migrations:
+        return "bump"
+    return "blocks deleted" if context.removed_moves else "import" if context.added_blocks else None
+
+
+def _check_with_no_recipe(facts: Facts, role: Role, context: PlanContext, *, planned: bool) -> WorkspaceCheck:
+    policy, workspace = facts.policy, context.workspace
+    # A workspace that nothing declares and that has never shown a plan may never get one.
+    gets_plans = planned or workspace.found_by != "the code"
+    needs_plan = (
+        (policy.no_recipe == "require-plan" and role != "import")
+        or (role in ("major bump", "refactor") and gets_plans)
+        or any(map(_may_hide_a_migration, context.migrations))
+    )
+    may_come = facts.poster_is_planning or (facts.shows_plans and facts.since_push < WAIT_FOR_A_PLAN)
+    return WorkspaceCheck(
+        workspace,
+        role,
+        context,
+        needs_plan=needs_plan,
+        expects_plan=may_come and role not in ("import", "blocks deleted"),
+        needs_whole_plan=not facts.merged and (policy.names_every_loss or role == "blocks deleted"),
+    )
 
 
 def _no_workspace_checks(code: PullRequestCode) -> Iterator[WorkspaceCheck]:
@@ -160,40 +150,9 @@ def _no_workspace_checks(code: PullRequestCode) -> Iterator[WorkspaceCheck]:
         yield WorkspaceCheck(workspace, "no workspace", PlanContext(here, code.before, code.after, workspace))
 
 
-def _rollout_check(facts: Facts, rollout: LiveRollout, evidence: Sequence[Evidence]) -> WorkspaceCheck:
-    context, workspace, number = rollout.context, rollout.context.workspace, rollout.pull.number
-    if rollout.at_head == "old":
-        if facts.merged and not context.migrated:
-            # A workspace that is promoted later still runs the old code, and may well have to mend it meanwhile.
-            return WorkspaceCheck(workspace, "unchanged call", context, judge_if_shown=judge_old_module)
-        if rollout.at_merge_base == "old":
-            return WorkspaceCheck(workspace, "other pull request", context, (_behind(number),))
-        return WorkspaceCheck(workspace, "revert", context, (_revert(number),))
-    if rollout.at_head == BLOCKS_REMOVED and rollout.at_merge_base == "migrated":
-        context = replace(context, purpose="cleanup")
-        if context.migrated:
-            return WorkspaceCheck(workspace, "cleanup", context, needs_plan=_cleanup_expects_plan(facts, evidence))
-        return WorkspaceCheck(workspace, "cleanup", context, (_deleted_too_early(number),))
-    if context.migrated or not _has_recipe(context):
-        return WorkspaceCheck(workspace, "other pull request", context)
-    reason = (
-        f"The migration of pull request {number} has not been applied everywhere, so this plan may carry it. "
-        "For a workspace that has applied it, comment `/stopbox applied WORKSPACE`."
-    )
-    return WorkspaceCheck(workspace, "other pull request", context, needs_plan=True, reason=reason)
-
-
-def _cleanup_expects_plan(facts: Facts, evidence: Sequence[Evidence]) -> bool:
-    # A poster that is silent about an empty plan also deletes its last comment when the plan becomes one.
-    plans = [item for item in evidence if item.plan and item.commit in (facts.head, None) and not item.withdrawn]
-    return not all(map(is_hidden, plans)) if plans else facts.since_push < SILENCE_MEANS_EMPTY_AFTER
-
-
-def _unchanged_call_checks(
-    code: PullRequestCode, policy: Policy, call: ModuleCall, context: PlanContext
-) -> Iterator[WorkspaceCheck]:
+def _unchanged_call_checks(code: PullRequestCode, call: ModuleCall, context: PlanContext) -> Iterator[WorkspaceCheck]:
     workspace, recipes = context.workspace, code.recipes.leading_to(call)
-    if (recipes or policy.no_recipe != "off") and _only_loses_blocks(code, call, workspace):
+    if (recipes or context.policy.no_recipe != "off") and _only_loses_blocks(code, call, workspace):
         migration = Migration(recipes[0] if recipes else code.recipes.no_recipe, call, call)
         context = replace(context, migrations=(migration,), purpose="cleanup")
         yield WorkspaceCheck(workspace, "blocks deleted", context, needs_whole_plan=True)
@@ -205,7 +164,7 @@ def _unchanged_call_checks(
         judges.append((ahead, judge_old_module))
     for recipe, judge_if_shown in judges:
         alone = replace(context, migrations=(Migration(recipe, call, call),))
-        yield WorkspaceCheck(workspace, "unchanged call", alone, judge_if_shown=judge_if_shown)
+        yield WorkspaceCheck(workspace, "unchanged call", alone, judge_if_shown=partial(judge_if_shown, context=alone))
 
 
 def _only_loses_blocks(code: PullRequestCode, call: ModuleCall, workspace: Workspace) -> bool:
@@ -227,10 +186,6 @@ def _input_values(config: Configuration, call: ModuleCall, workspace: Workspace)
     return [{name: instance.value(given.value) for name, given in call.inputs.items()} for instance in found]
 
 
-def _has_recipe(context: PlanContext) -> bool:
-    return any(migration.recipe.id != NO_RECIPE for migration in context.migrations)
-
-
 def _may_hide_a_migration(change: Migration) -> bool:
     """A source that could be read before, and now cannot, may be anything."""
     return change.new.source.kind == "unknown" != change.old.source.kind
@@ -244,26 +199,3 @@ def _added_on_base_check(workspace: Workspace) -> WorkspaceCheck:
         cause="Merge the base branch into this one, or rebase it, and plan again.",
     )
     return WorkspaceCheck(workspace, "migration", findings=(finding,))
-
-
-def _behind(number: int) -> Finding:
-    return Finding(
-        "unexpected",
-        f"This branch lacks the migration of pull request {number}, so applying it would undo that migration.",
-        action="behind",
-        cause="Merge the base branch into it, or rebase it, and plan again.",
-    )
-
-
-def _revert(number: int) -> Finding:
-    message = f"This goes back to the module from before pull request {number}, whose rollout is still live."
-    return Finding("unexpected", message, action="revert", cause="The resources that were moved would be destroyed.")
-
-
-def _deleted_too_early(number: int) -> Finding:
-    return Finding(
-        "unexpected",
-        f"This deletes the `moved` blocks of pull request {number} before the workspace has applied them.",
-        action="blocks-deleted",
-        cause="Its next apply would destroy what they protect. Apply it first, or record `/stopbox applied WORKSPACE`.",
-    )

@@ -13,13 +13,13 @@ from bot.records.rollout import BLOCKS_REMOVED, CodeState, OwnedBlock
 from bot.terraform.address import Address
 from bot.terraform.configuration import Configuration
 from bot.terraform.hcl.removal import without_hcl_blocks, without_json_moves
-from bot.terraform.module import ModuleCall, MovedBlock
+from bot.terraform.module import ModuleCall, StateBlock
 from bot.terraform.paths import directory_of
 from bot.workspaces.instances import label_paths
 
 
 def owned_blocks(
-    migration: Migration, after: Configuration, added_moves: Iterable[MovedBlock]
+    migration: Migration, after: Configuration, added_moves: Iterable[StateBlock]
 ) -> tuple[OwnedBlock, ...]:
     """Those that move the call itself, or something into, within or out of it."""
     return tuple(dict.fromkeys(_name(block) for block in added_moves if _concerns(block, migration, after)))
@@ -39,7 +39,7 @@ def present(config: Configuration, blocks: Iterable[OwnedBlock]) -> tuple[OwnedB
 def without_blocks(config: Configuration, blocks: Iterable[OwnedBlock]) -> dict[str, bytes | None]:
     """The files that change. None stands for one that had nothing else in it and is deleted."""
     owned = set(blocks)
-    by_file: dict[str, dict[tuple[str, str, int], MovedBlock]] = defaultdict(dict)
+    by_file: dict[str, dict[tuple[str, str, int], StateBlock]] = defaultdict(dict)
     for directory in sorted({block.directory for block in owned}):
         for block in config.module(directory).moved:
             file = config.files.resolve(block.file)
@@ -69,11 +69,11 @@ def code_state_of(
     return "migrated" if len(present(config, blocks)) == len(blocks) else BLOCKS_REMOVED
 
 
-def _name(block: MovedBlock) -> OwnedBlock:
+def _name(block: StateBlock) -> OwnedBlock:
     return OwnedBlock(block.directory, block.source, block.target)
 
 
-def _concerns(block: MovedBlock, migration: Migration, after: Configuration) -> bool:
+def _concerns(block: StateBlock, migration: Migration, after: Configuration) -> bool:
     for labels in label_paths(after, block.directory, migration.new):
         old_labels = (*labels[:-1], migration.old.label) if labels else ()
         ends = (block.parsed_source, block.parsed_target)
@@ -86,13 +86,13 @@ def _is_under(address: Address | None, labels: tuple[str, ...]) -> bool:
     return address is not None and address.labels[: len(labels)] == labels
 
 
-def _readers(config: Configuration, file: str, block: MovedBlock) -> set[str]:
+def _readers(config: Configuration, file: str, block: StateBlock) -> set[str]:
     """A file that several directories link to keeps a block for as long as one of them needs it."""
     directories = {directory_of(path) for path in (file, *config.files.links_to(file))}
     return {block.directory, *(directory for directory in directories if config.module(directory).calls)}
 
 
-def _without(config: Configuration, file: str, unwanted: list[MovedBlock]) -> bytes | None:
+def _without(config: Configuration, file: str, unwanted: list[StateBlock]) -> bytes | None:
     if file.endswith(".json"):
         return without_json_moves(config.files.read(file), {(block.source, block.target) for block in unwanted})
     return without_hcl_blocks(config.document(file), [block.block for block in unwanted if block.block])

@@ -81,6 +81,10 @@ class EvidenceLog:
     def for_pull(self, pull: PullRef) -> list[Evidence]:
         return self._database.values(_EVIDENCE.where(evidence.c.pull == str(pull)), Evidence)
 
+    def has_plan_since(self, repo: RepoRef, at: datetime) -> bool:
+        recent = select(evidence.c.id).where(evidence.c.repo == str(repo), evidence.c.at >= at.timestamp())
+        return self._database.scalar(recent.where(evidence.c.value.contains('"plan":{')).limit(1)) is not None
+
     def since(self, repo: RepoRef, at: datetime) -> list[Evidence]:
         """All of a repository's evidence from `at` on, with or without a pull request."""
         query = _EVIDENCE.where(evidence.c.repo == str(repo), evidence.c.at >= at.timestamp())

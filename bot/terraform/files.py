@@ -19,7 +19,7 @@ _CACHED_SOURCE_BYTES = 4 * 1024 * 1024
 _LINK = re.compile(rb"[^\s={}\"#\0]{1,1024}")
 _MAX_LINKS = 8
 _BLOCK_OF_INTEREST = re.compile(
-    r"(?:^|\*/)[ \t]*+(?:module|moved|variable|locals|terraform|provider)\b(?!\s*+[=.])", re.MULTILINE
+    r"(?:^|\*/)[ \t]*+(?:module|moved|removed|import|variable|locals|terraform|provider)\b(?!\s*+[=.])", re.MULTILINE
 )
 _NO_DOCUMENT = Document(b"", Body(Span(0, 0)))
 _BYTES_PER_ENTRY = 32

@@ -1,5 +1,7 @@
 """What Stopbox reads in one directory of Terraform code."""
 
+from typing import Literal
+
 from msgspec import Struct, field
 
 from bot.basics.errors import InputError
@@ -71,8 +73,11 @@ class ModuleCall(Struct, frozen=True):
         return self.inputs[name].value if name in self.inputs else None
 
 
-class MovedBlock(Struct, frozen=True):
-    """`source` and `target` are `from` and `to`, spelt as a plan would spell them."""
+class StateBlock(Struct, frozen=True):
+    """A `moved`, `removed` or `import` block. `source` and `target` are `from` and `to`, as a plan would spell them.
+
+    A `removed` block has an empty `target`, and an `import` block an empty `source`.
+    """
 
     directory: str
     file: str
@@ -81,6 +86,10 @@ class MovedBlock(Struct, frozen=True):
     target: str
     block: Block | None = None
     """None in JSON."""
+
+    @property
+    def kind(self) -> Literal["moved", "removed", "import"]:
+        return "moved" if self.source and self.target else "removed" if self.source else "import"
 
     @property
     def parsed_source(self) -> Address | None:
@@ -123,7 +132,7 @@ class Module(Struct, frozen=True):
     files: tuple[str, ...] = ()
     calls: tuple[ModuleCall, ...] = ()
     """A label comes twice only when `x.tf` and `x.tofu` both have it."""
-    moved: tuple[MovedBlock, ...] = ()
+    state_blocks: tuple[StateBlock, ...] = ()
     variables: dict[str, Variable] = field(default_factory=dict)
     locals: dict[str, Expression] = field(default_factory=dict)
     required_providers: tuple[Requirement, ...] = ()
@@ -133,6 +142,10 @@ class Module(Struct, frozen=True):
     configures_providers: bool = False
     remote_workspace: str | None = None
     """The HCP Terraform workspace that its `cloud` block or `remote` backend names."""
+
+    @property
+    def moved(self) -> tuple[StateBlock, ...]:
+        return tuple(block for block in self.state_blocks if block.kind == "moved")
 
     def call(self, label: str) -> ModuleCall | None:
         return next((call for call in self.calls if call.label == label), None)
@@ -144,6 +157,6 @@ class Module(Struct, frozen=True):
 
 def _parsed(text: str) -> Address | None:
     try:
-        return parse_address(text)
+        return parse_address(text) if text else None
     except InputError:
         return None

@@ -15,11 +15,13 @@ from bot.terraform.evaluation.variables import ModuleScope, automatic_files, giv
 from bot.terraform.files import Files
 from bot.terraform.hcl.meaning import same_meaning
 from bot.terraform.hcl.syntax import Attribute, Block, Expression, Literal, ObjectExpr, Other, Traversal
-from bot.terraform.module import META_ARGUMENTS, Module, ModuleCall, MovedBlock, Requirement, Variable
+from bot.terraform.module import META_ARGUMENTS, Module, ModuleCall, Requirement, StateBlock, Variable
 from bot.terraform.paths import LOCK_FILE, is_configuration_file, is_override_file, join, stem_of
 from bot.terraform.sources import Source, parse_source
 
 _PUBLIC_REGISTRIES = ("registry.terraform.io/", "registry.opentofu.org/")
+
+_ENDS = {"moved": ("from", "to"), "removed": ("from",), "import": ("to",)}
 
 
 class _Found(Struct, frozen=True):
@@ -39,7 +41,7 @@ def read_module(files: Files, directory: str) -> Module:
     module = Module(
         directory,
         tuple(paths),
-        moved=tuple(_moved(directory, path, block) for path, block in blocks if block.type == "moved"),
+        state_blocks=tuple(_state_block(directory, path, block) for path, block in blocks if block.type in _ENDS),
         variables=_variables(_merged(blocks, "variable")),
         locals=_locals(blocks),
         required_providers=tuple(found for path, block in settings for found in _providers(path, block)),
@@ -126,13 +128,14 @@ def _json_line(files: Files, path: str, label: str) -> int:
     return text.count("\n", 0, max(text.find(f'"{label}"', max(text.find('"module"'), 0)), 0)) + 1
 
 
-def _moved(directory: str, path: str, block: Block) -> MovedBlock:
-    source, target = block.body.get("from"), block.body.get("to")
+def _state_block(directory: str, path: str, block: Block) -> StateBlock:
+    ends = {name: block.body.get(name) for name in _ENDS[block.type]}
     is_json = path.endswith(".json")
-    if source is None or target is None:
-        raise InputError("a `moved` block needs `from` and `to`", file=path, line=None if is_json else block.line)
-    line = 1 if is_json else block.line
-    return MovedBlock(directory, path, line, _address(source), _address(target), None if is_json else block)
+    if None in ends.values():
+        reason = f"every `{block.type}` block needs {' and '.join(f'`{name}`' for name in ends)}"
+        raise InputError(reason, file=path, line=None if is_json else block.line)
+    source, target = (_address(end) if (end := ends.get(name)) else "" for name in ("from", "to"))
+    return StateBlock(directory, path, 1 if is_json else block.line, source, target, None if is_json else block)
 
 
 def _address(expression: Expression) -> str:

@@ -8,15 +8,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.basics.errors import InputError
-from bot.changes.detect import Migration
+from bot.changes.detect import Migration, Refactor
+from bot.policy.model import Policy
 from bot.recipes.conditions import Condition, Truth
 from bot.recipes.recipe import NO_RECIPE
 from bot.records.findings import Finding
 from bot.terraform.address import Address, Key, ModuleStep, parse_address
 from bot.terraform.configuration import Configuration
-from bot.terraform.module import ModuleCall, MovedBlock
+from bot.terraform.module import ModuleCall, StateBlock
 from bot.terraform.paths import join
-from bot.terraform.plans.model import Plan
+from bot.terraform.plans.model import Change, Plan
 from bot.terraform.sources import parse_source
 from bot.verdict.inputs import call_findings, condition_holds, expected_moves
 from bot.verdict.rules import Rulebook
@@ -41,12 +42,22 @@ class PlanContext(Struct, frozen=True):
     purpose: Purpose = "migration"
     migrated: bool = False
     """There is evidence that this workspace has applied."""
-    ignore: tuple[str, ...] = ()
+    policy: Policy = Policy()
     reverts: tuple[Migration, ...] = ()
-    removed_moves: tuple[MovedBlock, ...] = ()
+    removed_moves: tuple[StateBlock, ...] = ()
     """The blocks that the planned change deletes."""
     is_new: bool = False
     """The workspace is added by this pull request in a way that the code does not show, such as in `atlantis.yaml`."""
+    refactors: tuple[Refactor, ...] = ()
+    added_blocks: tuple[StateBlock, ...] = ()
+    deleted_resources: frozenset[tuple[str, str]] = frozenset()
+    """Those of the pull request that was planned, which for another pull request are not the migration's."""
+    earlier_losses: frozenset[Change] = frozenset()
+    """Those of the workspace's last plan before this change, each as `Change.loss` gives it."""
+
+    @property
+    def has_recipe(self) -> bool:
+        return any(migration.recipe.id != NO_RECIPE for migration in self.migrations)
 
 
 class MigratedCall:

@@ -70,7 +70,7 @@ class _Judge:
         self._context = context
         self._calls = calls
         self._reverted = reverted
-        self._by_call = ChangesByCall(plan, [*calls, *reverted], context.ignore)
+        self._by_call = ChangesByCall(plan, [*calls, *reverted], context.policy.ignore)
         self._actions = Actions(self._by_call)
         self._states: Mapping[PlannedInstance, InstanceState] = {
             instance: InstanceState.UNDOES if instance.call in reverted else state_of(instance, plan, context)

@@ -11,7 +11,7 @@ from bot.basics.pairing import one_to_one
 from bot.changes.detect import Migration
 from bot.records.findings import Finding
 from bot.terraform.address import Address, ModuleStep, moved_block
-from bot.terraform.module import MovedBlock
+from bot.terraform.module import StateBlock
 from bot.terraform.plans.model import Change, Plan
 from bot.verdict.call import Modules, PlanContext
 from bot.verdict.changes import LocatedChange, PlannedInstance
@@ -164,7 +164,7 @@ def revert_finding(revert: Migration) -> Finding:
 
 def early_removals(plan: Plan, context: PlanContext) -> list[Finding]:
     """For each resource that the state still has where a deleted block would have moved it from."""
-    blocks: dict[tuple[str, ...], list[tuple[int, Address, MovedBlock]]] = {}
+    blocks: dict[tuple[str, ...], list[tuple[int, Address, StateBlock]]] = {}
     for block in context.removed_moves:
         if source := block.parsed_source:
             for chain in chains(context.before, context.workspace.directory, block.directory):
@@ -183,7 +183,7 @@ def early_removals(plan: Plan, context: PlanContext) -> list[Finding]:
     return findings
 
 
-def _too_early(change: Change, block: MovedBlock) -> Finding:
+def _too_early(change: Change, block: StateBlock) -> Finding:
     source, target = block.parsed_source, block.parsed_target
     return Finding(
         "unexpected",

@@ -115,8 +115,7 @@ class CommandRunner:
         real = {workspace.id for workspace in self.scope.workspaces}
         for workspace in chosen:
             findings = coverable("skip", shown.get(workspace.id, ()))
-            if workspace.id in real or findings:
-                self._keep(self.scope.pull.ref, reason, workspace.id, () if workspace.id in real else findings)
+            self._keep(self.scope.pull.ref, reason, workspace.id, () if workspace.id in real else findings)
         return f"The check no longer waits for {_listed([one.id for one in chosen])}."
 
     def _record_apply(self) -> str:

@@ -77,7 +77,7 @@ class Fixer:
         keys: dict[tuple[str, str], dict[Key, None]] = defaultdict(dict)
         for item in facts.evidence:
             fits = match(item.target, facts.changed_workspaces)
-            if code and item.plan and len(fits) == 1:
+            if code and item.trusted and item.plan and len(fits) == 1:
                 context = PlanContext(code.detection.migrations, code.before, code.after, fits[0])
                 for call, found in instance_keys(item.plan, context).items():
                     keys[call].update(dict.fromkeys(found))

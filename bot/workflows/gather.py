@@ -1,28 +1,29 @@
 """The second step of a review: reads the facts from the forge and the store, and writes to neither."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
 
 from bot.basics.errors import InputError
 from bot.changes.detect import detect
-from bot.forges.errors import NotFoundError
+from bot.forges.errors import ForgeError, NotFoundError
 from bot.forges.model import Diff
 from bot.records.evidence import Evidence
 from bot.records.rollout import CodeState
-from bot.review.facts import Facts, LiveRollout, PullRequestCode, by_workspace
-from bot.review.workspace import own_context, unchanged_call_checks
+from bot.review.facts import Facts, PullRequestCode, by_workspace
+from bot.review.workspace import checks_of, own_context, unchanged_call_checks
 from bot.rollout.applied import ApplyStatus, apply_status
 from bot.rollout.blocks import code_state_of
 from bot.terraform.tree import changed_paths
 from bot.verdict.call import PlanContext
 from bot.verdict.judge import judge
+from bot.workflows.earlier_plans import LATELY, earlier_losses
+from bot.workflows.gather_rollouts import live_rollouts
+from bot.workflows.posted.binding import says_it_is_planning
 from bot.workflows.record import RecordedPull
-from bot.workflows.rollout_context import RolloutContext
 from bot.workflows.session import Session, shows_a_state
 from bot.workspaces.instances import directories_reaching
-from bot.workspaces.reads import reads_any
 from bot.workspaces.workspace import Target, Workspace, directory_of_target, match
 
 
@@ -39,17 +40,21 @@ def gather_facts(session: Session, recorded: RecordedPull, *, about_to_plan: Seq
         merged=pull.state == "merged",
     )
     planned = [*about_to_plan, *_planned(recorded.evidence)]
-    acting = [*about_to_plan, *(one.target for one in recorded.evidence if one.plan and one.plan.changes)]
+    with_changes = (one for one in recorded.evidence if one.trusted and one.plan and one.plan.changes)
+    acting = [*about_to_plan, *(one.target for one in with_changes)]
     may_matter = recorded.touches_terraform or (recorded.rollouts and planned)
     if facts.unreadable or recorded.policy.mode == "off" or not (may_matter or (acting and pull.state == "open")):
         return facts
     try:
         code, workspaces = _code(session, recorded, planned)
         facts = replace(facts, code=code, changed_workspaces=workspaces)
-        facts = replace(facts, rollouts=list(_live_rollouts(session, recorded, code, planned)))
+        facts = replace(facts, rollouts=list(live_rollouts(session, recorded, code, planned)))
         facts = replace(facts, other_workspaces=_other_workspaces(session, recorded, facts, code, acting))
+        facts = _with_signs_of_a_plan(session, facts) if pull.state == "open" and not about_to_plan else facts
         return replace(
             facts,
+            changed_since=_changed_since(session, facts),
+            earlier_losses=earlier_losses(session, pull.ref, facts),
             apply_statuses=_apply_statuses(session, facts, code),
             changed_on_base=_changed_on_base(session, recorded.diff, facts),
         )
@@ -107,21 +112,6 @@ def _added_on_base(session: Session, recorded: RecordedPull, code: PullRequestCo
     new = on_base - before - after
     found = session.workspaces(code.base, new, recorded.policy, base=code.base, base_branch=recorded.pull.base_branch)
     return tuple(workspace for workspace in found if workspace.directory in new)
-
-
-def _live_rollouts(
-    session: Session, recorded: RecordedPull, code: PullRequestCode, planned: Sequence[Target]
-) -> Iterator[LiveRollout]:
-    """The workspaces in live rollouts that the pull request changes in any way, or has planned."""
-    diff = recorded.diff
-    for stored in recorded.rollouts:
-        rollout = RolloutContext(session, stored, recorded.policy, diff.base_tip)
-        fitting = (match(target, rollout.workspaces) for target in planned if target != Target())
-        has_planned = {fits[0] for fits in fitting if len(fits) == 1}
-        for workspace in rollout.workspaces:
-            touched = any(reads_any(config, workspace, code.paths) for config in (code.before, code.after))
-            if (touched or workspace in has_planned) and not rollout.is_reverted(workspace):
-                yield rollout.as_met(workspace, diff.merge_base, recorded.pull.head)
 
 
 def _other_workspaces(
@@ -193,3 +183,30 @@ def _changed_on_base(session: Session, diff: Diff, facts: Facts) -> dict[str, fr
         with suppress(NotFoundError):
             changed[base] &= changed_paths(tree(base), tree(diff.base_tip))
     return changed
+
+
+def _changed_since(session: Session, facts: Facts) -> dict[str, frozenset[str]]:
+    commits = {item.commit for item in facts.evidence if item.counted and item.plan and item.plan.destroys}
+    tree, changed = session.repository.tree, {}
+    for commit in filter(None, commits - {facts.head}):
+        with suppress(NotFoundError):
+            changed[commit] = changed_paths(tree(commit), tree(facts.head))
+    return changed
+
+
+def _with_signs_of_a_plan(session: Session, facts: Facts) -> Facts:
+    """Asks only while some workspace could go green without its plan."""
+    of_head = (item for item in facts.evidence if item.plan and item.commit == facts.head)
+    planned = by_workspace(of_head, facts.workspaces)
+    checks = checks_of(replace(facts, poster_is_planning=True)) if facts.policy.no_recipe == "auto" else ()
+    if not any(check.expects_plan and not check.needs_plan and check.workspace.id not in planned for check in checks):
+        return facts
+    try:
+        statuses = session.repository.statuses(facts.head)
+    except ForgeError:
+        statuses = []
+    return replace(
+        facts,
+        shows_plans=session.store.evidence.has_plan_since(session.repo.ref, session.now - LATELY),
+        poster_is_planning=says_it_is_planning(statuses, session.now),
+    )

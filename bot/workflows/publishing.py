@@ -16,7 +16,6 @@ from bot.report.headline import Review
 from bot.report.notices import stop_notice
 from bot.review.decision import Decision
 from bot.review.facts import Facts
-from bot.review.workspace import SILENCE_MEANS_EMPTY_AFTER
 from bot.workflows.posted.runs import digest
 from bot.workflows.progress import save_review_progress
 from bot.workflows.record import RecordedPull
@@ -47,8 +46,9 @@ def publish_review(session: Session, recorded: RecordedPull, facts: Facts, revie
 
 
 def shown_findings(decision: Decision) -> dict[str, tuple[str, ...]]:
-    shown = {one.workspace.id: tuple(finding.identity for finding in one.findings) for one in decision.outcomes}
-    return {workspace: identities for workspace, identities in shown.items() if identities}
+    """A plan that fits no workspace is there even with no finding, so that `/stopbox skip` can end the wait for it."""
+    outcomes = (one for one in decision.outcomes if one.findings or one.roles == {"unmatched plan"})
+    return {one.workspace.id: tuple(finding.identity for finding in one.findings) for one in outcomes}
 
 
 def ensure_comment(session: Session, pull: Pull, existing: Comment | None, body: str) -> int:
@@ -135,9 +135,8 @@ def _follow_up(
         session.enqueue_rollouts()  # This pull request may have been holding a clean-up.
     if review.closed:
         return
-    silence_left = (SILENCE_MEANS_EMPTY_AFTER - facts.since_push).total_seconds()
-    if decision.waiting and "cleanup" in decision.roles and silence_left > 0:
-        session.store.jobs.enqueue(Job.for_pull(pull.ref), silence_left + 1)
+    if delay := decision.expires_in(facts):
+        session.store.jobs.enqueue(Job.for_pull(pull.ref), delay.total_seconds() + 1)
     notify_of_stop(session, facts.policy, pull, decision)
 
 

@@ -65,7 +65,8 @@ def command_context(
     rollouts: dict[str, list[PullRef]] = defaultdict(list)
     for rollout in facts.rollouts:
         rollouts[rollout.context.workspace.id].append(rollout.pull)
-    return CommandContext(pull, facts.policy, [*facts.workspaces, *facts.other_workspaces], shown, fix, rollouts)
+    workspaces = [*facts.workspaces, *facts.other_workspaces]
+    return CommandContext(pull, facts.policy, workspaces, shown, fix, rollouts)
 
 
 def _record_replies(session: Session, state: PullState, replies: Sequence[Reply], fixer: Fixer) -> PullState:

@@ -199,9 +199,7 @@ class RolloutContext:
 
     def _other_pull_context(self, workspace: Workspace, *, migrated: bool) -> PlanContext:
         migrations = self.migrations_at(self.rollout.head)
-        return PlanContext(
-            migrations, self.before, self.after, workspace, "other pull request", migrated, self.policy.ignore
-        )
+        return PlanContext(migrations, self.before, self.after, workspace, "other pull request", migrated, self.policy)
 
     def _code_at(self, commit: str) -> PullRequestCode:
         """The rollout's own change, up to that commit if it still has all the calls."""

@@ -63,6 +63,14 @@ def find_workspaces(
     return tuple(sorted(found, key=lambda workspace: workspace.id))
 
 
+def has_other_roots(config: Configuration, directory: str) -> bool:
+    """Code that cannot be read may be one."""
+    try:
+        return any(other != directory and _is_root(config, other) for other in config.directories)
+    except InputError:
+        return True
+
+
 def names_a_root(target: Target, config: Configuration) -> bool:
     """Whether the target is some workspace of this repository, by its directory or by a name that is declared."""
     if target.directory is not None:

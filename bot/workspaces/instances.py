@@ -188,6 +188,13 @@ def perhaps_passed(config: Configuration, workspace: Workspace) -> list[str]:
     return [path for owner in _owners(workspace) for path in config.loose_variable_files.get(owner, ())]
 
 
+def variable_files_of_states(config: Configuration, workspace: Workspace) -> list[str]:
+    """The variable files that may each be a state of its own, where the workspace's name does not tell them apart."""
+    if workspace.var_files or workspace.id != workspace.directory:
+        return []
+    return config.loose_variable_files.get(workspace.directory, [])
+
+
 def may_be_passed(config: Configuration, workspace: Workspace, path: str) -> bool:
     """Whether the workspace would read a variable file at this path, which need not exist."""
     if not path.endswith(VARIABLE_SUFFIXES):

@@ -5,6 +5,7 @@ from functools import cache
 from msgspec.structs import replace
 
 from bot.changes.detect import detect
+from bot.policy.model import Policy
 from bot.posts.reading import read_file
 from bot.recipes.loading import built_in, parse_recipe
 from bot.terraform.configuration import Configuration
@@ -49,7 +50,7 @@ def lab_files(scenario, side):
     return {path.relative_to(folder).as_posix(): path.read_text() for path in folder.rglob("*") if path.is_file()}
 
 
-def context_of(before, after, *, recipe=None, workspace=None, **fields):
+def context_of(before, after, *, recipe=None, workspace=None, ignore=(), policy=None, **fields):
     """`before` and `after` are files by path, or the text of `main.tf`. `recipe` is YAML."""
     old, new = (
         Configuration(MemoryTree({"main.tf": side} if isinstance(side, str) else side)) for side in (before, after)
@@ -61,7 +62,11 @@ def context_of(before, after, *, recipe=None, workspace=None, **fields):
         old,
         new,
         workspace or Workspace("."),
+        policy=policy or Policy(ignore=tuple(ignore)),
         reverts=found.reverts,
+        refactors=found.refactors,
+        added_blocks=found.added_blocks,
+        deleted_resources=found.deleted_resources,
         removed_moves=found.removed_moves,
         **fields,
     )

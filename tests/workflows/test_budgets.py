@@ -52,10 +52,10 @@ def test_a_migration_costs_twelve_calls_then_six_for_a_plan_then_no_write(stopbo
 
 
 def test_a_push_to_the_base_branch_does_not_reread_quiet_version_bumps(stopbox):
-    call = 'module "db" {\n  source  = "acme/db/aws"\n  version = "%d.0.0"\n}\n'
+    call = 'module "db" {\n  source  = "acme/db/aws"\n  version = "1.%d.0"\n}\n'
     repo = create_repo(stopbox.sandbox, more={"db/main.tf": call % 1})
-    for major in range(2, 5):
-        repo.open_pull(f"renovate/db-{major}", {"db/main.tf": call % major})
+    for minor in range(2, 5):
+        repo.open_pull(f"renovate/db-{minor}", {"db/main.tf": call % minor})
     stopbox.settle()
     repo.push("main", {"README.md": "New\n"})
     assert stopbox.settle() == 1

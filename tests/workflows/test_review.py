@@ -100,9 +100,10 @@ def test_an_empty_plan_passes_only_once_the_workspace_has_applied(stopbox):
     assert stopbox.check(pull) == "success"
 
 
-def test_a_bump_with_no_recipe_is_silent_until_a_plan_destroys_data(stopbox):
-    repo = create_repo(stopbox.sandbox, more={"db/main.tf": DATABASE % "1.0.0"})
-    pull = repo.open_pull("renovate/db", {"db/main.tf": DATABASE % "2.0.0"})
+@pytest.mark.parametrize(("settings", "version"), [(None, "1.1.0"), ("no_recipe: quiet", "2.0.0")])
+def test_a_bump_with_no_recipe_is_silent_until_a_plan_destroys_data(stopbox, settings, version):
+    repo = create_repo(stopbox.sandbox, settings=settings, more={"db/main.tf": DATABASE % "1.0.0"})
+    pull = repo.open_pull("renovate/db", {"db/main.tf": DATABASE % version})
     assert (stopbox.check(pull), stopbox.comment(pull)) == ("success", None)
     post_plan(pull, "db", text=DESTROYS_DATABASE)
     assert stopbox.check(pull) == "failure"

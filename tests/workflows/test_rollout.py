@@ -322,7 +322,9 @@ def test_the_sweep_finds_a_migration_whose_every_webhook_was_lost(stopbox):
 def test_blocks_added_with_no_recipe_get_a_quiet_rollout_and_a_clean_up(stopbox):
     call = 'module "db" {\n  source  = "acme/db/aws"\n  version = "%s"\n}\n'
     block = "moved {\n  from = module.db.aws_db_instance.main\n  to   = module.db.aws_db_instance.this\n}\n"
-    repo = stopbox.sandbox.world.create_repo("acme/db", {"db/main.tf": call % "1.0.0"})
+    repo = stopbox.sandbox.world.create_repo(
+        "acme/db", {"db/main.tf": call % "1.0.0", ".stopbox.yml": "no_recipe: quiet"}
+    )
     pull = repo.open_pull("bump", {"db/main.tf": call % "2.0.0", "db/moved.tf": block})
     stopbox.settle()
     pull.merge()

@@ -9,9 +9,19 @@ from bot.basics.errors import InputError
 from bot.terraform.address import quote
 from bot.terraform.hcl.parsing import check_size, nested_too_deeply
 
-_LABEL_COUNTS = {"module": 1, "variable": 1, "provider": 1, "include": 0, "locals": 0, "moved": 0, "terraform": 0}
+_LABEL_COUNTS = {
+    "module": 1,
+    "variable": 1,
+    "provider": 1,
+    "include": 0,
+    "locals": 0,
+    "moved": 0,
+    "removed": 0,
+    "import": 0,
+    "terraform": 0,
+}
 _NESTED_LABEL_COUNTS = {"required_providers": 0, "cloud": 0, "workspaces": 0, "backend": 1}
-_BARE = {("moved", "from"), ("moved", "to"), ("variable", "type")}
+_BARE = {("moved", "from"), ("moved", "to"), ("removed", "from"), ("import", "to"), ("variable", "type")}
 _NAME = re.compile(r"[^\W\d][\w-]*")
 _TEMPLATE_TOKEN = re.compile(r"\$\$\{|%%\{|[$%]\{|\\.|.", re.DOTALL)
 

@@ -41,6 +41,11 @@ class Change(Struct, frozen=True, omit_defaults=True, gc=False):
     def destroys(self) -> bool:
         return "delete" in self.actions and self.parsed.mode == "managed"
 
+    @property
+    def loss(self) -> "Change":
+        """Only what makes two plans show the same destroy or replacement."""
+        return Change(self.address, self.actions, forced_by=self.forced_by)
+
 
 class Gap(Struct, frozen=True):
     """Why a plan does not show everything that an apply would do."""

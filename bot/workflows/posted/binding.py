@@ -22,6 +22,7 @@ POSTERS_WITH_STATUSES = ("atlantis", "digger", "terrateam")
 _Confirmation = Literal["confirms", "denies", "silent"]
 
 _SUMMARY = re.compile(r"(\d+) to add, (\d+) to change, (\d+) to destroy")
+_PLAN_STATUS = re.compile(r".+/plan(?:: |$)|terrateam plan|(?:Terraform Cloud|HCP Terraform)/")
 _ATLANTIS_PLAN = re.compile(r"[^/]+/plan(?:: |$)")
 
 FORGE_LAG = timedelta(seconds=20)
@@ -203,3 +204,10 @@ class CommitMatcher:
 
     def _stored_timeline(self) -> Timeline:
         return Timeline.of(self._pull.created_at, self._session.store.pushes.for_pull(self._pull.ref))
+
+
+def says_it_is_planning(statuses: Sequence[Status], now: datetime) -> bool:
+    """Whether a known poster has a plan of that commit under way. One that has hung for hours never will."""
+    latest = {status.name: status for status in sorted(statuses, key=_finished_last)}
+    planning = (one for name, one in latest.items() if _PLAN_STATUS.match(name) and not name.startswith("stopbox/"))
+    return any(status.state == "pending" and now - status.at < _LONGEST_PLAN for status in planning)

@@ -61,7 +61,9 @@ def record_evidence(
             found = matcher.bind(run, runs[:index], seen)
             posted.append(replace(evidence, commit=found.commit, binding=found.binding, not_counted=found.doubt))
         else:
-            posted.append(replace(evidence, plan=None, trusted=False, not_counted="its author has no write access"))
+            # Only those who can install an app or edit a workflow have a bot post, so its plan is worth a wait.
+            plan = evidence.plan if evidence.author.endswith("[bot]") else None
+            posted.append(replace(evidence, plan=plan, trusted=False, not_counted="its author has no write access"))
 
     posted = [_keyed(item) for item in _checked_for_edits(session, pull, runs, posted, known)]
     recorded = {item.key for item in stored}

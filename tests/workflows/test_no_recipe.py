@@ -1,0 +1,72 @@
+"""What the check waits for when no recipe covers a change."""
+
+import pytest
+
+from tests.support.guide import NO_CHANGES, post_plan
+from tests.support.team import KILLS_DB, bump, call
+
+DECLARED = {"atlantis.yaml": "version: 3\nprojects: [{dir: app}]\n"}
+BLOCKS = {
+    "moved": "moved {\n  from = module.old\n  to   = module.db\n}\n",
+    "removed": "removed {\n  from = aws_vpc.old\n  lifecycle {\n    destroy = false\n  }\n}\n",
+    "import": 'import {\n  to = module.db.aws_vpc.this\n  id = "vpc-1"\n}\n',
+}
+
+
+@pytest.mark.parametrize(
+    ("settings", "to", "state", "comments"),
+    [
+        (None, "1.1.0", "success", False),
+        (None, "2.0.0", "pending", True),
+        ("no_recipe: quiet", "2.0.0", "success", False),
+        ("no_recipe: require-plan", "1.0.1", "pending", True),
+        ('no_recipe: "off"', "2.0.0", "success", False),
+    ],
+)
+def test_a_declared_workspace_needs_a_plan_of_a_major_bump(stopbox, settings, to, state, comments):
+    pull = bump(stopbox, settings=settings, more=DECLARED, to=to)
+    assert (stopbox.check(pull), stopbox.comment(pull) is not None) == (state, comments)
+    post_plan(pull, "app", text=NO_CHANGES)
+    assert stopbox.check(pull) == "success"
+
+
+def test_a_workspace_that_has_never_shown_a_plan_is_not_waited_for_and_the_title_says_so(stopbox):
+    pull = bump(stopbox)
+    assert (stopbox.check(pull), pull.check().title) == ("success", "No plan was verified")
+    assert "`module.db` moves from `db 1.0.0` to `db 2.0.0`, with no recipe." in stopbox.comment(pull)
+
+
+@pytest.mark.parametrize(("kind", "state"), [("moved", "pending"), ("removed", "pending"), ("import", "success")])
+def test_added_blocks_need_a_plan_unless_they_only_import(stopbox, kind, state):
+    pull = bump(stopbox, more=DECLARED).repo.open_pull("blocks", {"app/state.tf": BLOCKS[kind]})
+    assert (stopbox.check(pull), stopbox.comment(pull) is not None) == (state, state == "pending")
+
+
+def test_a_small_bump_waits_while_a_poster_is_planning(stopbox):
+    pull = bump(stopbox, to="1.0.1")
+    pull.post_status("atlantis/plan", "pending")
+    assert (stopbox.check(pull), stopbox.comment(pull)) == ("pending", None)
+    stopbox.wait(minutes=40)
+    assert stopbox.check(pull) == "pending"
+    pull.post_status("atlantis/plan", "success")
+    stopbox.wait(minutes=3)
+    assert stopbox.check(pull) == "success"
+
+
+@pytest.mark.parametrize(("days", "state"), [(29, "pending"), (31, "success")])
+def test_a_small_bump_waits_a_quarter_of_an_hour_where_plans_are_posted(stopbox, days, state):
+    earlier = bump(stopbox, to="1.0.1")
+    post_plan(earlier, "app", text=NO_CHANGES)
+    assert stopbox.check(earlier) == "success"
+    stopbox.wait(days=days)
+    pull = earlier.repo.open_pull("next", {"app/main.tf": call("db", "1.0.2")})
+    assert (stopbox.check(pull), stopbox.comment(pull)) == (state, None)
+    stopbox.wait(minutes=16)
+    assert (stopbox.check(pull), pull.check().title) == ("success", "No plan was verified")
+
+
+@pytest.mark.parametrize(("settings", "state"), [(None, "failure"), ("no_recipe: quiet", "success")])
+def test_a_plan_that_is_cut_short_may_hide_a_loss(stopbox, settings, state):
+    pull = bump(stopbox, settings=settings, to="1.0.1")
+    post_plan(pull, "app", text=KILLS_DB.partition("  # ")[0] + "  # aws_vpc.main will be created\n")
+    assert stopbox.check(pull) == state
