@@ -61,6 +61,8 @@ class _Plans:
     def _replaces(self, later: Evidence, earlier: Evidence) -> bool:
         if later.plan and earlier.plan and _is_of_an_empty_state(later.plan, earlier.plan):
             return False
+        if _are_posted_together(later, earlier):
+            return False
         if self._says_its_state(later):
             return True
         # Neither says its state. Then only new code, or a person who deletes the comment, ends the doubt.
@@ -119,6 +121,12 @@ def _may_lose(evidence: Evidence) -> bool:
 def _is_whole(evidence: Evidence) -> bool:
     """One that failed, or is targeted or cut short, does not show that a loss is gone."""
     return evidence.plan is not None and evidence.plan.complete and not evidence.plan.unplanned
+
+
+def _are_posted_together(later: Evidence, earlier: Evidence) -> bool:
+    """One run that plans a directory twice plans two states. Only Digger adds each new run to its old comment."""
+    is_same_post = later.comment is not None and (later.comment, later.at) == (earlier.comment, earlier.at)
+    return is_same_post and not earlier.withdrawn and later.poster != "digger"
 
 
 def _is_of_an_empty_state(plan: Plan, earlier: Plan) -> bool:

@@ -102,6 +102,12 @@ def test_a_stop_under_an_unknown_name_survives_a_rebase(stopbox, way_out):
     assert stopbox.check(pull) == "success"
 
 
+def test_the_last_plan_in_a_comment_does_not_clear_an_earlier_one_in_it(stopbox):
+    pull = bump(stopbox)
+    paste(pull, f"{KILLS_DB}```\n\n```\n{plan(('~', DB))}", "workspace: app")
+    assert stopbox.check(pull) == "failure"
+
+
 def test_a_loss_from_a_bot_that_is_not_listed_holds_the_check_until_it_is(stopbox):
     pull = bump(stopbox, to="1.0.1")
     pull.comment(posters.dflook("app", KILLS_DB), by=ACTIONS)
