@@ -1,0 +1,48 @@
+"""Pull requests in which one thing can be made as large as one likes. None has been reviewed yet."""
+
+from tests.support.guide import code, create_repo, open_migration, post_plan
+from tests.support.team import call, caller, plan, wrapper
+
+
+def _declaring(number):
+    return "workspaces:\n" + "".join(f"  - {{dir: app, name: w{index}}}\n" for index in range(number))
+
+
+def declared_workspaces(stopbox, number):
+    return open_migration(create_repo(stopbox.sandbox, ("app",), _declaring(number)), ("app",))
+
+
+def root_modules(stopbox, number):
+    """Each is declared, and calls the one wrapper that migrates."""
+    roots = [f"envs/e{index}" for index in range(number)]
+    files = {path.replace("envs/e0", root): text for path, text in caller("envs/e0").items() for root in roots}
+    settings = "workspaces:\n" + "".join(f"  - {{dir: {root}}}\n" for root in roots)
+    return create_repo(stopbox.sandbox, (), settings, files | wrapper("before")).open_pull("migrate", wrapper("after"))
+
+
+def counted_call(stopbox, count):
+    def side(name):
+        main = code(name, ("app",))["app/main.tf"]
+        return {"app/main.tf": main.replace("{\n", f"{{\n  count = {count}\n", 1)}
+
+    return create_repo(stopbox.sandbox, ("app",), more=side("before")).open_pull("migrate", side("after"))
+
+
+def doubling_wrappers(stopbox, ways):
+    """Each wrapper calls the next twice. The root enters them at the levels that make this many ways in all."""
+    depth = ways.bit_length()
+    block = 'module "{}" {{\n  source = "{}"\n}}\n'.format
+    files = {
+        f"modules/w{level}/main.tf": block("a", f"../w{level - 1}") + block("b", f"../w{level - 1}")
+        for level in range(1, depth)
+    }
+    files["app/main.tf"] = "".join(block(f"w{at}", f"../modules/w{at}") for at in range(depth) if ways >> at & 1)
+    return open_migration(create_repo(stopbox.sandbox, ("modules/w0",), more=files), ("modules/w0",))
+
+
+def planned_workspaces(stopbox, number):
+    repo = create_repo(stopbox.sandbox, (), _declaring(number), {"app/main.tf": call("db", "1.0.0")})
+    pull = repo.open_pull("bump", {"app/main.tf": call("db", "2.0.0")})
+    for index in range(number):
+        post_plan(pull, "app", text=plan(("~", "module.db.aws_db_instance.this")), workspace=f"w{index}")
+    return pull
