@@ -51,6 +51,9 @@ class Repository(Protocol):
 
     def permission(self, account: Account) -> Permission: ...
 
+    def team_members(self, team: str) -> frozenset[int]:
+        """The account ids in a team or group, such as `acme/platform`. Raises `ForgeError` if it cannot be read."""
+
     def tree(self, commit: str) -> Tree:
         """Cached by commit, and its files by hash, across jobs. Its `prefetch` is one call."""
 

@@ -43,7 +43,7 @@ class Policy(_Section, frozen=True):
     posters: tuple[int | str, ...] = ()
     """Accounts, by id or login, whose plans count although they have no write access."""
     approvers: tuple[int | str, ...] = ()
-    """Accounts that may `waive` and `skip`. When empty, admins and maintainers may."""
+    """Accounts and teams that may `waive` and `skip`. When empty, admins and maintainers may."""
     self_approval: bool = True
     require_commit: bool = False
     """Do not count a plan that only its time of posting ties to the commit."""

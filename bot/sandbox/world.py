@@ -26,6 +26,7 @@ class World:
         self.clock = Clock()
         self.users: dict[str, User] = {}
         self.repos: dict[str, Repository] = {}
+        self.teams: dict[str, list[User]] = {}
         self.rules = MergeRules()
         self.listeners: list[Callable[[Change], None]] = []
         """Called inside the action, while the world is locked."""
@@ -55,6 +56,9 @@ class World:
             for login, permission in members.items():
                 repo.grant(login, permission)
             return repo
+
+    def create_team(self, path: str, *logins: str) -> None:
+        self.teams[path] = list(map(self.user, logins))
 
     def repo_by_id(self, repo_id: int) -> Repository | None:
         return next((repo for repo in self.repos.values() if repo.id == repo_id), None)

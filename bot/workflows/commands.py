@@ -11,7 +11,7 @@ from bot.policy.model import Policy
 from bot.records.overrides import Override, OverrideKind, coverable
 from bot.records.pull import PullState, Reply
 from bot.review.commands import NAMES, USAGE, Command, parse_command, take_workspaces
-from bot.workflows.posted.evidence import is_listed
+from bot.workflows.approvers import MAKE_TEAM_READABLE, approval_of
 from bot.workflows.session import Session
 from bot.workspaces.workspace import Workspace
 
@@ -86,12 +86,25 @@ class CommandRunner:
             # Anyone with write access can edit a maintainer's comment into a command.
             raise CommandRefusedError("An edited comment is not obeyed. Post the command in a new one.")
         if name in ("waive", "skip"):
-            if policy.approvers and not is_listed(author, policy.approvers):
-                raise CommandRefusedError(f"Only the configured `approvers` can {name}.")
-            if not policy.approvers and permission < Permission.MAINTAIN:
-                raise CommandRefusedError(f"Only an admin or a maintainer can {name}.")
+            self._require_approver(permission)
         if name in ("accept", "waive", "skip") and not policy.self_approval and author.id == self.scope.pull.author.id:
             raise CommandRefusedError(f"`self_approval` is off, so someone other than the author must {name}.")
+
+    def _require_approver(self, permission: Permission) -> None:
+        name, policy = self.command.name, self.scope.policy
+        if not policy.approvers:
+            if permission < Permission.MAINTAIN:
+                raise CommandRefusedError(f"Only an admin or a maintainer can {name}.")
+            return
+        approval = approval_of(self.session, policy, self.comment.author)
+        # A team that cannot be read must not leave a stop that nobody can waive.
+        if approval.granted or (approval.unreadable_teams and permission == Permission.ADMIN):
+            return
+        refusal = f"Only the configured `approvers` can {name}."
+        if approval.unreadable_teams:
+            refusal += f" Stopbox cannot read the members of {_listed(approval.unreadable_teams)}."
+            refusal += f" {MAKE_TEAM_READABLE} Until then, an admin can {name}."
+        raise CommandRefusedError(refusal)
 
     def _cover_findings(self) -> str:
         shown = self.scope.shown(self.comment)

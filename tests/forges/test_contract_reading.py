@@ -130,6 +130,14 @@ def test_knows_each_account_s_permission(on):
     assert on.remote.permission(Account(1, "maintain")) == Permission.NONE
 
 
+def test_lists_a_team_s_members_and_refuses_a_team_that_is_not_there(on):
+    world = on.sandbox.world
+    world.create_team("acme/platform", "author", "on-call")
+    assert on.remote.team_members("acme/platform") == {world.user("author").id, world.user("on-call").id}
+    with pytest.raises(NotFoundError):
+        on.remote.team_members("acme/plaform")
+
+
 def test_reads_any_file_byte_for_byte(on):
     files = {
         "crlf.tf": b"\xef\xbb\xbfa = 1\r\n",

@@ -12,6 +12,7 @@ PERMISSIONS = {
     "checks": "write",
     "contents": "write",
     "issues": "read",
+    "members": "read",
     "merge_queues": "read",
     "metadata": "read",
     "pull_requests": "write",

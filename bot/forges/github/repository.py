@@ -1,5 +1,6 @@
 """One GitHub repository, behind `bot.forges.protocol.Repository`."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -88,6 +89,12 @@ class GitHubRepository:
         if (found.permission, found.role_name) == ("write", "maintain"):
             return Permission.MAINTAIN
         return _PERMISSIONS.get(found.permission, Permission.NONE)
+
+    def team_members(self, team: str) -> frozenset[int]:
+        if not (named := re.fullmatch(r"(\w[\w-]*)/(\w[\w.-]*)", team)):
+            raise NotFoundError(f"{team!r} is not a GitHub team's name, which is like ORGANISATION/TEAM")
+        api = self._api.under(f"/orgs/{quote(named[1])}/teams/{quote(named[2])}")
+        return frozenset(user.id for user in api.each("/members", list[payloads.User]))
 
     def tree(self, commit: str) -> Tree:
         return self._remote.tree(commit)

@@ -47,9 +47,14 @@ class Member(Struct):
     access_level: int
     state: str = "active"
     membership_state: str = "active"
+    id: int = 0
+
+    @property
+    def is_active(self) -> bool:
+        return (self.state, self.membership_state) == ("active", "active")
 
     def permission(self) -> Permission:
-        if (self.state, self.membership_state) != ("active", "active"):
+        if not self.is_active:
             return Permission.NONE
         return next((permission for level, permission in _ROLES if self.access_level >= level), Permission.NONE)
 

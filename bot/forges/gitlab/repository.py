@@ -93,6 +93,11 @@ class GitLabRepository:
         except NotFoundError:
             return Permission.NONE
 
+    def team_members(self, team: str) -> frozenset[int]:
+        """Direct members only, or everyone in `acme` would be in `acme/platform`."""
+        members = self._api.list(f"/groups/{segment(team)}/members", payloads.Member)
+        return frozenset(member.id for member in members if member.is_active)
+
     def tree(self, commit: str) -> Tree:
         return self._remote.tree(commit)
 

@@ -38,6 +38,16 @@ def list_repos(call: Call, owner: str) -> Reply:
     return call.page([repo for repo in repos if repo.permission(call.login)], call.show.repo)
 
 
+@routes.on("GET", "/orgs/{owner}/teams/{team}/members")
+def list_team_members(call: Call, owner: str, team: str) -> Reply:
+    members = call.app.world.teams.get(f"{owner}/{team}".lower())
+    if members is None:
+        raise not_found()
+    if call.caller.is_app and (call.caller.installed_on != owner.lower() or "members" not in call.app.permissions):
+        raise HttpError(403, NOT_ACCESSIBLE)
+    return call.page(members, call.show.user)
+
+
 @routes.on("GET", "/app")
 def get_app(call: Call) -> Reply:
     _needs_jwt(call)

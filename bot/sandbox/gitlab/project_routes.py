@@ -74,6 +74,14 @@ def member(call: Call) -> Reply:
     return Reply(shapes.user(user) | {"access_level": _LEVELS[call.repo.permission(user.login)]})
 
 
+@routes.on("GET", "/groups/{group}/members")
+def group_members(call: Call) -> Reply:
+    members = call.gitlab.world.teams.get(call.params["group"].lower())
+    if members is None:
+        raise not_found("Group")
+    return call.page([shapes.user(user) | {"access_level": _LEVELS[Permission.WRITE]} for user in members])
+
+
 @routes.on("GET", "/projects/{project}/hooks")
 @routes.on("GET", "/groups/{group}/hooks")
 def hooks(call: Call) -> Reply:

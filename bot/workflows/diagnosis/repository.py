@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 from bot.basics.errors import InputError, StopboxError, UnavailableError
+from bot.forges.errors import ForgeError
 from bot.forges.model import Diagnosis
 from bot.policy.model import POLICY_FILE, Policy
 from bot.recipes.loading import from_tree
 from bot.report.wording import counted, names
 from bot.terraform.configuration import Configuration
+from bot.workflows.approvers import MAKE_TEAM_READABLE, teams_among
 from bot.workflows.diagnosis import ci_files, pull_request_tools
 from bot.workflows.diagnosis.gating import BLOCKS_THE_APPLY
 from bot.workflows.session import Session
@@ -26,6 +28,8 @@ def diagnose_repository(session: Session) -> Iterator[Diagnosis]:
     yield from attempt(POLICY_FILE, partial(_settings, session, tip))
     yield from attempt("Recipes", partial(_recipes, session, tip))
     policy = session.best_policy(tip)
+    for team in teams_among(policy.approvers):
+        yield from attempt("Approvers", partial(_team, session, team))
     merging = [_mode(policy), *attempt(f"A stop {_ON_THE_MERGE}", partial(_forge_rules, session, policy))]
     yield from merging
     yield from _applying(session, session.configuration(tip), _all_of(merging[0], *_on_the_merge(merging)))
@@ -59,6 +63,16 @@ def _recipes(session: Session, tip: str) -> Iterator[Diagnosis]:
     yield Diagnosis(
         "Recipes", True, f"The repository has {counted(own, 'valid recipe') if own else 'none'} of its own."
     )
+
+
+def _team(session: Session, team: str) -> Iterator[Diagnosis]:
+    try:
+        members = session.repository.team_members(team.removeprefix("@"))
+    except ForgeError as error:
+        yield Diagnosis("Approvers", False, f"Stopbox cannot read the members of `{team}`: {error}", MAKE_TEAM_READABLE)
+        return
+    mend = "" if members else "Add its members. On GitLab, only a group's direct members count."
+    yield Diagnosis("Approvers", bool(members), f"`{team}` has {counted(len(members), 'member')}.", mend)
 
 
 def _mode(policy: Policy) -> Diagnosis:

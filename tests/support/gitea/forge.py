@@ -8,7 +8,7 @@ from urllib.parse import quote, urlsplit
 from bot.basics.errors import UnavailableError
 from bot.basics.refs import Account, PullRef, Repo, RepoRef
 from bot.forges.cache import Cache
-from bot.forges.errors import ConflictError, ForgeError
+from bot.forges.errors import ConflictError, ForgeError, NotFoundError
 from bot.forges.model import Branch, Comment, Diagnosis, Diff, Permission, Pull, Status
 from bot.forges.remote import Remote
 from bot.records.evidence import Push
@@ -128,6 +128,13 @@ class GiteaRepository:
         found = self._api.find(f"{self._path}/collaborators/{account.login}/permission")
         known = found and found["user"]["id"] == account.id
         return _ROLES.get(found["permission"], Permission.NONE) if known else Permission.NONE
+
+    def team_members(self, team):
+        organisation, _, name = team.partition("/")
+        for found in self._api.list(f"/orgs/{quote(organisation)}/teams"):
+            if found["name"].lower() == name.lower():
+                return frozenset(user["id"] for user in self._api.list(f"/teams/{found['id']}/members"))
+        raise NotFoundError(f"Gitea has no team {team}")
 
     def tree(self, commit):
         return self._remote.tree(commit)

@@ -48,6 +48,14 @@ class World:
         self._webhooks.add_to(repo)
         return repo
 
+    def create_team(self, path, *logins):
+        """Gitea shows a team's members only to them and to the organisation's owners, so Stopbox becomes one."""
+        owner, name = path.split("/")
+        (owners,) = self.server.do("GET", f"/orgs/{owner}/teams")
+        made = self._make(f"/orgs/{owner}/teams", {"name": name}, permission="read", units=["repo.code"])
+        for team, login in [(owners, "stopbox"), *((made, login) for login in logins)]:
+            self.server.do("PUT", f"/teams/{team['id']}/members/{self.user(login).login}")
+
     def _make(self, path, fields, **more):
         return self.server.do("POST", path, fields | more)
 
@@ -76,7 +84,8 @@ class Webhooks:
 class Face:
     def __init__(self, sandbox):
         self._sandbox = sandbox
-        token = {"name": secrets.token_hex(4), "scopes": ["write:repository", "write:issue", "read:user"]}
+        scopes = ["write:repository", "write:issue", "read:user", "read:organization"]
+        token = {"name": secrets.token_hex(4), "scopes": scopes}
         bot = sandbox.world.user("stopbox").login
         self._token = sandbox.world.server.do("POST", f"/users/{bot}/tokens", token, by=bot)["sha1"]
 
@@ -118,10 +127,12 @@ class GiteaSandbox:
 
 @contextmanager
 def gitea_sandbox(server):
-    """Leaves `server` with no repository, for the next test."""
+    """Leaves `server` with no repository or organisation, for the next test."""
     with tempfile.TemporaryDirectory(prefix="stopbox-test-") as folder:
         try:
             yield GiteaSandbox(server, Path(folder))
         finally:
             for fields in server.do("GET", "/repos/search?limit=100")["data"]:
                 server.do("DELETE", f"/repos/{fields['full_name']}")
+            for fields in server.do("GET", "/orgs"):
+                server.do("DELETE", f"/orgs/{fields['username']}")
