@@ -65,6 +65,7 @@ services:
     image: *vault-image
     restart: unless-stopped
     user: root # To read secrets/, whoever owns it.
+    cap_add: [IPC_LOCK] # The image's `vault` does not start without it, even as a client.
     init: true
     entrypoint: [sh, /vault-keeper.sh]
     environment:

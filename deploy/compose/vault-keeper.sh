@@ -2,7 +2,8 @@
 # Sets Vault up for Stopbox, and then unseals it whenever it restarts. Every step is safe to repeat.
 set -eu
 
-status() { vault status -format=json 2>/dev/null || true; }
+# It exits 2 while Vault is sealed. Any error goes to the log.
+status() { vault status -format=json || true; }
 from_keys() { sed -n "s/^$1: //p" keys/init.txt; }
 has_field() { vault kv get -field="$1" secret/stopbox >/dev/null 2>&1; }
 

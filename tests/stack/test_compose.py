@@ -100,6 +100,19 @@ def test_only_stopbox_is_reachable_and_only_the_keeper_has_vaults_keys(services)
     assert holders == ["vault-keeper"]
 
 
+def test_every_service_that_runs_vault_may_lock_memory(services):
+    users = [each for each in services.values() if each.get("image", "").startswith("hashicorp/vault:")]
+    assert [each.get("cap_add") for each in users] == [["IPC_LOCK"]] * 2
+
+
+def test_the_keeper_says_why_it_cannot_run_vault(tmp_path):
+    (tmp_path / "vault").touch()
+    script = ROOT / "deploy/compose/vault-keeper.sh"
+    options = {"cwd": tmp_path, "env": {"PATH": f"{tmp_path}:{os.defpath}"}, "stderr": subprocess.PIPE}
+    with subprocess.Popen(["timeout", "1", "sh", script], **options) as process:
+        assert b"vault: Permission denied" in process.stderr.read()
+
+
 def test_the_services_start_from_nothing_and_again_after_a_restart(services, folder, postgres):
     address = postgres.new_database().partition("@")[2]
     with start_sandbox("github", auth="app") as sandbox, SealedVault(services["vault"]) as vault:
