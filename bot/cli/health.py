@@ -1,6 +1,7 @@
 """`stopbox health`: the recipe's checks after an apply, with the credentials of the team's CI."""
 
 from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,12 @@ _NOTHING_TO_CHECK = (
 @click.option("--autoscaling-group", metavar="NAME", multiple=True, help="Check this group too.")
 @click.option("--eks-cluster", metavar="NAME", multiple=True, help="Check this cluster and its node groups too.")
 @click.option("--region", help="The AWS region, where FILE does not say.")
+@click.option(
+    "--since",
+    type=click.DateTime(["%Y-%m-%dT%H:%M:%S%z"]),
+    metavar="TIME",
+    help="When the apply began, as in 2030-01-02T15:04:05Z. By default, an hour ago.",
+)
 @timeout_option("everything to be healthy")
 @click.option("--upload", is_flag=True, help="Send the result to the server.")
 @workspace_options
@@ -50,6 +57,7 @@ def command(
     autoscaling_group: tuple[str, ...],
     eks_cluster: tuple[str, ...],
     region: str | None,
+    since: datetime | None,
     timeout: float,
     upload: bool,
     **options: Any,
@@ -71,6 +79,7 @@ def command(
         say(_NOTHING_TO_CHECK)
         raise SystemExit(1)
 
+    subjects = [replace(subject, since=since) for subject in subjects]
     deadline = Deadline(timeout)
     readings = watch(Aws(region), subjects, deadline.attempts(), lambda line: say(f"  {line}", err=True))
     _print(readings, deadline.spent)

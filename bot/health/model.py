@@ -1,5 +1,6 @@
 """What is checked, and what a check finds."""
 
+from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
@@ -21,6 +22,8 @@ class Subject(Struct, frozen=True):
     region: str | None = None
     task_definition: str | None = None
     """What Terraform gave an ECS service to run: an ARN, `FAMILY:REVISION` or `FAMILY`."""
+    since: datetime | None = None
+    """When the apply began, if that is known."""
 
     def __str__(self) -> str:
         return f"{_NOUNS[self.kind]} {self.cluster}/{self.name}" if self.cluster else f"{_NOUNS[self.kind]} {self.name}"

@@ -125,3 +125,31 @@ def test_not_being_able_to_look_is_no_result(aws, ecs, status, error):
     ecs.add_client_error("describe_services", "SomeException", http_status_code=status)
     with pytest.raises(error, match="DescribeServices with SomeException"):
         look(aws)
+
+
+@pytest.mark.parametrize(
+    ("status", "minutes_ago", "applied_minutes_ago", "healthy"),
+    [
+        ("Successful", 1, None, True),
+        ("Failed", 1, None, False),
+        ("Cancelled", 1, None, False),
+        ("RollbackFailed", 1, None, False),
+        ("RollbackSuccessful", 1, None, False),
+        ("Failed", 90, None, True),
+        ("Failed", 90, 120, False),
+        ("Failed", 10, 5, True),
+    ],
+)
+def test_a_refresh_that_did_not_finish_counts_unless_it_ended_before_the_apply(
+    aws, status, minutes_ago, applied_minutes_ago, healthy
+):
+    now = datetime.now(UTC)
+    sizes = {"MinSize": 0, "MaxSize": 0, "DesiredCapacity": 0, "DefaultCooldown": 0, "Instances": []}
+    group = {"AutoScalingGroupName": "nodes", "AvailabilityZones": ["a"], "HealthCheckType": "EC2", "CreatedTime": NOW}
+    refresh = {"Status": status, "StartTime": now - timedelta(days=1), "EndTime": now - timedelta(minutes=minutes_ago)}
+    since = applied_minutes_ago and now - timedelta(minutes=applied_minutes_ago)
+    with Stubber(aws.client("autoscaling", None)) as stubber:
+        stubber.add_response("describe_auto_scaling_groups", {"AutoScalingGroups": [group | sizes]})
+        stubber.add_response("describe_instance_refreshes", {"InstanceRefreshes": [refresh]})
+        reading = look(aws, 3, Subject("autoscaling-groups", "nodes", since=since))
+    assert (reading.healthy, "instance refresh" in str(reading)) == (healthy, not healthy)
