@@ -30,6 +30,8 @@ class CiEnvironment(Struct, frozen=True, kw_only=True):
     target: Target = Target()
     checkout: str | None = None
     url: str | None = None
+    plan_file: str | None = None
+    """Where the system keeps the JSON of the plan that it is about to apply."""
 
 
 def find_ci_environment(env: Environment) -> CiEnvironment:
@@ -71,7 +73,9 @@ def _atlantis(env: Environment) -> CiEnvironment:
     return CiEnvironment(
         repository=f"{owner}/{name}" if owner and name else None,
         commit=env["HEAD_COMMIT"],
-        pull=_number(env, "PULL_NUM"),
+        # Its API and its drift remediation run with no pull request, and then give a number below 1.
+        pull=None if re.fullmatch(r"-[0-9]+", env.get("PULL_NUM", "")) else _number(env, "PULL_NUM"),
+        plan_file=env.get("SHOWFILE") or None,
         base_branch=env.get("BASE_BRANCH_NAME") or None,
         target=Target(
             directory=normalise_directory(env["REPO_REL_DIR"]),

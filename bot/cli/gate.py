@@ -10,6 +10,7 @@ from bot.ci.change_scope import find_change_scope
 from bot.ci.deadline import Deadline
 from bot.ci.gate import decide
 from bot.cli.ci_step import CiStep, run_options, say, timeout_option
+from bot.cli.upload import send_plan
 
 
 @click.command("gate")
@@ -20,9 +21,13 @@ def command(base_branch: str | None, timeout: float, **options: Any) -> None:
     """Wait for the check on this merge request's head, and exit 1 unless it passes.
 
     When no module call or moved block changed, it passes even if the server is down.
+    In an Atlantis run with no pull request, it does what `stopbox upload plan` does with that run's plan.
     """
     step = CiStep.from_options(options)
     head, pull = step.head(), step.pull_number()
+    if pull is None and step.here.plan_file:
+        send_plan(step, step.here.plan_file, timeout)
+        return
     if pull is None:
         raise InputError("this run is of no merge request: run the gate in merge request pipelines, or pass --pull")
     merge_base = None if base_branch else step.here.merge_base

@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from bot.basics.errors import InputError
 from bot.ci.environment import argument_gaps, is_full_apply
 from bot.cli.ci_step import CiStep, deliver, timeout_option, workspace_options
+from bot.offline.plan_files import load_argument
 from bot.posts.model import BARE, Post, PostedApply, PostedPlan
 from bot.posts.reading import read_file
 from bot.records.evidence import Upload
-from bot.terraform.plans.refusals import MAX_BYTES
 from bot.workspaces.workspace import Target
 
 # The words of Actions' `steps.ID.outcome` and of GitLab's CI_JOB_STATUS.
@@ -40,7 +40,10 @@ def upload_plan(file: str, timeout: float, dry_run: bool, **options: Any) -> Non
 
     FILE is the output of `terraform show -json PLANFILE`, or of `terraform plan`. No value leaves this machine.
     """
-    step = CiStep.from_options(options)
+    send_plan(CiStep.from_options(options), file, timeout, dry_run=dry_run)
+
+
+def send_plan(step: CiStep, file: str, timeout: float, *, dry_run: bool = False) -> None:
     post = _read(file)
     if not post.plans:
         raise InputError("this is the output of an apply; send it with `stopbox upload apply`", file=file)
@@ -101,8 +104,7 @@ def _read_applies(file: str | None, outcome: str | None) -> Post:
 
 
 def _read(file: str) -> Post:
-    with click.open_file(file, "rb") as stream:
-        return read_file(stream.read(MAX_BYTES + 1), "standard input" if file == "-" else file)
+    return read_file(load_argument(file).data, "standard input" if file == "-" else file)
 
 
 def _target(step: CiStep, file: str | None, post: Post, posted: PostedPlan | PostedApply) -> Target:

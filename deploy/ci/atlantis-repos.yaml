@@ -1,6 +1,11 @@
 # Merge into Atlantis's server-side repository file (--repo-config), where a pull request cannot change it.
-# Atlantis's image needs Python 3.11 on glibc (its Debian variant), and:
-#   pip install "stopbox @ git+https://git.example.com/platform/stopbox.git@v0.1.0"
+# Atlantis's image has no Python, and Stopbox needs glibc. So build on its Debian variant, with these lines:
+#   USER root
+#   RUN apt-get update && apt-get install -y --no-install-recommends python3-venv \
+#    && python3 -m venv /opt/stopbox \
+#    && /opt/stopbox/bin/pip install "stopbox @ git+https://git.example.com/platform/stopbox.git@v0.1.0" \
+#    && ln -s /opt/stopbox/bin/stopbox /usr/local/bin/stopbox
+#   USER atlantis
 # Set STOPBOX_URL in its environment, and mount each repository's upload token at /etc/stopbox/tokens/OWNER/NAME.
 repos:
   - id: /.*/
@@ -23,5 +28,6 @@ workflows:
     apply:
       steps:
         - *token
+        # A run with no pull request has no check, so there the gate goes by the plan in $SHOWFILE.
         - run: stopbox gate --timeout 60
         - apply

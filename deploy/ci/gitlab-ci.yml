@@ -1,7 +1,10 @@
 # Merge into .gitlab-ci.yml, turn on "Pipelines must succeed", and set `block_with: gate` in .stopbox.yml.
-# Set two CI/CD variables:
-#   STOPBOX_URL    the server, as in its STOPBOX_PUBLIC_URL
-#   STOPBOX_IMAGE  your own image with terraform, git and stopbox in it
+
+# Neither is secret. In the project's settings they would be protected by default, and so empty in merge request pipelines.
+variables:
+  STOPBOX_URL: https://stopbox.example.com # The server, as in its STOPBOX_PUBLIC_URL.
+  STOPBOX_IMAGE: registry.example.com/platform/terraform:1 # Your own image, with terraform, git and stopbox in it.
+
 workflow:
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"

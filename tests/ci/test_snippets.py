@@ -64,6 +64,11 @@ def test_gitlab_applies_only_after_a_line_that_can_fail():
     assert script.index("stopbox upload plan plan.json") < position(script, "terraform apply")
 
 
+def test_gitlab_sets_every_variable_that_a_protected_one_would_leave_empty():
+    used = set(re.findall(r"\$(STOPBOX_\w+)", (SNIPPETS / "gitlab-ci.yml").read_text()))
+    assert used == load("gitlab-ci.yml")["variables"].keys()
+
+
 def test_atlantis_applies_only_after_a_step_that_can_fail():
     steps = load("atlantis-repos.yaml")["workflows"]["stopbox"]["apply"]["steps"]
     assert steps.index({"run": "stopbox gate --timeout 60"}) < steps.index("apply")

@@ -89,3 +89,20 @@ def test_from_a_blocked_plan_to_the_clean_up(sandbox, tmp_path, monkeypatch):  #
 
         assert ci("upload", "apply", "--outcome", "success", *prod) == (0, "pass")
         wait_until(lambda: len(repo.pulls) == 2)
+
+
+def test_the_gate_of_an_atlantis_run_with_no_pull_request_goes_by_its_plan(sandbox, tmp_path, monkeypatch):  # noqa: F811
+    def gate(number, plan):
+        run = {"HEAD_COMMIT": merge, "REPO_REL_DIR": "envs/prod", "PULL_NUM": number, "SHOWFILE": str(plan)}
+        result = stopbox("gate", "--timeout", 30, env={"STOPBOX_URL": url, "STOPBOX_ID_TOKEN": token, **run})
+        return result.exit_code, result.stdout.partition(":")[0]
+
+    monkeypatch.chdir(tmp_path)
+    repo = sandbox.world.create_repo("acme/infra", files("before"))
+    with start_issuer() as issuer, running_server(sandbox, issuer, tmp_path) as url:
+        pull = repo.open_pull("migrate", files("after"))
+        wait_until(pull.check)
+        merge = pull.merge()
+        token = issuer.token(claims(sandbox, repo, merge))
+        wait_until(lambda: gate("-731904", BAD_PLAN) == (1, "stop"))
+        assert gate("0", GOOD_PLAN) == (0, "pass")
