@@ -8,9 +8,10 @@ from msgspec import Struct
 from bot.basics.errors import InputError
 from bot.basics.pairing import one_to_one
 from bot.changes.pairing import Pairing, module_and_version
+from bot.changes.refactors import Refactor as Refactor
+from bot.changes.refactors import Refactors
 from bot.recipes.book import RecipeBook
 from bot.recipes.recipe import Recipe
-from bot.terraform.address import Address
 from bot.terraform.configuration import Configuration
 from bot.terraform.hcl.meaning import meaning
 from bot.terraform.module import Module, ModuleCall, StateBlock
@@ -36,19 +37,6 @@ class Migration(Struct, frozen=True):
         if old is None or new is None or self.old.source.identity != self.new.source.identity:
             return True
         return old.major != new.major or (old.major == 0 and old.minor != new.minor)
-
-
-class Refactor(Struct, frozen=True):
-    """A resource or a call that goes while its twin appears. The addresses start at `directory`, and have no keys.
-
-    They are equal when only the keys change, as from `count` to `for_each`.
-    """
-
-    directory: str
-    source: Address
-    target: Address
-    has_block: bool
-    """Whether a block in the new code says what becomes of `source`."""
 
 
 class Detection(Struct, frozen=True):
@@ -84,8 +72,9 @@ def detect(before: Configuration, after: Configuration, book: RecipeBook) -> Det
     arrivals = set(moves.values())
     modules = [(before.module(each), after.module(moves.get(each, each))) for each in readable if each not in arrivals]
 
+    refactors = Refactors(before, after, modules, moves)
     migrations, without_recipe, reverts = [], [], []
-    for old, new in Pairing(before, after, book).pairs(modules):
+    for old, new in Pairing(before, after, book, refactors.calls).pairs(modules):
         if not _may_differ(old, new, moves):
             continue
         if recipe := book.for_change(old, new):
@@ -94,10 +83,18 @@ def detect(before: Configuration, after: Configuration, book: RecipeBook) -> Det
             reverts.append(Migration(recipe, old, new))
         else:
             without_recipe.append(Migration(book.no_recipe, old, new))
+    # A recipe has its own `moved` blocks, under whatever labels.
+    with_recipe = {one.old for one in (*migrations, *reverts)}
     return Detection(
         _in_order(migrations),
         _in_order(without_recipe),
         _in_order(reverts),
+        refactors=tuple(
+            refactor
+            for refactor, (old, _) in refactors.found.items()
+            if not (isinstance(old, ModuleCall) and old in with_recipe)
+        ),
+        deleted_resources=refactors.deleted_resources,
         added_blocks=tuple(block for old, new in modules for block in _only_in(new, old)),
         removed_blocks=tuple(block for old, new in modules for block in _only_in(old, new)),
     )

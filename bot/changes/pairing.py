@@ -1,5 +1,6 @@
 """Which call after a change is which call before it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from bot.basics.pairing import one_to_one
@@ -23,9 +24,12 @@ def module_and_version(call: ModuleCall) -> Hashable:
 
 
 class Pairing:
-    """Surest first: the same label, then a `moved` block's word, then a likeness between what went and what came."""
+    """Surest first: the same label, then a `moved` block's word, then twins, then what a recipe leads from and to."""
 
-    def __init__(self, before: Configuration, after: Configuration, book: RecipeBook) -> None:
+    def __init__(self, before: Configuration, after: Configuration, book: RecipeBook, twins: Iterable[_Pair]) -> None:
+        self._twins: dict[ModuleCall, list[ModuleCall]] = defaultdict(list)
+        for old, new in twins:
+            self._twins[old].append(new)
         self._before = before
         self._after = after
         self._book = book
@@ -42,6 +46,9 @@ class Pairing:
         for old, new in modules:
             self._compare(old, new)
         self._pair_across_directories()
+        for one in [each for each in self._twins if each not in self._paired_olds]:
+            for twin in self._twins[one]:
+                self._record(one, twin)
         return list(self._pairs)
 
     def _compare(self, old: Module, new: Module) -> None:
@@ -52,9 +59,14 @@ class Pairing:
             self._add(*pair)
         gone = [call for call in old.calls if not new.call(call.label)]
         added = [call for call in new.calls if not old.call(call.label)]
+        changing = {*gone, *added}
         for pair in self._by_moved_blocks(old, new):
-            if pair[0] in gone or pair[1] in added:
+            if pair[0] in changing or pair[1] in changing:
                 self._add(*pair)
+        for one in self._unpaired(gone, ())[0]:
+            for twin in self._unpaired((), self._twins.get(one, ()))[1]:
+                if one.source.identity == twin.source.identity and not self._has_recipe(one, twin):
+                    self._add(one, twin)
         for pair in _likeliest(*self._unpaired(gone, added), self._related):
             self._add(*pair)
         self._gone += gone
@@ -89,7 +101,7 @@ class Pairing:
             now = _follow(self._after, new, block.parsed_target)
             # A block that takes one resource to another module does not make the two calls one.
             whole = all(address and not address.type for address in (block.parsed_source, block.parsed_target))
-            if was and now and (whole or self._related(was, now)):
+            if was and now and (whole or was.source.identity == now.source.identity or self._related(was, now)):
                 yield was, now
 
     def _pair_across_directories(self) -> None:
@@ -113,10 +125,10 @@ class Pairing:
     def _related(self, old: ModuleCall, new: ModuleCall) -> bool:
         if old.local_directory or new.local_directory:
             if old.local_directory == new.local_directory:
-                return True
+                return False
             olds, news = _calls_behind(self._before, old), _calls_behind(self._after, new)
             return any(self._has_recipe(one, other) for one in olds for other in news)
-        return old.source.identity == new.source.identity or self._has_recipe(old, new)
+        return self._has_recipe(old, new)
 
     def _has_recipe(self, old: ModuleCall, new: ModuleCall) -> bool:
         key = ((old.source.text, old.version), (new.source.text, new.version))
@@ -127,8 +139,11 @@ class Pairing:
 
 def _by_label(old: Module, new: Module) -> Iterator[_Pair]:
     """Where `x.tf` and `x.tofu` share a label, a call goes with the one in its own file if there is one."""
-    for label in dict.fromkeys(call.label for call in new.calls):
-        olds, news = ([call for call in module.calls if call.label == label] for module in (old, new))
+    by_label: dict[str, tuple[list[ModuleCall], list[ModuleCall]]] = defaultdict(lambda: ([], []))
+    for side, module in ((1, new), (0, old)):
+        for call in module.calls:
+            by_label[call.label][side].append(call)
+    for olds, news in by_label.values():
         old_files, new_files = {call.file for call in olds}, {call.file for call in news}
         for one in olds:
             for other in news:

@@ -26,6 +26,7 @@ from bot.terraform.paths import (
     join,
     name_of,
 )
+from bot.terraform.resources import Resources, read_resources
 from bot.terraform.terragrunt import Unit
 from bot.terraform.tree import Tree
 
@@ -41,6 +42,7 @@ class Configuration:
         self.memo: dict[Hashable, Any] = {}
         """What higher layers have worked out from this code, and would otherwise work out for every plan."""
         self._modules: dict[str, Module] = {}
+        self._resources: dict[str, Resources] = {}
         self._units: dict[str, Unit] = {}
         self._callers = _Callers(self.files, self.module)
 
@@ -81,6 +83,11 @@ class Configuration:
             calls = (call, *module.calls) if call and (call.meta or not module.files) else module.calls
             self._modules[directory] = replace(module, calls=tuple(map(self._through_links, calls)))
         return self._modules[directory]
+
+    def resources(self, directory: str) -> Resources:
+        if directory not in self._resources:
+            self._resources[directory] = read_resources(self.files, directory)
+        return self._resources[directory]
 
     def unit(self, directory: str) -> Unit | None:
         """None also for a `terragrunt.hcl` that is only there for the units below it to include."""

@@ -7,7 +7,7 @@ from functools import cached_property
 from bot.basics.cache import BoundedCache
 from bot.basics.decoding import decode_leniently
 from bot.basics.errors import InputError
-from bot.terraform.hcl.json_syntax import configuration_as_hcl, variables_as_hcl
+from bot.terraform.hcl.json_syntax import configuration_as_hcl, resources_as_hcl, variables_as_hcl
 from bot.terraform.hcl.parsing import check, parse
 from bot.terraform.hcl.syntax import Block, Body, Document, Span
 from bot.terraform.paths import ancestors, directory_of, is_terraform_path, join, name_of
@@ -18,11 +18,13 @@ SETTINGS_FILES = (".stopbox.yml", "atlantis.yaml", "atlantis.yml", "digger.yml",
 _CACHED_SOURCE_BYTES = 4 * 1024 * 1024
 _LINK = re.compile(rb"[^\s={}\"#\0]{1,1024}")
 _MAX_LINKS = 8
+_GIT_CRYPT = b"\0GITCRYPT"
 _BLOCK_OF_INTEREST = re.compile(
     r"(?:^|\*/)[ \t]*+(?:module|moved|removed|import|variable|locals|terraform|provider)\b(?!\s*+[=.])", re.MULTILINE
 )
 _NO_DOCUMENT = Document(b"", Body(Span(0, 0)))
 _BYTES_PER_ENTRY = 32
+_AS_HCL = {"json": configuration_as_hcl, "variables": variables_as_hcl, "resources": resources_as_hcl}
 
 # Most files are the same before and after a change, and from one look at a pull request to the next.
 _documents: BoundedCache[Document] = BoundedCache(_CACHED_SOURCE_BYTES)
@@ -51,6 +53,9 @@ class Files:
     def text(self, path: str) -> str:
         """For searching a file that may be too damaged to parse."""
         return decode_leniently(self.read(path))
+
+    def is_encrypted(self, path: str) -> bool:
+        return self.read(path).startswith(_GIT_CRYPT)
 
     def links_to(self, path: str) -> list[str]:
         return self._links.get(path, [])
@@ -84,8 +89,17 @@ class Files:
 
     def document(self, path: str) -> Document:
         """A JSON file comes as the HCL that means the same."""
+        return self._document(
+            path, "variables" if path.endswith(".tfvars.json") else "json" if path.endswith(".json") else "hcl"
+        )
+
+    def resource_blocks(self, path: str) -> tuple[Block, ...]:
+        if "resource" not in self.text(path):
+            return ()
+        return self._document(path, "resources" if path.endswith(".json") else "hcl").body.blocks_of("resource")
+
+    def _document(self, path: str, syntax: str) -> Document:
         real = self.resolve(path)
-        syntax = "variables" if path.endswith(".tfvars.json") else "json" if path.endswith(".json") else "hcl"
         key = f"{syntax}:{self.tree.files[real]}"
         document = _documents.get(key)
         if document is None:
@@ -126,7 +140,7 @@ class Files:
 
 
 def _parse_json(data: bytes, file: str, syntax: str) -> Document:
-    text = variables_as_hcl(data, file) if syntax == "variables" else configuration_as_hcl(data, file)
+    text = _AS_HCL[syntax](data, file)
     try:
         return parse(text, file)
     except InputError as error:

@@ -1,5 +1,6 @@
 """What Stopbox reads in one directory of Terraform code."""
 
+from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct, field
@@ -38,6 +39,8 @@ class ModuleCall(Struct, frozen=True):
     """What Stopbox could not follow, as sentences. With any, `inputs` may lack some."""
     linked_directory: str | None = None
     """Where a local source really leads, if a symbolic link is on the way."""
+    computed: str = ""
+    """Where the source or the version cannot be worked out, a term that changes when what they are made of does."""
 
     def __hash__(self) -> int:
         return hash((self.directory, self.file, self.label))
@@ -127,7 +130,7 @@ class Requirement(Struct, frozen=True):
         return parse_constraint(self.version) if self.version else None
 
 
-class Module(Struct, frozen=True):
+class Module(Struct, frozen=True, dict=True):
     directory: str
     files: tuple[str, ...] = ()
     calls: tuple[ModuleCall, ...] = ()
@@ -148,7 +151,11 @@ class Module(Struct, frozen=True):
         return tuple(block for block in self.state_blocks if block.kind == "moved")
 
     def call(self, label: str) -> ModuleCall | None:
-        return next((call for call in self.calls if call.label == label), None)
+        return self._by_label.get(label)
+
+    @cached_property
+    def _by_label(self) -> dict[str, ModuleCall]:
+        return {call.label: call for call in reversed(self.calls)}
 
     @property
     def unit(self) -> ModuleCall | None:

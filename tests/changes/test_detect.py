@@ -102,7 +102,6 @@ NOTHING = {
     "an input changes": ({"a.tf": old("m", "x = 1")}, {"a.tf": old("m", "x = 2")}),
     "a comment looks like one": ({"a.tf": old()}, {"a.tf": f"/*\n{new()}*/\n{old()}"}),
     "the new module is added beside the old": ({"a.tf": old("a")}, {"a.tf": old("a") + new("b")}),
-    "a rename beside a new call": ({"a.tf": old("a", "x = 1")}, {"a.tf": new("c", "x = 1") + old("b", "x = 1")}),
     "one team removes, another adds": ({"a/a.tf": old(), "b/a.tf": ""}, {"a/a.tf": "", "b/a.tf": new()}),
     "unrelated modules come and go": ({"a.tf": module_block("a", "x/a/aws")}, {"a.tf": module_block("b", "x/b/aws")}),
     "a credential changes": (
@@ -138,6 +137,11 @@ def test_other_changes_are_no_migration(before, after):
 def test_a_source_change_that_no_recipe_fits_has_no_recipe(before, after):
     (found,) = changes({"a.tf": before}, {"a.tf": after}).without_recipe
     assert found.recipe == built_in().no_recipe
+
+
+def test_a_rename_beside_a_call_of_the_new_module_is_no_migration():
+    found = changes({"a.tf": old("a", "x = 1")}, {"a.tf": new("c", "x = 1") + old("b", "x = 1")})
+    assert (found.migrations, [str(each.target) for each in found.refactors]) == ((), ["module.b"])
 
 
 def test_blocks_that_change_file_or_layout_are_neither_added_nor_removed():

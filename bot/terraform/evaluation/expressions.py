@@ -4,6 +4,8 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from msgspec import Struct
+
 from bot.terraform.evaluation.functions import call_function, join_texts
 from bot.terraform.evaluation.values import (
     UNKNOWN,
@@ -43,6 +45,15 @@ _OF_NUMBERS: dict[str, Callable[[Any, Any], int | float | bool]] = {
 }
 
 
+class Definition(Struct, frozen=True):
+    """Where a value is written: it is what `steps` lead to in the expression."""
+
+    expression: Expression
+    scope: "Scope"
+    names: Mapping[str, Value]
+    steps: tuple[str, ...] = ()
+
+
 class Scope:
     """Where names get their values. This one knows none."""
 
@@ -52,6 +63,14 @@ class Scope:
 
     def call(self, name: str, arguments: list[Value]) -> Value:
         return call_function(name, arguments)
+
+    def definition(self, root: str, steps: tuple[str, ...]) -> Definition | None:
+        """What a reference stands for, so that a value which is not known can still be compared."""
+        return None
+
+    def definition_in(self, call: FunctionCall, steps: tuple[str, ...]) -> Definition | None:
+        """The same for a function that reads other code."""
+        return None
 
 
 class _TooMuchWorkError(Exception):

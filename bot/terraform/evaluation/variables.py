@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from bot.basics.errors import InputError
-from bot.terraform.evaluation.expressions import Scope, evaluate
+from bot.terraform.address import Key
+from bot.terraform.evaluation.expressions import Definition, Scope, evaluate
 from bot.terraform.evaluation.values import UNKNOWN, Value, agreed, as_bool, as_list, as_number, as_set, as_text
 from bot.terraform.files import Files
 from bot.terraform.hcl.syntax import Expression, FunctionCall, ObjectExpr, Traversal
@@ -13,11 +14,13 @@ from bot.terraform.paths import is_automatic_variable_file, name_of
 Given = Callable[[Variable], Sequence[Value]]
 """Every value that a variable may have been given."""
 
+_MAX_COUNT = 10_000
 _PRIMITIVES: dict[str, Callable[[Value], Value]] = {"string": as_text, "bool": as_bool, "number": as_number}
 
 
 class ModuleScope(Scope):
-    def __init__(self, module: Module, given: Given, workspace: Value = UNKNOWN) -> None:
+    def __init__(self, module: Module, given: Given, workspace: Value = UNKNOWN, files: Files | None = None) -> None:
+        self._files = files
         self._module = module
         self._given = given
         self.workspace = workspace
@@ -30,6 +33,10 @@ class ModuleScope(Scope):
             self._values[root, name] = self._work_out(root, name)
         return self._values[root, name]
 
+    def definition(self, root: str, steps: tuple[str, ...]) -> Definition | None:
+        found = self._module.locals.get(steps[0]) if root == "local" and steps else None
+        return Definition(found, self, {}, steps[1:]) if found else None
+
     def _work_out(self, root: str, name: str) -> Value:
         if root == "var" and name in self._module.variables:
             variable = self._module.variables[name]
@@ -37,6 +44,23 @@ class ModuleScope(Scope):
         if root == "local" and name in self._module.locals:
             return evaluate(self._module.locals[name], self)
         return self.workspace if root in ("terraform", "tofu") and name == "workspace" else UNKNOWN
+
+
+def repeats(count: Expression | None, for_each: Expression | None, scope: Scope) -> dict[Key, dict[str, Value]] | None:
+    """Each key of a resource or a call, with the `count` or `each` that goes with it. None if they are not known."""
+    if count:
+        number = as_number(evaluate(count, scope))
+        if number is UNKNOWN or as_text(number) is UNKNOWN or not 0 <= number <= _MAX_COUNT:
+            return None
+        return {index: {"count": {"index": index}} for index in range(int(number))}
+    if not for_each:
+        return {None: {}}
+    collection = evaluate(for_each, scope)
+    if isinstance(collection, frozenset):
+        collection = {key: key for key in collection}
+    if not isinstance(collection, dict):
+        return None
+    return {key: {"each": {"key": key, "value": collection[key]}} for key in sorted(collection)}
 
 
 def default_of(variable: Variable) -> Value:

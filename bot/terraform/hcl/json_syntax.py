@@ -43,6 +43,15 @@ def configuration_as_hcl(data: bytes, file: str) -> str:
     return "\n".join(lines) + "\n"
 
 
+def resources_as_hcl(data: bytes, file: str) -> str:
+    """Apart from the rest, since they are most of a generated file and are seldom needed."""
+    try:
+        contents = (content for kind, content in _members(_load(data, file)) if kind == "resource")
+        return "".join(f"{line}\n" for content in contents for line in _blocks("resource", "resource", 2, content))
+    except RecursionError:
+        raise nested_too_deeply(file) from None
+
+
 def variables_as_hcl(data: bytes, file: str) -> str:
     try:
         values = dict(_members(_load(data, file)))

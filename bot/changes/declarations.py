@@ -1,0 +1,131 @@
+"""The resources and calls of a module and of the local modules below it, each with its arguments as terms."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from bot.changes.identity import name_among
+from bot.terraform.address import Address, Key, ModuleStep
+from bot.terraform.configuration import Configuration
+from bot.terraform.evaluation.expressions import Definition, evaluate
+from bot.terraform.evaluation.terms import Terms
+from bot.terraform.evaluation.values import Value
+from bot.terraform.evaluation.variables import ModuleScope, automatic_files, default_of, given_by_files, repeats
+from bot.terraform.hcl.syntax import Body, Expression, ObjectExpr, walk
+from bot.terraform.module import ModuleCall, Variable
+from bot.terraform.resources import Resource
+
+Declared = Resource | ModuleCall
+
+_SAYS_NOTHING_OF_IT = ("count", "for_each", "depends_on", "lifecycle", "timeouts")
+
+
+class Place(ModuleScope):
+    """A module as one chain of calls reaches it, or on its own if there is no `caller`."""
+
+    def __init__(self, config: Configuration, directory: str, caller: "Instance | None" = None) -> None:
+        self.config = config
+        self.directory = directory
+        self.caller = caller
+        self.terms: Terms = caller.place.terms if caller else Terms()
+        self.modules: tuple[ModuleStep, ...] = caller.address.modules if caller else ()
+        given = self._passed if caller else given_by_files(config.files, automatic_files(config.files, directory))
+        super().__init__(config.module(directory), given, files=config.files)
+
+    def definition(self, root: str, steps: tuple[str, ...]) -> Definition | None:
+        if root == "var" and steps and self.caller and (passed := self.caller.expressions.get(steps[0])):
+            return Definition(passed, self.caller.place, self.caller.names, steps[1:])
+        # A reference stands for the resource's name, which stays when its label changes.
+        resource = self.config.resources(self.directory).by_address.get(".".join((root, *steps[:1])))
+        if resource and not (resource.count or resource.for_each):
+            named = Instance(self, resource)
+            if named.name_argument:
+                return Definition(named.expressions[named.name_argument], self, {})
+        return super().definition(root, steps)
+
+    def instances(self, declared: Declared) -> list["Instance"]:
+        """One stands for all where the keys are not known."""
+        found = repeats(declared.count, declared.for_each, self)
+        if found is None:
+            return [Instance(self, declared, is_many=True)]
+        return [Instance(self, declared, key, names) for key, names in found.items()] or [Instance(self, declared)]
+
+    def is_inside(self, directory: str) -> bool:
+        return directory == self.directory or bool(self.caller and self.caller.place.is_inside(directory))
+
+    def _passed(self, variable: Variable) -> Sequence[Value]:
+        assert self.caller
+        passed = self.caller.expressions.get(variable.name)
+        return [evaluate(passed, self.caller.place, self.caller.names) if passed else default_of(variable)]
+
+
+@dataclass(eq=False)
+class Instance:
+    place: Place
+    declared: Declared
+    key: Key = None
+    names: Mapping[str, Value] = field(default_factory=dict)
+    is_many: bool = False
+
+    @cached_property
+    def address(self) -> Address:
+        """With no keys."""
+        if isinstance(self.declared, Resource):
+            return Address(self.place.modules, self.declared.type, self.declared.name)
+        return Address((*self.place.modules, ModuleStep(self.declared.label)))
+
+    @property
+    def call(self) -> ModuleCall | None:
+        return self.declared if isinstance(self.declared, ModuleCall) else None
+
+    @cached_property
+    def expressions(self) -> dict[str, Expression]:
+        if isinstance(self.declared, Resource):
+            found = dict(_flattened(self.declared.body, ""))
+        else:
+            found = {name: attribute.value for name, attribute in self.declared.inputs.items()}
+        objects = (part for part in (walk(found["tags"]) if "tags" in found else ()) if isinstance(part, ObjectExpr))
+        name = next(filter(None, (each.get("Name") for each in objects)), None)
+        return found | {"tags.Name": name} if name else found
+
+    @cached_property
+    def arguments(self) -> dict[str, str]:
+        """Those that are null or empty are left out."""
+        terms = ((name, self.place.terms.of(value, self.place, self.names)) for name, value in self.expressions.items())
+        return {name: term for name, term in terms if term}
+
+    @cached_property
+    def name_argument(self) -> str | None:
+        return name_among(self.expressions, self.address.type)
+
+    @cached_property
+    def name(self) -> str | None:
+        return self.arguments.get(name_among(self.arguments, self.address.type) or "")
+
+    @cached_property
+    def inside(self) -> Place | None:
+        """The local module that it calls."""
+        directory = self.call.local_directory if self.call else None
+        if directory is None or self.place.is_inside(directory):
+            return None
+        return Place(self.place.config, directory, self)
+
+    def callers(self) -> Iterable["Instance"]:
+        caller = self.place.caller
+        return (caller, *caller.callers()) if caller else ()
+
+
+def declarations(config: Configuration, directory: str) -> dict[str, Declared]:
+    """By address. A Terragrunt unit has none of its own."""
+    calls = {f"module.{call.label}": call for call in config.module(directory).calls if not call.is_unit}
+    return {**config.resources(directory).by_address, **calls}
+
+
+def _flattened(body: Body, prefix: str) -> Iterator[tuple[str, Expression]]:
+    yield from ((prefix + each.name, each.value) for each in body.attributes if each.name not in _SAYS_NOTHING_OF_IT)
+    seen: Counter[str] = Counter()
+    for block in body.blocks:
+        if block.type not in _SAYS_NOTHING_OF_IT:
+            yield from _flattened(block.body, f"{prefix}{block.type}{seen[block.type] or ''}.")
+            seen[block.type] += 1

@@ -1,0 +1,269 @@
+"""Finds the addresses that go while their twins appear."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from bot.changes.declarations import Declared, Instance, Place, declarations
+from bot.changes.twins import Twins, other_kind, same_kind
+from bot.terraform.address import Address, ModuleStep
+from bot.terraform.configuration import Configuration
+from bot.terraform.hcl.meaning import same_meaning
+from bot.terraform.hcl.syntax import ForExpr, unwrap
+from bot.terraform.module import Module, ModuleCall, StateBlock
+from bot.terraform.resources import Resource
+from bot.workspaces.instances import directories_reaching
+
+# Wrappers that each call the next one twice have no end of instances.
+_MOST_MODULES = 2_000
+
+
+class Refactor(Struct, frozen=True):
+    """A resource or a call that goes while its twin appears. The addresses start at `directory`, and have no keys.
+
+    They are equal when only the keys change, as from `count` to `for_each`. One is a resource and the other a call
+    when the resource moves into or out of a module that cannot be read.
+    """
+
+    directory: str
+    source: Address
+    target: Address
+    has_block: bool
+    """Whether a block in the new code says what becomes of `source`, or Terraform moves it unasked."""
+
+
+class Refactors:
+    """`modules` holds each changed directory before and after, under its old and its new path."""
+
+    def __init__(
+        self,
+        before: Configuration,
+        after: Configuration,
+        modules: Sequence[tuple[Module, Module]],
+        moves: Mapping[str, str],
+    ) -> None:
+        self._before = before
+        self._after = after
+        self._moves = moves
+        self._blocks = _Blocks(before, modules)
+        self.found: dict[Refactor, tuple[Declared, Declared]] = {}
+        self.calls: dict[tuple[ModuleCall, ModuleCall], None] = {}
+        """Each call with its twin, or with the call of its successor."""
+        self._twinned: set[tuple[str, str]] = set()
+        self._gone: list[Instance] = []
+        self._added: list[Instance] = []
+        self._search([(old.directory, new.directory) for old, new in modules])
+
+    @property
+    def deleted_resources(self) -> frozenset[tuple[str, str]]:
+        """One that is taken to another root module has a twin, though no `moved` block could take it there."""
+        gone = [
+            old
+            for old in self._gone
+            if not old.call
+            and _block_of(old) not in self._twinned
+            and not self._blocks.moves(old.place.directory, old.address)
+            and self._after.resources(self._moves.get(old.place.directory, old.place.directory)).whole
+        ]
+        elsewhere = {_block_of(old) for old, _ in same_kind(gone, self._added, {})}
+        return frozenset(map(_block_of, gone)) - elsewhere
+
+    def _search(self, directories: Sequence[tuple[str, str]]) -> None:
+        swaps = set()
+        for was, now in directories:
+            old, new = Place(self._before, was), Place(self._after, now)
+            gone, added, kept = _compared(old, new)
+            self._gone += (instance for each in gone for instance in old.instances(each))
+            self._added += (instance for each in added for instance in new.instances(each))
+            for one, other in kept:
+                self._note_other_keys(old, one, new, other)
+                if _inner_directory(one) != _inner_directory(other):
+                    swaps.add(now)
+        losing = {self._moves.get(old.place.directory, old.place.directory) for old in self._gone} | swaps
+        gaining = {new.place.directory for new in self._added} | swaps
+        if not losing or not gaining:
+            return
+        # Where one directory loses something and another gains something, only their common callers see both.
+        several = len(losing | gaining) > 1
+        above = [self._reaching(each) if several else each for each in (losing, gaining)]
+        origins = {new: old for old, new in self._moves.items()}
+        for top in sorted(above[0] & above[1]):
+            places = Place(self._before, origins.get(top, top)), Place(self._after, top)
+            self._match(*_differences(*places, above[0] | above[1]))
+
+    def _reaching(self, directories: Iterable[str]) -> set[str]:
+        return {each for directory in directories for each in directories_reaching(self._after, directory)}
+
+    def _match(self, gone: list[Instance], added: list[Instance]) -> None:
+        """Calls come first, since all that is in one goes with it."""
+        taken: set[Instance] = set()
+
+        def free(instances: Sequence[Instance]) -> list[Instance]:
+            return [one for one in instances if taken.isdisjoint((one, *one.callers()))]
+
+        def take(pairs: Iterable[Twins]) -> None:
+            for old, new in sorted(pairs, key=lambda pair: len(pair[0].address.modules)):
+                if taken.isdisjoint((*old.callers(), *new.callers())):
+                    taken.update((old, new))
+                    self._note(old, new)
+
+        take(same_kind([one for one in gone if one.call], [one for one in added if one.call], self._moves))
+        olds, news = ([one for one in free(side) if not one.call] for side in (gone, added))
+        take(same_kind(olds, news, self._moves))
+        take(other_kind(*([one for one in free(side) if not one.inside] for side in (gone, added))))
+        self._twinned.update(_block_of(old) for old in gone if not taken.isdisjoint((old, *old.callers())))
+
+    def _note(self, old: Instance, new: Instance) -> None:
+        if old.call and new.call:
+            self.calls[old.call, new.call] = None
+            if old.call.source.identity != new.call.source.identity and not old.call.local_directory:
+                return  # A successor is a bump: it may have none of the old module's addresses.
+        # The addresses start at the innermost module that holds both.
+        olds, news = ([one.place, *(each.place for each in one.callers())][::-1] for one in (old, new))
+        shared = [
+            (one, other)
+            for one, other in zip(olds, news, strict=False)
+            if one.modules == other.modules and self._moves.get(one.directory, one.directory) == other.directory
+        ]
+        was, now = shared[-1]
+        source, target = (replace(one.address, modules=one.address.modules[len(now.modules) :]) for one in (old, new))
+        if source != target:
+            has_block = self._blocks.name(was.directory, source)
+            self.found[Refactor(now.directory, source, target, has_block)] = old.declared, new.declared
+
+    def _note_other_keys(self, old: Place, one: Declared, new: Place, other: Declared) -> None:
+        if _has_other_keys(old, one, new, other):
+            address = Instance(new, other).address
+            # Terraform moves a resource to and from `[0]` by itself, but not a module.
+            is_implied = isinstance(one, Resource) and not one.for_each and not other.for_each
+            has_block = is_implied or self._blocks.name(old.directory, address)
+            self.found[Refactor(new.directory, address, address, has_block)] = one, other
+
+
+class _Blocks:
+    """The addresses that `moved` and `removed` blocks start from, as each module on the way sees them."""
+
+    def __init__(self, before: Configuration, modules: Sequence[tuple[Module, Module]]) -> None:
+        self._before = before
+        self._sources: set[tuple[str, Address]] = set()
+        self._moved: set[tuple[str, Address]] = set()
+        self._calls: set[tuple[str, Address]] = set()
+        for old, new in modules:
+            earlier = {(block.source, block.target) for block in old.state_blocks}
+            for block in new.state_blocks:
+                self._add(old.directory, block, is_new=(block.source, block.target) not in earlier)
+
+    def name(self, directory: str, address: Address) -> bool:
+        """Whether a block is about the address, about a call that holds it, or about something in it."""
+        holders = (Address(address.modules[: end + 1]) for end in range(len(address.modules)))
+        return (directory, address) in self._calls or any(
+            (directory, one) in self._sources for one in (address, *holders)
+        )
+
+    def moves(self, directory: str, address: Address) -> bool:
+        return (directory, address) in self._moved
+
+    def _add(self, directory: str | None, block: StateBlock, *, is_new: bool) -> None:
+        source = block.parsed_source
+        # An older block that moved one key to another says nothing of this change.
+        if source is None or (not is_new and block.parsed_target and _keyless(block.parsed_target) == _keyless(source)):
+            return
+        address = _keyless(source)
+        while directory:
+            self._sources.add((directory, address))
+            if block.kind == "moved":
+                self._moved.add((directory, address))
+            if is_new:
+                self._calls.update(
+                    (directory, Address(address.modules[:end])) for end in range(len(address.modules) + 1)
+                )
+            call = self._before.module(directory).call(address.labels[0]) if address.modules else None
+            directory, address = call.local_directory if call else None, replace(address, modules=address.modules[1:])
+
+
+def _keyless(address: Address) -> Address:
+    return replace(address, modules=tuple(map(ModuleStep, address.labels)), key=None)
+
+
+def _block_of(instance: Instance) -> tuple[str, str]:
+    return instance.place.directory, f"{instance.address.type}.{instance.address.name}"
+
+
+def _inner_directory(declared: Declared) -> str | None:
+    return declared.local_directory if isinstance(declared, ModuleCall) else None
+
+
+def _compared(old: Place, new: Place) -> tuple[list[Declared], list[Declared], list[tuple[Declared, Declared]]]:
+    """What goes, what appears, and what keeps its address."""
+    olds, news = declarations(old.config, old.directory), declarations(new.config, new.directory)
+    return (
+        [each for address, each in olds.items() if address not in news],
+        [each for address, each in news.items() if address not in olds],
+        [(each, news[address]) for address, each in olds.items() if address in news],
+    )
+
+
+def _differences(old: Place, new: Place, changed: set[str]) -> tuple[list[Instance], list[Instance]]:
+    """All that goes and all that appears, here and in the local modules below."""
+    gone: list[Instance] = []
+    added: list[Instance] = []
+    waiting = deque([(old, new)])
+    for _ in range(_MOST_MODULES):
+        if not waiting:
+            break
+        old, new = waiting.popleft()
+        olds, news, kept = _compared(old, new)
+        for one, other in kept:
+            was, now = _inner_directory(one), _inner_directory(other)
+            if bool(was) != bool(now):
+                olds.append(one)
+                news.append(other)
+            elif now and (was != now or now in changed):
+                for before, after in zip(old.instances(one), new.instances(other), strict=False):
+                    waiting += [(before.inside, after.inside)] if before.inside and after.inside else []
+        gone += (instance for each in olds for instance in old.instances(each))
+        added += (instance for each in news for instance in new.instances(each))
+    return (list(_with_contents(gone)), list(_with_contents(added))) if gone and added else ([], [])
+
+
+def _with_contents(instances: Iterable[Instance]) -> Iterator[Instance]:
+    waiting = deque(instances)
+    opened = 0
+    while waiting:
+        yield (instance := waiting.popleft())
+        if opened < _MOST_MODULES and (place := instance.inside):
+            opened += 1
+            waiting += (
+                one for each in declarations(place.config, place.directory).values() for one in place.instances(each)
+            )
+
+
+def _has_other_keys(old: Place, one: Declared, new: Place, other: Declared) -> bool:
+    """To add or remove an element is ordinary work, and so is to swap one for an unrelated one."""
+    if (bool(one.count), bool(one.for_each)) != (bool(other.count), bool(other.for_each)):
+        return True
+    if not one.for_each or not other.for_each:
+        return False
+    olds, news = old.instances(one), new.instances(other)
+    if olds[0].is_many or news[0].is_many:
+        return _is_keyed_otherwise(unwrap(one.for_each), unwrap(other.for_each))
+    kept = {None, *({each.key for each in olds} & {each.key for each in news})}
+    gone, added = ([each for each in side if each.key not in kept] for side in (olds, news))
+    return any(_is_one_element(*twins) for twins in same_kind(gone, added, {}))
+
+
+def _is_one_element(old: Instance, new: Instance) -> bool:
+    """Elements of one block have most arguments in common, so likeness says nothing here."""
+    return old.name == new.name if old.name else old.arguments == new.arguments
+
+
+def _is_keyed_otherwise(old: object, new: object) -> bool:
+    return (
+        isinstance(old, ForExpr)
+        and isinstance(new, ForExpr)
+        and old.names == new.names
+        and same_meaning(old.collection, new.collection)
+        and not same_meaning(old.key, new.key)
+    )
