@@ -1,5 +1,7 @@
 """Errors whose message is written for a person and is safe to show."""
 
+from bot.basics.masking import mask_credentials
+
 
 class StopboxError(Exception):
     """Says what happened and what to do. The message never holds a secret."""
@@ -9,11 +11,11 @@ class InputError(StopboxError):
     """A file, setting or argument that cannot be used."""
 
     def __init__(self, reason: str, *, file: str | None = None, line: int | None = None) -> None:
-        self.reason = reason
+        self.reason = mask_credentials(reason)
         self.file = file
         self.line = line
         place = ":".join(str(part) for part in (file, line) if part is not None)
-        super().__init__(f"{place}: {reason}" if place else reason)
+        super().__init__(f"{place}: {self.reason}" if place else self.reason)
 
 
 class UnavailableError(StopboxError):

@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 from types import MappingProxyType
 
 from bot.basics.errors import StopboxError
+from bot.basics.masking import mask_credentials
 
 _OURS = ("bot", "handlers")
 _REPEAT_SECONDS = 10
@@ -55,7 +56,7 @@ class JsonFormatter(logging.Formatter):
             line.update((name, value) for name, value in vars(record).items() if name not in _STANDARD_ATTRIBUTES)
         if record.exc_info and record.exc_info[1]:
             line["error"] = _describe(record.exc_info[1])
-        return json.dumps(line, default=str)
+        return mask_credentials(json.dumps(line, default=str))
 
 
 class _QuietLibraries(logging.Filter):

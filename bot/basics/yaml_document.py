@@ -13,6 +13,7 @@ import msgspec
 from msgspec import inspect
 
 from bot.basics.errors import InputError
+from bot.basics.masking import quotable
 from bot.basics.suggestions import suggestion
 from bot.basics.yaml_nodes import Items, Node, Pairs, Scalar, read_nodes
 
@@ -101,7 +102,7 @@ class YamlDocument:
         for key, child in node.values.items():
             field = fields.get(key)
             if field is None and struct.forbid_unknown_fields:
-                reason = f"`{key[:60]}` is not a known key. {suggestion(key, fields)}"
+                reason = f"`{quotable(key)}` is not a known key. {suggestion(key, fields)}"
                 raise InputError(reason, file=self.file, line=node.key_lines[key])
             # A key whose entries are all commented out is as good as absent.
             if field is not None and (child != Scalar(child.line, "") or field.required):
@@ -122,7 +123,7 @@ class YamlDocument:
 
     def _choice(self, node: Scalar, choices: dict[str, Any]) -> Any:
         if node.text not in choices:
-            reason = f"`{node.text[:60]}` is not allowed here. {suggestion(node.text, choices)}"
+            reason = f"`{quotable(node.text)}` is not allowed here. {suggestion(node.text, choices)}"
             raise InputError(reason, file=self.file, line=node.line)
         return choices[node.text]
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from bot.basics.decoding import decode
 from bot.basics.errors import InputError
+from bot.basics.masking import quotable
 
 MAX_BYTES = 8_000_000
 MAX_DEPTH = 64
@@ -134,7 +135,9 @@ class _Reader:
             if key.text == "<<" and not key.quoted:
                 inherited += value.items if isinstance(value, Items) else [value]
             elif key.text in pairs.values:
-                raise self._error(f"`{key.text[:60]}` is already set on line {pairs.key_lines[key.text]}", key.line)
+                raise self._error(
+                    f"`{quotable(key.text)}` is already set on line {pairs.key_lines[key.text]}", key.line
+                )
             else:
                 pairs.values[key.text] = value
                 pairs.key_lines[key.text] = key.line

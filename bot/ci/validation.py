@@ -12,6 +12,7 @@ from bot.basics.errors import InputError
 from bot.records.evidence import Upload
 from bot.terraform.address import parse_address
 from bot.terraform.plans.model import Plan
+from bot.terraform.sources import without_credentials
 from bot.workspaces.workspace import Target
 
 MAX_UPLOAD_BYTES = 16 * 1024 * 1024
@@ -34,7 +35,11 @@ def read_upload(body: bytes) -> Upload:
         raise InputError("the body is not JSON") from None
     _check_fields(sent, upload, "$")
     check_upload(upload)
-    return upload
+    if upload.plan is None:
+        return upload
+    # An older client, or somebody's own, may leave more in a source than identifies the module.
+    sources = {labels: without_credentials(source) for labels, source in upload.plan.sources.items()}
+    return msgspec.structs.replace(upload, plan=msgspec.structs.replace(upload.plan, sources=sources))
 
 
 def check_upload(upload: Upload) -> None:

@@ -10,10 +10,10 @@ import click
 import msgspec
 
 from bot.basics.decoding import decode_reversibly
-from bot.editing.rewrite import CallRewrite, secret_names
+from bot.editing.rewrite import CallRewrite
+from bot.editing.shown_call import masked
 from bot.offline.migration import FolderMigration, migrate_folder
 from bot.offline.plan_files import load_argument, plans_in
-from bot.terraform.hcl.redaction import redact
 
 
 @click.command("migrate")
@@ -73,10 +73,10 @@ def _entry(migration: FolderMigration, written: bool) -> dict[str, Any]:
 
 
 def _diff(migration: FolderMigration) -> Iterator[str]:
-    secrets = {name for call in migration.rewrite.calls for name in secret_names(call.recipe)}
+    recipes = {call.recipe.id: call.recipe for call in migration.rewrite.calls}.values()
 
     def lines(data: bytes) -> list[str]:
-        return redact(decode_reversibly(data)[0], secrets).replace("\r\n", "\n").splitlines()
+        return masked(decode_reversibly(data)[0], recipes).replace("\r\n", "\n").splitlines()
 
     tree = migration.before.tree
     for path, content in migration.rewrite.files.items():

@@ -30,12 +30,11 @@ from bot.editing.moved_blocks import (
     state_mv,
 )
 from bot.editing.references import OutputRewriter, referenced_outputs, uses_whole_call
+from bot.editing.shown_call import shown_call
 from bot.recipes.book import RecipeBook, new_pattern, short_name
 from bot.recipes.recipe import NO_RECIPE, Recipe
-from bot.recipes.syntax import steps_of
 from bot.terraform.address import Key
 from bot.terraform.configuration import Configuration
-from bot.terraform.hcl.redaction import redact
 from bot.terraform.plans.model import Plan
 from bot.translation.differences import restore
 from bot.translation.expected_call import ExpectedCall, expect, translate_with_callers_keys
@@ -65,7 +64,7 @@ class CallRewrite(Struct, frozen=True):
     problems: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     masked_call: str = ""
-    """Empty when the call cannot be edited."""
+    """Only what changes. Empty when the call cannot be edited."""
     moved_file: str = ""
     moved_blocks: str = ""
     """All that the call needs, whether they are there already or not."""
@@ -134,12 +133,6 @@ def fix(
     return Rewrite(pending.files(), tuple(calls))
 
 
-def secret_names(recipe: Recipe) -> set[str]:
-    """The keys, of either module, whose values the recipe calls credentials."""
-    renamed = [old for edit in recipe.inputs for old, new in edit.rename.items() if new in recipe.secrets]
-    return {steps_of(path)[-1] for path in (*recipe.secrets, *renamed)}
-
-
 class _CallRewriter:
     def __init__(self, config: Configuration, to_migrate: CallToMigrate, pending: PendingFiles) -> None:
         self._config = config
@@ -170,20 +163,20 @@ class _CallRewriter:
             return self._result()
         changes = state_changes(expected_call)
         keys = self._keys(changes, planned_keys)
-        old_label = self._to_migrate.earlier.call.label if self._to_migrate.earlier else self._call.label
+        old = self._to_migrate.earlier.call if self._to_migrate.earlier else self._call
         file = file_for_blocks(self._config, self._call)
-        blocks = list(state_blocks(self._config, self._call, changes, keys, old_label))
+        blocks = list(state_blocks(self._config, self._call, changes, keys, old.label))
         for block in blocks:
             if not block.is_present:
                 self._pending.append(file, block.text, like=self._call.file)
                 self._adds_blocks = True
         self._rewrite_outputs(expected_call)
-        moves = addressed_moves(self._call, changes, keys, old_label)
+        moves = addressed_moves(self._call, changes, keys, old.label)
         self._review(new, expected_call, changes)
         self._warnings += wrong_blocks(self._config, self._call, self._to_migrate.recipe, dict(moves))
         dropped = [item for link in expected_call.links for item in link.dropped.items()]
         return self._result(
-            masked_call=redact(text, secret_names(self._to_migrate.recipe)),
+            masked_call=shown_call(text, [old, self._call], self._to_migrate.recipe),
             moved_file=file if blocks else "",
             moved_blocks="\n\n".join(block.text for block in blocks),
             state_mv=state_mv(self._config, self._call, moves),

@@ -121,7 +121,7 @@ def _summary(facts: Facts) -> Iterator[str]:
 
 
 def _described(migration: Migration) -> str:
-    old, new = (" ".join(filter(None, (call.source.name, call.pinned))) for call in (migration.old, migration.new))
+    old, new = (" ".join(filter(None, (call.source.safe_name, call.pinned))) for call in (migration.old, migration.new))
     call = migration.new
     return f"{call.file}: {f'module.{call.label}' if call.label else 'the unit'} goes from {old} to {new}"
 

@@ -152,7 +152,7 @@ def _changes_with_no_recipe(review: Review, outcomes: Sequence[Outcome]) -> list
         return []
     labels: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
     for bump in review.detection.without_recipe:
-        ends = tuple(" ".join(filter(None, (call.source.name, call.pinned))) for call in (bump.old, bump.new))
+        ends = tuple(" ".join(filter(None, (call.source.safe_name, call.pinned))) for call in (bump.old, bump.new))
         labels[ends][f"module.{bump.new.label}" if bump.new.label else bump.new.file] = None
     lines = [
         f"{names(list(own))} {'moves' if len(own) == 1 else 'move'} from `{old}` to `{new}`, with no recipe."

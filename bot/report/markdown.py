@@ -1,7 +1,12 @@
-"""Text from a repository stays text: no Markdown, HTML, mention, link or quick action gets out of it."""
+"""Text from a repository stays text: no Markdown, HTML, mention, link or quick action gets out of it.
+
+Every word that Stopbox writes passes through here, so this is also where a credential in an address or a name goes.
+"""
 
 import html
 import re
+
+from bot.basics.masking import mask_credentials
 
 _BREAK = "\u200b"  # A zero-width space: it ends a mention, a reference or a link without showing.
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
@@ -36,7 +41,7 @@ def cell(markdown: str) -> str:
 
 def fenced(value: str, language: str = "") -> str:
     # Older GitLab servers run a quick action even inside a long fence, so no line may start with a slash.
-    body = _INVISIBLE.sub("", value.replace("\r\n", "\n")).strip("\n")
+    body = mask_credentials(_INVISIBLE.sub("", value.replace("\r\n", "\n"))).strip("\n")
     lines = [f" {line}" if line.startswith("/") else line for line in body.split("\n")]
     fence = "`" * max(3, _longest_backticks(body) + 1)
     return "\n".join([fence + language, *(line.rstrip() for line in lines), fence])
@@ -65,7 +70,7 @@ def _escaped(line: str) -> str:
 
 
 def _one_line(value: str) -> str:
-    return re.sub(r"\s+", " ", _INVISIBLE.sub(" ", value))
+    return mask_credentials(re.sub(r"\s+", " ", _INVISIBLE.sub(" ", value)))
 
 
 def _longest_backticks(value: str) -> int:

@@ -1,10 +1,14 @@
 """Module sources: which module a `source` names, at which version, however it is spelt."""
 
+import hashlib
 import re
+from itertools import pairwise
 from typing import Literal
 from urllib.parse import unquote
 
 from msgspec import Struct
+
+from bot.basics.masking import is_plain_name
 
 SourceKind = Literal["local", "registry", "git", "archive", "other", "unknown"]
 
@@ -23,6 +27,10 @@ _SELECTORS = ("ref", "version", "versionId", "v", "tag", "digest", "rev", "gener
 """The parameters that choose which code is fetched. Any other may be a credential."""
 _SAFE_PARAMETERS = (*_SELECTORS, "archive", "depth")
 _LONGEST_SOURCE = 8192
+_URL_PATH = re.compile(r"((?:[^/]*://|[^/]*::|[^/]*\.[^/.]*(?=/))[^/]*+)((?:/[^/]++)*+)(.*)", re.DOTALL)
+_MASKED_SEGMENT = re.compile(r"masked-[0-9a-f]{8}")
+_PLAIN_SEGMENT = re.compile(r"(?!.*(?:[A-Z]{4}|token|\d{5}))[\w.%~+-]*")
+_BEFORE_A_TOKEN = ("t", "token", "tokens", "key", "auth", "secret")
 
 
 class Source(Struct, frozen=True):
@@ -46,6 +54,11 @@ class Source(Struct, frozen=True):
         """The module's short name: the registry's middle part, or the last part of the path."""
         parts = self.path.split("/")
         return parts[1] if self.kind == "registry" else parts[-1]
+
+    @property
+    def safe_name(self) -> str:
+        """`name`, unless the path ends in what may be a token."""
+        return parse_source(self.safe).name if self.kind != "unknown" else ""
 
     @property
     def identity(self) -> tuple[str, str, str, str]:
@@ -115,7 +128,29 @@ def without_credentials(text: str) -> str:
     place = re.sub(r"(?<=://)(?!git@[^@]*\Z).*@", "", place, count=1, flags=re.DOTALL)
     place = re.sub(r"\A((?:\w+::)?+)(?!git@)[^/]*@", r"\1", place)
     kept = "&".join(pair for pair in query.split("&") if pair.partition("=")[0] in _SAFE_PARAMETERS)
+    place = _without_tokens(place)
     return f"{place}?{kept}" if kept else place
+
+
+def _without_tokens(place: str) -> str:
+    """A part of a URL's path that may be a token gives way to a short digest, which still tells two modules apart."""
+    url = _URL_PATH.fullmatch(place)
+    parts = _split(place)
+    if url is None or place.startswith(".") or _registry(parts) or _host_and_path(parts)[0] in _GIT_HOSTS:
+        return place
+    host, path, subdirectory = url.groups()
+    shown = (
+        f"masked-{hashlib.sha256(segment.encode(errors='replace')).hexdigest()[:8]}"
+        if _may_be_a_token(segment, previous)
+        else segment
+        for previous, segment in pairwise(path.split("/"))
+    )
+    return "/".join([host, *shown]) + subdirectory
+
+
+def _may_be_a_token(segment: str, previous: str) -> bool:
+    is_plain = is_plain_name(segment) and _PLAIN_SEGMENT.fullmatch(segment) and previous.lower() not in _BEFORE_A_TOKEN
+    return not (is_plain or segment.endswith(".git") or _MASKED_SEGMENT.fullmatch(segment))
 
 
 def _split(text: str) -> re.Match[str]:

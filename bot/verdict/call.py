@@ -18,7 +18,7 @@ from bot.terraform.configuration import Configuration
 from bot.terraform.module import ModuleCall, StateBlock
 from bot.terraform.paths import join
 from bot.terraform.plans.model import Change, Plan
-from bot.terraform.sources import parse_source
+from bot.terraform.sources import parse_source, without_credentials
 from bot.verdict.inputs import call_findings, condition_holds, expected_moves
 from bot.verdict.rules import Rulebook
 from bot.workspaces.instances import Instance, instances, label_paths
@@ -259,10 +259,6 @@ class CallInstances:
 
 
 def _is_call(plan: Plan, name: str, call: ModuleCall) -> bool:
-    source = parse_source(plan.sources[name])
-    same_module = (source.identity, source.version, source.ref) == (
-        call.source.identity,
-        call.source.version,
-        call.source.ref,
-    )
+    planned, written = (parse_source(without_credentials(text)) for text in (plan.sources[name], call.source.text))
+    same_module = (planned.identity, planned.version, planned.ref) == (written.identity, written.version, written.ref)
     return same_module and (plan.versions.get(name) or "").replace(" ", "") == (call.version or "").replace(" ", "")

@@ -1,6 +1,7 @@
 """Today's code takes over the pull requests that a release left open, and its live rollout."""
 
 import json
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -52,9 +53,10 @@ def test_no_stored_plan_is_taken_for_a_new_one(review):
     assert review.new_evidence == set()
 
 
-def test_nothing_is_written_to_the_forge_and_nobody_is_notified(review):
+def test_only_comments_are_reworded_and_nobody_is_notified(review):
     """New wording or a new rule may rightly edit a comment or a check. Then narrow this test, and not the others."""
-    assert (review.writes, review.notices) == ([], [])
+    others = [write for write in review.writes if not re.fullmatch(r"(PATCH|PUT) .*/(comments|notes)/\d+", repr(write))]
+    assert (others, review.notices) == ([], [])
 
 
 @pytest.mark.parametrize("forge", FORGES)

@@ -95,3 +95,25 @@ def test_constraints_are_compared_as_ranges():
     assert from_twenty.overlaps(twenty_one)
     assert not twenty.overlaps(twenty_one)
     assert parse_constraint("main") is None
+
+
+@pytest.mark.parametrize("path", ["9xQ2vL7pZ4kW/vpc-1.0.zip", "token/fake/vpc-1.0.zip", "dl/0f3a9c1b7e5d2a4c"])
+def test_a_token_in_the_path_gives_way_to_a_digest(path):
+    safe = parse_source(f"https://files.example/{path}").safe
+    assert not any(word in safe for word in ("9xQ2", "fake", "0f3a"))
+    assert parse_source(safe).safe == safe
+    assert parse_source(f"https://files.example/{path.replace('a', 'b').replace('Q', 'R')}").safe != safe
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "git::https://dev.azure.com/MyOrg/Platform/_git/terraform-k8s?ref=v1",
+        "git::https://git.example/acme/HTTP-srvcs.git//modules/x",
+        "github.com/ACME/terraform-token-vault",
+        "app.terraform.io/ACME/vpc/aws",
+        "s3::https://s3.amazonaws.com/acme-modules/vpc/1.2.0/vpc.zip",
+    ],
+)
+def test_an_ordinary_path_is_kept(text):
+    assert parse_source(text).safe == text

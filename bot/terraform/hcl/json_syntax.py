@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from bot.basics.decoding import decode
 from bot.basics.errors import InputError
 from bot.terraform.address import quote
-from bot.terraform.hcl.parsing import check_size, nested_too_deeply
+from bot.terraform.hcl.limits import check_size, nested_too_deeply
 
 _LABEL_COUNTS = {
     "module": 1,

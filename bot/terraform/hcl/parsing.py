@@ -13,6 +13,7 @@ from tree_sitter import Language, Node, Parser, Query, QueryCursor
 from bot.basics.decoding import decode_reversibly
 from bot.basics.errors import InputError
 from bot.terraform.hcl.builder import Builder
+from bot.terraform.hcl.limits import check_size, line_at, nested_too_deeply, outline_within_limits
 from bot.terraform.hcl.syntax import Document, Expression
 
 _EXPONENT = re.compile(rb"(?<![\w.])\d++(?:\.\d++)?[eE][+-]?\d++")
@@ -22,20 +23,10 @@ _EMPTY_HEREDOC = re.compile(rb"(?<=[\s=:?,(\[])<<-?([\w-]++)\r?\n[ \t]*+\1(?=[ \
 _NON_ASCII_AS_LETTERS = bytes(byte if byte < 128 else ord("a") + byte % 26 for byte in range(256))
 _PARENTHESISED_KEY = re.compile(rb"^([ \t]*+)(\([^\n]{1,400}?\))(?=[ \t]*+(?:=(?![=>])|:))", re.MULTILINE)
 
-MAX_BYTES = 4 * 1024 * 1024
-MAX_NESTING = 64
-MAX_HEREDOC_LINES = 10_000
-"""In one file. The time that HashiCorp's parser takes grows with the square of a heredoc's length."""
-MAX_OPERATORS = 2000
-"""In one expression. Each can be a level of recursion for the parsers, like a bracket."""
-
 # After a clean parse pygohcl goes on to evaluate, which can take for ever (`1e99999999`). A planted error stops it.
 _PLANTED_LINES = 2
 _PLANTED = b"stopbox-planted = 0\n" * _PLANTED_LINES
 _DIAGNOSTIC = re.compile(r"tmp\.hcl:(\d+),[\d,-]+: ([\w '/-]+)")
-_CODE = re.compile(rb'(?:#|//)[^\n]*|/\*|<<-?([^\s<"]{1,200})\r?\n|[=!<>]=|=>|["(\[{)\]}?!*+/%<>&|,=.-]')
-_QUOTED = re.compile(rb'\\.|\$\$\{|%%\{|[$%]\{|["\n]')
-_HEREDOC = re.compile(rb"\$\$\{|%%\{|[$%]\{|^[ \t]*+[\w\x80-\xff-]++[ \t]*+\r?$", re.MULTILINE)
 
 
 def mask(source: bytes) -> bytes:
@@ -60,115 +51,24 @@ def mask_keys(source: bytes) -> bytes:
     return _PARENTHESISED_KEY.sub(lambda found: found[1] + b"k" * len(found[2]), source)
 
 
-def check_size(data: bytes, file: str | None) -> None:
-    if len(data) > MAX_BYTES:
-        raise InputError(f"is larger than the limit of {MAX_BYTES // 1024**2} MiB; split it", file=file)
-
-
 def validate(source: bytes, file: str | None) -> None:
     """Raises an error that names the line and quotes nothing from it."""
     if b"\0" in source:
         raise InputError("holds a NUL byte, so it is not HCL", file=file, line=line_at(source, source.index(b"\0")))
     if b"\r" in source and b"\n" not in source:
         raise InputError("has CR alone for line ends, which Terraform refuses; save it with LF or CRLF", file=file)
-    _Limits(source, file).check()
+    outline = outline_within_limits(source, file)
     # Not before it is needed: the server forks after start-up, and a Go runtime that has been forked deadlocks.
     import pygohcl
 
     try:
-        pygohcl.loadb(_PLANTED + source + b"\n")
+        pygohcl.loadb(_PLANTED + outline + b"\n")
     except pygohcl.HCLParseError as error:
         for line, title in _DIAGNOSTIC.findall(str(error)):
             if int(line) > _PLANTED_LINES:
                 last_line = line_at(source, len(source.rstrip()))
                 reason = f"is not valid HCL: {title[0].lower()}{title[1:]}"
                 raise InputError(reason, file=file, line=min(int(line) - _PLANTED_LINES, last_line)) from None
-
-
-def nested_too_deeply(file: str | None, line: int | None = None) -> InputError:
-    return InputError(
-        f"is nested more than {MAX_NESTING} levels deep, or chains too many operators; simplify it",
-        file=file,
-        line=line,
-    )
-
-
-def line_at(source: bytes, offset: int) -> int:
-    return source.count(b"\n", 0, offset) + 1
-
-
-class _Limits:
-    """Follows brackets, strings and heredocs just far enough to refuse what would keep the parsers busy."""
-
-    def __init__(self, source: bytes, file: str | None) -> None:
-        self._source = source
-        self._file = file
-        self._heredoc_lines = 0
-        self._at = 0
-        self._open: list[bytes] = [b"{"]
-        """Brackets, quotes, and for a heredoc `<` and its marker."""
-        self._operators = [0]
-        """For each of those, how many operators and directives lead to the present place."""
-
-    def check(self) -> None:
-        while True:
-            inside = self._open[-1]
-            pattern = _QUOTED if inside == b'"' else _HEREDOC if inside.startswith(b"<") else _CODE
-            token = pattern.search(self._source, self._at)
-            if pattern is _HEREDOC:
-                self._count_heredoc_lines(token.end() if token else len(self._source))
-            if not token:
-                return
-            self._at = token.end()
-            if pattern is _CODE:
-                self._in_code(token)
-            else:
-                self._in_template(token[0])
-            if len(self._open) > MAX_NESTING or self._operators[-1] > MAX_OPERATORS:
-                raise nested_too_deeply(self._file, line_at(self._source, token.start()))
-
-    def _count_heredoc_lines(self, end: int) -> None:
-        self._heredoc_lines += self._source.count(b"\n", self._at, end)
-        if self._heredoc_lines > MAX_HEREDOC_LINES:
-            raise self._error(f"has more than {MAX_HEREDOC_LINES:,} lines in heredocs; read that text with `file()`")
-
-    def _error(self, reason: str) -> InputError:
-        return InputError(reason, file=self._file, line=line_at(self._source, self._at))
-
-    def _in_code(self, token: re.Match[bytes]) -> None:
-        text = token[0]
-        if token[1]:
-            self._enter(b"<" + token[1])
-        elif text == b"/*":
-            end = self._source.find(b"*/", self._at)
-            if end < 0:
-                raise self._error("is not valid HCL: unterminated comment")
-            self._at = end + 2
-        elif text in (b'"', b"(", b"[", b"{"):
-            self._operators[-1] += text == b"["
-            self._enter(text)
-        elif text in (b")", b"]", b"}"):
-            self._leave()
-        elif text in (b",", b"="):
-            self._operators[-1] = self._operators[-2] if len(self._operators) > 1 else 0
-        elif not text.startswith((b"#", b"//")):
-            self._operators[-1] += 1
-
-    def _in_template(self, text: bytes) -> None:
-        if text in (b"${", b"%{"):
-            self._operators[-1] += text == b"%{"
-            self._enter(b"{")
-        elif text in (b'"', b"\n") or b"<" + text.strip() == self._open[-1]:
-            self._leave()
-
-    def _enter(self, opening: bytes) -> None:
-        self._open.append(opening)
-        self._operators.append(self._operators[-1])
-
-    def _leave(self) -> None:
-        if len(self._open) > 1:
-            self._open.pop()
-            self._operators.pop()
 
 
 def parse(data: bytes | str, file: str | None = None) -> Document:

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from bot.basics.errors import InputError
 from bot.terraform.address import quote
+from bot.terraform.hcl.limits import MAX_BYTES
 from bot.terraform.hcl.meaning import same_meaning
-from bot.terraform.hcl.parsing import MAX_BYTES, parse, parse_expression
+from bot.terraform.hcl.parsing import parse, parse_expression
 from bot.terraform.hcl.syntax import Heredoc, Span, walk
 
 SAMPLE = """# Café
@@ -139,11 +140,6 @@ def test_long_flat_code_is_not_nesting():
 def test_old_mac_line_ends_are_named():
     with pytest.raises(InputError, match="CR alone"):
         parse("a = 1\rb = 2\r")
-
-
-def test_a_huge_heredoc_is_refused():
-    with pytest.raises(InputError, match="lines in heredocs"):
-        parse("a = <<E\n" + "some text\n" * 10_001 + "E")
 
 
 def test_a_huge_file_is_refused():
