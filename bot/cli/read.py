@@ -7,7 +7,7 @@ import msgspec
 
 from bot.basics.errors import InputError
 from bot.offline.plan_files import load_argument, whole_posts
-from bot.posts.model import Post, PostedApply, PostedPlan
+from bot.posts.model import Post, PostedApply, PostedPlan, RefusedApply
 from bot.posts.reading import read_file, shows_nothing
 from bot.terraform.plans.model import Change, Diagnostic, Plan
 from bot.terraform.plans.refusals import DamagedPlanError, damaged
@@ -94,7 +94,8 @@ def _describe_plan(posted: PostedPlan) -> str:
 
 
 def _describe_apply(posted: PostedApply) -> str:
-    outcome = "succeeded" if posted.ok else "failed or did not finish"
+    failure = "was refused before Terraform ran" if isinstance(posted, RefusedApply) else "failed or did not finish"
+    outcome = "succeeded" if posted.ok else failure
     scope = "" if posted.full else ", but was targeted, refresh-only or a destroy"
     return f"Apply{_describe_place(posted.target, posted.commit)}: {outcome}{scope}"
 

@@ -12,6 +12,7 @@ from bot.basics.errors import InputError
 from bot.ci.environment import argument_gaps, is_full_apply
 from bot.cli.ci_step import CiStep, deliver, timeout_option, workspace_options
 from bot.offline.plan_files import load_argument
+from bot.posts.merging import one_for_each_name
 from bot.posts.model import BARE, Post, PostedApply, PostedPlan
 from bot.posts.reading import read_file
 from bot.records.evidence import Upload
@@ -48,7 +49,7 @@ def send_plan(step: CiStep, file: str, timeout: float, *, dry_run: bool = False)
     if not post.plans:
         raise InputError("this is the output of an apply; send it with `stopbox upload apply`", file=file)
     uploads = []
-    for posted in post.plans:
+    for posted in post.plans if post.poster == BARE else one_for_each_name(post):
         shown = {gap.kind for gap in posted.plan.gaps}
         gaps = (*posted.plan.gaps, *(gap for gap in argument_gaps(os.environ, "plan") if gap.kind not in shown))
         target = _target(step, file, post, posted)

@@ -12,6 +12,7 @@ from bot.posts.sections import COMMIT, SPLIT, fenced, sections, unfenced
 from bot.terraform.plans.headers import previous_address
 from bot.terraform.plans.model import Change
 from bot.terraform.plans.text_attributes import read_attributes
+from bot.terraform.plans.unfinished import BEGUN
 from bot.workspaces.workspace import Target
 
 CONTINUES = "*(continued in next comment)*"
@@ -21,6 +22,7 @@ _DEFAULT_TITLE = "📝 Terraform Plan"
 _TITLE = re.compile(r"\s*+## ([^\n]*?)(?: \(Part \d+\))? *\n")
 _LATER_PART = re.compile(rf"\s*+{CONTINUED}")
 _SUMMARY = re.compile(r"\n\*\*→ (?:No Resource Changes!|Resource Changes: (?P<totals>[^\n]*)\.)\*\*")
+_CUT_SUMMARY = re.compile(r"\n\*\*(?:→[^\n*]*+\*?)?\s*+\Z")
 _TOTAL = re.compile(r"(\d{1,9}) to ([a-z-]+)")
 _KIND = re.compile(r"\n#{3,4} \S+ (Create|Update|Re-Create|Delete|Import|Ephemeral) *(?=\n)")
 _RESOURCE = re.compile(r"\n<details[^>\n]*+><summary><code>([^\n]*)</code></summary>")
@@ -28,15 +30,20 @@ _COMMIT = re.compile(rf"\n(?!<details)[^\n]{{0,300}}?Commit: `({COMMIT})`")
 
 
 def read(text: str) -> Post | None:
-    summaries = list(_SUMMARY.finditer(text))
-    if not summaries and not (_LATER_PART.match(text) and _RESOURCE.search(text)):
+    first = _SUMMARY.search(text)
+    if not first and not (_LATER_PART.match(text) and _RESOURCE.search(text)):
         return None
     title = _TITLE.match(text)
     target = Target(label=title[1] if title and title[1] != _DEFAULT_TITLE else None)
     commit = next(reversed(_COMMIT.findall(unfenced(text))), None)
     gaps = [SPLIT] if f"\n{CONTINUES}" in text else []
-    totals = sum(map(_totals, summaries), Counter[str]()) if summaries else None
-    return Post("borchero", (PostedPlan(listed_plan(_changes(text), totals, gaps), target, commit),), edits="replace")
+    if _CUT_SUMMARY.search(text):
+        gaps.append(BEGUN)
+    # Each Terragrunt unit has a summary of its own, and no name. A later part can start in the middle of one.
+    front = list(_changes(text[: first.start()] if first else text))
+    plans = [listed_plan(front, None, gaps)] if front or not first else []
+    plans += (listed_plan(_changes(unit), _totals(summary), gaps) for summary, unit in sections(_SUMMARY, text))
+    return Post("borchero", tuple(PostedPlan(plan, target, commit) for plan in plans), edits="replace")
 
 
 def _totals(summary: re.Match[str]) -> Counter[str]:

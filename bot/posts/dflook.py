@@ -44,8 +44,7 @@ def read(text: str) -> Post | None:
     state = state_label(workspace, _settings(_BACKEND, frame), _settings(_VAR_FILES, frame))
     target = Target(place and directory(place), workspace, label=named.get("label") or marker.label or state)
     status = next(reversed(_STATUS.findall(frame)), "")
-    plans = plans_in(text, target, _gaps(text, marker, status))
-    plans = [with_outline(posted, stated_counts(frame)) for posted in plans]
+    plans = with_outline(plans_in(text, target, _gaps(text, marker, status)), stated_counts(frame))
     full = "\nPlanning to destroy" not in frame and not any(
         gap.kind in ("targeted", "refresh-only", "deferred") for posted in plans for gap in posted.plan.gaps
     )

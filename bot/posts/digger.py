@@ -24,8 +24,8 @@ _TAG = re.compile(r"</?\w+>|[*`]")
 def read(text: str) -> Post | None:
     plans: list[PostedPlan] = []
     applies: list[PostedApply] = []
-    runs = list(sections(_TITLE, text))
-    for title, run in runs:
+    numbers: list[int] = []
+    for title, run in sections(_TITLE, text):
         for report, section in sections(_REPORT, run):
             heading = report["title"] or ""
             named = _NAMED.search(heading)
@@ -43,4 +43,7 @@ def read(text: str) -> Post | None:
                 applies.append(PostedApply(False, target))
             elif heading.startswith(("Error during", "Plan error")):
                 plans += plans_in(section, target, [ERRORED])
-    return Post("digger", tuple(plans), tuple(applies), edits="append") if plans or applies else None
+            numbers += [len(numbers)] * (len(plans) - len(numbers))
+    if not plans and not applies:
+        return None
+    return Post("digger", tuple(plans), tuple(applies), edits="append", run_numbers=tuple(numbers))

@@ -4,6 +4,8 @@ import re
 
 from bot.posts.listings import listed_change, listed_plan
 from bot.posts.model import Post, PostedPlan
+from bot.posts.sections import sections
+from bot.terraform.plans.model import Plan
 
 _TITLE = re.compile(
     r"\n### (?P<create>\d{1,9}) to add, (?P<update>\d{1,9}) to change, "
@@ -15,10 +17,11 @@ _ITEM = re.compile(r"\n +- ([^\n]*+)")
 
 
 def read(text: str) -> Post | None:
-    title = _TITLE.search(text)
-    if title is None:
-        return None
-    lists = _LIST.findall(text.partition("\n<details>")[0])
+    plans = tuple(PostedPlan(_plan(title, section)) for title, section in sections(_TITLE, text))
+    return Post("terraform-j2md", plans) if plans else None
+
+
+def _plan(title: re.Match[str], section: str) -> Plan:
+    lists = _LIST.findall(section.partition("\n<details>")[0])
     changes = [listed_change(_KINDS[kind], address) for kind, items in lists for address in _ITEM.findall(items)]
-    totals = {kind: int(total) for kind, total in title.groupdict().items()}
-    return Post("terraform-j2md", (PostedPlan(listed_plan(changes, totals)),))
+    return listed_plan(changes, {kind: int(total) for kind, total in title.groupdict().items()})

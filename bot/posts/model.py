@@ -27,6 +27,10 @@ class PostedApply(Struct, frozen=True):
     """False for a targeted, refresh-only or destroy apply."""
 
 
+class RefusedApply(PostedApply, frozen=True):
+    """One that was turned down before Terraform ran, and so says nothing about the state."""
+
+
 class Post(Struct, frozen=True):
     poster: str
     """Such as `atlantis` or `tfcmt`; `terraform` for bare or pasted output."""
@@ -36,3 +40,7 @@ class Post(Struct, frozen=True):
     """What it means when the poster edits this comment: the same run, a new run in its place, or one more run."""
     superseded: bool = False
     """The poster has marked it as outdated."""
+    run_numbers: tuple[int, ...] = ()
+    """Which run each plan is from, where the poster appends runs to one comment."""
+    quoted: tuple[PostedPlan | PostedApply, ...] = ()
+    """Those of its plans and applies that it only quotes, with `>`."""

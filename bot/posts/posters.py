@@ -2,7 +2,19 @@
 
 import re
 
-from bot.posts import atlantis, borchero, dflook, digger, j2md, setup_terraform, terrateam, tf_via_pr, tfbuddy, tfcmt
+from bot.posts import (
+    atlantis,
+    atlantis_templates,
+    borchero,
+    dflook,
+    digger,
+    j2md,
+    setup_terraform,
+    terrateam,
+    tf_via_pr,
+    tfbuddy,
+    tfcmt,
+)
 from bot.posts.model import Post
 
 _READERS = (
@@ -16,6 +28,7 @@ _READERS = (
     setup_terraform.read,
     tfbuddy.read,
     j2md.read,
+    atlantis_templates.read,
 )
 """Each returns None for a comment that is not its own."""
 

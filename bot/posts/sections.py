@@ -5,18 +5,20 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
+from bot.posts.merging import actions_of, merged
 from bot.posts.model import PostedApply, PostedPlan
 from bot.terraform.plans.model import Change, Counts, Gap, Plan
 from bot.terraform.plans.output import read_output
-from bot.terraform.plans.run import Run, count, with_gaps
+from bot.terraform.plans.run import Run, with_gaps
 from bot.terraform.plans.text import SUMMARY, summary_counts
 from bot.workspaces.workspace import Target
 
 TRUNCATED = Gap("cut-short", "the poster cut it to fit in a comment")
 SPLIT = Gap("cut-short", "it is split over several comments, and a part is missing")
 NOT_SHOWN = Gap("cut-short", "the comment does not show it")
+_OTHER_SUMMARY = Gap("cut-short", "its summary differs from the one that the poster gives")
 COMMIT = r"[0-9a-f]{40}(?:[0-9a-f]{24})?"
 
 # A value is indented further than this, so it cannot pass for a fence.
@@ -80,12 +82,12 @@ def plans_in(section: str, target: Target, gaps: Sequence[Gap] = (), commit: str
 
 
 def shown_plans(runs: Iterable[Run], target: Target, commit: str | None = None) -> list[PostedPlan]:
-    """One plan for each unit. Several for one workspace are merged, so that a later one cannot hide an earlier."""
-    by_unit = defaultdict(list)
+    """Each plan once, although `plan` and then `show` print it twice."""
+    alike = defaultdict(list)
     for run in runs:
         if run.plan:
-            by_unit[run.unit].append(run.plan)
-    return [PostedPlan(_merged(plans), unit_target(target, unit), commit) for unit, plans in by_unit.items()]
+            alike[run.unit, actions_of(run.plan)].append(run.plan)
+    return [PostedPlan(merged(plans), unit_target(target, unit), commit) for (unit, _), plans in alike.items()]
 
 
 def applies_in(
@@ -116,33 +118,16 @@ def plans_before_apply(section: str, target: Target, commit: str | None = None) 
     return shown_plans((run for run in read_output(fenced(section)) if run.applied), target, commit)
 
 
-def with_outline(posted: PostedPlan, counts: Counts | None, listed: Iterable[Change] = ()) -> PostedPlan:
-    """Checks a plan against the poster's own summary, and gives a cut one the destroys that only a list shows."""
-    plan = posted.plan
-    if counts and plan.counts and counts != plan.counts:
-        plan = with_gaps(plan, Gap("cut-short", "its summary differs from the one that the poster gives"))
-    if any(gap.kind == "cut-short" for gap in plan.gaps):
-        shown = {change.address for change in plan.changes if "delete" in change.actions}
-        lost = [change for change in listed if "delete" in change.actions and change.address not in shown]
-        plan = replace(plan, changes=(*plan.changes, *lost), counts=plan.counts or counts)
-    return replace(posted, plan=plan)
-
-
-def _merged(plans: list[Plan]) -> Plan:
-    if len(plans) == 1:
-        return plans[0]
-    # `plan` and then `show` print one plan twice.
-    distinct = {frozenset((change.address, change.actions) for change in plan.changes): plan for plan in plans}
-    changes = tuple(change for plan in distinct.values() for change in plan.changes)
-    return Plan(
-        changes=changes,
-        counts=count(changes) if all(plan.counts for plan in plans) else None,
-        gaps=tuple(dict.fromkeys(gap for plan in plans for gap in plan.gaps)),
-        errors=tuple(dict.fromkeys(error for plan in plans for error in plan.errors)),
-        drift=tuple(dict.fromkeys(address for plan in plans for address in plan.drift)),
-        unchanged=tuple(sorted({address for plan in plans for address in plan.unchanged})),
-        unplanned=tuple(sorted({address for plan in plans for address in plan.unplanned})),
-        sources={labels: source for plan in plans for labels, source in plan.sources.items()},
-        versions={labels: version for plan in plans for labels, version in plan.versions.items()},
-        shows_moves=all(plan.shows_moves for plan in plans),
-    )
+def with_outline(plans: list[PostedPlan], counts: Counts | None, listed: Iterable[Change] = ()) -> list[PostedPlan]:
+    """Checks plans against the poster's own summary, and gives a cut one the destroys that only a list shows."""
+    shown = [posted.plan for posted in plans]
+    summaries = [plan.counts for plan in shown if plan.counts]
+    total = Counts(*map(sum, zip(*map(astuple, summaries), strict=True))) if summaries else None
+    if counts and total and counts not in (*summaries, total):
+        shown = [with_gaps(plan, _OTHER_SUMMARY) for plan in shown]
+    if cut := [at for at, plan in enumerate(shown) if any(gap.kind == "cut-short" for gap in plan.gaps)]:
+        destroyed = {change.address for plan in shown for change in plan.changes if "delete" in change.actions}
+        lost = [change for change in listed if "delete" in change.actions and change.address not in destroyed]
+        plan = shown[cut[-1]]
+        shown[cut[-1]] = replace(plan, changes=(*plan.changes, *lost), counts=plan.counts or counts)
+    return [replace(posted, plan=plan) for posted, plan in zip(plans, shown, strict=True)]

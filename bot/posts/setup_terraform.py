@@ -2,8 +2,8 @@
 
 import re
 
-from bot.posts.model import Post
-from bot.posts.sections import directory, plans_in
+from bot.posts.model import Post, PostedPlan
+from bot.posts.sections import directory, plans_in, sections
 from bot.terraform.plans.run import ERRORED
 from bot.workspaces.workspace import Target
 
@@ -14,12 +14,12 @@ _FENCE = re.compile(r"\n {0,7}+```(?:terraform\b|hcl\b|diff\b)?+(?=[^\n`]*+(?:\n
 
 
 def read(text: str) -> Post | None:
-    title = _TITLE.search(text)
-    if title is None:
-        return None
-    place = _DIRECTORY.search(text)
-    target = Target(directory(place[1]) if place else None)
-    # Only standard output is posted, so this word may be the one sign of a failure.
-    gaps = [] if title["outcome"] in ("success", "") else [ERRORED]
-    output = _FENCE.sub("\n```\n", text[title.end() :])
-    return Post("setup-terraform", tuple(plans_in(output, target, gaps)), edits="replace")
+    plans: list[PostedPlan] = []
+    named = set(_DIRECTORY.findall(text))
+    for title, section in sections(_TITLE, text):
+        places = named if len(named) == 1 else _DIRECTORY.findall(section)
+        target = Target(next(map(directory, places), None))
+        # Only standard output is posted, so this word may be the one sign of a failure.
+        gaps = [] if title["outcome"] in ("success", "") else [ERRORED]
+        plans += plans_in(_FENCE.sub("\n```\n", section), target, gaps)
+    return Post("setup-terraform", tuple(plans), edits="replace") if plans else None

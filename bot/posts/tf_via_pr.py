@@ -37,7 +37,7 @@ def read(text: str) -> Post | None:
         return Post("tf-via-pr", applies=tuple(applies), edits="replace")
     plans = plans_in(output, target, [*gaps, ERRORED] if failed else gaps)
     counts, listed = stated_counts(unfenced(output)), _listed(text)
-    return Post("tf-via-pr", tuple(with_outline(posted, counts, listed) for posted in plans), edits="replace")
+    return Post("tf-via-pr", tuple(with_outline(plans, counts, listed)), edits="replace")
 
 
 def _target(flags: list[tuple[str, str]]) -> Target:

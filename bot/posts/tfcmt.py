@@ -72,7 +72,7 @@ def _plans(text: str, target: Target, commit: str | None, *, failed: bool) -> li
         for address in _LISTED.findall(items)
     ]
     plans = plans_in(_as_terraform_printed(text), target, gaps, commit)
-    return [with_outline(plans[0], _result(text), listed)] if len(plans) == 1 else plans
+    return with_outline(plans, _result(text), listed)
 
 
 def _result(text: str) -> Counts | None:

@@ -40,6 +40,8 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     """False when anybody could have posted it. It then cannot displace an older plan either."""
     from_fork: bool = False
     """Of code that someone without write access may have written, so it speaks only for its own pull request."""
+    quoted: bool = False
+    """Its author only quotes it, with `>`, so it may be of any state and any commit."""
     withdrawn: bool = False
     """Its comment has since been deleted or rewritten. Worked out at each review, and never stored."""
 

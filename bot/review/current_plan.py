@@ -61,7 +61,7 @@ class _Plans:
     def _replaces(self, later: Evidence, earlier: Evidence) -> bool:
         if later.plan and earlier.plan and _is_of_an_empty_state(later.plan, earlier.plan):
             return False
-        if _are_posted_together(later, earlier):
+        if _are_posted_together(later, earlier) or (later.quoted and not earlier.quoted):
             return False
         if self._says_its_state(later):
             return True

@@ -15,6 +15,8 @@ _NAME_EVERY_STATE = frozenset({"atlantis", "atlantis-webhook", "digger", "terrat
 def says_its_state(evidence: Evidence, workspace: Workspace, config: Configuration, policy: Policy) -> bool:
     """For evidence that fits the workspace: whether the repository shows no other state that it could be of."""
     target = evidence.target
+    if evidence.quoted:
+        return False
     if target == Target() and (is_paste(evidence, policy) or has_other_roots(config, workspace.directory)):
         return False
     if evidence.poster == "setup-terraform":

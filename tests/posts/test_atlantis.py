@@ -3,6 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.posts.atlantis import CONTINUES
+from bot.posts.merging import one_for_each_name
+from bot.posts.model import RefusedApply
 from bot.posts.parts import join_parts
 from bot.posts.reading import read_comment
 from bot.workspaces.workspace import Target
@@ -81,7 +83,9 @@ def test_a_failure_before_any_project_is_a_failed_plan():
 
 
 def test_a_later_plan_in_a_section_cannot_hide_an_earlier_one():
-    (posted,) = read_comment(f"Ran Plan for {STAGING}\n\n{folded(PLAN + PLAN + NO_CHANGES)}").plans
+    post = read_comment(f"Ran Plan for {STAGING}\n\n{folded(PLAN + PLAN + NO_CHANGES)}")
+    assert [posted.plan for posted in post.plans] == [plan_of(PLAN), plan_of(NO_CHANGES)]
+    (posted,) = one_for_each_name(post)
     assert (destroyed(posted.plan), posted.plan.complete) == (["aws_db_instance.main"], True)
 
 
@@ -145,3 +149,90 @@ def test_a_comment_hidden_on_gitlab_is_superseded_even_in_parts():
     ((_, text),) = join_parts([hidden(part) for part in split(BOTH, 400)])
     for post in (read_comment(text), read_comment(hidden(BOTH))):
         assert (post.superseded, post.plans) == (True, read_comment(BOTH).plans)
+
+
+@pytest.mark.parametrize(
+    ("section", "refused"),
+    [
+        ("**Apply Failed**: Pull request must be mergeable", True),
+        ("**Apply Error**\n```\nrunning 'sh -c' 'stopbox gate --timeout 60' in '/a': exit status 1\n```", True),
+        (
+            "**Apply Error**\n```\nrunning 'sh -c' 'stopbox gate && terraform apply' in '/a':\na.b: Creating...\n```",
+            False,
+        ),
+        ("**Apply Error**\n```\nrunning 'sh -c' 'terraform apply' in '/a': signal: killed\n```", False),
+    ],
+)
+def test_an_apply_that_never_reached_terraform_is_a_refusal(section, refused):
+    (posted,) = read_comment(f"Ran Apply for {STAGING}\n\n{section}").applies
+    assert (posted.ok, isinstance(posted, RefusedApply)) == (False, refused)
+
+
+SPANISH = {
+    "Ran Plan for 2 projects": "Se ejecutó Planificar para 2 proyectos",
+    "Ran Apply for 2 projects": "Se ejecutó Aplicar para 2 proyectos",
+    "Ran Import for 2 projects": "Se ejecutó Importar para 2 proyectos",
+    "Ran Plan for": "Se ejecutó Planificar para",
+    "project:": "proyecto:",
+    "dir:": "directorio:",
+    "workspace:": "espacio de trabajo:",
+    "Show Output": "Mostrar salida",
+    "Plan Error": "Error en Planificar",
+    "Apply Failed": "Aplicar falló",
+}
+
+
+@pytest.mark.parametrize(
+    "english",
+    [
+        BOTH,
+        f"Ran Plan for {PROD}\n\n{folded(PLAN)}",
+        comment("Plan", f"**Plan Error**\n```\n{PLAN}```"),
+        comment("Apply", folded(APPLIED), "**Apply Failed**: no"),
+        comment("Import", folded(PLAN)),
+    ],
+    ids=["two", "one", "error", "apply", "import"],
+)
+def test_spanish_reads_as_english_does(english):
+    spanish = english
+    for words, translated in SPANISH.items():
+        spanish = spanish.replace(words, translated)
+    assert read_comment(spanish) == read_comment(english)
+
+
+def test_a_command_with_a_title_of_its_own_is_told_by_its_output():
+    assert read_comment(BOTH.replace("Ran Plan", "Ran Prévoir")) == read_comment(BOTH)
+
+
+def commands(flags):
+    return f"* Anwenden:\n  ```shell\n  atlantis apply {flags}\n  ```\n* Erneut: `atlantis plan {flags}`\n"
+
+
+@pytest.mark.parametrize("title", ["Pläne", f"Ran Plan for 2 projects:\n\n1. {PROD}\n1. {STAGING}"])
+def test_in_another_template_the_commands_below_each_plan_name_its_project(title):
+    sections = f"```\n{PLAN}```\n{commands('-p prod')}```\n{NO_CHANGES}```\n{commands('-d envs -w staging')}"
+    assert [(posted.target, posted.plan) for posted in read_comment(f"{title}\n{sections}").plans] == [
+        (Target(project="prod"), plan_of(PLAN)),
+        (Target("envs", "staging"), plan_of(NO_CHANGES)),
+    ]
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "### 1. Verzeichnis: `envs` Arbeitsbereich: `default`\n",
+        "#### **Dir**: `envs`, **Workspace**: `default`\n",
+        "[Entsperren](https://atlantis.example.com/lock?id=1)\n",
+        "To apply everything:\n```\natlantis apply\n```\n",
+        commands("-d envs"),
+    ],
+)
+@pytest.mark.parametrize("outputs", [[NO_CHANGES], [PLAN, NO_CHANGES]])
+def test_a_template_that_does_not_tie_each_plan_to_a_project_is_never_complete(heading, outputs):
+    plans = read_comment("".join(f"{heading}```\n{output}```\n" for output in outputs)).plans
+    assert [(posted.target, gap_kinds(posted.plan)) for posted in plans] == [(Target(), {"unreadable"})] * len(outputs)
+    assert [destroyed(posted.plan) for posted in plans] == [destroyed(plan_of(output)) for output in outputs]
+
+
+def test_a_person_who_mentions_atlantis_is_not_atlantis():
+    assert read_comment(f"I ran `atlantis plan -d envs` twice:\n```\n{PLAN}```").poster == "terraform"

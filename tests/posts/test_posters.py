@@ -10,6 +10,7 @@ from bot.posts.reading import read_comment
 from bot.terraform.plans.model import Change, Counts
 from bot.workspaces.workspace import Target
 from tests.support.plan_samples import APPLIED, DESTROY, OPENING, PLAN, TARGETING, destroyed, gap_kinds, summary
+from tests.support.posters import quoted
 
 SHA = "ab" * 20
 DATABASE = "aws_db_instance.main"
@@ -128,8 +129,37 @@ def test_a_string_that_holds_every_posters_frame_is_a_value(poster):
 
 
 @pytest.mark.parametrize("poster", WHOLE)
-def test_a_quoted_reply_is_not_a_plan(poster):
-    assert read_comment("> " + WHOLE[poster][0].replace("\n", "\n> ") + "\n\nIs this right?") is None
+def test_a_quoted_comment_is_read_but_is_not_its_posters(poster):
+    body = WHOLE[poster][0]
+    for marks in ("> ", "> > ", ">> "):
+        post = read_comment(quoted(body, marks) + "\n\nIs this right?")
+        assert (post.poster, post.plans, post.quoted) == ("terraform", read_comment(body).plans, post.plans)
+
+
+@pytest.mark.parametrize("poster", sorted(WHOLE.keys() - {"borchero", "tfbuddy", "terraform-j2md"}))
+def test_several_runs_in_one_frame_are_separate_plans(poster):
+    other = OPENING + DESTROY.replace("main", "other") + summary(destroy=1)
+    body = WHOLE[poster][0].replace(f"{summary(destroy=1)}```", f"{summary(destroy=1)}{other}```")
+    plans = [posted.plan for posted in read_comment(body).plans]
+    assert [(destroyed(plan), plan.gaps) for plan in plans] == [([DATABASE], ()), (["aws_db_instance.other"], ())]
+
+
+@pytest.mark.parametrize("poster", ["atlantis", "borchero", "setup-terraform", "terraform-j2md"])
+def test_a_frame_that_is_repeated_holds_a_plan_each_time(poster):
+    body = WHOLE[poster][0]
+    other = body.replace("main", "other").replace("envs", "more")
+    assert read_comment(f"{body}\n{other}").plans == (*read_comment(body).plans, *read_comment(other).plans)
+
+
+@pytest.mark.parametrize("poster", WHOLE)
+def test_a_loss_above_a_frame_is_not_passed_over(poster):
+    post = read_comment(f"{PLAN.replace('main', 'other')}\n{WHOLE[poster][0]}")
+    assert {DATABASE, "aws_db_instance.other"} == {one for posted in post.plans for one in destroyed(posted.plan)}
+
+
+def test_borcheros_comment_is_cut_short_in_the_summary_of_a_later_unit():
+    (posted,) = read_comment(borchero("Delete").partition("_Commit")[0] + "**→ Resource Changes: 1 to").plans
+    assert gap_kinds(posted.plan) == {"cut-short"}
 
 
 @pytest.mark.parametrize(

@@ -75,3 +75,8 @@ def snippet(output):
         f"```\n{output}\n```\n\n</details>\n\n"
         "*Pusher: @author, Action: `pull_request`, Working Directory: ``, Workflow: `Terraform`*"
     )
+
+
+def quoted(text, marks="> "):
+    """As a forge's "Quote reply" writes it."""
+    return "\n".join(f"{marks}{line}".rstrip() for line in text.split("\n"))

@@ -7,11 +7,13 @@ from msgspec import DecodeError, Raw, json
 from msgspec.structs import replace
 
 from bot.terraform.plans.heredocs import without_heredocs
-from bot.terraform.plans.run import Run
+from bot.terraform.plans.model import Plan
+from bot.terraform.plans.run import NO_SUMMARY, Run, with_gaps
 from bot.terraform.plans.show_json import read_json
 from bot.terraform.plans.stream import Message, read_stream
 from bot.terraform.plans.terragrunt import split_units
 from bot.terraform.plans.text import read_text
+from bot.terraform.plans.unfinished import BEGUN, ends_in_a_new_run, is_cut_unit
 
 _MESSAGE = json.Decoder(Message)
 _ARRAY = json.Decoder(list[Raw])
@@ -27,12 +29,30 @@ _MESSAGE_KEY = re.compile(r'"@(?:level|message)" *:')
 def read_output(text: str) -> list[Run]:
     """Every run in text that `clean` and `without_heredocs` have prepared."""
     runs: list[Run] = []
+    cut_units = []
     for unit, own in split_units(text).items():
         lines = own if own is text else without_heredocs(own)
-        runs += (replace(run, unit=unit) for run in (*read_text(lines), *_json_runs(lines)))
+        found = _runs(lines)
+        if found and ends_in_a_new_run(lines, _runs):
+            found = list(map(_with_a_later_run, found))
+        elif not found and own is not text and is_cut_unit(unit, lines, text):
+            cut_units.append(unit)
+        runs += (replace(run, unit=unit) for run in found)
+    if None in cut_units:
+        runs = list(map(_with_a_later_run, runs))
+    if any(run.plan and not run.applied for run in runs):
+        runs += (Run(Plan(gaps=(NO_SUMMARY,)), unit=unit, scrap=True) for unit in cut_units if unit)
     if any(run.unit and _failed(run) for run in runs):
         return [run for run in runs if run.unit or not _is_bare_error(run)]  # Terragrunt repeats its units' errors.
     return runs
+
+
+def _runs(text: str) -> list[Run]:
+    return [*read_text(text), *_json_runs(text)]
+
+
+def _with_a_later_run(run: Run) -> Run:
+    return replace(run, plan=with_gaps(run.plan, BEGUN)) if run.plan and run.plan.complete else run
 
 
 def _failed(run: Run) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import timedelta
 from functools import partial
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -12,6 +13,7 @@ from bot.policy.model import Policy
 from bot.posts.model import PostedPlan
 from bot.records.evidence import Evidence
 from bot.workflows.posted.binding import CommitMatcher
+from bot.workflows.posted.quotes import repeats_an_earlier_plan
 from bot.workflows.posted.runs import PostedRun, digest, posted_runs
 from bot.workflows.session import Session
 
@@ -52,10 +54,14 @@ def record_evidence(
     stored = session.store.evidence.for_pull(pull.ref)
     known = {item.origin: item for item in sorted(stored, key=lambda item: item.counted) if item.origin}
     runs = [_as_first_seen(run, known) for run in posted_runs(comments)]
-    posted = []
+    kept: list[PostedRun] = []
+    posted: list[Evidence] = []
     for index, run in enumerate(runs):
         seen = known.get(run.origin)
         evidence = _evidence_of(run, pull, seen, base)
+        if repeats_an_earlier_plan(evidence, chain(stored, posted), policy):
+            continue
+        kept.append(run)
         vouched = bool(seen and seen.counted) or _was_just_trusted(run, known)
         if vouched or may_post(session, policy, run.comment.author, partial(matcher.statuses_for, run)):
             found = matcher.bind(run, runs[:index], seen)
@@ -65,7 +71,7 @@ def record_evidence(
             plan = evidence.plan if evidence.author.endswith("[bot]") else None
             posted.append(replace(evidence, plan=plan, trusted=False, not_counted="its author has no write access"))
 
-    posted = [_keyed(item) for item in _checked_for_edits(session, pull, runs, posted, known)]
+    posted = [_keyed(item) for item in _checked_for_edits(session, pull, kept, posted, known)]
     recorded = {item.key for item in stored}
     session.record([item for item in posted if item.key not in recorded])
     still_there = {item.origin for item in posted}
@@ -109,6 +115,7 @@ def _evidence_of(run: PostedRun, pull: Pull, seen: Evidence | None, base: str) -
         url=run.comment.url,
         origin=run.origin,
         from_fork=pull.from_fork,
+        quoted=bool(run.post.quoted),
     )
     if isinstance(run.result, PostedPlan):
         return replace(evidence, plan=run.result.plan)

@@ -11,7 +11,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.forges.model import Comment
-from bot.posts.model import Post, PostedApply, PostedPlan
+from bot.posts.merging import one_for_each_name
+from bot.posts.model import BARE, Post, PostedApply, PostedPlan, RefusedApply
 from bot.posts.parts import join_parts
 from bot.posts.reading import read_comment
 from bot.workspaces.workspace import Target
@@ -47,12 +48,29 @@ def posted_runs(comments: Sequence[Comment]) -> list[PostedRun]:
     for own in by_author.values():
         for indexes, body in join_parts([comment.body for comment in own]):
             if post := read_comment(body):
-                runs += _runs_in(_named_by_hand(post, body), tuple(own[index] for index in indexes))
+                parts = tuple(own[index] for index in indexes)
+                runs += (run for statement in _statements(post, body) for run in _runs_in(statement, parts))
     return sorted(runs, key=lambda run: (run.at, run.comment.id))
 
 
 def digest(*values: object) -> str:
     return hashlib.sha256(msgspec.json.encode(values)).hexdigest()[:20]
+
+
+def _statements(post: Post, body: str) -> Iterator[Post]:
+    """What the author says, and then what they quote. A quote keeps no poster's word on its workspace or commit."""
+    quoted = set(map(id, post.quoted))
+    own = replace(
+        post,
+        plans=tuple(plan for plan in post.plans if id(plan) not in quoted),
+        applies=tuple(one for one in post.applies if id(one) not in quoted and not isinstance(one, RefusedApply)),
+        quoted=(),
+    )
+    yield _named_by_hand(replace(own, plans=one_for_each_name(own)), body)
+    quote = Post(BARE, tuple(PostedPlan(one.plan) for one in post.plans if id(one) in quoted))
+    if not own.plans and _HEADING.match(body):
+        quote = _named_by_hand(replace(quote, plans=one_for_each_name(quote)), body)
+    yield replace(quote, quoted=quote.plans)
 
 
 def _named_by_hand(post: Post, body: str) -> Post:
@@ -74,7 +92,7 @@ def _runs_in(post: Post, parts: tuple[Comment, ...]) -> Iterator[PostedRun]:
     repeats: Counter[str] = Counter()
     results: tuple[PostedPlan | PostedApply, ...] = (*post.plans, *post.applies)
     for result in results:
-        content = digest(result)
+        content = digest(result, "quoted") if post.quoted else digest(result)
         repeats[content] += 1
         # A poster that edits in place can post the very same plan again, for a new commit.
         edition = f"@{int(at.timestamp())}" if post.edits == "replace" else ""
