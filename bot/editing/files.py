@@ -16,7 +16,7 @@ class PendingFiles:
         self._config = config
         self._documents: dict[str, Document] = {}
         self._replacements: dict[str, dict[Span, str]] = defaultdict(dict)
-        self._appended: dict[str, list[str]] = defaultdict(list)
+        self._appended: dict[str, dict[str, None]] = defaultdict(dict)
         self._passes: dict[str, list[Callable[[str], str]]] = defaultdict(list)
         self._new_file_ends: dict[str, str] = {}
 
@@ -28,8 +28,7 @@ class PendingFiles:
         path = self._open(path)
         if not self._documents[path].source:
             self._new_file_ends[path] = self._config.document(like).newline
-        if block not in self._appended[path]:
-            self._appended[path].append(block)
+        self._appended[path][block] = None
 
     def afterwards(self, path: str, change: Callable[[str], str]) -> None:
         """`change` gets the whole text, once the replacements are in."""
@@ -60,10 +59,10 @@ class PendingFiles:
         text = source.decode()
         for change in self._passes[path]:
             text = change(text)
-        for block in self._appended[path]:
+        if blocks := self._appended[path]:
             while text.strip() and not text.replace("\r", "").endswith("\n\n"):
                 text += newline
-            text += f"{block}\n".replace("\n", newline)
+            text += "\n".join(f"{block}\n" for block in blocks).replace("\n", newline)
         return text.encode()
 
 

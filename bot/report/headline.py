@@ -153,7 +153,7 @@ def _passed(review: Review) -> Headline:
     if "no workspace" in decision.roles:
         return Headline("✅", "The code is translated; no workspace here plans it, so no plan was verified")
     if "migration" in decision.roles:
-        later = [outcome.workspace.id for outcome in outcomes if outcome not in planned]
+        later = [outcome.workspace.id for outcome in outcomes if not outcome.plan.counted]
         gate = f" Gate the apply of {names(later)} with `stopbox upload plan`." if later else ""
         title = "The plan is as expected" if len(planned) == 1 else f"The {len(planned)} plans are as expected"
         step = f"Apply and merge. Stopbox opens the clean-up once every workspace has applied.{gate}"

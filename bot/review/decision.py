@@ -23,7 +23,7 @@ from bot.review.workspace_check import Role, WorkspaceCheck
 from bot.rollout.states import is_paste
 from bot.terraform.plans.model import Plan
 from bot.workspaces.reads import reads_any
-from bot.workspaces.workspace import Target, Workspace, match
+from bot.workspaces.workspace import Target, Workspace, Workspaces, match
 
 _ALWAYS_WORTH_A_COMMENT: frozenset[Role] = frozenset(
     {"migration", "major bump", "refactor", "revert", "cleanup", "no workspace", "unreadable"}
@@ -121,7 +121,7 @@ def _decision(facts: Facts) -> Decision:
 
 def _untrusted_checks(checks: Sequence[WorkspaceCheck], uncounted: Sequence[Uncounted]) -> Iterator[WorkspaceCheck]:
     """A bot with no write access cannot pass or fail a change. But if it shows a loss, the change needs a plan."""
-    workspaces = [check.workspace for check in checks if check.context]
+    workspaces = Workspaces(check.workspace for check in checks if check.context)
     for plan in (one.evidence for one in uncounted if one.why == "untrusted"):
         if plan.plan and losses_in(checks, plan.plan):
             fits = match(plan.target, workspaces) or workspaces

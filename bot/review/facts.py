@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -22,7 +23,7 @@ from bot.terraform.paths import is_terraform_path
 from bot.terraform.plans.model import Change
 from bot.verdict.call import PlanContext
 from bot.workspaces.reads import reads_any
-from bot.workspaces.workspace import Workspace, match
+from bot.workspaces.workspace import Workspace, Workspaces, match
 
 
 class PullRequestCode(Struct, frozen=True):
@@ -79,7 +80,7 @@ class LiveRollout(Struct, frozen=True):
     at_head: CodeState
 
 
-class Facts(Struct, frozen=True, kw_only=True):
+class Facts(Struct, frozen=True, kw_only=True, dict=True):
     policy: Policy
     code: PullRequestCode | None = None
     unreadable: InputError | None = None
@@ -118,16 +119,16 @@ class Facts(Struct, frozen=True, kw_only=True):
     code_is_assumed: bool = False
     """Only the caller's word ties the plan to the code, so the plan itself must be whole and fit that code."""
 
-    @property
-    def workspaces(self) -> list[Workspace]:
+    @cached_property
+    def workspaces(self) -> Workspaces:
         """Those that are changed or in a rollout."""
         every = (*self.changed_workspaces, *(rollout.context.workspace for rollout in self.rollouts))
-        return list({workspace.id: workspace for workspace in every}.values())
+        return Workspaces({workspace.id: workspace for workspace in every}.values())
 
 
 def by_workspace(evidence: Iterable[Evidence], workspaces: Sequence[Workspace]) -> defaultdict[str, list[Evidence]]:
     """The trusted evidence that fits exactly one of the workspaces, by that one's id."""
-    found = defaultdict(list)
+    found, workspaces = defaultdict(list), Workspaces(workspaces)
     for item in evidence:
         if item.trusted and len(fits := match(item.target, workspaces)) == 1:
             found[fits[0].id].append(item)

@@ -11,7 +11,7 @@ from bot.review.facts import Facts
 from bot.review.workspace_check import WorkspaceCheck, is_hidden
 from bot.rollout.states import is_paste
 from bot.workspaces.find import has_other_roots, names_a_root
-from bot.workspaces.workspace import Target, Workspace, match
+from bot.workspaces.workspace import Target, Workspace, Workspaces, match
 
 
 class Uncounted(Struct, frozen=True):
@@ -28,7 +28,7 @@ class Uncounted(Struct, frozen=True):
 
 def place_plans(facts: Facts, checks: Sequence[WorkspaceCheck]) -> tuple[dict[str, list[Evidence]], list[Uncounted]]:
     """Each workspace's plans by its id, and those that speak for none."""
-    workspaces = list({check.workspace.id: check.workspace for check in checks if check.context}.values())
+    workspaces = Workspaces({check.workspace.id: check.workspace for check in checks if check.context}.values())
     plans = sorted(_plans(facts, checks), key=lambda plan: plan.at)
     has_named_plan = any(plan.trusted and plan.target != Target() and match(plan.target, workspaces) for plan in plans)
     placed: dict[str, list[Evidence]] = defaultdict(list)
@@ -60,7 +60,7 @@ def unmatched_workspace(target: Target) -> Workspace:
 
 def _plans(facts: Facts, checks: Sequence[WorkspaceCheck]) -> list[Evidence]:
     """Where a recipe needs a plan, a hidden one is kept, so that the comment says why it is not enough."""
-    needy = [one.workspace for one in checks if one.needs_plan and one.role != "cleanup"]
+    needy = Workspaces(one.workspace for one in checks if one.needs_plan and one.role != "cleanup")
     plans = (item for item in facts.evidence if item.kind == "plan")
     return [plan for plan in plans if not is_hidden(plan) or facts.code_is_assumed or match(plan.target, needy)]
 

@@ -24,7 +24,7 @@ from bot.workflows.posted.binding import says_it_is_planning
 from bot.workflows.record import RecordedPull
 from bot.workflows.session import Session, shows_a_state
 from bot.workspaces.instances import directories_reaching
-from bot.workspaces.workspace import Target, Workspace, directory_of_target, match
+from bot.workspaces.workspace import Target, Workspace, Workspaces, directory_of_target, match
 
 
 def gather_facts(session: Session, recorded: RecordedPull, *, about_to_plan: Sequence[Target] = ()) -> Facts:
@@ -116,7 +116,7 @@ def _added_on_base(session: Session, recorded: RecordedPull, code: PullRequestCo
 
 def _other_workspaces(
     session: Session, recorded: RecordedPull, facts: Facts, code: PullRequestCode, acting: Sequence[Target]
-) -> list[Workspace]:
+) -> Workspaces:
     """Code that the pull request leaves alone cannot fail it, so what is unreadable there is passed over."""
     known = facts.workspaces
     targets = [target for target in dict.fromkeys(acting) if not match(target, known)]
@@ -127,17 +127,15 @@ def _other_workspaces(
     found = []
     with suppress(InputError):
         branch = recorded.pull.base_branch
-        for one in session.workspaces(
+        there = session.workspaces(
             code.after, directories, facts.policy, base=code.base, base_branch=branch, also_seen=targets
-        ):
+        )
+        planned = {one for target in targets for one in match(target, there)}.difference(known)
+        for one in filter(planned.__contains__, there):
             with suppress(InputError):
-                if (
-                    one not in known
-                    and any(match(target, [one]) for target in targets)
-                    and unchanged_call_checks(facts, one, ())
-                ):
+                if unchanged_call_checks(facts, one, ()):
                     found.append(one)
-    return found
+    return Workspaces(found)
 
 
 def _apply_statuses(session: Session, facts: Facts, code: PullRequestCode) -> dict[str, ApplyStatus]:

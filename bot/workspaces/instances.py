@@ -1,6 +1,8 @@
 """How a workspace's root module reaches a call, and what the call's expressions are worth there."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
 
 from msgspec import Struct, field
 
@@ -20,6 +22,7 @@ Chain = tuple[ModuleCall, ...]
 """The calls of local modules that lead from a root module down to a directory. Empty for the root itself."""
 
 _MAX_CHAINS = 10_000
+_MAX_DEPTH = 64
 _MAX_INSTANCES = 10_000
 
 
@@ -46,45 +49,72 @@ class Instance(Struct, frozen=True):
 
 def directories_reaching(config: Configuration, directory: str) -> set[str]:
     """The directory, and all that call it through any depth of local modules."""
-    found = {directory}
-    waiting = [directory]
-    while waiting:
-        callers = {call.directory for call in config.callers(waiting.pop())} - found
-        found |= callers
-        waiting += callers
-    return found
+    return _closure(directory, lambda each: {call.directory for call in config.callers(each)})
 
 
 def directories_reached(config: Configuration, root: str) -> set[str]:
     """The root module's directory, and all that it calls through any depth of local modules."""
-    found = {root}
-    waiting = [root]
-    while waiting:
-        called = {call.local_directory or root for call in config.module(waiting.pop()).calls} - found
-        found |= called
-        waiting += called
-    return found
+    return _closure(root, lambda each: {call.local_directory or root for call in config.module(each).calls})
 
 
 def chains(config: Configuration, root: str, directory: str) -> tuple[Chain, ...]:
     """Every way from a root module down to a directory; none if it does not reach it."""
     if root == directory:
         return ((),)
-    leads_there = {each for each in directories_reached(config, root) if directory in directories_reached(config, each)}
-    found: list[Chain] = []
+    key = (chains, root, directory)
+    if key not in config.memo:
+        config.memo[key] = tuple(_chains(config, root, directory))
+    found: tuple[Chain, ...] = config.memo[key]
+    return found
+
+
+def _chains(config: Configuration, root: str, directory: str) -> Iterator[Chain]:
+    onward = _calls_leading_to(config, root, directory)
     waiting: list[tuple[str, Chain]] = [(root, ())]
+    ways = 1
     while waiting:
         here, chain = waiting.pop()
         if here == directory:
-            found.append(chain)
+            yield chain
             continue
         passed = {here, *(call.directory for call in chain)}
-        for call in reversed(config.module(here).calls):
-            if call.local_directory and call.local_directory in leads_there - passed:
-                waiting.append((call.local_directory, (*chain, call)))
-        if len(found) + len(waiting) > _MAX_CHAINS:
+        steps = [(called, (*chain, call)) for called, call in reversed(onward[here]) if called not in passed]
+        waiting += steps
+        # A way that runs into a cycle counts too, or cycles could be walked without end.
+        ways += max(len(steps) - 1, 0)
+        if ways > _MAX_CHAINS:
             raise InputError(f"calls `{directory}` in more than {_MAX_CHAINS:,} ways", file=root)
-    return tuple(found)
+        if steps and len(chain) == _MAX_DEPTH:
+            raise InputError(f"calls `{directory}` through more than {_MAX_DEPTH} levels of modules", file=root)
+
+
+def _calls_leading_to(config: Configuration, root: str, directory: str) -> dict[str, list[tuple[str, ModuleCall]]]:
+    """In each directory that the root reaches, the calls that lead on to `directory`, each with what it calls."""
+    local = [
+        (called, call)
+        for here in directories_reached(config, root)
+        for call in config.module(here).calls
+        if (called := call.local_directory)
+    ]
+    callers = defaultdict(set)
+    for called, call in local:
+        callers[called].add(call.directory)
+    leads_there = _closure(directory, callers.__getitem__)
+    onward = defaultdict(list)
+    for called, call in local:
+        if called in leads_there:
+            onward[call.directory].append((called, call))
+    return onward
+
+
+def _closure(start: str, neighbours: Callable[[str], set[str]]) -> set[str]:
+    found = {start}
+    waiting = [start]
+    while waiting:
+        new = neighbours(waiting.pop()) - found
+        found |= new
+        waiting += new
+    return found
 
 
 def label_paths(config: Configuration, root: str, call: ModuleCall) -> tuple[tuple[str, ...], ...]:
@@ -96,16 +126,34 @@ def label_paths(config: Configuration, root: str, call: ModuleCall) -> tuple[tup
 def instances(config: Configuration, workspace: Workspace, call: ModuleCall) -> tuple[Instance, ...]:
     """Empty when the workspace does not reach the call, or has it or a wrapper switched off."""
     found: list[Instance] = []
+    # Chains come depth first, so each starts with some of the calls of the one before, whose instances are kept.
+    levels: list[tuple[ModuleCall, list[Instance]]] = []
     for chain in chains(config, workspace.directory, call.directory):
-        first, *deeper = (*chain, call)
-        level = list(_of_root_call(config, workspace, first))
-        for inner in deeper:
-            level = [each for outer in level for each in _expand(inner, outer, _inner_scope(config, workspace, outer))]
-            if len(level) > _MAX_INSTANCES:
-                reason = f"this call has more than {_MAX_INSTANCES:,} instances in one workspace"
-                raise InputError(reason, file=inner.file, line=inner.line)
-        found += level
+        for depth, inner in enumerate((*chain, call)):
+            if depth < len(levels) and levels[depth][0] is inner:
+                continue
+            expanded = (
+                (each for outer in levels[depth - 1][1] for each in _of_inner_call(config, workspace, inner, outer))
+                if depth
+                else _of_root_call(config, workspace, inner)
+            )
+            levels[depth:] = [(inner, _within_limit(inner, expanded))]
+        found += levels[-1][1]
+        if len(found) > _MAX_INSTANCES:
+            raise _too_many(call)
     return tuple(found)
+
+
+def _within_limit(call: ModuleCall, expanded: Iterator[Instance]) -> list[Instance]:
+    found = list(islice(expanded, _MAX_INSTANCES + 1))
+    if len(found) > _MAX_INSTANCES:
+        raise _too_many(call)
+    return found
+
+
+def _too_many(call: ModuleCall) -> InputError:
+    reason = f"this call has more than {_MAX_INSTANCES:,} instances in one workspace"
+    return InputError(reason, file=call.file, line=call.line)
 
 
 def keys_in(config: Configuration, workspace: Workspace, call: ModuleCall) -> tuple[Key, ...] | None:
@@ -123,6 +171,12 @@ def _of_root_call(config: Configuration, workspace: Workspace, call: ModuleCall)
     else:
         included = {name: unit.scope(path) for name, path in call.written_in.items()}
         yield Instance(call, (), frozenset(), unit.scope(unit.file), included_scopes=included)
+
+
+def _of_inner_call(
+    config: Configuration, workspace: Workspace, call: ModuleCall, outer: Instance
+) -> Iterator[Instance]:
+    return _expand(call, outer, _inner_scope(config, workspace, outer))
 
 
 def _inner_scope(config: Configuration, workspace: Workspace, outer: Instance) -> Scope:

@@ -1,5 +1,7 @@
 """Pull requests in which one thing can be made as large as one likes. None has been reviewed yet."""
 
+import cProfile
+
 from tests.support.guide import code, create_repo, open_migration, post_plan
 from tests.support.team import call, caller, plan, wrapper
 
@@ -46,3 +48,10 @@ def planned_workspaces(stopbox, number):
     for index in range(number):
         post_plan(pull, "app", text=plan(("~", "module.db.aws_db_instance.this")), workspace=f"w{index}")
     return pull
+
+
+def calls_made(work):
+    """How many functions `work` calls in this thread, built-in ones included. Unlike time, it does not vary."""
+    with cProfile.Profile() as profile:
+        work()
+    return sum(entry.callcount for entry in profile.getstats())
