@@ -18,19 +18,25 @@ from bot.terraform.resources import Resource
 
 Declared = Resource | ModuleCall
 
+MOST_MODULES = 2_000
+"""How many one search opens. Wrappers that each call the next one twice have no end of instances."""
+
 _SAYS_NOTHING_OF_IT = ("count", "for_each", "depends_on", "lifecycle", "timeouts")
 
 
 class Place(ModuleScope):
     """A module as one chain of calls reaches it, or on its own if there is no `caller`."""
 
-    def __init__(self, config: Configuration, directory: str, caller: "Instance | None" = None) -> None:
+    def __init__(
+        self, config: Configuration, directory: str, caller: "Instance | None" = None, variable_file: str | None = None
+    ) -> None:
         self.config = config
         self.directory = directory
         self.caller = caller
         self.terms: Terms = caller.place.terms if caller else Terms()
         self.modules: tuple[ModuleStep, ...] = caller.address.modules if caller else ()
-        given = self._passed if caller else given_by_files(config.files, automatic_files(config.files, directory))
+        passed = [*automatic_files(config.files, directory), *filter(None, [variable_file])]
+        given = self._passed if caller else given_by_files(config.files, passed)
         super().__init__(config.module(directory), given, files=config.files)
 
     def definition(self, root: str, steps: tuple[str, ...]) -> Definition | None:

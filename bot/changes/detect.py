@@ -1,5 +1,6 @@
 """Finds the migrations in a change, by comparing module calls and never the diff's text."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 
@@ -7,7 +8,9 @@ from msgspec import Struct
 
 from bot.basics.errors import InputError
 from bot.basics.pairing import one_to_one
-from bot.changes.pairing import Pairing, module_and_version
+from bot.changes.bumps import is_major, module_and_version, recipe_for, recipe_reverted
+from bot.changes.pairing import Pairing
+from bot.changes.passed_versions import as_passed
 from bot.changes.refactors import Refactor as Refactor
 from bot.changes.refactors import Refactors
 from bot.recipes.book import RecipeBook
@@ -15,12 +18,13 @@ from bot.recipes.recipe import Recipe
 from bot.terraform.configuration import Configuration
 from bot.terraform.hcl.meaning import meaning
 from bot.terraform.module import Module, ModuleCall, StateBlock
-from bot.terraform.versions import parse_version
+from bot.terraform.paths import VARIABLE_SUFFIXES, directory_of, is_automatic_variable_file, may_hold_a_version, name_of
 from bot.workspaces.instances import directories_reached
 from bot.workspaces.workspace import Workspace
 
 # A feature that this many new directories share tells them apart too poorly to be worth counting.
 _TOO_COMMON = 50
+_ENCRYPTED = re.compile(r"ENC\[AES256_GCM|\A\$ANSIBLE_VAULT|\A-----BEGIN (PGP|AGE)")
 
 
 class Migration(Struct, frozen=True):
@@ -32,17 +36,13 @@ class Migration(Struct, frozen=True):
 
     @property
     def is_major(self) -> bool:
-        """Anything but a minor or patch release of the same module. In `0.x`, a minor release is major too."""
-        old, new = (parse_version(call.pinned or "") for call in (self.old, self.new))
-        if old is None or new is None or self.old.source.identity != self.new.source.identity:
-            return True
-        return old.major != new.major or (old.major == 0 and old.minor != new.minor)
+        return is_major(self.old, self.new)
 
 
 class Detection(Struct, frozen=True):
     migrations: tuple[Migration, ...] = ()
     without_recipe: tuple[Migration, ...] = ()
-    """The source or version changed, or may have (see `new.doubts`), and no recipe fits."""
+    """The source or version changed, and no recipe fits."""
     reverts: tuple[Migration, ...] = ()
     refactors: tuple[Refactor, ...] = ()
     added_blocks: tuple[StateBlock, ...] = ()
@@ -51,6 +51,8 @@ class Detection(Struct, frozen=True):
     """The directory and the `type.name` of each `resource` block that is deleted and has no twin."""
     unresolved: tuple[ModuleCall, ...] = ()
     """Calls in the changed directories whose source cannot be worked out, and is written as it was."""
+    unread: tuple[str, ...] = ()
+    """Changed files of code that are encrypted, or were broken past reading before the change."""
 
     @property
     def added_moves(self) -> tuple[StateBlock, ...]:
@@ -62,24 +64,36 @@ class Detection(Struct, frozen=True):
 
 
 def detect(before: Configuration, after: Configuration, book: RecipeBook) -> Detection:
-    """Parses only the directories that changed. Raises `InputError` if one of them is broken."""
+    """Parses only the directories that changed. Raises `InputError` if one of them is broken after the change."""
+    before = before.leniently
     changed = _changed_files(before, after)
+    _refuse_broken_variables(before, after, changed)
     directories = sorted(before.directories_reading(changed) | after.directories_reading(changed))
-    readable = [directory for directory in directories if not _is_only_repaired(before, after, directory)]
     existed, exists = set(before.directories), set(after.directories)
-    gone, added = (existed - exists).intersection(readable), (exists - existed).intersection(readable)
+    gone, added = (existed - exists).intersection(directories), (exists - existed).intersection(directories)
     moves = _moved_directories(before, after, gone, added) if gone and added else {}
     arrivals = set(moves.values())
-    modules = [(before.module(each), after.module(moves.get(each, each))) for each in readable if each not in arrivals]
+    modules = [
+        (before.module(each), after.module(moves.get(each, each))) for each in directories if each not in arrivals
+    ]
 
     refactors = Refactors(before, after, modules, moves)
+    pairs = Pairing(before, after, book, refactors.calls).pairs(modules)
+    passed = {
+        (new.directory, new.label): (old, new)
+        for old, new in as_passed(before, after, directories, changed)
+        if _may_differ(old, new, moves)
+    }
+    bumps = [
+        (old, new) for old, new in pairs if (new.directory, new.label) not in passed and _may_differ(old, new, moves)
+    ]
+    bumps += passed.values()
+
     migrations, without_recipe, reverts = [], [], []
-    for old, new in Pairing(before, after, book, refactors.calls).pairs(modules):
-        if not _may_differ(old, new, moves):
-            continue
-        if recipe := book.for_change(old, new):
+    for old, new in bumps:
+        if recipe := recipe_for(book, old, new):
             migrations.append(Migration(recipe, old, new))
-        elif recipe := book.for_change(new, old):
+        elif recipe := recipe_reverted(book, old, new):
             reverts.append(Migration(recipe, old, new))
         else:
             without_recipe.append(Migration(book.no_recipe, old, new))
@@ -94,6 +108,8 @@ def detect(before: Configuration, after: Configuration, book: RecipeBook) -> Det
             for refactor, (old, _) in refactors.found.items()
             if not (isinstance(old, ModuleCall) and old in with_recipe)
         ),
+        unresolved=tuple(new for old, new in pairs if new.computed and new.computed == old.computed),
+        unread=tuple(sorted(changed & (before.files.unread | after.files.unread))),
         deleted_resources=refactors.deleted_resources,
         added_blocks=tuple(block for old, new in modules for block in _only_in(new, old)),
         removed_blocks=tuple(block for old, new in modules for block in _only_in(old, new)),
@@ -117,30 +133,34 @@ def reaching_either_side(
 
 
 def _changed_files(before: Configuration, after: Configuration) -> frozenset[str]:
-    paths = {*before.files.paths, *after.files.paths}
+    data = filter(may_hold_a_version, {*before.tree.files, *after.tree.files})
+    paths = {*before.files.paths, *after.files.paths, *data}
     return frozenset(path for path in paths if before.tree.files.get(path) != after.tree.files.get(path))
 
 
-def _is_only_repaired(before: Configuration, after: Configuration, directory: str) -> bool:
-    """Whether broken code is repaired, with every source and version as it was. That must be able to merge."""
-    calls = after.module(directory).calls
+def _refuse_broken_variables(before: Configuration, after: Configuration, changed: Iterable[str]) -> None:
+    """Terraform would not plan. One that was never readable is taken to be encrypted, or filled in by a pipeline."""
+    for path in sorted(changed):
+        if not path.endswith(VARIABLE_SUFFIXES) or path not in after.tree.files or after.files.is_encrypted(path):
+            continue
+        is_read = is_automatic_variable_file(path) and directory_of(path) in after.directories
+        was_sound = _is_readable(before, path) if path in before.tree.files else is_read
+        if was_sound and not _ENCRYPTED.search(after.files.text(path)):
+            after.document(path)
+
+
+def _is_readable(config: Configuration, path: str) -> bool:
     try:
-        before.module(directory)
-    except InputError as error:
-        paths = {*before.files.by_directory.get(directory, ()), *filter(None, [error.file])}
-        old_text = "".join(before.files.text(path) for path in paths)
-        written = (call.meta[name].value.text for call in calls for name in ("source", "version") if name in call.meta)
-        if all(text in old_text for text in written):
-            return True
-        reason = f"{error.reason} (before this change). Mend it in a change of its own, then change the source"
-        raise InputError(reason, file=error.file, line=error.line) from None
-    return False
+        config.document(path)
+    except InputError:
+        return False
+    return True
 
 
 def _may_differ(old: ModuleCall, new: ModuleCall, moves: Mapping[str, str]) -> bool:
     if old.local_directory and old.local_directory in moves:
         return moves[old.local_directory] != new.local_directory
-    return new.source.kind == "unknown" or module_and_version(old) != module_and_version(new)
+    return module_and_version(old) != module_and_version(new)
 
 
 def _only_in(module: Module, other: Module) -> list[StateBlock]:
@@ -179,8 +199,13 @@ def _moved_directories(
 
 
 def _contents(config: Configuration, directory: str) -> Iterator[Hashable]:
-    yield from (("file", config.tree.files[path]) for path in config.files.by_directory[directory])
-    yield from (("label", call.label) for call in config.module(directory).calls)
+    yield from (("file", config.tree.files[path]) for path in config.files.by_directory.get(directory, ()))
+    for call in config.module(directory).calls:
+        if call.is_unit:
+            name = meaning(call.input("name"))
+            yield from (("unit", name, each) for each in (name_of(directory), call.source.identity))
+        else:
+            yield "label", call.label
 
 
 def _hints(config: Configuration, directory: str) -> Iterator[Hashable]:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from bot.basics.pairing import one_to_one
+from bot.changes.bumps import module_and_version, recipe_for, recipe_reverted
 from bot.recipes.book import RecipeBook
 from bot.terraform.address import Address
 from bot.terraform.configuration import Configuration
@@ -13,14 +14,6 @@ from bot.terraform.module import Module, ModuleCall
 from bot.workspaces.instances import directories_reached, directories_reaching
 
 _Pair = tuple[ModuleCall, ModuleCall]
-
-
-def module_and_version(call: ModuleCall) -> Hashable:
-    """The same for two calls that fetch the same code, whatever their spelling or credentials."""
-    source = call.source
-    if source.kind in ("local", "unknown"):
-        return call.local_directory or source.text
-    return source.identity, source.version, source.ref, call.constraint or call.version
 
 
 class Pairing:
@@ -131,9 +124,9 @@ class Pairing:
         return self._has_recipe(old, new)
 
     def _has_recipe(self, old: ModuleCall, new: ModuleCall) -> bool:
-        key = ((old.source.text, old.version), (new.source.text, new.version))
+        key = ((old.source.text, old.pinned), (new.source.text, new.pinned))
         if key not in self._with_recipe:
-            self._with_recipe[key] = bool(self._book.for_change(old, new) or self._book.for_change(new, old))
+            self._with_recipe[key] = bool(recipe_for(self._book, old, new) or recipe_reverted(self._book, old, new))
         return self._with_recipe[key]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.changes.declarations import Declared, Instance, Place, declarations
+from bot.changes.declarations import MOST_MODULES, Declared, Instance, Place, declarations
 from bot.changes.twins import Twins, other_kind, same_kind
 from bot.terraform.address import Address, ModuleStep
 from bot.terraform.configuration import Configuration
@@ -15,9 +15,6 @@ from bot.terraform.hcl.syntax import ForExpr, unwrap
 from bot.terraform.module import Module, ModuleCall, StateBlock
 from bot.terraform.resources import Resource
 from bot.workspaces.instances import directories_reaching
-
-# Wrappers that each call the next one twice have no end of instances.
-_MOST_MODULES = 2_000
 
 
 class Refactor(Struct, frozen=True):
@@ -210,7 +207,7 @@ def _differences(old: Place, new: Place, changed: set[str]) -> tuple[list[Instan
     gone: list[Instance] = []
     added: list[Instance] = []
     waiting = deque([(old, new)])
-    for _ in range(_MOST_MODULES):
+    for _ in range(MOST_MODULES):
         if not waiting:
             break
         old, new = waiting.popleft()
@@ -233,7 +230,7 @@ def _with_contents(instances: Iterable[Instance]) -> Iterator[Instance]:
     opened = 0
     while waiting:
         yield (instance := waiting.popleft())
-        if opened < _MOST_MODULES and (place := instance.inside):
+        if opened < MOST_MODULES and (place := instance.inside):
             opened += 1
             waiting += (
                 one for each in declarations(place.config, place.directory).values() for one in place.instances(each)

@@ -1,5 +1,6 @@
 """What a pull request touches, told from the clone alone, so that the gate can pass unrelated work in an outage."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -7,7 +8,10 @@ from msgspec import Struct
 
 from bot.basics.errors import InputError
 from bot.changes.detect import detect
+from bot.changes.excluding import excluding
 from bot.ci import checkout
+from bot.policy.loading import OperatorPolicy
+from bot.policy.model import POLICY_FILE, Policy
 from bot.recipes.book import RecipeBook
 from bot.terraform.configuration import Configuration
 from bot.terraform.paths import is_terraform_path
@@ -16,7 +20,7 @@ from bot.terraform.tree import GitTree, changed_paths
 
 class ChangeScope(Struct, frozen=True):
     touches: Literal["nothing", "terraform", "modules"]
-    """`modules` is a module call or a `moved` block, and is assumed when it cannot be told."""
+    """`modules` is a bump, a refactor or a `moved` block, and is assumed when it cannot be told."""
     why: str
 
 
@@ -40,10 +44,22 @@ def _merge_base(top: Path, head: str, stated: str | None, base_branch: str | Non
 
 
 def _compare(before: GitTree, after: GitTree) -> ChangeScope:
-    if not any(map(is_terraform_path, changed_paths(before, after))):
+    paths = changed_paths(before, after)
+    old, new = Configuration(before), Configuration(after)
+    if not any(map(is_terraform_path, paths)) and not new.directories_reading(paths):
         return ChangeScope("nothing", "No Terraform file changed.")
+    policy = _policy(before)
     # With no recipes every change of source or version is `without_recipe`, whichever recipes the server has.
-    found = detect(Configuration(before), Configuration(after), RecipeBook(()))
-    if found.migrations or found.without_recipe or found.reverts or found.added_moves or found.removed_moves:
+    found = detect(excluding(old, policy), excluding(new, policy), RecipeBook(()))
+    if found.without_recipe or found.added_moves or found.removed_moves:
         return ChangeScope("modules", "A module call or a moved block changed.")
+    if policy.names_every_loss and (found.refactors or any(block.kind == "removed" for block in found.added_blocks)):
+        return ChangeScope("modules", "A resource or a module call has a new address, or leaves the state.")
     return ChangeScope("terraform", "No module call or moved block changed.")
+
+
+def _policy(tree: GitTree) -> Policy:
+    """A broken one must not hold up its own repair."""
+    with suppress(InputError):
+        return OperatorPolicy().for_repo("", tree.read(POLICY_FILE) if POLICY_FILE in tree.files else None)
+    return Policy()

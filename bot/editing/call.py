@@ -115,6 +115,8 @@ class EditableUnit:
 
 
 def open_call(config: Configuration, call: ModuleCall) -> EditableBlock | EditableUnit:
+    if call.is_generated:
+        raise NotEditableError("Terragrunt generates it from a `terragrunt.stack.hcl`")
     if call.is_unit and not call.file.endswith(".json"):
         return EditableUnit(config, call)
     if call.block is None:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from msgspec.structs import replace
 
 from bot.changes.detect import detect
+from bot.changes.excluding import excluding
 from bot.offline.checkout import Checkout
 from bot.policy.loading import OperatorPolicy
 from bot.policy.model import POLICY_FILE
@@ -20,6 +21,7 @@ def gather_facts(checkout: Checkout, recipes: RecipeBook) -> Facts:
     before, after = checkout.before, checkout.after
     policy_file = before.tree.read(POLICY_FILE) if POLICY_FILE in before.tree.files else None
     policy = OperatorPolicy().for_repo("", policy_file)
+    before, after = excluding(before, policy).leniently, excluding(after, policy)
     code = PullRequestCode(before, after, before, frozenset(), recipes, detect(before, after, recipes))
     changed = find_workspaces(after, sorted(code.changed_directories(policy)), policy, base=before)
     return Facts(policy=policy, code=code, changed_workspaces=changed, gates_an_apply=True, code_is_assumed=True)

@@ -12,6 +12,7 @@ from bot.report.wording import how_to_plan, names, stop_headline, why_uncounted
 from bot.review.decision import Decision
 from bot.review.outcome import Outcome
 from bot.rollout.applied import ApplyStatus
+from bot.terraform.paths import is_terraform_path
 
 
 class Review(Struct, frozen=True, kw_only=True):
@@ -123,9 +124,10 @@ def _refusal(decision: Decision) -> Headline | None:
     accept = "If it is intended, comment `/stopbox accept REASON`."
     if unreadable := findings.get("unreadable"):
         place = next(outcome.workspace.id for outcome in decision.outcomes if unreadable in outcome.findings)
-        return Headline(
-            "❓", unreadable.message, f"Mend it. An approver can pass it over: `/stopbox skip {place} REASON`."
-        )
+        step = f"Mend it. An approver can pass it over: `/stopbox skip {place} REASON`."
+        if is_terraform_path(place):
+            step += " If it is a template, list it under `exclude` in `.stopbox.yml` on the base branch."
+        return Headline("❓", unreadable.message, step)
     if "blocks-deleted" in findings:
         waiting = [
             one.workspace.id for one in decision.outcomes if any(f.action == "blocks-deleted" for f in one.findings)
@@ -168,6 +170,7 @@ def _passed_with_no_recipe(review: Review) -> Headline:
     decision = review.decision
     unplanned = [outcome.workspace.id for outcome in decision.outcomes if not outcome.plan.counted]
     seen = ". A plan was seen, but not counted" if decision.uncounted else ""
+    seen += f". {unseen}" if (unseen := _unseen(review.detection)) else ""
     if not unplanned:
         return Headline("✅", f"No plan so far puts a module's resources at risk{seen}")
     step = f"Read the plan before you apply. {_ask_for_plans(review, decision.outcomes)} Stopbox then checks it."
@@ -177,12 +180,20 @@ def _passed_with_no_recipe(review: Review) -> Headline:
 
 
 def _nothing_judged(detection: Detection | None) -> Headline:
-    if detection and detection.unresolved:
-        files = names(list(dict.fromkeys(call.file for call in detection.unresolved)), 2)
-        return Headline("✅", f"Stopbox cannot work out the module's source in {files}, so it would not see a bump")
+    if unseen := _unseen(detection):
+        return Headline("✅", unseen)
     if detection and (detection.without_recipe or detection.refactors):
         return Headline("✅", "Nothing here needs a plan, so no plan was verified")
     return Headline("✅", "No module migration here")
+
+
+def _unseen(detection: Detection | None) -> str:
+    if detection and detection.unresolved:
+        files = names(list(dict.fromkeys(call.file for call in detection.unresolved)), 2)
+        return f"Stopbox cannot work out the module's source in {files}, so it would not see a bump"
+    if detection and detection.unread:
+        return f"Stopbox cannot read {names(detection.unread, 2)}, so it would not see a change there"
+    return ""
 
 
 def _having(decision: Decision, kind: str) -> str:

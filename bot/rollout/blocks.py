@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from bot.changes.bumps import module_and_version
 from bot.changes.detect import Migration, renamed_since
-from bot.changes.pairing import module_and_version
 from bot.recipes.book import RecipeBook
 from bot.recipes.recipe import NO_RECIPE
 from bot.records.rollout import BLOCKS_REMOVED, CodeState, OwnedBlock

@@ -2,15 +2,19 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 
 from bot.basics.cache import BoundedCache
 from bot.basics.decoding import decode_leniently
 from bot.basics.errors import InputError
 from bot.terraform.hcl.json_syntax import configuration_as_hcl, resources_as_hcl, variables_as_hcl
+from bot.terraform.hcl.limits import check_size
 from bot.terraform.hcl.parsing import check, parse
-from bot.terraform.hcl.syntax import Block, Body, Document, Span
-from bot.terraform.paths import ancestors, directory_of, is_terraform_path, join, name_of
+from bot.terraform.hcl.syntax import Block, Body, Document, HclComment, Span
+from bot.terraform.paths import VARIABLE_SUFFIXES, ancestors, directory_of, is_terraform_path, join, name_of
+from bot.terraform.salvage import salvaged
 from bot.terraform.tree import Tree
 
 SETTINGS_FILES = (".stopbox.yml", "atlantis.yaml", "atlantis.yml", "digger.yml", "digger.yaml")
@@ -31,16 +35,24 @@ _documents: BoundedCache[Document] = BoundedCache(_CACHED_SOURCE_BYTES)
 
 
 class Files:
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, is_excluded: Callable[[str], bool] | None = None, *, lenient: bool = False) -> None:
         self.tree = tree
+        self.is_excluded = is_excluded
+        self.lenient = lenient
+        """Whether to read what can be read of broken code, in place of raising an error."""
+        self.unread: set[str] = set()
+        """The files of code met so far that were taken to be empty: encrypted, or broken past reading."""
+        self._fetched_names: set[str] = set()
         self._fetched = False
+        self._comments: dict[str, dict[int, HclComment]] = {}
 
     @cached_property
     def by_directory(self) -> dict[str, list[str]]:
         """The paths for which `is_terraform_path` holds, sorted."""
         found = defaultdict(list)
         for path in sorted(filter(is_terraform_path, self.tree.files)):
-            found[directory_of(path)].append(path)
+            if not (self.is_excluded and self.is_excluded(path)):
+                found[directory_of(path)].append(path)
         return dict(found)
 
     @cached_property
@@ -49,6 +61,24 @@ class Files:
 
     def read(self, path: str) -> bytes:
         return self.tree.read(self.resolve(path))
+
+    def read_data(self, path: str) -> bytes:
+        """A file that code reads with a function. Each environment tends to have one of the same name."""
+        if (name := name_of(path)) not in self._fetched_names:
+            self._fetched_names.add(name)
+            self.tree.prefetch(self._by_name[name])
+        return self.read(path)
+
+    def comment_on(self, path: str, line: int) -> str:
+        """The comment at the end of a line or, failing that, the one that stands alone just above it."""
+        document = self.document(path)
+        if path not in self._comments:
+            self._comments[path] = {comment.line: comment for comment in document.comments}
+        beside, above = (self._comments[path].get(each) for each in (line, line - 1))
+        if above and not beside:
+            start = document.source.rfind(b"\n", 0, above.span.start) + 1
+            beside = None if document.source[start : above.span.start].strip() else above
+        return beside.text if beside else ""
 
     def text(self, path: str) -> str:
         """For searching a file that may be too damaged to parse."""
@@ -99,6 +129,28 @@ class Files:
         return self._document(path, "resources" if path.endswith(".json") else "hcl").body.blocks_of("resource")
 
     def _document(self, path: str, syntax: str) -> Document:
+        try:
+            return self._parsed(path, syntax)
+        except InputError:
+            # A variable file that cannot be read may say anything, which its readers allow for.
+            if path.endswith(VARIABLE_SUFFIXES) or not (self.lenient or self.is_encrypted(path)):
+                raise
+        if syntax == "hcl" and not self.is_encrypted(path):
+            with suppress(InputError):
+                return self._salvaged(path)
+        self.unread.add(path)
+        return _NO_DOCUMENT
+
+    def _salvaged(self, path: str) -> Document:
+        key = f"salvaged:{self.tree.files[self.resolve(path)]}"
+        document = _documents.get(key)
+        if document is None:
+            check_size(self.read(path), path)
+            document = parse(salvaged(self.text(path)), path)
+            _documents.put(key, document, len(document.source) + _BYTES_PER_ENTRY)
+        return document
+
+    def _parsed(self, path: str, syntax: str) -> Document:
         real = self.resolve(path)
         key = f"{syntax}:{self.tree.files[real]}"
         document = _documents.get(key)
@@ -111,10 +163,10 @@ class Files:
     def blocks(self, path: str) -> tuple[Block, ...]:
         """The top-level blocks. A file with none that Stopbox reads is only checked, which is much quicker."""
         real = self.resolve(path)
-        if path.endswith(".json") or _BLOCK_OF_INTEREST.search(self.text(real)):
+        if path.endswith(".json") or self.is_encrypted(path) or _BLOCK_OF_INTEREST.search(self.text(real)):
             return self.document(path).body.blocks
         key = f"checked:{self.tree.files[real]}"
-        if _documents.get(key) is None:
+        if not self.lenient and _documents.get(key) is None:
             check(self.tree.read(real), real)
             _documents.put(key, _NO_DOCUMENT, _BYTES_PER_ENTRY)
         return ()
@@ -124,6 +176,13 @@ class Files:
         if not _LINK.fullmatch(content) or content.startswith(b"/"):
             return None
         return join(directory_of(path), content.decode(errors="replace"))
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path in self.tree.files:
+            found[name_of(path)].append(path)
+        return found
 
     @cached_property
     def _links(self) -> dict[str, list[str]]:

@@ -8,7 +8,8 @@ from msgspec import Struct, field
 from bot.basics.errors import InputError
 from bot.terraform.address import Address, parse_address
 from bot.terraform.hcl.syntax import Attribute, Block, Expression
-from bot.terraform.paths import join
+from bot.terraform.hcl.syntax import Literal as Constant
+from bot.terraform.paths import directory_of, join
 from bot.terraform.sources import Source
 from bot.terraform.versions import Constraint, parse_constraint
 
@@ -63,7 +64,19 @@ class ModuleCall(Struct, frozen=True):
 
     @property
     def constraint(self) -> Constraint | None:
-        return parse_constraint(self.pinned) if self.pinned else None
+        return parse_constraint(self.pinned, of_module=True) if self.pinned else None
+
+    @property
+    def has_computed_source(self) -> bool:
+        """Whether its `source` or its `version` is more than a plain string."""
+        return any(
+            not isinstance(self.meta[name].value, Constant) for name in ("source", "version") if name in self.meta
+        )
+
+    @property
+    def is_generated(self) -> bool:
+        """A unit that a `terragrunt.stack.hcl` declares. Its directory is not in the repository."""
+        return self.is_unit and directory_of(self.file) != self.directory
 
     @property
     def local_directory(self) -> str | None:

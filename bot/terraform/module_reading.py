@@ -10,6 +10,7 @@ from bot.basics.decoding import decode
 from bot.basics.errors import InputError
 from bot.terraform.address import format_key
 from bot.terraform.evaluation.expressions import Scope, evaluate
+from bot.terraform.evaluation.terms import Terms, opaque
 from bot.terraform.evaluation.values import UNKNOWN, as_text
 from bot.terraform.evaluation.variables import ModuleScope, automatic_files, given_by_files
 from bot.terraform.files import Files
@@ -35,7 +36,7 @@ class _Found(Struct, frozen=True):
 
 def read_module(files: Files, directory: str) -> Module:
     paths = sorted(filter(is_configuration_file, files.by_directory.get(directory, ())), key=is_override_file)
-    blocks = [(path, block) for path in paths for block in files.blocks(path)]
+    blocks = [(path, block) for path in paths for block in files.blocks(path) if not files.lenient or _is_whole(block)]
     settings = [(path, block) for path, block in blocks if block.type == "terraform"]
     backends = [inner for _, block in settings for inner in block.body.blocks if inner.type in ("backend", "cloud")]
     module = Module(
@@ -50,10 +51,29 @@ def read_module(files: Files, directory: str) -> Module:
         configures_providers=any(_configures_provider(block) for _, block in blocks),
         remote_workspace=_remote_workspace(backends),
     )
-    scope = ModuleScope(module, given_by_files(files, automatic_files(files, directory)))
+    scope = ModuleScope(module, given_by_files(files, automatic_files(files, directory)), files=files)
     calls = _merged(blocks, "module")
-    _refuse_duplicates(calls)
+    if files.lenient:
+        calls = [*{(each.file, each.block.labels): each for each in calls if "source" in each.arguments}.values()]
+    else:
+        _refuse_duplicates(calls)
     return replace(module, calls=tuple(_call(files, directory, found, scope) for found in calls))
+
+
+def with_source_in(call: ModuleCall, scope: Scope) -> ModuleCall:
+    """The call with its source and version as they are worked out in this scope."""
+    written, pin = call.meta["source"].value, call.meta["version"].value if "version" in call.meta else None
+    text, version = evaluate(written, scope), evaluate(pin, scope) if pin else None
+    source = parse_source(text) if isinstance(text, str) else Source(written.text, "unknown")
+    version_text = None if version is None else as_text(version)
+    is_known = source.kind != "unknown" and version_text is not UNKNOWN
+    return replace(
+        call,
+        source=call.source if source.text == call.source.text else source,
+        version=(pin.text if pin else None) if version_text is UNKNOWN else version_text,
+        doubts=() if isinstance(text, str) else ("Its `source` depends on a value that the code does not show.",),
+        computed="" if is_known else opaque(*(Terms().of(each, scope) for each in (written, pin) if each)),
+    )
 
 
 def read_lock_file(files: Files, directory: str) -> tuple[Requirement, ...]:
@@ -67,6 +87,12 @@ def read_lock_file(files: Files, directory: str) -> tuple[Requirement, ...]:
         for block in files.document(path).body.blocks_of("provider")
         for label in block.labels[:1]
     )
+
+
+def _is_whole(block: Block) -> bool:
+    if block.type in ("module", "variable"):
+        return len(block.labels) == 1
+    return all(block.body.get(name) for name in _ENDS.get(block.type, ()))
 
 
 def _merged(blocks: list[tuple[str, Block]], kind: str) -> list[_Found]:
@@ -104,23 +130,23 @@ def _call(files: Files, directory: str, found: _Found, scope: Scope) -> ModuleCa
     meta = {name: value for name, value in found.arguments.items() if name in META_ARGUMENTS}
     if "source" not in meta:
         raise InputError("this `module` block has no `source`", file=found.file, line=line)
-    source = evaluate(meta["source"].value, scope)
-    version = evaluate(meta["version"].value, scope) if "version" in meta else None
-    version_text = None if version is None else as_text(version)
-    return ModuleCall(
+    call = ModuleCall(
         directory,
         found.file,
         line,
         label,
-        source=parse_source(source) if isinstance(source, str) else Source(meta["source"].value.text, "unknown"),
-        version=meta["version"].value.text if version_text is UNKNOWN else version_text,
+        source=Source("", "unknown"),
         inputs={name: value for name, value in found.arguments.items() if name not in meta},
         meta=meta,
         block=None if is_json else found.block,
         written_in={name: path for name, path in found.overridden_in.items() if name not in meta},
         meta_written_in={name: path for name, path in found.overridden_in.items() if name in meta},
-        doubts=() if isinstance(source, str) else ("Its `source` depends on a value that the code does not show.",),
     )
+    call = with_source_in(call, scope)
+    if not call.source.is_commit:
+        return call
+    comment = files.comment_on(found.overridden_in.get("source", found.file), meta["source"].line)
+    return replace(call, source=call.source.with_comment(comment))
 
 
 def _json_line(files: Files, path: str, label: str) -> int:

@@ -1,13 +1,22 @@
 """Paths inside a repository, and which files Terraform and its neighbours read."""
 
 import posixpath
+import re
 
 CONFIGURATION_SUFFIXES = (".tf", ".tf.json", ".tofu", ".tofu.json")
 VARIABLE_SUFFIXES = (".tfvars", ".tfvars.json")
 TERRAGRUNT_SUFFIXES = (".hcl", ".hcl.json")
 UNIT_FILES = ("terragrunt.hcl", "terragrunt.hcl.json")
+STACK_FILE = "terragrunt.stack.hcl"
 LOCK_FILE = ".terraform.lock.hcl"
 DOWNLOAD_FOLDERS = frozenset({".terraform", ".terragrunt-cache", ".terragrunt-stack", ".git"})
+
+_DATA_FILE = re.compile(r"(?:.*\.(?:ya?ml|json|txt|env|ini|cfg|conf|properties|ver|version|ref|tag)|\.?[^.]+)")
+_OF_OTHER_TOOLS = re.compile(
+    r"\.git.*|\..*ignore|\.editorconfig|\.pre-commit.*|\.?renovate.*|package(-lock)?\.json|requirements.*\.txt"
+    r"|(\.stopbox|atlantis|digger)\.ya?ml|\w*[a-z]file|CODEOWNERS|LICEN[CS]E.*|README.*|CHANGELOG.*"
+)
+_TOOLS_FOLDERS = DOWNLOAD_FOLDERS | {".github", ".gitlab", ".circleci", ".stopbox", ".vscode", "node_modules"}
 
 
 def directory_of(path: str) -> str:
@@ -44,7 +53,15 @@ def is_within(path: str, directory: str) -> bool:
 def is_terraform_path(path: str) -> bool:
     """Whether a change to this file can change a module call or its inputs."""
     suffixes = CONFIGURATION_SUFFIXES + VARIABLE_SUFFIXES + TERRAGRUNT_SUFFIXES
-    return path.endswith(suffixes) and DOWNLOAD_FOLDERS.isdisjoint(path.split("/"))
+    # A path with `{{` in it is a template's, such as cookiecutter's, and what it holds is not Terraform yet.
+    return path.endswith(suffixes) and DOWNLOAD_FOLDERS.isdisjoint(path.split("/")) and "{{" not in path
+
+
+def may_hold_a_version(path: str) -> bool:
+    """Whether code might read a version from this file. To find out costs requests, which most changes are spared."""
+    *folders, name = path.split("/")
+    is_data = _DATA_FILE.fullmatch(name) and not _OF_OTHER_TOOLS.fullmatch(name)
+    return bool(is_data) and _TOOLS_FOLDERS.isdisjoint(folders) and not is_terraform_path(path)
 
 
 def is_configuration_file(path: str) -> bool:

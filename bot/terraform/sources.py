@@ -7,6 +7,7 @@ from typing import Literal
 from urllib.parse import unquote
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.basics.masking import is_plain_name
 
@@ -23,6 +24,8 @@ _REGISTRY = re.compile(r"(?:(?P<host>[^/]+[.:][^/]+)/)?(?P<path>[\w-]+/[\w-]+/[0
 _ARCHIVE_SUFFIX = re.compile(r"\.(?:zip|tar|tgz|tbz2|txz|tzst|tar\.(?:gz|bz2|xz|zst))\Z", re.IGNORECASE)
 _VERSION_AT_END = re.compile(r"(?:\A|[-_/])v?(\d+\.\d+(?:\.\d+)?(?:-[0-9A-Za-z.]+)?)\Z")
 _MAJOR_TAG = re.compile(r"v(\d+)")
+_COMMIT = re.compile(r"[0-9a-f]{7,64}", re.IGNORECASE)
+_VERSION_IN_COMMENT = re.compile(r"(?<![\w.])(?:v?(\d++\.\d++(?:\.\d++)?+(?:-[0-9A-Za-z.]++)?+)|v(\d++))(?!\w|\.\d)")
 _SELECTORS = ("ref", "version", "versionId", "v", "tag", "digest", "rev", "generation", "checksum")
 """The parameters that choose which code is fetched. Any other may be a credential."""
 _SAFE_PARAMETERS = (*_SELECTORS, "archive", "depth")
@@ -43,7 +46,7 @@ class Source(Struct, frozen=True):
     """`namespace/name/provider`, a repository without `.git`, or an archive's path without suffix and version."""
     subdirectory: str = ""
     version: str | None = None
-    """From a tag, an archive's name or `?version=`, without a leading `v`."""
+    """From a tag, a commit's comment, an archive's name or `?version=`, without a leading `v`."""
     ref: str | None = None
 
     def __repr__(self) -> str:
@@ -71,6 +74,15 @@ class Source(Struct, frozen=True):
         if self.kind in ("local", "unknown"):
             return self.text if self.kind == "local" else "(computed)"
         return without_credentials(self.text)
+
+    @property
+    def is_commit(self) -> bool:
+        return self.kind == "git" and bool(_COMMIT.fullmatch(self.ref or ""))
+
+    def with_comment(self, comment: str) -> "Source":
+        """A commit counts as the version that its comment names, if that names just one."""
+        versions = {dotted or major for dotted, major in _VERSION_IN_COMMENT.findall(comment[:_LONGEST_SOURCE])}
+        return replace(self, version=versions.pop()) if self.is_commit and len(versions) == 1 else self
 
     def with_version(self, version: str, *, name: str | None = None) -> str:
         """This source at another version, and under another name, with the caller's host and spelling.

@@ -7,7 +7,9 @@ from contextlib import suppress
 from msgspec import Struct
 
 from bot.basics.errors import InputError
-from bot.terraform.evaluation.expressions import Scope, evaluate
+from bot.terraform.evaluation.data_files import FILE_FUNCTIONS, TOP, absolute, call_on_file, paths_named
+from bot.terraform.evaluation.expressions import Definition, Scope, evaluate
+from bot.terraform.evaluation.terms import Terms, opaque
 from bot.terraform.evaluation.values import UNKNOWN, EvaluationError, Value
 from bot.terraform.files import Files
 from bot.terraform.hcl.syntax import Attribute, Body, Expression, FunctionCall, Literal, ObjectExpr, Other, unwrap, walk
@@ -15,8 +17,6 @@ from bot.terraform.module import ModuleCall
 from bot.terraform.paths import UNIT_FILES, ancestors, directory_of, join
 from bot.terraform.sources import Source, parse_source
 
-# Terragrunt's functions give absolute paths. This stands for the top of the repository in them.
-_TOP = "/\0top"
 _BARE_PATH = re.compile(r"[\w-]+(/[^:?]*)?")
 _NOTHING_KNOWN: dict[str, Value] = dict.fromkeys(
     ("locals", "inputs", "terraform", "dependency", "dependencies", "remote_state", "generate"), UNKNOWN
@@ -32,22 +32,29 @@ class _Include(Struct, frozen=True):
 class Unit:
     """One unit's files. An included file's expressions are worked out for the unit that includes it."""
 
-    def __init__(self, files: Files, file: str) -> None:
+    def __init__(self, files: Files, file: str, directory: str | None = None, values: Definition | None = None) -> None:
+        """A unit of a stack runs in a `directory` other than its file's, and is given `values`."""
+        self.values = values
         self.files = files
         self.file = file
-        self.directory = directory_of(file)
+        self.directory = directory or directory_of(file)
         self.read_paths = {file}
         """Every file that has been looked at so far."""
+        self.named_paths: set[str] = set()
+        """Those that it gives to `file()`, which need not exist."""
         self.includes: list[_Include] = []
         self.doubts: list[str] = []
-        self._scopes: dict[str, Scope] = {}
+        self._scopes: dict[tuple[str, str], Scope] = {}
         self._exposed: dict[tuple[str, str], dict[str, Value]] = {}
         self._find_includes()
 
     def scope(self, path: str) -> Scope:
-        if path not in self._scopes:
-            self._scopes[path] = _FileScope(self, path, self.directory)
-        return self._scopes[path]
+        return self.scope_in(path, self.directory)
+
+    def scope_in(self, path: str, directory: str) -> Scope:
+        if (path, directory) not in self._scopes:
+            self._scopes[path, directory] = _FileScope(self, path, directory)
+        return self._scopes[path, directory]
 
     def exposed(self, path: str, directory: str) -> dict[str, Value]:
         """What `read_terragrunt_config` or an exposed include gives for a file."""
@@ -73,8 +80,14 @@ class Unit:
         ]
         if not sources and not self.doubts:
             return None
-        source_file, attribute = sources[-1] if sources else (self.file, None)
+        return self._call(*(sources[-1] if sources else (self.file, None)))
+
+    def _call(self, source_file: str, attribute: Attribute | None) -> ModuleCall:
         source = self._source(source_file, attribute)
+        if attribute and source.is_commit:
+            source = source.with_comment(self.files.comment_on(source_file, attribute.line))
+        is_unknown = source.kind == "unknown"
+        term = Terms().of(attribute.value, self.scope(source_file)) if attribute and is_unknown else ""
         inputs = self.inputs()
         own_blocks = self.body(self.file).blocks_of("terraform")
         return ModuleCall(
@@ -90,6 +103,7 @@ class Unit:
             written_in={name: path for name, (path, _) in inputs.items() if path != self.file},
             meta_written_in={} if source_file == self.file else {"source": source_file},
             doubts=tuple(dict.fromkeys(self.doubts)),
+            computed=opaque(term) if is_unknown else "",
         )
 
     def all_read_paths(self) -> set[str]:
@@ -103,7 +117,10 @@ class Unit:
             for part in (part for attribute in attributes for part in walk(attribute.value)):
                 if isinstance(part, FunctionCall) and part.name in ("read_terragrunt_config", "find_in_parent_folders"):
                     self.read_paths.update(filter(None, [self.locate(evaluate(part, self.scope(path)), ".")]))
-        return self.read_paths
+                elif isinstance(part, FunctionCall) and part.name in FILE_FUNCTIONS and part.arguments:
+                    written = evaluate(part.arguments[0], self.scope(path))
+                    self.named_paths.update(paths_named(written, [directory_of(path), self.directory]))
+        return self.read_paths | {path for path in self.named_paths if path in self.files.tree.files}
 
     def inputs(self) -> dict[str, tuple[str, Attribute]]:
         """Each input and its file. The unit's own win over those that it includes."""
@@ -139,7 +156,7 @@ class Unit:
             if attribute:
                 self.doubts.append(f"The `source` at {path}:{attribute.line} depends on a value that is not known.")
             return Source(attribute.value.text if attribute else "", "unknown")
-        if value.startswith(_TOP):
+        if value.startswith(TOP):
             value = "./" + posixpath.relpath(value, absolute(self.directory))
         # Terragrunt needs no `./` before a path, and wants `tfr://` before a registry address.
         return parse_source(f"./{value}" if _BARE_PATH.fullmatch(value) else value)
@@ -161,7 +178,7 @@ class Unit:
     def locate(self, written: Value, directory: str) -> str | None:
         if not isinstance(written, str):
             return None
-        path = posixpath.relpath(join(absolute(directory), written), _TOP)
+        path = posixpath.relpath(join(absolute(directory), written), TOP)
         return next((each for each in (path, join(path, UNIT_FILES[0])) if each in self.files.tree.files), None)
 
 
@@ -184,6 +201,11 @@ class _FileScope(Scope):
                 self._values[name] = UNKNOWN
                 self._values[name] = evaluate(self._locals[name], self)
             return self._values[name]
+        if root == "values" and (given := self._unit.values):
+            values = evaluate(given.expression, given.scope)
+            if isinstance(values, dict) and name not in values:
+                raise EvaluationError
+            return values[name] if isinstance(values, dict) else UNKNOWN
         for include in self._unit.includes if root == "include" and self._path == self._unit.file else ():
             if include.label == name:
                 return self._unit.exposed(include.path, self._directory)
@@ -197,20 +219,50 @@ class _FileScope(Scope):
                 return self._find_above(UNIT_FILES[0], [])
             case "find_in_parent_folders", [str(wanted), *fallback]:
                 return self._find_above(wanted, fallback)
-            case "read_terragrunt_config", [written, *_]:
-                path = self._unit.locate(written, self._directory)
-                return self._unit.exposed(path, directory_of(path)) if path else UNKNOWN
+            case "read_terragrunt_config", [written, *fallback]:
+                if path := self._unit.locate(written, self._directory):
+                    return self._unit.exposed(path, directory_of(path))
+                return fallback[0] if fallback and isinstance(written, str) else UNKNOWN
+            case _, [written] if name in FILE_FUNCTIONS:
+                paths = paths_named(written, [directory_of(self._path), self._directory])
+                self._unit.named_paths.update(paths)
+                return call_on_file(name, self._unit.files, paths)
         places = self._places()
         return places[name] if name in places and not arguments else super().call(name, arguments)
+
+    def definition(self, root: str, steps: tuple[str, ...]) -> Definition | None:
+        if root == "local" and steps and steps[0] in self._locals:
+            return Definition(self._locals[steps[0]], self, {}, steps[1:])
+        if root == "values" and (given := self._unit.values):
+            return Definition(given.expression, given.scope, {}, steps)
+        for include in self._unit.includes if root == "include" else ():
+            if not include.label or steps[:1] == (include.label,):
+                return self._defined_in(include.path, self._directory, steps[bool(include.label) :])
+        return None
+
+    def definition_in(self, call: FunctionCall, steps: tuple[str, ...]) -> Definition | None:
+        if call.name != "read_terragrunt_config" or not call.arguments:
+            return None
+        path = self._unit.locate(evaluate(call.arguments[0], self), self._directory)
+        return self._defined_in(path, directory_of(path), steps) if path else None
+
+    def _defined_in(self, path: str, directory: str, steps: tuple[str, ...]) -> Definition | None:
+        with suppress(InputError):
+            scope = self._unit.scope_in(path, directory)
+            if steps[:1] == ("locals",):
+                return scope.definition("local", steps[1:])
+            if steps[:1] == ("inputs",) and (inputs := self._unit.body(path).get("inputs")):
+                return Definition(inputs, scope, {}, steps[1:])
+        return None
 
     def _places(self) -> dict[str, str]:
         here = absolute(self._directory)
         places = {
             "get_terragrunt_dir": here,
             "get_original_terragrunt_dir": absolute(self._unit.directory),
-            "get_repo_root": _TOP,
+            "get_repo_root": TOP,
             "get_path_from_repo_root": self._directory,
-            "get_path_to_repo_root": posixpath.relpath(_TOP, here),
+            "get_path_to_repo_root": posixpath.relpath(TOP, here),
         }
         included = [each.path for each in self._unit.includes]
         parents = [self._path] if self._path in included else included
@@ -242,10 +294,6 @@ class _FileScope(Scope):
             "locals": {name: self.lookup("local", name) for name in self._locals},
             "inputs": evaluate(inputs, self) if inputs and not body.blocks_of("include") else UNKNOWN,
         }
-
-
-def absolute(path: str) -> str:
-    return join(_TOP, path)
 
 
 def _opaque(value: Expression) -> Other:

@@ -73,15 +73,19 @@ def parse_version(text: str) -> Version | None:
     return Version(major, minor, patch, found[2] is None, found[2] or "")
 
 
-def parse_constraint(text: str) -> Constraint | None:
-    """`~> 20.0`, `>= 1.2, < 2` or a bare version. None when it is none of these, such as a branch's name."""
+def parse_constraint(text: str, *, of_module: bool = False) -> Constraint | None:
+    """`~> 20.0`, `>= 1.2, < 2` or a bare version. None when it is none of these, such as a branch's name.
+
+    For a module, unlike a provider, `~> 20` has no upper bound.
+    """
     constraint = Constraint()
     for term in text.split(","):
         found = _TERM.fullmatch(term)
         version = parse_version(found[2]) if found else None
         if found is None or version is None:
             return None
-        constraint &= _term(found[1] or "=", version, places=found[3].count(".") + 1)
+        operator, places = found[1] or "=", found[3].count(".") + 1
+        constraint &= _term(">=" if of_module and (operator, places) == ("~>", 1) else operator, version, places)
     return constraint
 
 

@@ -12,7 +12,7 @@ from bot.records.pull import PullState
 from bot.records.rollout import Rollout
 from bot.report.rendering import MARKER
 from bot.review.timeline import Timeline
-from bot.terraform.paths import is_terraform_path
+from bot.terraform.paths import is_terraform_path, may_hold_a_version
 from bot.workflows.posted.binding import CommitMatcher
 from bot.workflows.posted.evidence import record_evidence
 from bot.workflows.session import Session
@@ -46,6 +46,7 @@ def record_pull(session: Session, pull: Pull, state: PullState, *, policy: Polic
     live = session.store.rollouts.live(pull.ref.repo) if pull.state == "open" else ()
     rollouts = [one for one in live if one.base_branch == pull.base_branch]
     may_matter = any(map(is_terraform_path, paths)) or any(_lies_under(paths, one.workspaces) for one in rollouts)
+    may_matter = may_matter or _code_reads(session, pull, paths)
     policy, unreadable = (policy, None) if policy else _policy(session, pull, diff, paths, needed=may_matter)
     recorded = RecordedPull(pull, diff, paths, policy, matcher.timeline, rollouts, may_matter, unreadable)
     is_new_head = state.head != pull.head and state.comment_id is None
@@ -82,6 +83,11 @@ def _policy(
     except InputError as error:
         return policy, error
     return policy, None
+
+
+def _code_reads(session: Session, pull: Pull, paths: frozenset[str]) -> bool:
+    """Whether one of the files may give a call its version, as `versions.yaml` does."""
+    return any(map(may_hold_a_version, paths)) and bool(session.configuration(pull.head).directories_reading(paths))
 
 
 def _lies_under(paths: frozenset[str], workspaces: Sequence[Workspace]) -> bool:

@@ -154,5 +154,3 @@ def test_blocks_that_change_file_or_layout_are_neither_added_nor_removed():
 def test_broken_code_in_a_changed_directory_is_an_error():
     with pytest.raises(InputError, match=r"b\.tf:1: is not valid HCL"):
         changes({"a.tf": old()}, {"a.tf": new(), "b.tf": "{"})
-    with pytest.raises(InputError, match="before this change"):
-        changes({"a.tf": old() + "{"}, {"a.tf": new()})

@@ -7,6 +7,7 @@ import posixpath
 import re
 from collections.abc import Callable
 
+from bot.terraform.evaluation.data_files import from_json, from_yaml
 from bot.terraform.evaluation.values import (
     UNKNOWN,
     EvaluationError,
@@ -33,7 +34,10 @@ _OF_ONE: dict[str, Callable[[Value], Value]] = {
     "sensitive": lambda value: value,
     "nonsensitive": lambda value: value,
 }
-_OF_TEXT: dict[str, Callable[[str], str]] = {
+_OF_TEXT: dict[str, Callable[[str], Value]] = {
+    "jsondecode": from_json,
+    "yamldecode": from_yaml,
+    "chomp": lambda text: text.rstrip("\r\n"),
     "lower": str.lower,
     "upper": str.upper,
     "trimspace": str.strip,
@@ -43,6 +47,7 @@ _OF_TEXT: dict[str, Callable[[str], str]] = {
 _OF_TWO_TEXTS: dict[str, Callable[[str, str], Value]] = {
     "trimprefix": str.removeprefix,
     "trimsuffix": str.removesuffix,
+    "trim": str.strip,
     "startswith": str.startswith,
     "endswith": str.endswith,
     "strcontains": lambda text, part: part in text,

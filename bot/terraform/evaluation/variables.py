@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from bot.basics.errors import InputError
 from bot.terraform.address import Key
+from bot.terraform.evaluation.data_files import FILE_FUNCTIONS, absolute, call_on_file, paths_named
 from bot.terraform.evaluation.expressions import Definition, Scope, evaluate
 from bot.terraform.evaluation.values import UNKNOWN, Value, agreed, as_bool, as_list, as_number, as_set, as_text
 from bot.terraform.files import Files
@@ -33,6 +34,11 @@ class ModuleScope(Scope):
             self._values[root, name] = self._work_out(root, name)
         return self._values[root, name]
 
+    def call(self, name: str, arguments: list[Value]) -> Value:
+        if self._files and name in FILE_FUNCTIONS and len(arguments) == 1:
+            return call_on_file(name, self._files, paths_named(arguments[0], [self._module.directory]))
+        return super().call(name, arguments)
+
     def definition(self, root: str, steps: tuple[str, ...]) -> Definition | None:
         found = self._module.locals.get(steps[0]) if root == "local" and steps else None
         return Definition(found, self, {}, steps[1:]) if found else None
@@ -43,6 +49,8 @@ class ModuleScope(Scope):
             return agreed(_accept(variable, value) for value in self._given(variable))
         if root == "local" and name in self._module.locals:
             return evaluate(self._module.locals[name], self)
+        if root == "path" and self._files:
+            return absolute(self._module.directory)
         return self.workspace if root in ("terraform", "tofu") and name == "workspace" else UNKNOWN
 
 
