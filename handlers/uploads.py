@@ -14,7 +14,7 @@ from bot.ci.settings import CiSettings
 from bot.ci.validation import MAX_UPLOAD_BYTES, check_commit, check_pull, read_upload
 from bot.records.evidence import Submission
 from bot.store.database import Store
-from handlers.body import read_body
+from handlers.body import read_unpacked_body
 from handlers.json_api import bearer_token, json_blueprint, reply
 
 _UPLOAD_ID = re.compile(r"[0-9a-f]{32}")
@@ -26,7 +26,7 @@ def upload_routes(store: Store, settings: CiSettings) -> Blueprint:
     @routes.post("/uploads")
     def add_upload() -> Response:
         sender = _authenticate(store, settings)
-        upload = read_upload(read_body(MAX_UPLOAD_BYTES))
+        upload = read_upload(read_unpacked_body(MAX_UPLOAD_BYTES))
         upload_id = _upload_id(sender)
         earlier = store.uploads.get(upload_id)
         if earlier is None:

@@ -8,16 +8,19 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from bot.basics.decoding import encoding_of
 from bot.basics.errors import InputError
 from bot.records.evidence import Upload
 from bot.terraform.address import parse_address
 from bot.terraform.plans.model import Plan
+from bot.terraform.plans.refusals import binary_kind
 from bot.terraform.sources import without_credentials
 from bot.workspaces.workspace import Target
 
 MAX_UPLOAD_BYTES = 16 * 1024 * 1024
 MAX_TEXT = 2000
 MAX_NAME = 255
+_USE_THE_COMMAND = "give the output of `terraform show -json` to `stopbox upload plan`"
 _MAX_PULL = 2**31 - 1
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -26,13 +29,13 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 
 
 def read_upload(body: bytes) -> Upload:
+    sent = _json_of(body)
+    if isinstance(sent, dict) and "format_version" in sent:
+        raise InputError(f"the body is Terraform's own JSON, which holds values; {_USE_THE_COMMAND}")
     try:
-        sent = msgspec.json.decode(body)
         upload = msgspec.convert(sent, Upload)
     except msgspec.ValidationError as error:
         raise InputError(f"this is not an upload of version 1: {str(error)[:200]}") from None
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        raise InputError("the body is not JSON") from None
     _check_fields(sent, upload, "$")
     check_upload(upload)
     if upload.plan is None:
@@ -40,6 +43,20 @@ def read_upload(body: bytes) -> Upload:
     # An older client, or somebody's own, may leave more in a source than identifies the module.
     sources = {labels: without_credentials(source) for labels, source in upload.plan.sources.items()}
     return msgspec.structs.replace(upload, plan=msgspec.structs.replace(upload.plan, sources=sources))
+
+
+def _json_of(body: bytes) -> Any:
+    if kind := binary_kind(body):
+        raise InputError(f"the body is not JSON: it is {kind}; {_USE_THE_COMMAND}")
+    mark, codec = encoding_of(body)
+    try:
+        return msgspec.json.decode(body[len(mark) :].decode(codec))
+    except UnicodeDecodeError as error:
+        raise InputError(f"the body is not JSON: byte {error.start + len(mark)} is not valid {codec}") from None
+    except msgspec.DecodeError as error:
+        raise InputError(f"the body is not JSON: {str(error)[:200] if body.strip() else 'it is empty'}") from None
+    except RecursionError:
+        raise InputError("the body is not JSON that can be read: it is nested too deeply") from None
 
 
 def check_upload(upload: Upload) -> None:

@@ -8,10 +8,11 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from bot.basics.compression import unpacked
 from bot.basics.errors import InputError
 from bot.terraform.address import Address, parse_address
 from bot.terraform.plans.cleaning import clean, text_of
-from bot.terraform.plans.refusals import MAX_BYTES
+from bot.terraform.plans.refusals import MAX_BYTES, binary_kind
 
 _SEND = "pass the output of `terraform show -json`, after the apply"
 # Wrappers such as setup-terraform's print lines of their own around the document.
@@ -60,8 +61,11 @@ class _Shown(Struct):
 
 
 def read_resources(data: bytes, file: str) -> list[AwsResource]:
+    data = unpacked(data, MAX_BYTES, file)
     if len(data) > MAX_BYTES:
         raise InputError(f"this is larger than the limit of {MAX_BYTES >> 20} MB", file=file)
+    if kind := binary_kind(data):
+        raise InputError(f"this is {kind}; {_SEND}", file=file)
     try:
         shown = _decode(data)
         root = shown.planned_values or shown.values

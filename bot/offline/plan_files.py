@@ -15,7 +15,7 @@ from bot.offline.checkout import Checkout
 from bot.posts.reading import may_be_split, read_file
 from bot.terraform.paths import is_within, join
 from bot.terraform.plans.model import Plan
-from bot.terraform.plans.refusals import MAX_BYTES
+from bot.terraform.plans.refusals import MAX_BYTES, unpacked_text
 from bot.workspaces.workspace import Target, Workspace, directory_of_target, match
 
 
@@ -58,7 +58,8 @@ def load_argument(name: str, workspace: str | None = None) -> Saved:
 def whole_posts(files: Iterable[Saved]) -> Iterator[Saved]:
     """Joins the parts of each comment that was split. They come last, so that only one large file is held at a time."""
     parts = []
-    for file in files:
+    for saved in files:
+        file = replace(saved, data=unpacked_text(saved.data, saved.name))
         if may_be_split(file.data):
             parts.append(file)
         else:

@@ -18,7 +18,7 @@ _LARGEST_SPLIT_POST = 16 << 20
 
 def read_file(data: bytes, name: str | None) -> Post:
     """Raises `InputError`, saying what the file is, if it holds no plan and no apply result."""
-    refusals.refuse_unless_text(data, name)
+    data = refusals.unpacked_text(data, name)
     try:
         if plan := read_json_file(data):
             return Post(BARE, (PostedPlan(plan),))

@@ -1,3 +1,5 @@
+import gzip
+import json
 from datetime import timedelta
 
 import pytest
@@ -128,3 +130,34 @@ def test_a_check_is_not_final_while_a_newer_event_waits_for_its_review(api, stor
 def test_the_gate_refuses_what_is_no_pull_request_or_commit(api, path):
     assert get(api, api.token, path).status_code == 400
     assert api.store.jobs.waiting() == []
+
+
+def post_bytes(api, body, encoding=None):
+    headers = {"Authorization": f"Bearer {api.token}"} | ({"Content-Encoding": encoding} if encoding else {})
+    return api.app.test_client().post("/api/v1/uploads", data=body, headers=headers)
+
+
+def test_an_upload_is_the_same_however_it_was_saved(api):
+    text = json.dumps(UPLOAD | {"detail": "größer"}, ensure_ascii=False)
+    saved = [text.encode(codec) for codec in ("utf-8", "utf-8-sig", "utf-16", "utf-16-be")]
+    for body, encoding in (
+        *((one, None) for one in saved),
+        *((gzip.compress(saved[2]), one) for one in ("gzip", None)),
+    ):
+        assert post_bytes(api, body, encoding).status_code == 202
+    assert [one.upload.detail for one in api.submissions()] == ["größer"] * 6
+
+
+def test_a_body_that_cannot_be_read_is_told_why(api):
+    for body, encoding, status, words in (
+        (gzip.compress(b" " * (MAX_UPLOAD_BYTES + 1), 1), "gzip", 413, "once it is unpacked"),
+        (gzip.compress(b"{}")[:-4], "gzip", 400, "damaged or cut short"),
+        (b"\x0b\x00\x80{}\x03", "br", 415, "Content-Encoding"),
+        (b"PK\x03\x04", None, 400, "a binary plan file"),
+        (b'{"format_version": "1.2"}', None, 400, "Terraform's own JSON"),
+        (b'{"detail": "gr\xf6"}', None, 400, "byte 14 is not valid utf-8"),
+        (b"", None, 400, "it is empty"),
+    ):
+        response = post_bytes(api, body, encoding)
+        assert (response.status_code, words in response.json["error"]) == (status, True), words
+    assert not api.submissions()

@@ -2,6 +2,7 @@
 
 import re
 
+from bot.basics.compression import unpacked
 from bot.basics.decoding import encoding_of
 from bot.basics.errors import InputError
 
@@ -11,7 +12,10 @@ _SEND = "send the output of `terraform show -json PLANFILE` or `terraform plan -
 _BINARIES = {
     b"PK\x03\x04": "a binary plan file or another zip archive",
     b"tfplan": "a binary plan file",
-    b"\x1f\x8b": "compressed with gzip",
+    b"\x1f\x8b": "compressed with gzip twice",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd, and Stopbox unpacks only gzip",
+    b"\xfd7zXZ": "compressed with xz, and Stopbox unpacks only gzip",
+    b"BZh9": "compressed with bzip2, and Stopbox unpacks only gzip",
     b"%PDF": "a PDF file",
     b"\x89PNG": "a picture",
     b"\xff\xd8\xff": "a picture",
@@ -32,14 +36,25 @@ class DamagedPlanError(InputError):
     """The file was a plan once, but nothing in it can be trusted."""
 
 
-def refuse_unless_text(data: bytes, name: str | None) -> None:
+def unpacked_text(data: bytes, name: str | None) -> bytes:
+    """Refuses what is too large, or is no text."""
+    data = unpacked(data, MAX_BYTES, name)
     if len(data) > MAX_BYTES:
         raise InputError(f"this is larger than the limit of {MAX_BYTES >> 20} MB for a plan", file=name)
-    kind = next((kind for magic, kind in _BINARIES.items() if data[: len(magic)] == magic), None)
-    if kind is None and encoding_of(data)[1] == "utf-8" and data[:4096].rstrip(b"\0").count(b"\0") > 4:
-        kind = "a binary file"
-    if kind and not data.startswith((b"tfplan\n", b"tfplan\r")):
+    if kind := binary_kind(data):
         raise InputError(f"this is {kind}; {_SEND}", file=name)
+    return data
+
+
+def binary_kind(data: bytes) -> str | None:
+    """What `data` is, if it is no text."""
+    if data.startswith((b"tfplan\n", b"tfplan\r")):
+        return None
+    if data[257:262] == b"ustar" and b"\0" in data[:100]:
+        return "a tar archive"
+    has_nuls = encoding_of(data)[1] == "utf-8" and data[:4096].rstrip(b"\0").count(b"\0") > 4
+    named = (kind for magic, kind in _BINARIES.items() if data.startswith(magic))
+    return next(named, "a binary file" if has_nuls else None)
 
 
 def no_plan(text: str, name: str | None) -> InputError:

@@ -1,4 +1,5 @@
 import gzip
+import lzma
 
 import pytest
 
@@ -15,7 +16,9 @@ DEEP = "[" * 100_000 + "]" * 100_000
         (b"", "this is empty"),
         (b"\xef\xbb\xbf \r\n", "this is empty"),
         (b"PK\x03\x04\x14\0\x08\0tfplan", "a binary plan file"),
-        (gzip.compress(PLAN.encode()), "gzip"),
+        (gzip.compress(PLAN.encode())[:-9], "gzip, but is damaged or cut short"),
+        (gzip.compress(b"PK\x03\x04"), "a binary plan file"),
+        (lzma.compress(PLAN.encode()), "xz"),
         (bytes(range(8)) * 50, "a binary file"),
         ('{"version": 4, "serial": 1, "lineage": "x", "resources": []}', "a state, not a plan"),
         ('{"format_version":"1.0","terraform_version":"1.9.0","values":{"root_module":{}}}', "a state, not a plan"),
@@ -28,7 +31,7 @@ DEEP = "[" * 100_000 + "]" * 100_000
         ("npm test\nError: FAKE-SECRET\n", "no plan or apply result"),
         ('{"planned_values":' + DEEP + "}", "nested deeper"),
     ],
-    ids=lambda value: str(value)[:20],
+    ids=lambda value: str(value)[:12],
 )
 def test_a_file_that_is_no_plan_is_named_for_what_it_is(content, words):
     with pytest.raises(InputError, match=f"^plan: .*{words}") as refusal:
@@ -36,7 +39,13 @@ def test_a_file_that_is_no_plan_is_named_for_what_it_is(content, words):
     assert "FAKE" not in str(refusal.value)
 
 
-def test_a_file_past_the_limit_is_refused(monkeypatch):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_file_in_gzip_is_read(encoding):
+    assert post_of(gzip.compress(PLAN.encode(encoding))) == post_of(PLAN)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_file_past_the_limit_is_refused(monkeypatch, pack):
     monkeypatch.setattr(refusals, "MAX_BYTES", 1 << 20)
     with pytest.raises(InputError, match="larger than the limit of 1 MB"):
-        post_of(PLAN + " " * (1 << 20))
+        post_of(pack(PLAN.encode() + b" " * (1 << 20)))
