@@ -4,6 +4,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -98,8 +99,19 @@ def _save(top: Path, files: Mapping[str, bytes], first: Sequence[str]) -> None:
 
 def _stage(content: bytes, temporary: Path, target: Path) -> None:
     with temporary.open("wb") as file:
+        _copy_owner(target, temporary)
         if target.exists():
             shutil.copymode(target, temporary)
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
+
+
+def _copy_owner(target: Path, temporary: Path) -> None:
+    """Root, as in a container, must not take a checkout's files from their owner. A new file gets its folder's."""
+    own = temporary.stat()
+    wanted = target.stat() if target.exists() else target.parent.stat()
+    if wanted.st_uid != own.st_uid or (target.exists() and wanted.st_gid != own.st_gid):
+        with suppress(PermissionError):  # Only root may give a file away, but its group can often be kept.
+            os.chown(temporary, -1, wanted.st_gid)
+            os.chown(temporary, wanted.st_uid, -1)

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 
@@ -176,3 +177,25 @@ def test_a_call_past_the_limit_is_refused_with_advice(tmp_path, monkeypatch):
     result = run(tmp_path)
 
     assert (result.exit_code, "main.tf:1: this call's inputs have more than 50" in result.stderr) == (2, True)
+
+
+def test_a_windows_1252_file_keeps_its_bytes_and_gets_a_key_that_it_cannot_spell(tmp_path):
+    (tmp_path / "main.tf").write_text(upwind('secret_arn = var.arn\nfor_each = toset(["東京"])'))
+    old = "# Größe – alt\r\n".encode("cp1252")
+    (tmp_path / "moved.tf").write_bytes(old)
+    assert run(tmp_path, "--write").exit_code == 0
+    written = (tmp_path / "moved.tf").read_bytes()
+    assert written.startswith(old)
+    assert '["東京"]' in written.removeprefix(old).decode()
+
+
+@pytest.mark.stack
+def test_root_leaves_the_files_to_their_owner(scenario):
+    folder = scenario("guide-example")
+    os.chown(folder, 1001, 1002)
+    os.chown(folder / "main.tf", 1003, 1004)
+    (folder / "main.tf").chmod(0o660)
+    assert run(folder, "--write").exit_code == 0
+    changed, added = ((folder / name).stat() for name in ("main.tf", "moved.tf"))
+    assert (changed.st_uid, changed.st_gid, changed.st_mode & 0o777) == (1003, 1004, 0o660)
+    assert (added.st_uid, added.st_gid) == (1001, 1002)
