@@ -12,7 +12,7 @@ import click
 
 from bot.basics.errors import StopboxError
 from bot.basics.refs import Job
-from bot.cli.ci_step import say
+from bot.cli.output import say
 from bot.cli.repositories import find_repo
 from bot.forges.model import Pull
 from bot.records.rollout import Rollout

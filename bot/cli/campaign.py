@@ -6,13 +6,13 @@ from time import sleep
 from typing import Any
 
 import click
-import msgspec
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from bot.basics.errors import InputError
 from bot.basics.refs import RepoRef
 from bot.basics.suggestions import closest
+from bot.cli.output import harmless, say, say_json
 from bot.forges.protocol import Forge
 from bot.recipes.book import RecipeBook
 from bot.recipes.recipe import NO_RECIPE, Recipe
@@ -75,9 +75,12 @@ def command(
     with _progress_bar() as bar:
         pacer = Pacer(forge, per_hour or usual_pace(forge), services.store.now, partial(_wait, bar.console))
         results, interrupted = _run(CampaignRun(services, forge, campaign, pacer), bar, opening=opening)
-    click.echo(_json_of(campaign, results) if as_json else _text_of(results))
+    if as_json:
+        say_json(_entry(campaign, results))
+    else:
+        say(*_report(results))
     if interrupted:
-        click.echo("Interrupted. Run the same command to go on.", err=True)
+        say("Interrupted. Run the same command to go on.", err=True)
     if interrupted or any(result.state in NEED_A_PERSON for result in results):
         raise SystemExit(1)
 
@@ -109,7 +112,7 @@ def _progress_bar() -> Progress:
 
 
 def _wait(console: Console, seconds: float, why: str) -> None:
-    console.print(f"Waiting {seconds:.0f} s: {why}", markup=False, highlight=False)
+    console.print(harmless(f"Waiting {seconds:.0f} s: {why}"), markup=False, highlight=False)
     sleep(seconds)
 
 
@@ -131,7 +134,7 @@ def _recipe(book: RecipeBook, recipe_id: str) -> Recipe:
     return recipe
 
 
-def _text_of(results: Sequence[Result]) -> str:
+def _report(results: Sequence[Result]) -> list[str]:
     lines = []
     for state, heading in _HEADINGS.items():
         if group := [result for result in results if result.state == state]:
@@ -140,10 +143,10 @@ def _text_of(results: Sequence[Result]) -> str:
     lines.append(f"Repositories read: {len(results)}. With the old module: {callers}.")
     if any(result.state == "ready" for result in results):
         lines.append("Pass --open to open the pull requests.")
-    return "\n".join(lines)
+    return lines
 
 
-def _json_of(campaign: Campaign, results: Sequence[Result]) -> bytes:
+def _entry(campaign: Campaign, results: Sequence[Result]) -> dict[str, object]:
     repositories = [
         {
             "repository": result.repo.path,
@@ -157,7 +160,7 @@ def _json_of(campaign: Campaign, results: Sequence[Result]) -> bytes:
         }
         for result in results
     ]
-    return msgspec.json.encode({"recipe": campaign.recipe.id, "branch": campaign.branch, "repositories": repositories})
+    return {"recipe": campaign.recipe.id, "branch": campaign.branch, "repositories": repositories}
 
 
 def _lines(group: Sequence[Result]) -> Iterator[str]:

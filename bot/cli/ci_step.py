@@ -15,6 +15,7 @@ from bot.ci.credentials import find_token
 from bot.ci.deadline import Deadline
 from bot.ci.environment import CiEnvironment, find_ci_environment
 from bot.ci.validation import check_commit, check_upload
+from bot.cli.output import say
 from bot.records.evidence import Answer, Upload
 from bot.terraform.paths import join
 from bot.workspaces.workspace import Target
@@ -135,12 +136,6 @@ def deliver(client: UploadClient, uploads: Sequence[Upload], timeout: float) -> 
         say(str(error), err=True)
         return False
     return passed
-
-
-def say(line: str, *, err: bool = False) -> None:
-    """One line, in which no name from a repository can act as a command to the CI runner or the terminal."""
-    printable = "".join(char if char.isprintable() else " " for char in line)
-    click.echo(printable.replace("##[", "## ["), err=err)
 
 
 def _print_answer(upload: Upload, answer: Answer) -> None:

@@ -9,6 +9,7 @@ from types import FrameType
 
 import click
 
+from bot.cli.output import say
 from bot.sandbox.demo.page import Show, serve_page
 from bot.sandbox.demo.server import DemoError, start_server
 from bot.sandbox.demo.story import Story
@@ -27,7 +28,7 @@ def command(forge: str, unattended: bool) -> None:
     It needs no account and no network. It exits 0 only if the story ends with the clean-up merged.
     """
     paced = not unattended and sys.stdin.isatty()
-    click.echo(f"Starting `stopbox serve` against a sandbox {forge}, on loopback.")
+    say(f"Starting `stopbox serve` against a sandbox {forge}, on loopback.")
     try:
         with _leaving_tidily() as stack:
             sandbox = stack.enter_context(start_sandbox(forge))
@@ -36,7 +37,7 @@ def command(forge: str, unattended: bool) -> None:
             show = Show(Story(sandbox.world, server.settle), forge, dashboard_url=f"{server.url}/dashboard/")
             if paced:
                 page_url = stack.enter_context(serve_page(show))
-                click.echo(f"\n  The pull request  {page_url}\n  The dashboard     {show.dashboard_url}")
+                say("", f"  The pull request  {page_url}", f"  The dashboard     {show.dashboard_url}")
             _play(show, paced=paced)
     except DemoError as error:
         raise click.ClickException(f"The demo failed. {error}") from None
@@ -47,19 +48,19 @@ def _play(show: Show, *, paced: bool) -> None:
     for number, step in enumerate(steps, 1):
         if paced:
             _pause(show, "Press Enter, or the page's button, for the next step.")
-        click.echo(f"\n{click.style(f'{number:2}/{len(steps)}  {step.title}.', bold=True)} {step.telling}")
+        say("", f"{number:2}/{len(steps)}  {step.title}. {step.telling}")
         try:
             show.said.append(step.play())
         except (DemoError, RefusedError) as error:
             raise DemoError(f"In step {number}: {error}") from None
-        click.echo(f"       {show.said[-1]}")
-    click.echo("\nThe clean-up is merged. Next, try `stopbox explain` on a pull request of your own.")
+        say(f"       {show.said[-1]}")
+    say("", "The clean-up is merged. Next, try `stopbox explain` on a pull request of your own.")
     if paced:
         _pause(show, "Press Enter to end the demo.")
 
 
 def _pause(show: Show, prompt: str) -> None:
-    click.secho(f"\n{prompt} ", dim=True, nl=False)
+    say("", prompt)
     show.go_on.clear()
     show.paused = True
     while not show.go_on.is_set():
@@ -67,7 +68,7 @@ def _pause(show: Show, prompt: str) -> None:
             sys.stdin.readline()
             break
     else:
-        click.echo()
+        say("")
     show.paused = False
 
 

@@ -8,11 +8,10 @@ from fnmatch import fnmatchcase
 from functools import partial
 
 import click
-import msgspec
 
 from bot.basics.errors import InputError
 from bot.cli import diagnosis
-from bot.cli.ci_step import say
+from bot.cli.output import say, say_json
 from bot.cli.repositories import find_repo
 from bot.forges.model import Diagnosis
 from bot.server.settings import PREFIX, Settings
@@ -42,11 +41,11 @@ def command(repository: str | None, forge_name: str | None, as_json: bool) -> No
             _print(one)
     counts = Counter(one.ok for one in found)
     if as_json:
-        click.echo(msgspec.json.encode({"diagnoses": found}))
+        say_json({"diagnoses": found})
     else:
-        click.echo(f"\n{counts[True]} ok, {counts[False]} failed, {counts[None]} that Stopbox cannot tell.")
+        say("", f"{counts[True]} ok, {counts[False]} failed, {counts[None]} that Stopbox cannot tell.")
         if repository is None:
-            click.echo("`stopbox doctor REPO` says whether a stop blocks the merge and the apply there.")
+            say("`stopbox doctor REPO` says whether a stop blocks the merge and the apply there.")
     raise SystemExit(1 if counts[False] else 0)
 
 

@@ -9,10 +9,9 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 import click
-import msgspec
 
 from bot.basics.errors import InputError, StopboxError
-from bot.cli.ci_step import say
+from bot.cli.output import say, say_json
 from bot.cli.scratch_database import database_url, existing_store, scratch_store, scratch_wiring
 from bot.forges.protocol import Forge
 from bot.policy.loading import OperatorPolicy
@@ -105,7 +104,7 @@ def _login_or_id(poster: str) -> int | str:
 
 def _print(url: str, result: Explanation | StopboxError, *, first: bool) -> None:
     if not first:
-        click.echo()
+        say("")
     if isinstance(result, StopboxError):
         say(f"Error: {without_credentials(url)}: {result}", err=True)
         return
@@ -121,10 +120,10 @@ def _conclude(results: dict[str, Explanation | StopboxError], *, as_json: bool) 
     counts["not read"] = len(results) - len(explained)
     if as_json:
         pulls = [_data(url, result) for url, result in results.items()]
-        click.echo(msgspec.json.encode({"pulls": pulls, "tally": {name: counts[name] for name in _RESULTS}}))
+        say_json({"pulls": pulls, "tally": {name: counts[name] for name in _RESULTS}})
     elif len(results) > 1:
         tally = ", ".join(f"{counts[name]} {name}" for name in _RESULTS if counts[name])
-        click.echo(f"\n{len(results)} pull requests: {tally}.")
+        say("", f"{len(results)} pull requests: {tally}.")
     if counts["not read"]:
         raise SystemExit(2)
     if any(one.review.decision.state != "success" for one in explained):

@@ -9,7 +9,8 @@ from bot.basics.errors import InputError
 from bot.ci.change_scope import find_change_scope
 from bot.ci.deadline import Deadline
 from bot.ci.gate import decide
-from bot.cli.ci_step import CiStep, run_options, say, timeout_option
+from bot.cli.ci_step import CiStep, run_options, timeout_option
+from bot.cli.output import say
 from bot.cli.upload import send_plan
 
 

@@ -12,7 +12,8 @@ from bot.basics.errors import InputError
 from bot.basics.suggestions import suggestion
 from bot.ci.deadline import Deadline
 from bot.ci.validation import MAX_TEXT
-from bot.cli.ci_step import CiStep, deliver, say, timeout_option, workspace_options
+from bot.cli.ci_step import CiStep, deliver, timeout_option, workspace_options
+from bot.cli.output import say
 from bot.health.aws import Aws
 from bot.health.model import HealthReading, Subject
 from bot.health.resources import read_resources

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from bot.basics.errors import StopboxError
+from bot.cli.output import harmless
 
 # Each is `command` in the module of that name, beside this file.
 COMMANDS = {
@@ -69,7 +70,11 @@ class _LazyGroup(click.Group):
         try:
             return super().invoke(ctx)
         except StopboxError as error:
-            raise _Unusable(str(error)) from None
+            raise _Unusable(harmless(str(error))) from None
+        except click.exceptions.NoArgsIsHelpError:
+            raise
+        except click.UsageError as error:
+            raise click.UsageError(harmless(error.format_message()), error.ctx) from None
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

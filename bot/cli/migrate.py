@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import click
-import msgspec
 
 from bot.basics.decoding import decode_reversibly
+from bot.cli.output import say, say_json
 from bot.editing.rewrite import CallRewrite
 from bot.editing.shown_call import masked
 from bot.offline.migration import FolderMigration, migrate_folder
@@ -40,15 +40,15 @@ def command(
     read = [file.plan for file in plans_in(map(load_argument, plans))]
     migration = migrate_folder(folder, recipe=recipe, recipes=recipes, plans=read, write=write)
     if as_json:
-        click.echo(msgspec.json.format(msgspec.json.encode(_entry(migration, write))))
+        say_json(_entry(migration, write), indent=2)
     else:
         for line in () if write else _diff(migration):
-            click.secho(line, fg={"+": "green", "-": "red", "@": "cyan"}.get(line[:1]))
+            say(line, colour={"+": "green", "-": "red", "@": "cyan"}.get(line[:1]))
         for call in migration.rewrite.calls:
-            click.echo("\n".join(_describe(migration, call)), err=True)
+            _describe(migration, call)
             if state_mv and call.state_mv:
-                click.echo(call.state_mv)
-        click.echo(_closing(migration, write), err=True)
+                say(*call.state_mv.split("\n"))
+        say(*_closing(migration, write), err=True)
     sys.exit(1 if migration.rewrite.needs_a_person else 0)
 
 
@@ -85,27 +85,31 @@ def _diff(migration: FolderMigration) -> Iterator[str]:
         yield from difflib.unified_diff(lines(old), lines(content), old_name, f"b/{name}", lineterm="")
 
 
-def _describe(migration: FolderMigration, call: CallRewrite) -> Iterator[str]:
+def _describe(migration: FolderMigration, call: CallRewrite) -> None:
     subject = f"module.{call.label}" if call.label else "the unit"
-    yield f"\n{migration.relative(call.file)}:{call.line}: {subject} moves from {call.old_name} to {call.new_name}"
-    yield from (f"  {click.style('needs a person:', fg='red')} {problem}" for problem in call.problems)
-    yield from (f"  {click.style('warning:', fg='yellow')} {warning}" for warning in call.warnings)
-    yield from (f"  note: {note}" for note in call.dropped)
-    yield from (f"  not known: {unknown}" for unknown in call.recipe.unknowns)
-    if call.recipe.downtime:
-        yield f"  downtime: {call.recipe.downtime}"
+    place = f"{migration.relative(call.file)}:{call.line}"
+    say("", f"{place}: {subject} moves from {call.old_name} to {call.new_name}", err=True)
+    for label, colour, remarks in (
+        ("needs a person", "red", call.problems),
+        ("warning", "yellow", call.warnings),
+        ("note", None, call.dropped),
+        ("not known", None, call.recipe.unknowns),
+        ("downtime", None, [call.recipe.downtime] if call.recipe.downtime else []),
+    ):
+        for remark in remarks:
+            say(f"  {label}: {remark}", err=True, colour=colour)
 
 
-def _closing(migration: FolderMigration, written: bool) -> str:
+def _closing(migration: FolderMigration, written: bool) -> list[str]:
     result = migration.rewrite
     if not result.calls and (outside := migration.old_calls_outside()):
-        return f"No call here needs migrating, but this code uses {', '.join(outside)}. Run `stopbox migrate` there."
+        return [f"No call here needs migrating, but this code uses {', '.join(outside)}. Run `stopbox migrate` there."]
     if not result.calls:
-        return "No call here needs migrating. `stopbox recipe list` shows the migrations that Stopbox knows."
+        return ["No call here needs migrating. `stopbox recipe list` shows the migrations that Stopbox knows."]
     if not result.files:
-        return "\nNo file changes."
+        return ["", "No file changes."]
     if not written:
-        return "\nNothing was written. Run again with --write to make these changes."
+        return ["", "Nothing was written. Run again with --write to make these changes."]
     first = "Finish what needs a person, then run" if result.needs_a_person else "Next, run"
     names = ", ".join(map(migration.relative, result.files))
-    return f"\nWrote {names}.\n{first} `terraform init -upgrade`, plan, and give the plan to `stopbox verify`."
+    return ["", f"Wrote {names}.", f"{first} `terraform init -upgrade`, plan, and give the plan to `stopbox verify`."]

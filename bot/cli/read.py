@@ -6,6 +6,7 @@ import click
 import msgspec
 
 from bot.basics.errors import InputError
+from bot.cli.output import say, say_json
 from bot.offline.plan_files import load_argument, whole_posts
 from bot.posts.model import Post, PostedApply, PostedPlan, RefusedApply
 from bot.posts.reading import read_file, shows_nothing
@@ -28,15 +29,17 @@ def command(files: tuple[str, ...], as_json: bool) -> None:
         post = _read(files)
     except InputError as error:
         if as_json:
-            _print_json(
-                {"kind": "error" if isinstance(error, DamagedPlanError) else "none", "plans": [], "applies": []}
-            )
+            kind = "error" if isinstance(error, DamagedPlanError) else "none"
+            say_json({"kind": kind, "plans": [], "applies": []}, indent=2)
         raise
     if as_json:
-        _print_json(_post_entry(post))
+        say_json(_post_entry(post), indent=2)
     else:
-        parts = [*map(_describe_plan, post.plans), *map(_describe_apply, post.applies)]
-        click.echo("\n\n".join([f"Output of {post.poster}{', marked as outdated' if post.superseded else ''}", *parts]))
+        say(f"Output of {post.poster}{', marked as outdated' if post.superseded else ''}")
+        for plan in post.plans:
+            say("", *_describe_plan(plan))
+        for result in post.applies:
+            say("", _describe_apply(result))
 
 
 def _read(names: tuple[str, ...]) -> Post:
@@ -47,10 +50,6 @@ def _read(names: tuple[str, ...]) -> Post:
     if shows_nothing(post):
         raise damaged(file.name)
     return post
-
-
-def _print_json(entry: dict[str, Any]) -> None:
-    click.echo(msgspec.json.format(msgspec.json.encode(entry)))
 
 
 def _post_entry(post: Post) -> dict[str, Any]:
@@ -82,7 +81,7 @@ def _place(target: Target) -> dict[str, str | None]:
     return {"dir": target.directory, "workspace": target.name}
 
 
-def _describe_plan(posted: PostedPlan) -> str:
+def _describe_plan(posted: PostedPlan) -> list[str]:
     plan, counts = posted.plan, posted.plan.counts
     summary = f"{counts.add} to add, {counts.change} to change, {counts.destroy} to destroy" if counts else "no summary"
     lines = [f"Plan{_describe_place(posted.target, posted.commit)}: {summary}"]
@@ -90,7 +89,7 @@ def _describe_plan(posted: PostedPlan) -> str:
     lines += (f"  error: {_describe_error(error)}" for error in plan.errors)
     lines += (f"  {_describe_change(change)}" for change in plan.changes)
     lines += (f"  {'drifted':8} {address}" for address in plan.drift)
-    return "\n".join(lines)
+    return lines
 
 
 def _describe_apply(posted: PostedApply) -> str:

@@ -4,9 +4,9 @@ import sys
 from pathlib import Path
 
 import click
-import msgspec
 
 from bot.basics.errors import InputError
+from bot.cli.output import say, say_json
 from bot.drafting.check import example_failures, name_mistakes
 from bot.drafting.draft import DraftedRecipe, ModuleVersion, draft_recipe
 from bot.drafting.identity import release_of
@@ -44,11 +44,11 @@ def list_recipes(folders: tuple[str, ...], as_json: bool) -> None:
         for recipe in _book(folders)
     ]
     if as_json:
-        _print_json({"recipes": entries})
+        say_json({"recipes": entries}, indent=2)
         return
     width = max(len(entry["id"]) for entry in entries)
     for entry in entries:
-        click.echo(f"{entry['id']:{width}}  {entry['title'] or entry['old'] + ' to ' + entry['new']}")
+        say(f"{entry['id']:{width}}  {entry['title'] or entry['old'] + ' to ' + entry['new']}")
 
 
 @command.command("show")
@@ -58,7 +58,7 @@ def show(name: str, folders: tuple[str, ...]) -> None:
     """Print a recipe's file. A copy of it is a good start for a new one."""
     book = _book(folders)
     whole = book.get(name.partition("//")[0]) if book.get(name) else None
-    click.echo((whole or chosen_recipe(name, book)).text.rstrip())
+    say(*(whole or chosen_recipe(name, book)).text.rstrip().split("\n"))
 
 
 @command.command("check")
@@ -75,12 +75,12 @@ def check(names: tuple[str, ...], old: Path | None, new: Path | None, as_json: b
         raise click.UsageError("--old and --new go with exactly one recipe")
     results = [(recipe, example_failures(recipe) + _against_modules(recipe, old, new)) for recipe in recipes]
     if as_json:
-        _print_json({"recipes": [{"id": recipe.id, "problems": problems} for recipe, problems in results]})
+        say_json({"recipes": [{"id": recipe.id, "problems": problems} for recipe, problems in results]}, indent=2)
     for recipe, problems in () if as_json else results:
         checked = f"examples: {len(recipe.examples)}; names: {'checked' if old else 'give --old and --new to check'}"
-        click.echo(f"{recipe.id}: {'FAILED' if problems else 'ok'} ({checked})")
+        say(f"{recipe.id}: {'FAILED' if problems else 'ok'} ({checked})")
         for problem in problems:
-            click.echo("  " + problem.replace("\n", "\n    "))
+            say(*("  " + problem.replace("\n", "\n    ")).split("\n"))
     sys.exit(1 if any(problems for _, problems in results) else 0)
 
 
@@ -115,17 +115,17 @@ def draft(
         plan or "",
     )
     if as_json:
-        _print_json({**draft.findings, "recipe": draft.text})
+        say_json({**draft.findings, "recipe": draft.text}, indent=2)
     else:
-        click.echo(draft.text, nl=False)
-        click.echo(_advice(draft), err=True)
+        say(*draft.text.removesuffix("\n").split("\n"))
+        say(*_advice(draft), err=True)
     sys.exit(1 if draft.losses else 0)
 
 
 @command.command("schema")
 def schema() -> None:
     """Print the JSON Schema of a recipe's file."""
-    _print_json(recipe_schema())
+    say_json(recipe_schema(), indent=2)
 
 
 def _book(folders: tuple[str, ...]) -> RecipeBook:
@@ -156,10 +156,6 @@ def _against_modules(recipe: Recipe, old: Path | None, new: Path | None) -> list
     ]
 
 
-def _print_json(entry: object) -> None:
-    click.echo(msgspec.json.format(msgspec.json.encode(entry)))
-
-
 def _only_plan(name: str) -> Plan:
     plans = [file.plan for file in plans_in([load_argument(name)])]
     if any(plan.changes != plans[0].changes for plan in plans):
@@ -167,15 +163,10 @@ def _only_plan(name: str) -> Plan:
     return plans[0]
 
 
-def _advice(draft: DraftedRecipe) -> str:
-    return "\n".join(
-        [
-            *(
-                f"Not expected: the plan destroys or replaces `{each}`, which is in the stop box."
-                for each in draft.losses
-            ),
-            *(f"Not known: {text}" for text in draft.unknowns),
-            f"Guesses marked UNSURE: {draft.text.count('# UNSURE:')}. "
-            f"Review the draft, and save it as {REPOSITORY_FOLDER}/{draft.id}.yml.",
-        ]
-    )
+def _advice(draft: DraftedRecipe) -> list[str]:
+    return [
+        *(f"Not expected: the plan destroys or replaces `{each}`, which is in the stop box." for each in draft.losses),
+        *(f"Not known: {text}" for text in draft.unknowns),
+        f"Guesses marked UNSURE: {draft.text.count('# UNSURE:')}. "
+        f"Review the draft, and save it as {REPOSITORY_FOLDER}/{draft.id}.yml.",
+    ]

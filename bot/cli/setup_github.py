@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 import click
 
 from bot.basics.errors import InputError
+from bot.cli.output import say
 from bot.forges.github import manifest
 from bot.forges.github.api import Host
 from bot.forges.github.forge import PUBLIC_API
@@ -51,7 +52,7 @@ def command(
     """Create the GitHub App in your browser, and print the server's settings."""
 
     def invite(url: str) -> None:
-        click.echo(f"Open this page to create the App:\n\n  {url}\n", err=True)
+        say("Open this page to create the App:", "", f"  {url}", "", err=True)
         if browser:
             webbrowser.open(url)
 
@@ -68,10 +69,10 @@ def command(
         "PRIVATE_KEY_FILE": _write_secret(folder / _KEY_FILE, app.pem),
         "WEBHOOK_SECRET_FILE": _write_secret(folder / _SECRET_FILE, app.webhook_secret),
     }
-    click.echo("The App is ready. Give the server these settings:\n", err=True)
+    say("The App is ready. Give the server these settings:", "", err=True)
     for setting, value in settings.items():
-        click.echo(f"STOPBOX_GITHUB_{setting}={shlex.quote(str(value))}")
-    click.echo(f"\nThen install the App at {app.html_url}/installations/new, and run `stopbox doctor`.", err=True)
+        say(f"STOPBOX_GITHUB_{setting}={shlex.quote(str(value))}")
+    say("", f"Then install the App at {app.html_url}/installations/new, and run `stopbox doctor`.", err=True)
 
 
 def _check_public_url(url: str) -> None:

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 import click
 
 from bot.basics.errors import InputError
+from bot.cli.output import say
 from bot.server import setting_forms as forms
 from bot.server.settings import Settings
 
@@ -49,12 +50,12 @@ def command(paths: tuple[str, ...], public_url: str | None, group: bool, externa
                 path, "a group's hook needs an Owner and Premium" if group else "a hook needs a Maintainer"
             ):
                 outcome = hooks.ensure_hook(api, owner, url, secret=secret, signing_token=signing_token)
-            click.echo(f"{path}: {outcome} the hook to {url}")
+            say(f"{path}: {outcome} the hook to {url}")
             if external_check:
                 with _explained(path, "an external status check needs a Maintainer and Ultimate"):
                     outcome = hooks.ensure_external_check(api, owner, url, shared_secret)
-                click.echo(f"{path}: {outcome} the external status check")
-    click.echo(_next_steps(external_check))
+                say(f"{path}: {outcome} the external status check")
+    say(*_next_steps(external_check))
 
 
 def _public_url(settings: Settings, given: str | None) -> str:
@@ -99,9 +100,9 @@ def _explained(path: str, needs: str) -> Iterator[None]:
         raise InputError(f"{path}: {error}. {advice}") from None
 
 
-def _next_steps(external_check: bool) -> str:
+def _next_steps(external_check: bool) -> list[str]:
     if external_check:
         step = 'turn on "Status checks must succeed", and set `block_with: external-check` in .stopbox.yml'
     else:
         step = 'turn on "Pipelines must succeed"'
-    return f"Next, in each project's Settings > Merge requests, {step}.\nThen run `stopbox doctor PROJECT`."
+    return [f"Next, in each project's Settings > Merge requests, {step}.", "Then run `stopbox doctor PROJECT`."]

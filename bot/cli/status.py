@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 import click
-import msgspec
 
+from bot.cli.output import say, say_json
 from bot.policy.globs import matches
 from bot.records.progress import STAGES, Progress, Stage, Summary, summarise
 from bot.report.markdown import plain
@@ -35,13 +35,13 @@ def command(recipe: str | None, team: str | None, glob: str | None, stage_name: 
     )
     listed = [(summary, _workspaces(store, summary, stage)) for summary in summaries]
     if as_json:
-        click.echo(msgspec.json.encode({"recipes": [_recipe_fields(summary, rows) for summary, rows in listed]}))
+        say_json({"recipes": [_recipe_fields(summary, rows) for summary, rows in listed]})
     elif listed:
-        click.echo("\n\n".join("\n".join(_recipe_lines(summary, rows)) for summary, rows in listed))
+        say(*[line for summary, rows in listed for line in ("", *_recipe_lines(summary, rows))][1:])
     elif recipe or team or glob:
-        click.echo("No workspace fits these filters.")
+        say("No workspace fits these filters.")
     else:
-        click.echo("No migration is being followed. Is STOPBOX_DATABASE_URL the server's?")
+        say("No migration is being followed. Is STOPBOX_DATABASE_URL the server's?")
 
 
 def _workspaces(store: Store, summary: Summary, stage: Stage | None) -> list[Progress]:

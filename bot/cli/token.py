@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 import click
-import msgspec
 
 from bot.basics.errors import InputError
+from bot.cli.output import say, say_json
 from bot.cli.repositories import find_repo
 from bot.server.settings import Settings
 from bot.server.wiring import Part, open_store, wire
@@ -35,8 +35,8 @@ def create(parts: Sequence[Part] | None, repository: str, name: str, days: int |
     store = services.store
     repo = find_repo(services.forges, repository, forge_name)
     store.repos.remember(repo)
-    click.echo(store.tokens.create(repo.ref, name, store.now() + timedelta(days=days) if days else None))
-    click.echo(f"Good for {repo.path} only. It cannot be shown again.", err=True)
+    say(store.tokens.create(repo.ref, name, store.now() + timedelta(days=days) if days else None))
+    say(f"Good for {repo.path} only. It cannot be shown again.", err=True)
 
 
 @command.command("list")
@@ -48,11 +48,11 @@ def list_tokens(repository: str | None, as_json: bool) -> None:
     rows = [_row(store, token) for token in store.tokens.list()]
     rows = [row for row in rows if repository is None or str(row["repository"]).lower() == repository.lower()]
     if as_json:
-        click.echo(msgspec.json.encode({"tokens": rows}))
+        say_json({"tokens": rows})
     elif rows:
         _print_table([[name.upper() for name in rows[0]], *([_cell(value) for value in row.values()] for row in rows)])
     else:
-        click.echo("No tokens.")
+        say("No tokens.")
 
 
 @command.command()
@@ -61,7 +61,7 @@ def revoke(token_id: str) -> None:
     """Revoke a token at once. Its ID is in `stopbox token list`, and in the token: stopbox_ID_..."""
     if not open_store(Settings()).tokens.revoke(token_id):
         raise InputError("No token has that id. `stopbox token list` shows them.")
-    click.echo(f"Revoked {token_id}.")
+    say(f"Revoked {token_id}.")
 
 
 def _row(store: Store, token: UploadToken) -> dict[str, str | datetime | None]:
@@ -83,4 +83,4 @@ def _cell(value: str | datetime | None) -> str:
 def _print_table(lines: list[list[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
-        click.echo("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+        say("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())

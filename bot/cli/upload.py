@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import click
-import msgspec
 from msgspec.structs import replace
 
 from bot.basics.errors import InputError
 from bot.ci.environment import argument_gaps, is_full_apply
 from bot.cli.ci_step import CiStep, deliver, timeout_option, workspace_options
+from bot.cli.output import say_json
 from bot.offline.plan_files import load_argument
 from bot.posts.merging import one_for_each_name
 from bot.posts.model import BARE, Post, PostedApply, PostedPlan
@@ -122,6 +122,6 @@ def _send(step: CiStep, uploads: list[Upload], timeout: float, dry_run: bool) ->
         raise InputError("the file shows several runs and does not say whose each is; upload one file for each")
     if dry_run:
         for upload in uploads:
-            click.echo(msgspec.json.encode(upload))
+            say_json(upload)
     elif not deliver(step.client(), uploads, timeout):
         raise SystemExit(1)

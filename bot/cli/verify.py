@@ -8,8 +8,8 @@ from textwrap import indent
 from typing import Any
 
 import click
-import msgspec
 
+from bot.cli.output import say, say_json
 from bot.offline.checkout import open_checkout
 from bot.offline.plan_files import Saved, load_argument, plans_in
 from bot.offline.recipes import recipe_book
@@ -63,9 +63,9 @@ def command(
     book = recipe_book(recipes, checkout.before.tree)
     verification = verify_plans(files, checkout, book, var_files=var_files, every_workspace=every_workspace)
     if as_json:
-        click.echo(msgspec.json.format(msgspec.json.encode(_verification_entry(verification))))
+        say_json(_verification_entry(verification), indent=2)
     else:
-        click.echo(_verification_text(verification))
+        say(*_verification_lines(verification))
     sys.exit(0 if verification.verdict == "pass" else 1)
 
 
@@ -110,9 +110,10 @@ def _finding_entry(finding: Finding, workspace: str) -> dict[str, Any]:
     }
 
 
-def _verification_text(verification: Verification) -> str:
-    paragraphs = ["\n".join(verification.migrations), *("\n".join(_plan_lines(plan)) for plan in verification.plans)]
-    return "\n\n".join(filter(None, (*paragraphs, "\n".join(_closing_lines(verification)))))
+def _verification_lines(verification: Verification) -> Iterator[str]:
+    for paragraph in filter(None, (verification.migrations, *map(_plan_lines, verification.plans))):
+        yield from (*paragraph, "")
+    yield from _closing_lines(verification)
 
 
 def _plan_lines(plan: PlanVerdict) -> Iterator[str]:
@@ -136,7 +137,7 @@ def _plan_lines(plan: PlanVerdict) -> Iterator[str]:
     blocks = dict.fromkeys((*(finding.moved_block for finding in plan.findings), *plan.moved_blocks))
     if shown := [block.rstrip() for block in blocks if block][:_MOST_OF_A_KIND]:
         yield f"  {'to paste':12}These `moved` blocks would keep what looks renamed:"
-        yield from (indent(block, _MARGIN) for block in shown)
+        yield from (indent(line, _MARGIN) for block in shown for line in block.split("\n"))
 
 
 def _finding_lines(findings: list[Finding]) -> Iterator[str]:

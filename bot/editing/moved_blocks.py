@@ -8,6 +8,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from bot.basics.wording import one_line
 from bot.terraform.address import Key, ModuleStep, moved_block, parse_address, quote
 from bot.terraform.configuration import Configuration
 from bot.terraform.hcl.syntax import Operation, unwrap
@@ -74,7 +75,7 @@ def state_mv(config: Configuration, call: ModuleCall, moves: Sequence[tuple[str,
     program = "terragrunt" if call.is_unit else "terraform"
     lines = []
     for root in _roots_of(config, call):
-        lines.append(f"# In each workspace of {quote(root)}")
+        lines.append(f"# In each workspace of {one_line(quote(root))}")
         wrappers = _wrapper_addresses(config, root, call)
         if wrappers is None:
             lines.append("# the code does not show the keys of the modules around this call: use the moved blocks.")
