@@ -4,6 +4,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from bot.policy.globs import matches
+from bot.terraform.paths import ancestors, normalise_directory
+
 POLICY_FILE = ".stopbox.yml"
 
 Mode = Literal["off", "observe", "comment", "enforce"]
@@ -65,3 +68,8 @@ class Policy(_Section, frozen=True):
     def names_every_loss(self) -> bool:
         """With no recipe: whether refactors are guarded, and losses of every kind count, anywhere in the plan."""
         return self.no_recipe in ("auto", "require-plan")
+
+    def excludes(self, path: str) -> bool:
+        """A glob that names a directory leaves out all that is in it."""
+        globs = map(normalise_directory, self.exclude)
+        return any(matches(glob, each) for glob in globs for each in (path, *ancestors(path)[:-1]))

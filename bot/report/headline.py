@@ -8,7 +8,7 @@ from bot.changes.detect import Detection
 from bot.editing.rewrite import Rewrite
 from bot.policy.model import Mode
 from bot.records.pull import Reply
-from bot.report.wording import how_to_plan, names, stop_headline, why_uncounted
+from bot.report.wording import how_to_plan, names, stop_headline, ways_out_of_waiting, why_uncounted
 from bot.review.decision import Decision
 from bot.review.outcome import Outcome
 from bot.rollout.applied import ApplyStatus
@@ -92,7 +92,7 @@ def _waiting(review: Review) -> Headline:
         step += " An approver can go without the plan: `/stopbox skip WORKSPACE REASON`."
     elif all("cleanup" in one.roles for one in waiting):
         step += " It must leave the module alone. If your tool posts no empty plans, this passes after 30 minutes."
-    return Headline("⏳", title, step)
+    return Headline("⏳", title, " ".join([step, *ways_out_of_waiting(review.decision)]))
 
 
 def _plan_again(review: Review) -> str:

@@ -14,6 +14,7 @@ from bot.review.outcome import Outcome
 from bot.review.placing import Uncounted, unmatched_workspace
 from bot.review.rollout_status import RolloutStatus, WorkspaceStatus
 from bot.terraform.address import parse_address
+from bot.workspaces.posted import forgettable
 from bot.workspaces.workspace import Workspace
 
 APPLIED_BUT_CLOSED = "applied, but its pull request was closed unmerged: the base branch would undo it"
@@ -74,6 +75,8 @@ def plan_command(workspace: Workspace, posters: Collection[str]) -> str | None:
 
 def how_to_plan(workspace: Workspace, posters: Collection[str]) -> str:
     command = plan_command(workspace, posters)
+    if workspace.found_by == "a variable file":
+        return f"Run the job that plans it with `{workspace.var_files[0]}`."
     if workspace.found_by == "HCP Terraform":
         return "Start a speculative plan of this commit in HCP Terraform."
     if command and (workspace.found_by in ("atlantis.yaml", "digger.yml") or posters):
@@ -83,6 +86,23 @@ def how_to_plan(workspace: Workspace, posters: Collection[str]) -> str:
     return (
         f"Comment `{command}`, run `stopbox upload plan` in CI, or paste it under a line `workspace: {workspace.id}`."
     )
+
+
+def ways_out_of_waiting(decision: Decision) -> list[str]:
+    """For the workspaces that are waited for and may be no state, or a state that is gone."""
+    unplanned = [one.workspace for one in decision.waiting if one.plan.newest is None and not one.waits_briefly]
+    remembered = forgettable([one.workspace for one in decision.outcomes])
+    ways = []
+    if ids := [workspace.id for workspace in unplanned if workspace.id in remembered]:
+        command = f"/stopbox forget {ids[0] if len(ids) == 1 else 'WORKSPACE'}"
+        ways.append(f"Only earlier plans name {names(ids)}. For a state that is gone, comment `{command}`.")
+    if files := [workspace.var_files[0] for workspace in unplanned if workspace.found_by == "a variable file"]:
+        ways.append(
+            f"No plan has used {names(files)}. An approver can go without: `/stopbox skip WORKSPACE REASON`. "
+            f"For a file that is no state, add `exclude: [{json.dumps(files[0])}]` "
+            "to `.stopbox.yml` on the base branch."
+        )
+    return ways
 
 
 def why_uncounted(uncounted: Uncounted, workspaces: Sequence[Workspace]) -> str:
@@ -99,6 +119,11 @@ def why_uncounted(uncounted: Uncounted, workspaces: Sequence[Workspace]) -> str:
     if uncounted.why == "ambiguous":
         name = unmatched_workspace(evidence.target).id
         return f"`{name}` fits more than one workspace. Have it name the workspace or project too."
+    if uncounted.other_root:
+        return (
+            f"It seems to be of `{uncounted.other_root}`, another root module, whose calls this change leaves alone. "
+            "It cannot stand for a workspace that the change reaches."
+        )
     return (
         f"`{tag}` is no workspace that this change reaches. If it is one, add "
         f"`workspaces: [{{dir: {directory}, aliases: [{json.dumps(tag)}]}}]` to `.stopbox.yml` on the base branch."

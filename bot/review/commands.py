@@ -13,6 +13,7 @@ USAGE = {
     "waive [WORKSPACE] REASON": "waives the stop findings that are shown (approvers only)",
     "skip WORKSPACE REASON": "goes without that workspace's plan (approvers only)",
     "applied WORKSPACE [REASON]": "records that a workspace has applied",
+    "forget WORKSPACE": "lets go of a workspace that only earlier plans have named",
     "cleanup REASON": "opens the clean-up despite a hold",
     "recheck": "looks again",
     "help": "lists these commands",

@@ -10,7 +10,7 @@ from bot.records.evidence import Evidence
 from bot.review.facts import Facts
 from bot.review.workspace_check import WorkspaceCheck, is_hidden
 from bot.rollout.states import is_paste
-from bot.workspaces.find import has_other_roots, names_a_root
+from bot.workspaces.find import has_other_roots, names_a_root, other_root_named
 from bot.workspaces.workspace import Target, Workspace, Workspaces, match
 
 
@@ -19,6 +19,8 @@ class Uncounted(Struct, frozen=True):
 
     plans: tuple[Evidence, ...]
     why: Literal["untrusted", "unmatched", "ambiguous"]
+    other_root: str | None = None
+    """The root module that its name points to, which the change does not reach."""
 
     @property
     def evidence(self) -> Evidence:
@@ -47,7 +49,11 @@ def place_plans(facts: Facts, checks: Sequence[WorkspaceCheck]) -> tuple[dict[st
         elif _shows_something(plan):
             uncounted["", plan.target].append(plan)
     return placed, [
-        Uncounted(tuple(own), "untrusted" if author else "ambiguous" if match(target, workspaces) else "unmatched")
+        Uncounted(
+            tuple(own),
+            "untrusted" if author else "ambiguous" if match(target, workspaces) else "unmatched",
+            other_root_named(target, facts.code.after, workspaces) if facts.code else None,
+        )
         for (author, target), own in uncounted.items()
     ]
 

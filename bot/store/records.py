@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import Connection, delete, or_, select, update
 
 from bot.basics.refs import Job, PullRef, RepoRef
 from bot.records.evidence import Answer, Evidence, Push, Submission
@@ -92,18 +92,30 @@ class EvidenceLog:
 
 
 class Targets:
+    """The names under which states have been planned or applied."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def remember(self, repo: RepoRef, seen: Iterable[Target]) -> None:
-        rows = [{"repo": str(repo), "key": value, "value": value} for value in sorted(map(encode, seen))]
+        rows = [{"repo": str(repo), "key": value, "value": value} for value in sorted(set(map(encode, seen)))]
         if rows:
+            now = self._database.clock
+            insert = self._database.insert(targets).values(seen_at=now)
+            renew = insert.on_conflict_do_update(index_elements=list(targets.primary_key), set_={"seen_at": now})
             with self._database.writing() as connection:
-                connection.execute(self._database.insert(targets).on_conflict_do_nothing(), rows)
+                connection.execute(renew, rows)
 
-    def seen(self, repo: RepoRef) -> list[Target]:
+    def seen(self, repo: RepoRef, since: datetime | None = None) -> list[Target]:
         query = select(targets.c.value).where(targets.c.repo == str(repo))
+        if since:
+            query = query.where(or_(targets.c.seen_at.is_(None), targets.c.seen_at >= since.timestamp()))
         return sorted(self._database.values(query, Target), key=encode)
+
+    def forget(self, repo: RepoRef, gone: Iterable[Target]) -> None:
+        with self._database.writing() as connection:
+            for target in gone:
+                connection.execute(delete(targets).where(targets.c.repo == str(repo), targets.c.key == encode(target)))
 
 
 class Rollouts:

@@ -180,6 +180,7 @@ targets = Table(
     Column("repo", Text, primary_key=True),
     Column("key", Digest, primary_key=True),
     _required("value"),
+    Column("seen_at", Double),  # Null in a row that an older replica writes during a rolling upgrade.
 )
 
 uploads = Table(

@@ -12,8 +12,9 @@ from bot.records.overrides import Override, OverrideKind, coverable
 from bot.records.pull import PullState, Reply
 from bot.review.commands import NAMES, USAGE, Command, parse_command, take_workspaces
 from bot.workflows.approvers import MAKE_TEAM_READABLE, approval_of
+from bot.workflows.forgetting import forget, reasons_to_keep
 from bot.workflows.session import Session
-from bot.workspaces.workspace import Workspace
+from bot.workspaces.workspace import Workspace, Workspaces
 
 
 class CommandRefusedError(Exception):
@@ -67,6 +68,8 @@ class CommandRunner:
                 return self._skip()
             case "applied":
                 return self._record_apply()
+            case "forget":
+                return self._forget()
             case "cleanup":
                 return self._lift_holds()
             case "fix":
@@ -137,6 +140,14 @@ class CommandRunner:
             for pull in {self.scope.pull.ref, *self.scope.rollouts.get(workspace.id, ())}:
                 self._keep(pull, rest.reason, workspace.id)
         return f"Recorded that {_listed([one.id for one in chosen])} applied."
+
+    def _forget(self) -> str:
+        every = Workspaces(self.scope.workspaces)
+        chosen, _ = self._chosen(every)
+        if reason := next(reasons_to_keep(self.session, self.scope.pull, chosen, every), None):
+            raise CommandRefusedError(reason)
+        forget(self.session, chosen, every)
+        return f"Forgot {_listed([one.id for one in chosen])}. A new plan under that name would bring it back."
 
     def _lift_holds(self) -> str:
         reason = self._reason(self.command)

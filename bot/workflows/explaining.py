@@ -24,6 +24,7 @@ from bot.workflows.fixing import Fixer
 from bot.workflows.gather import gather_facts
 from bot.workflows.publishing import shown_findings
 from bot.workflows.record import RecordedPull, record_pull
+from bot.workflows.remembered import remembered_targets
 from bot.workflows.review import build_review, command_context
 from bot.workflows.session import Services, Session
 
@@ -103,7 +104,7 @@ def _copy_memory(server: Store, scratch: Store, pull: PullRef) -> PullState:
             scratch.pushes.add(ref, push)
     if rollouts:
         scratch.evidence.add(pull.repo, server.evidence.since(pull.repo, min(one.merged_at for one in rollouts)))
-    scratch.targets.remember(pull.repo, server.targets.seen(pull.repo))
+    scratch.targets.remember(pull.repo, remembered_targets(server, pull.repo))
     return server.pulls.get(pull) or PullState(pull)
 
 

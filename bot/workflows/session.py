@@ -18,6 +18,7 @@ from bot.records.evidence import Evidence
 from bot.store.database import Store
 from bot.terraform.configuration import Configuration
 from bot.terraform.tree import changed_paths
+from bot.workflows.remembered import remembered_targets
 from bot.workspaces.find import find_workspaces
 from bot.workspaces.workspace import Target, Workspace
 
@@ -123,8 +124,17 @@ class Session:
         if not directories:
             return ()
         known = self.services.hcp_workspaces(self.repo, base_branch) if self.services.hcp_workspaces else ()
-        seen = [*self.store.targets.seen(self.repo.ref), *also_seen]
-        return find_workspaces(config, directories, policy, base=base, base_branch=base_branch, seen=seen, known=known)
+        remembered = remembered_targets(self.store, self.repo.ref)
+        return find_workspaces(
+            config,
+            directories,
+            policy,
+            base=base,
+            base_branch=base_branch,
+            seen=also_seen,
+            remembered=remembered,
+            known=known,
+        )
 
     def record(self, evidence: Sequence[Evidence], pull: PullRef | None = None) -> None:
         """Keep the evidence, and enqueue that pull request and the rollouts that it may bear on."""

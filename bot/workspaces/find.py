@@ -1,5 +1,6 @@
 """Every workspace that reaches some directories, and how each was found."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -10,13 +11,16 @@ from msgspec.structs import replace
 from bot.basics.errors import InputError
 from bot.policy.model import Policy
 from bot.terraform.configuration import Configuration
-from bot.terraform.paths import normalise_directory
+from bot.terraform.paths import ancestors, normalise_directory
 from bot.workspaces.declared import atlantis_workspaces, digger_workspaces
 from bot.workspaces.instances import directories_reaching
-from bot.workspaces.posted import with_posted
+from bot.workspaces.posted import still_there, with_posted
 from bot.workspaces.roots import is_root, may_be_root
 from bot.workspaces.settings import settings_by_directory
+from bot.workspaces.variable_files import unplanned_siblings
 from bot.workspaces.workspace import Target, Workspace, Workspaces, directory_of_target, match
+
+_PUNCTUATION = re.compile("[-_:]")
 
 MOST_WORKSPACES = 5_000
 _TOO_MANY = (
@@ -33,12 +37,13 @@ def find_workspaces(
     base: Configuration | None = None,
     base_branch: str | None = None,
     seen: Sequence[Target] = (),
+    remembered: Sequence[Target] = (),
     known: Sequence[Workspace] = (),
 ) -> Workspaces:
     """Those whose root module reaches any of `directories`, in the order of their ids.
 
     What `base` declares counts too, so that a pull request cannot drop a workspace by editing a file.
-    `seen` have posted a plan, and `known` come from HCP Terraform.
+    `seen` have posted a plan of this code, `remembered` did so before, and `known` come from HCP Terraform.
     """
     reaching = {each for directory in set(directories) for each in directories_reaching(config, directory)}
     reaching &= set(config.directories)
@@ -46,9 +51,8 @@ def find_workspaces(
         return Workspaces()
     declared, declared_at_base = _by_directory(_declared(config, base_branch)), _declared_at_base(base, base_branch)
     remote = _by_directory(known)
-    posted = defaultdict(list)
-    for target in seen:
-        posted[directory_of_target(target)].append(target)
+    posted, posted_before = _targets_by_directory(seen), _targets_by_directory(remembered)
+    configs = (config, base or config)
     settings = settings_by_directory(policy.workspaces, reaching)
     endings = Counter(ending for directory in config.directories for ending in _endings(directory))
 
@@ -57,8 +61,12 @@ def find_workspaces(
         own = settings[directory]
         here = _with_base(declared[directory], declared_at_base[directory])
         here = _with_remote(here, remote[directory], config.module(directory).remote_workspace)
-        here = own.applied_to(own.with_declared(here), drop=False)
-        here = with_posted(Workspaces(here), directory, posted[directory])
+        named = Workspaces(own.applied_to(own.with_declared(here), drop=False))
+        targets = [*still_there(posted_before[directory], directory, named, configs), *posted[directory]]
+        here = with_posted(named, directory, targets)
+        labels = (target.label for target in targets if target.label)
+        siblings = unplanned_siblings(config, directory, labels, own.applied_to(here, drop=False))
+        here += [sibling for sibling in siblings if not policy.excludes(sibling.var_files[0])]
         if not here and is_root(config, directory):
             here = [Workspace(directory)]
         found += own.applied_to(_with_other_names(config, here, endings), drop=True)
@@ -80,6 +88,30 @@ def names_a_root(target: Target, config: Configuration) -> bool:
     if target.label and normalise_directory(target.label) in config.directories:
         return True
     return bool((target.project or target.label) and match(target, _declared(config, None)))
+
+
+def other_root_named(target: Target, config: Configuration, workspaces: Iterable[Workspace]) -> str | None:
+    """The root module that a target's path or label is taken from, if that is none of the workspaces'."""
+    written = directory_of_target(target) or target.label or target.project
+    if not written:
+        return None
+    fitting = _directories_by_part(config).get(_PUNCTUATION.sub("/", normalise_directory(written)), {})
+    if any(workspace.directory in fitting for workspace in workspaces):
+        return None
+    return next(filter(partial(may_be_root, config), fitting), None)
+
+
+def _directories_by_part(config: Configuration) -> dict[str, dict[str, None]]:
+    """`live/prod/db` is under `prod`, `prod/db` and every other run of its names."""
+    if _directories_by_part not in config.memo:
+        parts: dict[str, dict[str, None]] = defaultdict(dict)
+        for directory in config.directories:
+            for ending in _endings(_PUNCTUATION.sub("/", directory)):
+                for part in (ending, *ancestors(ending)[:-1]):
+                    parts[part][directory] = None
+        config.memo[_directories_by_part] = parts
+    found: dict[str, dict[str, None]] = config.memo[_directories_by_part]
+    return found
 
 
 def _declared(config: Configuration, base_branch: str | None) -> Workspaces:
@@ -108,6 +140,13 @@ def _by_directory(workspaces: Iterable[Workspace]) -> dict[str, list[Workspace]]
     found = defaultdict(list)
     for workspace in unique.values():
         found[workspace.directory].append(workspace)
+    return found
+
+
+def _targets_by_directory(targets: Iterable[Target]) -> dict[str | None, list[Target]]:
+    found = defaultdict(list)
+    for target in targets:
+        found[directory_of_target(target)].append(target)
     return found
 
 

@@ -16,6 +16,7 @@ from bot.terraform.hcl.syntax import Expression, walk
 from bot.terraform.module import Module, ModuleCall, Variable
 from bot.terraform.paths import VARIABLE_SUFFIXES, ancestors, directory_of, is_automatic_variable_file
 from bot.terraform.terragrunt import Unit
+from bot.workspaces.variable_files import may_be_a_state
 from bot.workspaces.workspace import Workspace
 
 Chain = tuple[ModuleCall, ...]
@@ -246,7 +247,7 @@ def variable_files_of_states(config: Configuration, workspace: Workspace) -> lis
     """The variable files that may each be a state of its own, where the workspace's name does not tell them apart."""
     if workspace.var_files or workspace.id != workspace.directory:
         return []
-    return config.loose_variable_files.get(workspace.directory, [])
+    return [path for path in config.loose_variable_files.get(workspace.directory, ()) if may_be_a_state(config, path)]
 
 
 def may_be_passed(config: Configuration, workspace: Workspace, path: str) -> bool:

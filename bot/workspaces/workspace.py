@@ -12,7 +12,9 @@ from msgspec.structs import replace
 from bot.policy.globs import matches
 from bot.terraform.paths import normalise_directory
 
-FoundBy = Literal[".stopbox.yml", "atlantis.yaml", "digger.yml", "HCP Terraform", "a posted plan", "the code"]
+FoundBy = Literal[
+    ".stopbox.yml", "atlantis.yaml", "digger.yml", "HCP Terraform", "a posted plan", "a variable file", "the code"
+]
 
 _TERRAGRUNT_CACHE = re.compile(r"(?:\A|/)\.terragrunt-cache(?:/.*)?\Z", re.DOTALL)
 
