@@ -14,7 +14,7 @@ def health_routes(store: Store) -> Blueprint:
 
     @routes.get("/readyz")
     def ready() -> dict[str, str]:
-        store.ping()
+        store.ping_writing()
         return {"status": "ready"}
 
     return routes

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from flask import Blueprint, Response
@@ -45,11 +46,12 @@ class _StoreGauges(Collector):
         self._store = store
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        try:
+        gauges, is_up = [], False
+        with suppress(UnavailableError):
             gauges = list(self._read())
-        except UnavailableError:
-            gauges = []
-        yield GaugeMetricFamily("stopbox_database_up", "Whether the database answers.", bool(gauges))
+            self._store.ping_writing()
+            is_up = True
+        yield GaugeMetricFamily("stopbox_database_up", "Whether the database can be read and written.", is_up)
         yield from gauges
 
     def _read(self) -> Iterator[GaugeMetricFamily]:

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from functools import partial
 
 from flask import Blueprint, Response, request
@@ -54,7 +55,11 @@ def _accept(store: Store, webhook: Webhook, headers: Headers, delivery: str | No
     if not webhook.authentic(headers, body):
         _note(webhook, "unauthentic", logging.WARNING)
         raise Unauthorized("The signature does not match. Does the webhook have the secret that Stopbox was given?")
-    now = store.now()
+    outage = None
+    try:
+        now = store.now()
+    except UnavailableError as error:
+        now, outage = datetime.now(UTC), error
     try:
         events = webhook.parse(headers, body, now)
     except Exception as error:
@@ -62,10 +67,21 @@ def _accept(store: Store, webhook: Webhook, headers: Headers, delivery: str | No
         _note(webhook, "malformed", logging.WARNING, error=error)
         return _answer("malformed")
     if events:
-        store.deliveries.add(_delivery(delivery, events))
+        _store(store, _delivery(delivery, events), outage)
     outcome = "stored" if events else "ignored"
     _note(webhook, outcome, logging.INFO, events)
     return _answer(outcome)
+
+
+def _store(store: Store, delivery: Delivery, outage: UnavailableError | None) -> None:
+    try:
+        if outage:
+            raise outage
+        store.deliveries.add(delivery)
+    except UnavailableError:
+        # Only what is still right when it comes late. A review finds the pushes that it has missed.
+        store.deliveries.add_later(Delivery(delivery.id, repos=delivery.repos, jobs=delivery.jobs))
+        raise
 
 
 def _delivery(delivery_id: str | None, events: Sequence[Event]) -> Delivery:

@@ -31,6 +31,10 @@ def log_context(**fields: object) -> Iterator[None]:
         _context.reset(token)
 
 
+def current_log_context() -> dict[str, object]:
+    return dict(_context.get())
+
+
 def log_as_json(level: str = "info") -> None:
     """Send every log line, and any uncaught exception, to standard error."""
     handler = logging.StreamHandler()

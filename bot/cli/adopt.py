@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from datetime import timedelta
-from functools import partial
 
 import click
 
@@ -19,9 +18,9 @@ from bot.records.rollout import Rollout
 from bot.report.wording import counted
 from bot.server.settings import Settings
 from bot.server.wiring import Part, wire
-from bot.worker.runner import Runner
+from bot.worker.runner import Reporting, Runner
 from bot.workflows.follow import enqueue_adoption, merges_to_adopt
-from bot.workflows.jobs import report_failure, run_job
+from bot.workflows.jobs import run_job
 from bot.workflows.session import Services, Session
 
 _SHARE_KEPT_FOR_CHECKS = 0.5
@@ -84,7 +83,7 @@ class _Reviews:
 
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._runner = Runner(services.store, self._run, partial(report_failure, services), lease_seconds=600)
+        self._runner = Runner(services.store, self._run, Reporting.in_process(services), lease_seconds=600)
         self.failures: dict[Job, str] = {}
 
     def wait_for(self, job: Job) -> None:

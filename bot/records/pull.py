@@ -37,6 +37,13 @@ class Reply(Struct, frozen=True):
     """Its author has no write access, and so cannot make Stopbox comment."""
 
 
+class RanOut(Struct, frozen=True):
+    """A review that was ended at the limit of its budget."""
+
+    commit: str
+    cause: str
+
+
 class PullState(Struct, frozen=True, omit_defaults=True):
     ref: PullRef
     open: bool = True
@@ -71,3 +78,13 @@ class PullState(Struct, frozen=True, omit_defaults=True):
     """The identities of the findings in the comment, by workspace."""
     replies: tuple[Reply, ...] = ()
     fix_commit: str | None = None
+    ran_out: RanOut | None = None
+    last_recheck: int = 0
+    """The last `/stopbox recheck` that gave a review that ran out another try. Each gives only one."""
+
+    @property
+    def may_hide_a_stop(self) -> bool:
+        """Whether the forge may show a green check that a new plan could turn red."""
+        if not (self.open and self.enforced and self.check and (self.watched or self.touches_terraform)):
+            return False
+        return self.check.state == "success" or not self.check_written

@@ -26,3 +26,8 @@ def queue_check(check: Check, changed: Sequence[str]) -> Check:
 def failed_review_check(reason: str, url: str | None) -> Check:
     summary = f"Stopbox could not decide: {reason}. It keeps trying; `/stopbox recheck` makes it try now."
     return Check("failure", plain(f"Stopbox could not decide, and keeps trying: {reason}"), prose(summary), url)
+
+
+def held_check(reason: str, url: str) -> Check:
+    summary = f"Stopbox could not look for new plans: {reason}. It keeps trying, and nobody needs to act."
+    return Check("pending", plain(f"Stopbox will look again: {reason}"), prose(summary), url)

@@ -35,7 +35,7 @@ def serve(host: str, port: int, *, with_worker: bool, parts: Sequence[Part]) -> 
     with _metrics_folder() as folder:
         share_metrics(folder)
         wiring = wire(settings, parts)
-        app, pool = web_app(wiring), worker_pool(wiring)
+        app, pool = web_app(wiring), worker_pool(wiring, isolated=True)
         options: dict[str, object] = {
             "workers": settings.count("WEB_PROCESSES", 1, most=64),
             "threads": settings.count("WEB_THREADS", 8, most=256),
@@ -49,17 +49,22 @@ def serve(host: str, port: int, *, with_worker: bool, parts: Sequence[Part]) -> 
 
 def work(host: str, port: int | None, *, parts: Sequence[Part]) -> None:
     settings = _settings()
-    wiring = wire(settings, parts)
-    background = _Background(wiring, worker_pool(wiring))
-    _finish_start_up(settings)
-    signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)  # Before any thread starts, so that all inherit it.
-    if port is not None:
-        with _listen(host, port) as listener:
-            probes = make_server(host, port, create_app(Edge(wiring.store)), threaded=True, fd=listener.fileno())
-        threading.Thread(target=probes.serve_forever, daemon=True).start()
-    background.start()
-    signal.sigwait(_STOP_SIGNALS)
-    background.stop()
+    with _metrics_folder() as folder:
+        share_metrics(folder)
+        wiring = wire(settings, parts)
+        background = _Background(wiring, worker_pool(wiring, isolated=True))
+        _finish_start_up(settings)
+        signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)  # Before any thread starts, so that all inherit it.
+        probes = None
+        if port is not None:
+            with _listen(host, port) as listener:
+                probes = make_server(host, port, create_app(Edge(wiring.store)), threaded=True, fd=listener.fileno())
+        wiring.disconnect()
+        background.start([probes.socket] if probes else [])
+        if probes:
+            threading.Thread(target=probes.serve_forever, daemon=True).start()
+        signal.sigwait(_STOP_SIGNALS)
+        background.stop()
 
 
 class _Background:
@@ -70,11 +75,13 @@ class _Background:
         self._pool = pool
         self._started = False
 
-    def start(self) -> None:
-        self._started = True
-        threading.Thread(target=self._settings.keep_fresh, daemon=True).start()
+    def start(self, listeners: Sequence[socket.socket]) -> None:
+        for listener in listeners:
+            os.register_at_fork(after_in_child=listener.close)  # A job's process must not keep the port open.
         if self._pool:
             self._pool.start()
+        self._started = True
+        threading.Thread(target=self._settings.keep_fresh, daemon=True).start()
 
     def stop(self) -> None:
         if self._started and self._pool:
@@ -90,7 +97,7 @@ class _Gunicorn(BaseApplication):  # type: ignore[misc]
             "logger_class": _SharedLog,
             "control_socket_disable": True,
             "keepalive": 75,  # Longer than a load balancer's usual 60, which would else reuse a closed connection.
-            "post_worker_init": lambda _process: _begin_process(background),
+            "post_worker_init": lambda process: _begin_process(background, process.sockets),
             "worker_exit": lambda _parent, _process: background.stop(),
         }
         super().__init__()
@@ -103,10 +110,10 @@ class _Gunicorn(BaseApplication):  # type: ignore[misc]
         return self._app
 
 
-def _begin_process(background: _Background) -> None:
+def _begin_process(background: _Background, listeners: Sequence[socket.socket]) -> None:
     # Ctrl-C reaches this process twice, from the terminal and through its parent. The second would cut the stop short.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    background.start()
+    background.start(listeners)
 
 
 class _SharedLog(Logger):  # type: ignore[misc]

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, overload
 from bot.basics.errors import InputError, StopboxError
 from bot.basics.suggestions import closest
 from bot.server import setting_forms as forms
-from bot.vault.rotation import Replaced, RotatingSecret, Timing
+from bot.vault.rotation import Replaced, RotatingSecret, SecretState, Timing
 
 if TYPE_CHECKING:
     from bot.vault.login import Login
@@ -109,6 +109,13 @@ class Settings:
             for secret in list(self._secrets.values()):
                 secret.refresh(older_than=self._timing.refresh_seconds)
             time.sleep(min(1, self._timing.refresh_seconds))
+
+    def current_secrets(self) -> dict[str, SecretState]:
+        return {name: secret.state() for name, secret in self._secrets.items()}
+
+    def adopt_secrets(self, secrets: Mapping[str, SecretState]) -> None:
+        for name, state in secrets.items():
+            self._secrets[name].adopt(state)
 
     def misspelt(self) -> dict[str, str]:
         """Variables that nothing has read, each with the setting that it resembles."""

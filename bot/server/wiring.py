@@ -28,12 +28,14 @@ from bot.server import setting_forms as forms
 from bot.server.settings import PREFIX, Settings, naming
 from bot.store.database import Store
 from bot.vault.rotation import RotatingSecret
+from bot.worker.budget import Budget, LongRuns
 from bot.worker.notify import notify
 from bot.worker.periodic import PeriodicTasks
 from bot.worker.pool import Pool
+from bot.worker.processes import JobProcesses
 from bot.worker.queue import Queue
-from bot.worker.runner import Runner
-from bot.workflows.jobs import report_failure, run_job
+from bot.worker.runner import Reporting, Runner
+from bot.workflows.jobs import run_job
 from bot.workflows.session import Services
 from handlers.app import create_app
 from handlers.atlantis import atlantis_routes
@@ -118,15 +120,24 @@ def web_app(wiring: Wiring) -> Flask:
     return create_app(Edge(wiring.store, wiring.webhooks, wiring.blueprints))
 
 
-def worker_pool(wiring: Wiring) -> Pool:
+def worker_pool(wiring: Wiring, *, isolated: bool = False) -> Pool:
+    """Only an `isolated` pool runs its jobs in processes of their own, and so under a budget."""
     _require_forge(wiring)
-    settings, services = wiring.settings, wiring.services
+    settings, services, usual = wiring.settings, wiring.services, Budget()
+    threads = settings.count("WORKER_THREADS", 4, most=64)
+    budget = Budget(
+        settings.number("JOB_SECONDS", usual.seconds, least=0.1, most=1200),
+        settings.count("JOB_MEGABYTES", usual.megabytes, least=128, most=2**20),
+    )
+    long_runs = LongRuns(max(threads // 2, 1))
+    processes = JobProcesses(services, settings, budget, long_runs) if isolated else None
     runner = Runner(
         services.store,
-        partial(run_job, services),
-        partial(report_failure, services),
+        processes.run if processes else partial(run_job, services),
+        Reporting.through(processes.call) if processes else Reporting.in_process(services),
         lease_seconds=settings.number("LEASE_SECONDS", 30, least=0.5, most=3600),
-        threads=settings.count("WORKER_THREADS", 4, most=64),
+        threads=threads,
+        not_now=long_runs.waiting,
     )
     periodic = PeriodicTasks(
         services.store,
@@ -135,7 +146,7 @@ def worker_pool(wiring: Wiring) -> Pool:
         discovery_seconds=settings.number("DISCOVERY_SECONDS", PeriodicTasks.discovery_seconds),
         keep_days=settings.number("KEEP_DAYS", PeriodicTasks.keep_days, least=7, most=36500),
     )
-    return Pool(runner, wiring.queue, periodic, stop_seconds=settings.number("STOP_SECONDS", 10, most=3600))
+    return Pool(runner, wiring.queue, periodic, processes, stop_seconds=settings.number("STOP_SECONDS", 10, most=3600))
 
 
 def _require_forge(wiring: Wiring) -> None:

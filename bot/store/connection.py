@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
@@ -38,6 +38,8 @@ Clock = Callable[[], datetime]
 Value = TypeVar("Value")
 
 _WAIT_SECONDS = 8  # Under the ten seconds that a forge gives a webhook.
+_LOCKED_WAIT_SECONDS = 0.25
+"""Once a write has waited in vain, the next ones give up soon, so that they cannot take up every web thread."""
 _COMPARE_CLOCKS_SECONDS = 10
 _LOCK = int.from_bytes(b"stopbox")
 _OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
@@ -61,7 +63,8 @@ class Database:
         if callable(url) and not self.is_sqlite:
             _follow_rotation(self.engine, url)
         # SQLite's own waiting for its one writer sleeps for far longer than a write takes.
-        self._writer: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
+        self._writer = threading.Lock()
+        self._was_locked = False
         self._seconds: Callable[[], float] | None = time.time if self.is_sqlite else None
         if clock:
             self._seconds = lambda: clock().timestamp()
@@ -97,13 +100,33 @@ class Database:
             raise UnavailableError(f"The database is unavailable: {_cause(error)}.") from None
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
+    def writing(self, wait_seconds: float = _WAIT_SECONDS) -> Iterator[Connection]:
+        """`wait_seconds` is for SQLite's one lock."""
         if self._shared.connection:
             yield self._shared.connection
             return
-        with self._writer, self.reading() as connection:
+        with self._sqlite_turn(wait_seconds) if self.is_sqlite else self.reading() as connection:
             yield connection
             connection.commit()
+
+    @contextmanager
+    def _sqlite_turn(self, seconds: float) -> Iterator[Connection]:
+        if not self._writer.acquire(timeout=_LOCKED_WAIT_SECONDS if self._was_locked else seconds):
+            raise UnavailableError("The database is unavailable: SQLITE_BUSY.")
+        try:
+            with self.reading() as connection:
+                seconds = _LOCKED_WAIT_SECONDS if self._was_locked else seconds
+                if connection.info.get("wait", _WAIT_SECONDS) != seconds:
+                    connection.exec_driver_sql(f"PRAGMA busy_timeout = {round(seconds * 1000)}")
+                    connection.info["wait"] = seconds
+                try:
+                    yield connection
+                except exc.OperationalError as error:
+                    self._was_locked = _cause(error) == "SQLITE_BUSY"
+                    raise
+                self._was_locked = False
+        finally:
+            self._writer.release()
 
     @contextmanager
     def together(self) -> Iterator[None]:

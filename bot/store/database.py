@@ -3,7 +3,7 @@
 from contextlib import AbstractContextManager
 from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, Delete, Table, and_, delete, exists, or_
+from sqlalchemy import ColumnElement, Delete, Table, and_, delete, exists, false, or_
 
 from bot.basics.secret import Secret
 from bot.store.connection import Clock, Database
@@ -24,9 +24,10 @@ from bot.store.records import (
     Uploads,
 )
 from bot.store.repos import Repos
-from bot.store.tables import evidence, notices, overrides, pulls, pushes, rollouts, uploads, vaulted
+from bot.store.tables import evidence, notices, overrides, pulls, pushes, rollouts, timers, uploads, vaulted
 from bot.store.tokens import Tokens
 
+_PING_SECONDS = 2
 _UPLOAD_SECONDS = timedelta(days=7).total_seconds()
 
 
@@ -69,6 +70,11 @@ class Store:
     def ping(self) -> None:
         """Raises `UnavailableError` unless the tables can be read."""
         self.timers.age("ping")
+
+    def ping_writing(self) -> None:
+        """Raises `UnavailableError` while they are locked or read-only too. It changes nothing."""
+        with self.database.writing(_PING_SECONDS) as connection:
+            connection.execute(delete(timers).where(false()))
 
     def prune(self, keep: timedelta) -> int:
         """Deletes old rows, and says how many. Rollouts always stay, so that none can start a second time."""

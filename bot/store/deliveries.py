@@ -15,6 +15,9 @@ from bot.store.jobs import Jobs
 from bot.store.records import Pushes
 from bot.store.repos import Repos
 
+_RETRY_SECONDS = 2
+_MOST_REFUSED = 10_000
+
 
 class Delivery(Struct, frozen=True):
     id: str | None = None
@@ -39,6 +42,8 @@ class Deliveries:
         self._jobs = jobs
         self._waiting: deque[_Ticket] = deque()
         self._turn = threading.Lock()
+        self._refused: deque[Delivery] = deque(maxlen=_MOST_REFUSED)
+        self._retrying = threading.Lock()
 
     def add(self, delivery: Delivery) -> None:
         """Returns once it is durable. The thread whose turn it is writes for all that are waiting."""
@@ -49,6 +54,27 @@ class Deliveries:
                 self._settle([self._waiting.popleft() for _ in range(len(self._waiting))])
         if not ticket.stored:
             raise ticket.error or UnavailableError("Storing the delivery was interrupted.")
+
+    def add_later(self, delivery: Delivery) -> None:
+        """No forge sends a refused webhook again. So its jobs wait in memory until the database is back."""
+        self._refused.append(delivery)
+        self._retry_soon()
+
+    def _retry_soon(self) -> None:
+        if self._refused and self._retrying.acquire(blocking=False):
+            timer = threading.Timer(_RETRY_SECONDS, self._retry)
+            timer.daemon = True
+            timer.start()
+
+    def _retry(self) -> None:
+        refused = [self._refused.popleft() for _ in range(len(self._refused))]
+        try:
+            self._write(refused)
+        except UnavailableError:
+            self._refused.extendleft(reversed(refused))
+        finally:
+            self._retrying.release()
+            self._retry_soon()
 
     def _settle(self, tickets: Sequence[_Ticket]) -> None:
         try:

@@ -24,7 +24,7 @@ class Lease(Struct, frozen=True):
     failures: int
     """Runs that have failed since the last one that finished."""
     deaths: int
-    """Runs in a row whose worker vanished."""
+    """Runs whose worker or process vanished, since the last one that finished."""
     reported: bool
     """Whether the pull request has been told of a failure since the job was last enqueued."""
     waited: float
@@ -83,11 +83,18 @@ class Jobs:
             with self._database.writing() as connection:
                 connection.execute(self._enqueue, [_row(job, delays[job]) for job in new])
 
-    def claim(self, seconds: float, *, after: Job | None = None, avoid: Collection[Job] = ()) -> Lease | None:
-        """Lease a due job. Repositories take turns, from the one that follows `after`'s; `avoid`'s are left out."""
+    def claim(
+        self, seconds: float, *, after: Job | None = None, avoid: Collection[Job] = (), skip: Collection[Job] = ()
+    ) -> Lease | None:
+        """Lease a due job that is not in `skip`.
+
+        Repositories take turns, from the one that follows `after`'s; `avoid`'s are left out.
+        """
         query = select(jobs.c.value).where(self._free).order_by(jobs.c.repo, jobs.c.due_at).limit(1)
         if avoid:
             query = query.where(jobs.c.repo.not_in([_repo(job) for job in avoid]))
+        if skip:
+            query = query.where(jobs.c.key.not_in([_key(job) for job in skip]))
         while True:
             job = self._database.value(query.where(jobs.c.repo > _repo(after)), Job) if after else None
             job = job or self._database.value(query, Job)
@@ -131,12 +138,12 @@ class Jobs:
         if not self._database.change(delete(jobs).where(_held(lease), jobs.c.marks == lease.marks)):
             self._update(lease, **_RELEASED, due_at=jobs.c.again_at, failures=0, deaths=0, reported_marks=0)
 
-    def fail(self, lease: Lease, *, back_off: float, at_least: float = 0) -> None:
+    def fail(self, lease: Lease, *, back_off: float, at_least: float = 0, died: bool = False) -> None:
         """Try again after `back_off`, or when next enqueued; but in no case for `at_least` so many seconds."""
         now = self._database.clock
         due = _earlier(jobs.c.again_at, now + back_off)
-        failures = jobs.c.failures + jobs.c.deaths + 1
-        self._update(lease, **_RELEASED, due_at=due, not_before=now + at_least, failures=failures, deaths=0)
+        counts = {"deaths": jobs.c.deaths + 1} if died else {"failures": jobs.c.failures + 1}
+        self._update(lease, **_RELEASED, due_at=due, not_before=now + at_least, **counts)
         self.on_enqueue(max(back_off, at_least))
 
     def hand_back(self, lease: Lease, *, rest: float = 0) -> None:

@@ -23,6 +23,13 @@ class Replaced(Struct, frozen=True):
     seconds_ago: float
 
 
+class SecretState(Struct, frozen=True):
+    """Its times are of the monotonic clock, which the processes of one machine share."""
+
+    value: str
+    current_until: dict[str, float]
+
+
 class RotatingSecret:
     """Calling it is a `Secret`, and `accepted` is an `AcceptedSecrets`. Making one reads it, or raises."""
 
@@ -55,6 +62,14 @@ class RotatingSecret:
     def accepted(self) -> list[str]:
         current = self._value
         return [current, *(value for value in self._overlapping() if value != current)]
+
+    def state(self) -> SecretState:
+        return SecretState(self._value, self._current_until)
+
+    def adopt(self, state: SecretState) -> None:
+        """Take what another process has read, in place of reading."""
+        self._value, self._current_until = state.value, state.current_until
+        self._tried_at = self._confirmed_at = self._clock()
 
     def refresh(self, older_than: float) -> None:
         if self._clock() - self._tried_at < older_than or not self._reading.acquire(blocking=False):

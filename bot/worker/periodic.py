@@ -1,4 +1,4 @@
-"""What is done on a timer, by one replica each time: the sweep, looking for missed repositories, and pruning."""
+"""What is done on a timer, by one replica each time: the sweep, discovery, catching up after a gap, and pruning."""
 
 import logging
 from collections.abc import Sequence
@@ -12,6 +12,9 @@ from bot.store.database import Store
 
 SWEEP_TIMER = "sweep"
 
+_PULSE_TIMER = "pulse"
+_PULSE_SECONDS = 4
+_GAP_SECONDS = 15
 _PRUNE_SECONDS = 6 * 3600
 _WIDEST_GAP_SECONDS = 5
 _log = logging.getLogger(__name__)
@@ -36,10 +39,26 @@ class PeriodicTasks:
         if timers.take("prune", _PRUNE_SECONDS):
             _log.info("pruned", extra={"rows": self.store.prune(timedelta(days=self.keep_days))})
 
+    def catch_up(self) -> None:
+        """After a time in which no worker could write, look at every green check: its `stop` may have been refused.
+
+        The sweep would find it too, but takes up to its whole period.
+        """
+        age = self.store.timers.age(_PULSE_TIMER)
+        if age is None or age > _GAP_SECONDS:
+            green = [
+                Job.for_pull(state.ref)
+                for repo in self._served_repos()
+                for state in self.store.pulls.open_in(repo.ref)
+                if state.may_hide_a_stop
+            ]
+            self.store.jobs.enqueue_all(green)
+            _log.info("caught up", extra={"pulls": len(green)})
+        self.store.timers.take(_PULSE_TIMER, _PULSE_SECONDS)
+
     def sweep(self) -> None:
         """Enqueue a job for every repository, which repairs whatever lost events have left behind."""
-        served = {(forge.name, forge.host) for forge in self.forges}
-        repos = [repo for repo in self.store.repos.all() if (repo.ref.forge, repo.ref.host) in served]
+        repos = self._served_repos()
         self._enqueue_spread_out(repos)
         _log.info("swept", extra={"repositories": len(repos)})
 
@@ -56,6 +75,10 @@ class PeriodicTasks:
         except StopboxError as error:
             _log.warning("repositories not listed", extra={"forge": forge.name, "reason": str(error)})
         self._enqueue_spread_out(new)
+
+    def _served_repos(self) -> list[Repo]:
+        served = {(forge.name, forge.host) for forge in self.forges}
+        return [repo for repo in self.store.repos.all() if (repo.ref.forge, repo.ref.host) in served]
 
     def _enqueue_spread_out(self, repos: Sequence[Repo]) -> None:
         if repos:

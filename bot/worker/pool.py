@@ -10,6 +10,7 @@ from huey.consumer import Scheduler, Worker
 
 from bot.basics.errors import UnavailableError
 from bot.worker.periodic import PeriodicTasks
+from bot.worker.processes import JobProcesses
 from bot.worker.queue import Queue
 from bot.worker.runner import Runner
 
@@ -19,7 +20,16 @@ _log = logging.getLogger(__name__)
 
 
 class Pool:
-    def __init__(self, runner: Runner, queue: Queue, periodic: PeriodicTasks, *, stop_seconds: float = 10) -> None:
+    def __init__(
+        self,
+        runner: Runner,
+        queue: Queue,
+        periodic: PeriodicTasks,
+        processes: JobProcesses | None = None,
+        *,
+        stop_seconds: float = 10,
+    ) -> None:
+        self._processes = processes
         self._runner = runner
         self._queue = queue
         self._periodic = periodic
@@ -29,6 +39,9 @@ class Pool:
         self._poll_is_due = threading.Event()
 
     def start(self) -> None:
+        """With `processes` it forks, so it must come before any other thread."""
+        if self._processes:
+            self._processes.start()
         self._queue.on_wake = self._work
         beat = min(_LONGEST_BEAT_SECONDS, self._runner.lease_seconds / 4, self._periodic.sweep_seconds / 2)
         scheduler = Scheduler(self._queue.huey, self._stopping, interval=1, periodic=False)
@@ -37,6 +50,7 @@ class Pool:
             partial(_repeat, scheduler.loop, 0, self._stopping),
             partial(_repeat, self._runner.renew_leases, beat, self._stopped),
             partial(_repeat, self._periodic.run_due, beat, self._stopping),
+            partial(_repeat, self._periodic.catch_up, beat, self._stopping),
             # Finds what no task announces: an expired lease, a long delay, and everything while the queue is down.
             partial(_repeat, self._poll_is_due.set, beat, self._stopping),
         ]
@@ -52,6 +66,8 @@ class Pool:
             time.sleep(0.02)
         self._stopped.set()
         _guarded(self._runner.hand_back)
+        if self._processes:
+            self._processes.stop()
         self._queue.wake()  # For another worker, in case this one took a task and left its job.
         _log.info("worker stopped")
 

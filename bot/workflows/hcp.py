@@ -38,6 +38,13 @@ def run(services: Services, job: Job) -> None:
         _answer_task(services, services.hcp, job)
 
 
+def refuse(services: Services, job: Job, message: str) -> None:
+    """Fail a run task that cannot be judged."""
+    if services.hcp and (sealed := services.store.encrypted_blobs.get(job.subject)):
+        task = unseal(sealed, services.hcp.hmac_keys()).task
+        _finish(services, services.hcp, job, task, Answer("incomplete", message))
+
+
 def _answer_task(services: Services, hcp: Hcp, job: Job) -> None:
     store = services.store
     sealed = store.encrypted_blobs.get(job.subject)

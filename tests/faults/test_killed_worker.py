@@ -14,8 +14,8 @@ import requests
 from sqlalchemy import delete, event
 
 from bot.store.tables import jobs
-from bot.worker.runner import Runner
-from bot.workflows.jobs import report_failure, run_job
+from bot.worker.runner import Reporting, Runner
+from bot.workflows.jobs import run_job
 from tests.faults.stories import Playing, evidence_on_other_pull_requests, whole_migration
 from tests.support.installation import Installation
 
@@ -110,6 +110,6 @@ def work_until(write, services):
     requests.Session.send = counted_send
     event.listen(services.store.database.engine, "before_cursor_execute", note_statement)
     event.listen(services.store.database.engine, "commit", before_commit)
-    run, report = partial(run_job, services), partial(report_failure, services)
+    run, report = partial(run_job, services), Reporting.in_process(services)
     with ThreadPoolExecutor(1) as thread:  # A new thread makes its own connection to the forge.
         thread.submit(Runner(services.store, run, report, lease_seconds=LEASE_SECONDS).drain).result()

@@ -1,6 +1,8 @@
 import io
 import json
 import logging
+import sqlite3
+from contextlib import closing
 
 import pytest
 from flask import Blueprint
@@ -16,6 +18,7 @@ from handlers.app import create_app
 from handlers.body import MAX_BODY_BYTES
 from handlers.edge import Edge, Webhook
 from tests.support.clock import ManualClock
+from tests.support.servers import wait_until
 
 REPO = Repo(RepoRef("toy", "toy.example", 1), "team/infra")
 PULL = PullRef(REPO.ref, 7)
@@ -131,3 +134,16 @@ def test_a_crash_shows_its_type_and_frames_in_the_log_and_its_text_nowhere(clien
     assert (reply.status_code, error["type"]) == (500, "ValueError")
     assert "test_webhooks" in error["frames"][-1]
     assert "hunter2" not in log.text + reply.text
+
+
+def test_a_locked_database_shows_and_a_webhook_that_it_refused_is_stored_afterwards(client, store, monkeypatch):
+    monkeypatch.setattr("bot.store.database._PING_SECONDS", 0.01)
+    monkeypatch.setattr("bot.store.connection._LOCKED_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr("bot.store.deliveries._RETRY_SECONDS", 0.01)
+    with closing(sqlite3.connect(store.database.url.database)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        assert (client.get("/readyz").status_code, metrics(client)["stopbox_database_up",]) == (503, 0)
+        assert client.post("/webhooks/toy", data="push", headers=SIGNED).status_code == 503
+
+    assert wait_until(store.jobs.waiting) == [Job.for_pull(PULL)]
+    assert (client.get("/readyz").status_code, metrics(client)["stopbox_database_up",]) == (200, 1)

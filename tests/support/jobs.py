@@ -1,10 +1,8 @@
 """Run due jobs in the test's own thread. Move the store's `ManualClock` on to reach delayed jobs and retries."""
 
-from functools import partial
-
 from bot.basics.errors import StopboxError
-from bot.worker.runner import Runner
-from bot.workflows.jobs import report_failure, run_job
+from bot.worker.runner import Reporting, Runner
+from bot.workflows.jobs import run_job
 
 
 def drain(services, *, crashes_allowed=False):
@@ -19,7 +17,7 @@ def drain(services, *, crashes_allowed=False):
                 crashes.append(error)
             raise
 
-    runs = Runner(services.store, run, partial(report_failure, services), lease_seconds=3600).drain()
+    runs = Runner(services.store, run, Reporting.in_process(services), lease_seconds=3600).drain()
     if crashes and not crashes_allowed:
         raise crashes[0]
     return runs

@@ -14,7 +14,7 @@ from bot.worker import pool as pool_module
 from bot.worker.periodic import PeriodicTasks
 from bot.worker.pool import Pool
 from bot.worker.queue import Queue
-from bot.worker.runner import Runner
+from bot.worker.runner import Reporting, Runner
 from tests.support.servers import Postgres, wait_until
 
 stack = pytest.mark.stack
@@ -35,7 +35,7 @@ class Replicas:
 
     def worker(self, run, *, lease_seconds=3600, stop_seconds=10):
         store, queue = self._connect()
-        runner = Runner(store, run, print, lease_seconds=lease_seconds, threads=2)
+        runner = Runner(store, run, Reporting(print, print, print), lease_seconds=lease_seconds, threads=2)
         pool = Pool(runner, queue, PeriodicTasks(store, []), stop_seconds=stop_seconds)
         pool.start()
         self._cleanup.callback(pool.stop)

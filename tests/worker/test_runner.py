@@ -2,16 +2,20 @@ import json
 import logging
 from contextlib import suppress
 
+import pytest
+
 from bot.basics.errors import UnavailableError
 from bot.basics.logs import JsonFormatter
 from bot.basics.refs import Job, Repo, RepoRef
 from bot.forges.errors import ForgeError, NotFoundError
 from bot.store.deliveries import Delivery
-from bot.worker.runner import FAILURES_BEFORE_REPORT, Runner
+from bot.worker.budget import CrowdedOutError, DiedError, LongRuns, RanOutError
+from bot.worker.runner import FAILURES_BEFORE_REPORT, Reporting, Runner
 
 REPO = RepoRef("github", "github.example", 1)
 JOB = Job("pull", REPO, "7")
 LONGEST_BACK_OFF = 300
+SILENT = Reporting(print, print, print)
 
 
 class Work:
@@ -21,13 +25,27 @@ class Work:
         self.error = error
         self.runs = 0
         self.reports = []
-        self.runner = Runner(store, self._run, lambda job, reason: self.reports.append(reason))
+        self.given_up = []
+        self.forge_is_down = False
+        reporting = Reporting(lambda job, reason: self._tell(self.reports, reason), self._hold, self._give_up)
+        self.runner = Runner(store, self._run, reporting)
         store.jobs.enqueue(job)
 
     def _run(self, job, check_lease):
         self.runs += 1
         if self.error:
             raise self.error
+
+    def _hold(self, job, reason):
+        self._tell([], reason)
+
+    def _give_up(self, job, cause, commit, reads_policy):
+        self._tell(self.given_up, cause)
+
+    def _tell(self, told, text):
+        if self.forge_is_down:
+            raise UnavailableError("down")
+        told.append(text)
 
     def retry(self, clock, times):
         for _ in range(times):
@@ -63,7 +81,7 @@ def test_a_report_that_fails_is_made_again(store, clock):
             raise UnavailableError("down")
 
     work = Work(store)
-    work.runner = Runner(store, lambda job, check_lease: 1 / 0, report)
+    work.runner = Runner(store, lambda job, check_lease: 1 / 0, Reporting(report, print, print))
     work.retry(clock, 3)
 
     assert len(attempts) == 2
@@ -98,19 +116,56 @@ def test_a_new_event_does_not_cut_a_rate_limit_short(store, clock):
     assert work.runner.drain() == 1
 
 
-def test_a_job_that_keeps_killing_its_worker_is_reported_and_rested(store, clock):
+@pytest.mark.parametrize("error", [UnavailableError("down"), UnavailableError("limit", retry_after=3600), KeyError()])
+def test_no_wait_is_long_while_the_check_may_still_be_green(store, clock, error):
+    work = Work(store, error)
+    work.forge_is_down = True
+    for _ in range(12):
+        assert work.runner.drain() == 1
+        clock.advance(30)
+
+
+def test_a_job_that_keeps_killing_its_worker_never_runs_again_however_long_the_forge_is_down(store, clock):
     work = Work(store)
     for _ in range(3):
         store.jobs.claim(30)
         clock.advance(30)
 
-    work.runner.drain()
-    assert (work.runs, store.jobs.backlog().failing) == (0, 1)
-    assert "died 3 times" in work.reports[0]
+    work.forge_is_down = True
+    work.retry(clock, 4)
+    work.forge_is_down = False
+    work.retry(clock, 1)
 
-    clock.advance(LONGEST_BACK_OFF)
-    work.runner.drain()
-    assert (work.runs, store.jobs.waiting()) == (1, [])
+    assert (work.runs, store.jobs.waiting()) == (0, [])
+    assert work.given_up == ["crashed 3 times, perhaps for lack of memory"]
+
+
+@pytest.mark.parametrize(("error", "runs"), [(DiedError("crashed"), 3), (RanOutError("ran out of time"), 1)])
+def test_a_job_whose_process_is_ended_is_given_up(store, clock, error, runs):
+    work = Work(store, error)
+    work.retry(clock, runs)
+
+    assert (len(work.given_up), store.jobs.waiting()) == (1, [])
+
+
+def test_a_long_run_that_is_crowded_out_waits_for_its_turn_and_lets_others_pass(store):
+    long_runs, first, quick, done = LongRuns(1), Job("pull", REPO, "1"), Job("pull", REPO, "2"), []
+
+    def run(job, check_lease):
+        if job != quick:
+            long_runs.admit(job)
+        done.append(job)
+
+    long_runs.admit(first)
+    store.jobs.enqueue(JOB)
+    store.jobs.enqueue(quick)
+    runner = Runner(store, run, SILENT, not_now=long_runs.waiting)
+    assert (runner.drain(), done) == (2, [quick])
+    with pytest.raises(CrowdedOutError):
+        long_runs.begin(JOB)
+
+    long_runs.end(first)
+    assert (runner.drain(), done) == (1, [quick, JOB])
 
 
 def test_a_run_that_lost_its_lease_writes_and_reports_nothing(store, clock):
@@ -126,7 +181,7 @@ def test_a_run_that_lost_its_lease_writes_and_reports_nothing(store, clock):
         written.append("second")
 
     store.jobs.enqueue(JOB)
-    Runner(store, run, lambda job, reason: written.append("report")).drain()
+    Runner(store, run, Reporting(*[lambda *_: written.append("report")] * 3)).drain()
 
     assert written == ["first"]
     assert store.jobs.holds(successors[0], 0)
@@ -142,7 +197,7 @@ def test_a_write_never_starts_on_the_last_of_a_lease(store, clock):
         rivals.append(store.jobs.claim(30))
 
     store.jobs.enqueue(JOB)
-    Runner(store, run, print).drain()
+    Runner(store, run, SILENT).drain()
 
     assert rivals == [None]
 
@@ -158,7 +213,7 @@ def test_a_repository_that_stays_missing_is_forgotten(store, clock):
 
 
 def test_one_repository_never_gets_every_thread(store):
-    runner = Runner(store, print, print, threads=3)
+    runner = Runner(store, print, SILENT, threads=3)
     store.jobs.spread({Job("pull", REPO, str(number)): 0 for number in range(5)})
     assert [bool(runner.claim()) for _ in range(3)] == [True, True, False]
 
@@ -185,7 +240,7 @@ def test_a_job_handed_back_in_mid_write_rests_until_that_write_has_had_its_time(
         check_lease()
         runner.hand_back()
 
-    runner = Runner(store, stopped_while_writing, print, lease_seconds=600)
+    runner = Runner(store, stopped_while_writing, SILENT, lease_seconds=600)
     store.jobs.enqueue(JOB)
     runner.run(runner.claim())
     assert runner.claim() is None

@@ -13,6 +13,7 @@ from bot.sandbox.server import start_sandbox
 from bot.server.settings import Settings
 from bot.server.wiring import web_app, wire
 from bot.workflows import hcp as workflow
+from bot.workflows.failures import give_up
 from bot.workspaces.workspace import Target
 from tests.support.hcp import API_TOKEN, HMAC_KEY, sign, start_hcp
 from tests.support.jobs import drain
@@ -233,3 +234,16 @@ def test_only_runs_that_applied_or_tried_to_are_evidence(scene):
 
     scene.notify(notification)
     assert [item.commit for item in scene.applies(pull)] == [merge] * 6
+
+
+def test_a_run_task_that_runs_out_fails_with_the_cause(scene):
+    pull = scene.migration()
+    scene.post_task(scene.hcp.task(scene.url, pull.head, pull.number))
+    [job] = [job for job in scene.store.jobs.waiting() if job.kind == "hcp"]
+
+    give_up(scene.services, job, "ran out of time (30 s)", None)
+    drain(scene.services)
+
+    [result] = scene.hcp.results
+    assert "failed" in str(result)
+    assert "ran out of time" in str(result)

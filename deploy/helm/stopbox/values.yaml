@@ -22,16 +22,18 @@ persistence:
 
 web:
   replicas: 1
+  # The limit has room for STOPBOX_WORKER_THREADS jobs that each use all of STOPBOX_JOB_MEGABYTES.
   resources:
     requests: {cpu: 100m, memory: 256Mi}
-    limits: {memory: 1Gi}
+    limits: {memory: 2560Mi}
 
 worker:
   # With 0, the web pods run the jobs.
   replicas: 0
+  # The limit has room for STOPBOX_WORKER_THREADS jobs that each use all of STOPBOX_JOB_MEGABYTES.
   resources:
     requests: {cpu: 100m, memory: 256Mi}
-    limits: {memory: 1Gi}
+    limits: {memory: 2560Mi}
 
 # How long running jobs get when a pod stops.
 stopSeconds: 10
