@@ -30,13 +30,13 @@ def code(value: object) -> str:
 
 def prose(value: str) -> str:
     """A sentence of ours with code between backticks. A stray backtick can swap code and text, but frees neither."""
-    parts = re.split(r"`+([^`]*[^`\s][^`]*)`+", _one_line(value).strip())
+    parts = re.split(r"(?<!`)`++(\s*+[^`]++)`++", _one_line(value).strip())
     return "".join(code(part) if index % 2 else _escaped(part) for index, part in enumerate(parts))
 
 
 def cell(markdown: str) -> str:
     """Markdown made by this module, for a table, where even code ends at a bare `|`."""
-    return re.sub(r"(\\*)\|", lambda found: "\\|" if len(found[1]) <= 1 else f"{found[1]}{_BREAK}\\|", markdown)
+    return re.sub(r"(?<!\\)(\\*+)\|", lambda found: "\\|" if len(found[1]) <= 1 else f"{found[1]}{_BREAK}\\|", markdown)
 
 
 def fenced(value: str, language: str = "") -> str:

@@ -20,7 +20,7 @@ _SPELLING = re.compile(
     r"(?P<user>[^/?]*@)?(?P<place>[^?]*?)(?://(?P<subdirectory>[^?]*))?(?:\?(?P<query>.*))?",
     re.DOTALL | re.IGNORECASE,
 )
-_REGISTRY = re.compile(r"(?:(?P<host>[^/]+[.:][^/]+)/)?(?P<path>[\w-]+/[\w-]+/[0-9A-Za-z]+)")
+_REGISTRY = re.compile(r"(?:(?P<host>[^/][^/.:]*+[.:][^/]++)/)?(?P<path>[\w-]+/[\w-]+/[0-9A-Za-z]+)")
 _ARCHIVE_SUFFIX = re.compile(r"\.(?:zip|tar|tgz|tbz2|txz|tzst|tar\.(?:gz|bz2|xz|zst))\Z", re.IGNORECASE)
 _VERSION_AT_END = re.compile(r"(?:\A|[-_/])v?(\d+\.\d+(?:\.\d+)?(?:-[0-9A-Za-z.]+)?)\Z")
 _MAJOR_TAG = re.compile(r"v(\d+)")
@@ -135,7 +135,7 @@ def parse_source(text: str) -> Source:
 def without_credentials(text: str) -> str:
     # A password may hold a slash that nobody escaped, so drop all up to the last `@` before the query.
     place, _, query = text.partition("?")
-    if re.search(r"://[^/]*:[^/]*\Z", place) and "@" in query:
+    if re.search(r"://[^/:]*+:[^/]*+\Z", place) and "@" in query:
         place, _, query = re.sub(r"(?<=://).*@", "", text, count=1, flags=re.DOTALL).partition("?")
     place = re.sub(r"(?<=://)(?!git@[^@]*\Z).*@", "", place, count=1, flags=re.DOTALL)
     place = re.sub(r"\A((?:\w+::)?+)(?!git@)[^/]*@", r"\1", place)

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 _NUMBER = r"v?(\d{1,18}(?:\.\d{1,18}){0,2})(?:-([0-9A-Za-z.-]+))?(?:\+[0-9A-Za-z.-]+)?"
 _VERSION = re.compile(_NUMBER)
-_TERM = re.compile(rf"\s*(=|!=|>=|<=|>|<|~>)?\s*({_NUMBER})\s*")
+_TERM = re.compile(rf"\s*+(=|!=|>=|<=|>|<|~>)?\s*+({_NUMBER})\s*+")
 
 
 class Version(Struct, frozen=True, order=True):

@@ -55,3 +55,37 @@ def calls_made(work):
     with cProfile.Profile() as profile:
         work()
     return sum(entry.callcount for entry in profile.getstats())
+
+
+def long_value(stopbox, times):
+    """In an input that the recipe renames, so that the comment has to show it."""
+    value = '"' + "://a:" * times + '"'
+    main = code("before", ("app",))["app/main.tf"].replace("var.upwind_client_id", value)
+    repo = create_repo(stopbox.sandbox, ("app",), more={"app/main.tf": main})
+    migrated = code("after", ("app",))["app/main.tf"].replace("var.upwind_client_id", value)
+    return repo.open_pull("migrate", {**code("after", ("app",)), "app/main.tf": migrated})
+
+
+def dollar_signs(stopbox, times):
+    pull = open_migration(create_repo(stopbox.sandbox, ("app",)), ("app",))
+    pull.push({"app/more.tf": f'locals {{\n  text = "{"$a" * times}"\n}}\n'})
+    return pull
+
+
+def many_plans(directories, output="Plan: 1 to add, 0 to change, 0 to destroy."):
+    """One comment of Atlantis's."""
+    section = "### {}. dir: `{}` workspace: `default`\n```diff\n{}\n```\n---\n".format
+    sections = (section(at + 1, directory, output) for at, directory in enumerate(directories))
+    return f"Ran Plan for {len(directories)} projects:\n\n{''.join(sections)}"
+
+
+def named_workspaces(stopbox, number, by="atlantis"):
+    """Ten comments that name this many workspaces, none of which is in the code."""
+    pull = open_migration(create_repo(stopbox.sandbox, ("app",)), ("app",))
+    for comment in range(10):
+        pull.comment(many_plans([f"d{comment}x{at}" for at in range(number // 10)]), by=by)
+    return pull
+
+
+def named_by_a_stranger(stopbox, number):
+    return named_workspaces(stopbox, number, by="stranger")

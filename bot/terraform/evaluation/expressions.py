@@ -33,6 +33,12 @@ from bot.terraform.hcl.syntax import (
 )
 
 _MAX_STEPS = 200_000
+_CHEAP_STEPS = 5_000
+_COSTLY_STEPS_IN_A_SCOPE = 1_000_000
+"""Once a scope's costly expressions have taken this many together, only cheap ones are worked out in it."""
+_CHARACTERS_PER_STEP = 64
+_ELEMENTS_READ_PER_STEP = 16
+_READ_ONE_ELEMENT = ("lookup", "element", "length")
 _MAX_NUMBER = 2**53
 _OF_NUMBERS: dict[str, Callable[[Any, Any], int | float | bool]] = {
     "+": operator.add,
@@ -57,6 +63,8 @@ class Definition(Struct, frozen=True):
 class Scope:
     """Where names get their values. This one knows none."""
 
+    costly_steps = 0
+
     def lookup(self, root: str, name: str) -> Value:
         """The value of `root.name`, such as `var.region`."""
         return UNKNOWN
@@ -79,24 +87,40 @@ class _TooMuchWorkError(Exception):
 
 def evaluate(expression: Expression, scope: Scope | None = None, names: Mapping[str, Value] | None = None) -> Value:
     """`names` holds what is bound around the expression, such as `each` and `count`."""
+    scope = scope or Scope()
+    evaluation = _Evaluation(scope)
     try:
-        return _Evaluation(scope or Scope()).value(expression, names or {})
+        return evaluation.value(expression, names or {})
     except (EvaluationError, _TooMuchWorkError, RecursionError):
         return UNKNOWN
+    finally:
+        scope.costly_steps += evaluation.steps if evaluation.steps > _CHEAP_STEPS else 0
 
 
 class _Evaluation:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
-        self._steps = 0
+        self.steps = 0
 
     def value(self, expression: Expression, names: Mapping[str, Value]) -> Value:
         value = self._value(expression, names)
         # Charging for what is built stops values that double at every step.
-        self._steps += 1 if isinstance(expression, Traversal) else _size(value, _MAX_STEPS - self._steps)
-        if self._steps > _MAX_STEPS:
-            raise _TooMuchWorkError
+        self._spend(1 if isinstance(expression, Traversal) else _size(value, self._steps_left()))
         return value
+
+    def _read(self, values: list[Value]) -> list[Value]:
+        """Charges for going through values, which a reference can hand over again and again for one step."""
+        self._spend(_size(values, self._steps_left() * _ELEMENTS_READ_PER_STEP) // _ELEMENTS_READ_PER_STEP)
+        return values
+
+    def _steps_left(self) -> int:
+        is_spent = self._scope.costly_steps > _COSTLY_STEPS_IN_A_SCOPE
+        return (_CHEAP_STEPS if is_spent else _MAX_STEPS) - self.steps
+
+    def _spend(self, steps: int) -> None:
+        self.steps += steps
+        if self._steps_left() <= 0:
+            raise _TooMuchWorkError
 
     def _value(self, expression: Expression, names: Mapping[str, Value]) -> Value:
         match unwrap(expression):
@@ -144,7 +168,7 @@ class _Evaluation:
         condition, when_true, when_false = operands
         holds = as_bool(self.value(condition, names))
         if holds is UNKNOWN:
-            return agreed(self._or_unknown(branch, names) for branch in (when_true, when_false))
+            return agreed(self._read([self._or_unknown(branch, names) for branch in (when_true, when_false)]))
         return self.value(when_true if holds else when_false, names)
 
     def _or_unknown(self, expression: Expression, names: Mapping[str, Value]) -> Value:
@@ -162,7 +186,7 @@ class _Evaluation:
             if rest is UNKNOWN:
                 return UNKNOWN
             arguments += rest
-        return self._scope.call(call.name, arguments)
+        return self._scope.call(call.name, arguments if call.name in _READ_ONE_ELEMENT else self._read(arguments))
 
     def _try(self, call: FunctionCall, names: Mapping[str, Value]) -> Value:
         for argument in call.arguments:
@@ -172,7 +196,7 @@ class _Evaluation:
                 continue
             if call.name == "try":
                 return value
-            return True if is_known(value) else UNKNOWN
+            return True if is_known(self._read([value])) else UNKNOWN
         if call.name == "try":
             raise EvaluationError
         return False
@@ -181,6 +205,7 @@ class _Evaluation:
         entries = _entries(self.value(loop.collection, names))
         if entries is None or loop.groups:
             return UNKNOWN
+        self._spend(len(entries) // _ELEMENTS_READ_PER_STEP)
         results: list[tuple[Value, Value]] = []
         for entry in entries:
             inner = {**names, **dict(zip(loop.names, entry[-len(loop.names) :], strict=True))}
@@ -198,7 +223,9 @@ def _size(value: Value, limit: int) -> int:
     waiting = [value]
     while waiting and size <= limit:
         current = waiting.pop()
-        if isinstance(current, list | dict):
+        if isinstance(current, str):
+            size += len(current) // _CHARACTERS_PER_STEP
+        elif isinstance(current, list | dict | frozenset):
             size += len(current)
             waiting.extend(current.values() if isinstance(current, dict) else current)
     return size

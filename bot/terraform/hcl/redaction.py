@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from bot.basics.masking import MASK, is_plain_name, is_plain_value, sounds_secret
 from bot.terraform.hcl.tokens import CLOSING, OPENING, Token, tokenize
-from bot.terraform.sources import without_credentials
+from bot.terraform.sources import parse_source
 
 _LINE_END = Token("newline", "", 0)
 _LONGEST_NUMBER = 7
@@ -76,7 +76,7 @@ class _Redaction:
         if token.kind not in ("text", "number") or token.text in self._public or not token.text.strip():
             return token.text
         if self._previous.text == following.text == '"' and self._is_source(token.text):
-            return without_credentials(token.text)
+            return parse_source(token.text).safe
         return token.text if self._is_harmless(token, level) else MASK + "\n" * token.text.endswith("\n")
 
     def follow(self, token: Token) -> None:

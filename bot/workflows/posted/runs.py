@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from bot.basics.cache import BoundedCache
 from bot.forges.model import Comment
 from bot.posts.merging import one_for_each_name
 from bot.posts.model import BARE, Post, PostedApply, PostedPlan, RefusedApply
@@ -17,6 +18,7 @@ from bot.posts.parts import join_parts
 from bot.posts.reading import read_comment
 from bot.workspaces.workspace import Target
 
+_BYTES_PER_RUN = 1000
 _HEADING = re.compile(r"\s*workspace: *`?([^\s`]+)`? *\r?\n", re.IGNORECASE)
 
 
@@ -40,6 +42,10 @@ class PostedRun(Struct, frozen=True):
         return isinstance(self.result, PostedPlan) and bool(self.post.applies or self.post.superseded)
 
 
+_runs_read: BoundedCache[list[PostedRun]] = BoundedCache(16 * 1024 * 1024)
+"""Every review meets every comment again."""
+
+
 def posted_runs(comments: Sequence[Comment]) -> list[PostedRun]:
     by_author: dict[int, list[Comment]] = defaultdict(list)
     for comment in comments:
@@ -47,10 +53,17 @@ def posted_runs(comments: Sequence[Comment]) -> list[PostedRun]:
     runs: list[PostedRun] = []
     for own in by_author.values():
         for indexes, body in join_parts([comment.body for comment in own]):
-            if post := read_comment(body):
-                parts = tuple(own[index] for index in indexes)
-                runs += (run for statement in _statements(post, body) for run in _runs_in(statement, parts))
+            parts = tuple(own[index] for index in indexes)
+            if (found := _runs_read.get(parts)) is None:
+                found = _read_runs(body, parts)
+                _runs_read.put(parts, found, len(body) + _BYTES_PER_RUN * (len(found) + 1))
+            runs += found
     return sorted(runs, key=lambda run: (run.at, run.comment.id))
+
+
+def _read_runs(body: str, parts: tuple[Comment, ...]) -> list[PostedRun]:
+    post = read_comment(body)
+    return [run for statement in _statements(post, body) for run in _runs_in(statement, parts)] if post else []
 
 
 def digest(*values: object) -> str:
