@@ -1,7 +1,7 @@
 """The resources and calls of a module and of the local modules below it, each with its arguments as terms."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -12,6 +12,7 @@ from bot.terraform.evaluation.expressions import Definition, evaluate
 from bot.terraform.evaluation.terms import Terms
 from bot.terraform.evaluation.values import Value
 from bot.terraform.evaluation.variables import ModuleScope, automatic_files, default_of, given_by_files, repeats
+from bot.terraform.hcl.meaning import meaning
 from bot.terraform.hcl.syntax import Body, Expression, ObjectExpr, walk
 from bot.terraform.module import ModuleCall, Variable
 from bot.terraform.resources import Resource
@@ -126,6 +127,17 @@ def declarations(config: Configuration, directory: str) -> dict[str, Declared]:
     """By address. A Terragrunt unit has none of its own."""
     calls = {f"module.{call.label}": call for call in config.module(directory).calls if not call.is_unit}
     return {**config.resources(directory).by_address, **calls}
+
+
+def written_name(declared: Declared) -> Hashable:
+    """What it is and the expression that names it, with nothing worked out. None if it has no name."""
+    if isinstance(declared, Resource):
+        arguments, type_ = {each.name: each for each in declared.body.attributes}, declared.type
+    else:
+        arguments, type_ = declared.inputs, ""
+    name = name_among(arguments, type_)
+    module = declared.source.identity if isinstance(declared, ModuleCall) else None
+    return (type_, module, meaning(arguments[name].value)) if name else None
 
 
 def _flattened(body: Body, prefix: str) -> Iterator[tuple[str, Expression]]:

@@ -60,7 +60,7 @@ class Pairing:
             for twin in self._unpaired((), self._twins.get(one, ()))[1]:
                 if one.source.identity == twin.source.identity and not self._has_recipe(one, twin):
                     self._add(one, twin)
-        for pair in _likeliest(*self._unpaired(gone, added), self._related):
+        for pair in _likeliest(*_having_any(*self._unpaired(gone, added), self._related), self._related):
             self._add(*pair)
         self._gone += gone
         self._added += added
@@ -99,7 +99,7 @@ class Pairing:
 
     def _pair_across_directories(self) -> None:
         """A call that went into or came out of a wrapper. Only a recipe makes that likely enough."""
-        gone, added = self._unpaired(self._gone, self._added)
+        gone, added = _having_any(*self._unpaired(self._gone, self._added), self._has_recipe)
         callers: dict[ModuleCall, set[str]] = {}
 
         def share_a_root(old: ModuleCall, new: ModuleCall) -> bool:
@@ -161,6 +161,19 @@ def _calls_behind(config: Configuration, call: ModuleCall) -> list[ModuleCall]:
         return [call]
     directories = sorted(directories_reached(config, call.local_directory))
     return [inner for each in directories for inner in config.module(each).calls if inner.local_directory is None]
+
+
+def _having_any(
+    olds: list[ModuleCall], news: list[ModuleCall], related: Callable[[ModuleCall, ModuleCall], bool]
+) -> tuple[list[ModuleCall], list[ModuleCall]]:
+    """Those that are related to any. One call speaks for all of its module and version, which spares each with each."""
+    kinds = [{module_and_version(call): call for call in calls} for calls in (olds, news)]
+    found = [(one, other) for one in kinds[0] for other in kinds[1] if related(kinds[0][one], kinds[1][other])]
+    old_kinds, new_kinds = ({pair[side] for pair in found} for side in (0, 1))
+    return (
+        [call for call in olds if module_and_version(call) in old_kinds],
+        [call for call in news if module_and_version(call) in new_kinds],
+    )
 
 
 def _likeliest(

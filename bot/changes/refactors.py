@@ -6,15 +6,18 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.changes.declarations import MOST_MODULES, Declared, Instance, Place, declarations
+from bot.changes.block_sources import BlockSources
+from bot.changes.declarations import MOST_MODULES, Declared, Instance, Place, declarations, written_name
 from bot.changes.twins import Twins, other_kind, same_kind
-from bot.terraform.address import Address, ModuleStep
+from bot.terraform.address import Address
 from bot.terraform.configuration import Configuration
 from bot.terraform.hcl.meaning import same_meaning
 from bot.terraform.hcl.syntax import ForExpr, unwrap
-from bot.terraform.module import Module, ModuleCall, StateBlock
+from bot.terraform.module import Module, ModuleCall
 from bot.terraform.resources import Resource
 from bot.workspaces.instances import directories_reaching
+
+_LEAST_MODULES = 100
 
 
 class Refactor(Struct, frozen=True):
@@ -44,7 +47,7 @@ class Refactors:
         self._before = before
         self._after = after
         self._moves = moves
-        self._blocks = _Blocks(before, modules)
+        self._blocks = BlockSources(before, modules)
         self.found: dict[Refactor, tuple[Declared, Declared]] = {}
         self.calls: dict[tuple[ModuleCall, ModuleCall], None] = {}
         """Each call with its twin, or with the call of its successor."""
@@ -62,10 +65,15 @@ class Refactors:
             if not old.call
             and _block_of(old) not in self._twinned
             and not self._blocks.moves(old.place.directory, old.address)
-            and self._after.resources(self._moves.get(old.place.directory, old.place.directory)).whole
+            and self._is_deleted(old)
         ]
         elsewhere = {_block_of(old) for old, _ in same_kind(gone, self._added, {})}
         return frozenset(map(_block_of, gone)) - elsewhere
+
+    def _is_deleted(self, old: Instance) -> bool:
+        directory, address = _block_of(old)
+        left = self._after.resources(self._moves.get(directory, directory))
+        return left.whole and address not in left.by_address
 
     def _search(self, directories: Sequence[tuple[str, str]]) -> None:
         swaps = set()
@@ -86,9 +94,10 @@ class Refactors:
         several = len(losing | gaining) > 1
         above = [self._reaching(each) if several else each for each in (losing, gaining)]
         origins = {new: old for old, new in self._moves.items()}
-        for top in sorted(above[0] & above[1]):
+        tops = sorted(above[0] & above[1])
+        for top in tops:
             places = Place(self._before, origins.get(top, top)), Place(self._after, top)
-            self._match(*_differences(*places, above[0] | above[1]))
+            self._match(*_differences(*places, above[0] | above[1], max(MOST_MODULES // len(tops), _LEAST_MODULES)))
 
     def _reaching(self, directories: Iterable[str]) -> set[str]:
         return {each for directory in directories for each in directories_reaching(self._after, directory)}
@@ -139,51 +148,6 @@ class Refactors:
             self.found[Refactor(new.directory, address, address, has_block)] = one, other
 
 
-class _Blocks:
-    """The addresses that `moved` and `removed` blocks start from, as each module on the way sees them."""
-
-    def __init__(self, before: Configuration, modules: Sequence[tuple[Module, Module]]) -> None:
-        self._before = before
-        self._sources: set[tuple[str, Address]] = set()
-        self._moved: set[tuple[str, Address]] = set()
-        self._calls: set[tuple[str, Address]] = set()
-        for old, new in modules:
-            earlier = {(block.source, block.target) for block in old.state_blocks}
-            for block in new.state_blocks:
-                self._add(old.directory, block, is_new=(block.source, block.target) not in earlier)
-
-    def name(self, directory: str, address: Address) -> bool:
-        """Whether a block is about the address, about a call that holds it, or about something in it."""
-        holders = (Address(address.modules[: end + 1]) for end in range(len(address.modules)))
-        return (directory, address) in self._calls or any(
-            (directory, one) in self._sources for one in (address, *holders)
-        )
-
-    def moves(self, directory: str, address: Address) -> bool:
-        return (directory, address) in self._moved
-
-    def _add(self, directory: str | None, block: StateBlock, *, is_new: bool) -> None:
-        source = block.parsed_source
-        # An older block that moved one key to another says nothing of this change.
-        if source is None or (not is_new and block.parsed_target and _keyless(block.parsed_target) == _keyless(source)):
-            return
-        address = _keyless(source)
-        while directory:
-            self._sources.add((directory, address))
-            if block.kind == "moved":
-                self._moved.add((directory, address))
-            if is_new:
-                self._calls.update(
-                    (directory, Address(address.modules[:end])) for end in range(len(address.modules) + 1)
-                )
-            call = self._before.module(directory).call(address.labels[0]) if address.modules else None
-            directory, address = call.local_directory if call else None, replace(address, modules=address.modules[1:])
-
-
-def _keyless(address: Address) -> Address:
-    return replace(address, modules=tuple(map(ModuleStep, address.labels)), key=None)
-
-
 def _block_of(instance: Instance) -> tuple[str, str]:
     return instance.place.directory, f"{instance.address.type}.{instance.address.name}"
 
@@ -195,19 +159,28 @@ def _inner_directory(declared: Declared) -> str | None:
 def _compared(old: Place, new: Place) -> tuple[list[Declared], list[Declared], list[tuple[Declared, Declared]]]:
     """What goes, what appears, and what keeps its address."""
     olds, news = declarations(old.config, old.directory), declarations(new.config, new.directory)
+    kept = (olds.keys() & news.keys()) - _reused(olds, news)
     return (
-        [each for address, each in olds.items() if address not in news],
-        [each for address, each in news.items() if address not in olds],
-        [(each, news[address]) for address, each in olds.items() if address in news],
+        [each for address, each in olds.items() if address not in kept],
+        [each for address, each in news.items() if address not in kept],
+        [(each, news[address]) for address, each in olds.items() if address in kept],
     )
 
 
-def _differences(old: Place, new: Place, changed: set[str]) -> tuple[list[Instance], list[Instance]]:
+def _reused(olds: Mapping[str, Declared], news: Mapping[str, Declared]) -> set[str]:
+    """Addresses that pass from one thing to another, as when two labels are swapped."""
+    was, now = ({address: written_name(each) for address, each in side.items()} for side in (olds, news))
+    changed = [address for address in was.keys() | now.keys() if was.get(address) != now.get(address)]
+    passed_on = ({was.get(address) for address in changed} & {now.get(address) for address in changed}) - {None}
+    return {address for address in changed if was.get(address) in passed_on or now.get(address) in passed_on}
+
+
+def _differences(old: Place, new: Place, changed: set[str], limit: int) -> tuple[list[Instance], list[Instance]]:
     """All that goes and all that appears, here and in the local modules below."""
     gone: list[Instance] = []
     added: list[Instance] = []
     waiting = deque([(old, new)])
-    for _ in range(MOST_MODULES):
+    for _ in range(limit):
         if not waiting:
             break
         old, new = waiting.popleft()

@@ -10,8 +10,8 @@ from bot.basics.errors import InputError
 from bot.terraform.address import Key, ModuleStep
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluation.expressions import Scope, evaluate
-from bot.terraform.evaluation.values import UNKNOWN, Value, as_number, as_text
-from bot.terraform.evaluation.variables import Given, ModuleScope, automatic_files, default_of, given_by_files
+from bot.terraform.evaluation.values import UNKNOWN, Value
+from bot.terraform.evaluation.variables import Given, ModuleScope, automatic_files, default_of, given_by_files, repeats
 from bot.terraform.hcl.syntax import Expression, walk
 from bot.terraform.module import Module, ModuleCall, Variable
 from bot.terraform.paths import VARIABLE_SUFFIXES, ancestors, directory_of, is_automatic_variable_file
@@ -198,29 +198,12 @@ def _inner_scope(config: Configuration, workspace: Workspace, outer: Instance) -
 def _expand(call: ModuleCall, outer: Instance | None, scope: Scope) -> Iterator[Instance]:
     above = outer.modules if outer else ()
     unknown = outer.unknown_keys if outer else frozenset()
-    repeats = _repeats(call, scope)
-    if repeats is None:
+    found = repeats(call.count, call.for_each, scope)
+    if found is None:
         yield Instance(call, (*above, ModuleStep(call.label)), unknown | {len(above)}, scope)
         return
-    for key, names in repeats.items():
+    for key, names in found.items():
         yield Instance(call, (*above, ModuleStep(call.label, key)), unknown, scope, names)
-
-
-def _repeats(call: ModuleCall, scope: Scope) -> dict[Key, dict[str, Value]] | None:
-    """Each key, with the `count` or `each` that goes with it."""
-    if call.count:
-        count = as_number(evaluate(call.count, scope))
-        if count is UNKNOWN or as_text(count) is UNKNOWN or not 0 <= count <= _MAX_INSTANCES:
-            return None
-        return {index: {"count": {"index": index}} for index in range(int(count))}
-    if not call.for_each:
-        return {None: {}}
-    collection = evaluate(call.for_each, scope)
-    if isinstance(collection, frozenset):
-        collection = {key: key for key in collection}
-    if not isinstance(collection, dict):
-        return None
-    return {key: {"each": {"key": key, "value": collection[key]}} for key in sorted(collection)}
 
 
 def _root_scope(

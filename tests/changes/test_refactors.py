@@ -67,6 +67,11 @@ REFACTORS = {
         queue("b") + resource("aws_sqs_queue_policy.b", f"queue_url = {Q}.b.id"),
         [f".: {Q}.a > {Q}.b", f".: {Q}_policy.a > {Q}_policy.b"],
     ),
+    "two labels swapped": (
+        queue("a", '"a"') + queue("b", '"b"'),
+        queue("b", '"a"') + queue("a", '"b"'),
+        [f".: {Q}.a > {Q}.b", f".: {Q}.b > {Q}.a"],
+    ),
     "two folded into one for_each": (
         queue("a", '"a"') + queue("b", '"b"'),
         queue("all", "each.key", 'for_each = toset(["a", "b"])'),
@@ -136,6 +141,14 @@ def test_a_refactor_is_found_in_both_directions(before, after, expected):
 ORDINARY = {
     "one queue goes and another comes": (queue("a", '"a"', "delay = 1"), queue("b", '"b"', "delay = 1")),
     "with names that are not known": (queue("a", '"${var.stage}-a"'), queue("b", '"${var.stage}-b"')),
+    "with other words around a key that is not known": (
+        queue("a", '"late-${each.key}"', "for_each = var.x", "delay = 1"),
+        queue("b", '"late-mail-${each.key}"', "for_each = var.x", "delay = 1"),
+    ),
+    "with no room for the key": (
+        queue("a", '"late-jobs"', "delay = 1"),
+        queue("b", '"late-${each.key}-jobs"', "for_each = var.x", "delay = 1"),
+    ),
     "another type with the same name": (queue("a"), resource("aws_sns_topic.a", 'name = "jobs"')),
     "another policy for the same role": (attachment("a", '"x"'), attachment("b", "aws_iam_policy.y.arn")),
     "the same name under another parent": (
@@ -178,6 +191,11 @@ def test_ordinary_work_is_no_change(before, after):
 )
 def test_a_refactor_knows_of_its_block(before, after):
     assert [one.has_block for one in changes(before, after).refactors] == [True]
+
+
+def test_a_label_that_is_given_to_something_new_leaves_a_twin():
+    found = changes(queue("main", '"jobs"'), queue("jobs", '"jobs"') + queue("main", '"mail"'))
+    assert [(str(one.source), str(one.target)) for one in found.refactors] == [(f"{Q}.main", f"{Q}.jobs")]
 
 
 def test_a_successor_under_a_new_label_is_a_major_bump():

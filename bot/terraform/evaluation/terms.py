@@ -84,12 +84,22 @@ def differs_by_instance(term: str) -> bool:
 
 
 def may_be_equal(one: str, other: str) -> bool:
-    """Whether the known start and end of each leave room for the other."""
+    """Whether the known start and end of one leave room for the other."""
     if is_value(one) and is_value(other):
         return one == other
-    starts = sorted((term.partition(_MARK)[0] for term in (one, other)), key=len)
-    ends = sorted((term.rpartition(_MARK)[2] for term in (one, other)), key=len)
-    return starts[1].startswith(starts[0]) and ends[1].endswith(ends[0])
+    return _leaves_room(one, other) or _leaves_room(other, one)
+
+
+def _leaves_room(term: str, other: str) -> bool:
+    # Two that both depend on an instance, and are spelt differently around it, are taken to differ.
+    if is_value(term) or (differs_by_instance(other) and _known_parts(term) != _known_parts(other)):
+        return False
+    start, end = term.partition(_MARK)[0], term.rpartition(_MARK)[2]
+    return other.startswith(start) and other[len(start) :].endswith(end)
+
+
+def _known_parts(term: str) -> list[str]:
+    return [part for part in term.split(_MARK)[::2] if part]
 
 
 def _of_value(value: Value) -> str:
