@@ -41,6 +41,7 @@ class _Run(Struct, rename="kebab"):
     refresh_only: bool | None = None
     is_destroy: bool | None = None
     target_addrs: list[str] | None = None
+    invoke_action_addrs: list[str] | None = None
     status_timestamps: dict[str, datetime | None] = field(default_factory=dict)
 
 
@@ -71,7 +72,7 @@ def read_finished_run(api: HcpApi, token: str, run_id: str) -> FinishedRun | Non
     workspace = _convert(included.get("workspaces"), HcpWorkspace)
     return FinishedRun(
         outcome=outcome,
-        full=not (run.refresh_only or run.is_destroy or run.target_addrs),
+        full=not (run.refresh_only or run.is_destroy or run.target_addrs or run.invoke_action_addrs),
         at=max((at for at in run.status_timestamps.values() if at and at.tzinfo), default=None),
         origin=connected_repo(source[1]),
         commit=source[2],

@@ -29,6 +29,7 @@ class RunTask(Struct, frozen=True):
     stage: str
     run_id: _Id
     workspace_name: str
+    is_speculative: bool | None = None
     workspace_working_directory: str | None = None
     run_app_url: str | None = None
     plan_json_api_url: str | None = None

@@ -78,9 +78,19 @@ def _judge_task(services: Services, hcp: Hcp, waiting: WaitingTask) -> Answer:
         return Answer("pass", "Nothing is judged at this stage. Attach the task to post-plan or pre-apply.")
     if not task.vcs_repo_url:
         return Answer("pass", "Not judged: this run is of no commit. Use `stopbox upload plan` where it is started.")
+    if task.commit is None and task.is_speculative:
+        return Answer("pass", "Not judged: this plan is of no commit, and cannot be applied.")
     repo = _find_repo(services, connected_repo(task.vcs_repo_url))
     if repo is None:
         return Answer("pass", "Not judged: Stopbox is not installed on this repository.")
+    answer = _verdict(services, hcp, waiting, repo)
+    if answer.verdict != "pass" and (mode := _mode(Session(services, repo), task)) != "enforce":
+        return Answer("pass", f"Not enforced in mode `{mode}`. The verdict is `{answer.verdict}`.", answer.findings)
+    return answer
+
+
+def _verdict(services: Services, hcp: Hcp, waiting: WaitingTask, repo: Repo) -> Answer:
+    task = waiting.task
     if task.commit is None:
         return Answer("incomplete", "HCP Terraform did not say which commit this run is of.")
     target = target_of(task.workspace_name, task.workspace_working_directory)
@@ -97,15 +107,13 @@ def _judge_task(services: Services, hcp: Hcp, waiting: WaitingTask) -> Answer:
         if concern == "unchanged":
             return _NO_CONCERN  # Ordinary work needs no plan.
         raise
-    answer = judge_submission(services, replace(submission, upload=replace(upload, plan=plan)))
-    if answer.verdict != "pass" and (mode := _mode(Session(services, repo), task)) != "enforce":
-        return Answer("pass", f"Not enforced in mode `{mode}`. The verdict is `{answer.verdict}`.", answer.findings)
-    return answer
+    return judge_submission(services, replace(submission, upload=replace(upload, plan=plan)))
 
 
 def _mode(session: Session, task: RunTask) -> Mode:
     """A pull request's own branch has no say in it."""
     branch = session.repository.pull(task.pull).base_branch if task.pull else task.vcs_branch
+    branch = branch or session.repo.default_branch
     tip = session.tip(branch) if branch else None
     return (session.best_policy(tip) if tip else session.operator_policy()).mode
 

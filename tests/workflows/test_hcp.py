@@ -114,6 +114,7 @@ def test_runs_with_nothing_to_judge_pass_without_their_plan(scene):
         (unrelated, NETWORK),
         (migration, {"stage": "pre_plan", "plan_json_api_url": None}),
         (migration, {"vcs_repo_url": None, "vcs_commit_url": None, "vcs_pull_request_url": None}),
+        (migration, {"vcs_commit_url": None, "vcs_pull_request_url": None, "vcs_branch": None}),
         (migration, {"vcs_repo_url": scene.url.replace("infra", "unknown")}),
         (migration, NETWORK),
     ]
@@ -219,6 +220,7 @@ def test_only_runs_that_applied_or_tried_to_are_evidence(scene):
         ("errored", {"status_timestamps": began}, None, [(False, True)]),
         ("applied", {"target_addrs": ["a.b"]}, None, [(True, False)]),
         ("applied", {"refresh_only": True}, None, [(True, False)]),
+        ("applied", {"invoke_action_addrs": ["action.a.b"]}, None, [(True, False)]),
         ("applied", {"is_destroy": True}, None, [(True, False)]),
         ("planned_and_finished", {}, EMPTY_PLAN, [(True, True)]),
         ("applied", {}, None, [(True, True)]),
@@ -233,7 +235,7 @@ def test_only_runs_that_applied_or_tried_to_are_evidence(scene):
         assert [(item.ok, item.full) for item in added] == expected, (status, attributes)
 
     scene.notify(notification)
-    assert [item.commit for item in scene.applies(pull)] == [merge] * 6
+    assert [item.commit for item in scene.applies(pull)] == [merge] * 7
 
 
 def test_a_run_task_that_runs_out_fails_with_the_cause(scene):
@@ -247,3 +249,10 @@ def test_a_run_task_that_runs_out_fails_with_the_cause(scene):
     [result] = scene.hcp.results
     assert "failed" in str(result)
     assert "ran out of time" in str(result)
+
+
+@pytest.mark.parametrize(("mode", "status"), [("enforce", "failed"), ("comment", "passed")])
+def test_a_run_of_no_commit_that_can_be_applied_fails_only_where_the_verdict_is_enforced(scene, mode, status):
+    scene.repo.push("main", {".stopbox.yml": f"mode: {mode}\n"})
+    unnamed = dict.fromkeys(("vcs_commit_url", "vcs_pull_request_url", "vcs_branch"))
+    assert scene.run_task(scene.migration(), BAD_PLAN, is_speculative=False, **unnamed)["status"] == status
