@@ -45,7 +45,7 @@ JobKind = Literal["pull", "queue", "repo", "upload", "hcp"]
 class Job(Struct, frozen=True):
     """Something for a worker to do. Equal jobs are one job.
 
-    The subject is a pull request's number (`pull`), a merge-queue `NUMBER:COMMIT` (`queue`),
+    The subject is a pull request's number (`pull`), a merge-queue `NUMBER:COMMIT`, or `NUMBER:` for any (`queue`),
     nothing (`repo`), or the id of a stored upload (`upload`) or HCP Terraform run (`hcp`).
     """
 

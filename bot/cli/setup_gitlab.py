@@ -55,6 +55,8 @@ def command(paths: tuple[str, ...], public_url: str | None, group: bool, externa
                 with _explained(path, "an external status check needs a Maintainer and Ultimate"):
                     outcome = hooks.ensure_external_check(api, owner, url, shared_secret)
                 say(f"{path}: {outcome} the external status check")
+                if outcome == "updated":
+                    say(f"{path}: GitLab keeps its old secret. For a new one, delete the check and run this again.")
     say(*_next_steps(external_check))
 
 

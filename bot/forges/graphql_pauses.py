@@ -29,8 +29,11 @@ class GraphQLPauses:
         self._lock = threading.Lock()
 
     @contextmanager
-    def asking(self, query: str) -> Iterator[None]:
-        """Raises `NoGraphQLError` at once while the query's operation is paused."""
+    def asking(self, query: str, *, only_way: bool = False) -> Iterator[None]:
+        """Raises `NoGraphQLError` at once while the query's operation is paused.
+
+        `only_way` says that REST cannot tell the same, so that one passing refusal must not pause it.
+        """
         operation = query.partition("(")[0].strip()
         until, reason = self._pauses.get(operation, (0.0, ""))
         if time.monotonic() < until:
@@ -38,7 +41,8 @@ class GraphQLPauses:
         try:
             yield
         except NoGraphQLError as error:
-            self._pause(operation, str(error))
+            if not only_way or self._count_miss(operation) >= MOST_MISSES:
+                self._pause(operation, str(error))
             raise
         except UnavailableError as error:
             # A proxy that does not pass GraphQL can look like an outage that never ends.

@@ -39,6 +39,8 @@ class Pull(Struct, frozen=True, kw_only=True):
     """Set only once merged: the commit on the base branch that holds the change."""
     check_place: str = ""
     """Where a check goes, beyond the head. When it changes the check must be written again (GitLab's pipeline)."""
+    train_commit: str | None = None
+    """What GitLab would merge, while the pipeline that the merge request shows is a merge train's."""
 
 
 class Diff(Struct, frozen=True):

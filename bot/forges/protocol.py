@@ -32,7 +32,7 @@ class Repository(Protocol):
         """Pull requests in any state whose head is this repository's `branch`, newest first."""
 
     def pull_of_pipeline(self, pipeline: int) -> int | None:
-        """The number of the pull request that a CI pipeline ran for."""
+        """The number of the pull request that a CI pipeline ran for. A branch's pipeline ran for none."""
 
     def diff(self, pull: Pull) -> Diff:
         """Raises `UnavailableError` while the forge has not yet worked it out for `pull.head`."""
@@ -69,8 +69,14 @@ class Repository(Protocol):
     def contains(self, commit: str, ancestor: str) -> bool:
         """Whether `ancestor` is `commit` or in its history. Cached. False if either is unknown to the forge."""
 
-    def write_check(self, pull: Pull, check: Check, *, via: BlockWith) -> None:
-        """Set the check on `pull.head`."""
+    def write_check(self, pull: Pull, check: Check, *, via: BlockWith) -> int | None:
+        """Set the check on `pull.head`. Gives its id if it would stay unfinished beside the next one."""
+
+    def update_check(self, check_id: int, check: Check) -> None:
+        """Change a check whose id `write_check` gave. Any that was set on the commit since then hides it."""
+
+    def queue_commits(self, number: int, base_branch: str) -> list[str]:
+        """The merge-queue commits that stand for this pull request now."""
 
     def write_queue_check(self, commit: str, check: Check) -> None: ...
 

@@ -14,8 +14,12 @@ from bot.forges.errors import ForgeError
 from bot.terraform.tree import blob_hash
 
 _COMMIT = re.compile(r"[0-9a-f]{40}")
-_BYTES_PER_LISTED_FILE = 180
+BYTES_PER_LISTED_FILE = 180
 _ABSENT = object()
+
+
+def is_commit_hash(name: str) -> bool:
+    return _COMMIT.fullmatch(name) is not None
 
 
 class Listing(Struct, frozen=True):
@@ -70,7 +74,7 @@ class Remote:
         if known is not None:
             return bool(known)
         answer = ask()
-        if answer is not None and _COMMIT.fullmatch(ancestor):
+        if answer is not None and is_commit_hash(ancestor):
             self._keep(commit, "contains", ancestor, value=answer)
         return bool(answer)
 
@@ -87,7 +91,7 @@ class Remote:
         if isinstance(known, Listing):
             return known.files
         listing = self._source.list_tree(commit)
-        size = sum(map(len, listing.files)) + _BYTES_PER_LISTED_FILE * len(listing.files)
+        size = sum(map(len, listing.files)) + BYTES_PER_LISTED_FILE * len(listing.files)
         self._keep(commit, "tree", value=listing, size=size)
         return listing.files
 
@@ -134,7 +138,7 @@ class Remote:
 
     def _keep(self, commit: str, *question: str, value: object, size: int = 0) -> None:
         # A branch's name can stand for a commit, but what it names moves.
-        if _COMMIT.fullmatch(commit):
+        if is_commit_hash(commit):
             self._cache.put(self._repo, (commit, *question), value, size)
 
 

@@ -20,6 +20,15 @@ class Check(Struct, frozen=True, omit_defaults=True):
     url: str | None = None
 
 
+class UnfinishedCheck(Struct, frozen=True):
+    """A pending check that a later write is to finish, and not only hide."""
+
+    commit: str
+    id: int
+    written: str
+    """`PullState.check_written` as of then. While they are equal, no newer check hides this one."""
+
+
 class Verified(Struct, frozen=True):
     workspace: Workspace
     fingerprint: str
@@ -64,6 +73,13 @@ class PullState(Struct, frozen=True, omit_defaults=True):
     check_refusal: str = ""
     """Why the forge would not take the check, for the comment to say."""
     check_place: str = ""
+    unfinished_check: UnfinishedCheck | None = None
+    was_green: bool = False
+    """Whether `head` has had a green check, now or earlier."""
+    base_files_digest: str = ""
+    """Of the base branch's policy, recipes and lists of workspaces. Empty if the review read no code."""
+    partial_reviews: int = 0
+    """How many reviews in a row went without something that a service refused."""
     comment_id: int | None = None
     last_comment: int | None = None
     """The newest comment at the last review of `head`. A later one was surely posted after the push."""
@@ -88,3 +104,8 @@ class PullState(Struct, frozen=True, omit_defaults=True):
         if not (self.open and self.enforced and self.check and (self.watched or self.touches_terraform)):
             return False
         return self.check.state == "success" or not self.check_written
+
+    @property
+    def may_be_queued(self) -> bool:
+        """Only a head that has been green can have joined the merge queue."""
+        return self.was_green or (self.check is not None and self.check.state == "success")

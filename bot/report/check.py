@@ -15,7 +15,7 @@ def check_for(review: Review, url: str) -> Check:
 
 
 def queue_check(check: Check, changed: Sequence[str]) -> Check:
-    if check.state != "success":
+    if check.state == "failure":
         return Check("failure", plain(f"The pull request's own check is not green: {check.title}"), url=check.url)
     if changed:
         title = f"The queue changes files of {names(changed, 2)} that were not planned: update the branch, plan again"

@@ -89,8 +89,9 @@ def _unread_holds(session: Session, open_pulls: Sequence[Pull]) -> Iterator[str]
     never_read = {ref for ref in heard_of if store.pulls.get(ref) is None}
     read_while_open = {state.ref for state in store.pulls.open_in(repo)}
     ended = (never_read | read_while_open) - {pull.ref for pull in open_pulls}
-    for ref in sorted({*ended, *enqueue_unseen_merges(session, MERGES_ARE_NOTICED_FOR)}):
-        if _exists(session, ref):
+    merged = enqueue_unseen_merges(session, MERGES_ARE_NOTICED_FOR)
+    for ref in sorted({*ended, *merged}):
+        if ref in merged or _exists(session, ref):
             store.jobs.enqueue(Job.for_pull(ref))
             yield f"Stopbox has yet to read what was last applied on pull request {ref.number}"
             return

@@ -12,8 +12,9 @@ from bot.report.ran_out import ran_out_answer, ran_out_check, ran_out_comment
 from bot.report.rendering import MARKER
 from bot.review.commands import parse_command
 from bot.workflows import hcp
+from bot.workflows.merge_queue import queue_updates
 from bot.workflows.posted.runs import digest
-from bot.workflows.publishing import ensure_comment, writes
+from bot.workflows.publishing import ensure_comment, write_check, writes
 from bot.workflows.session import Services, Session
 
 
@@ -128,12 +129,11 @@ def _show(session: Session, pull: Pull, state: PullState, cause: str, *, reads_p
 
 
 def _write(session: Session, pull: Pull, policy: Policy, state: PullState, check: Check) -> None:
-    state = _with_check(state, pull, check)
-    session.store.pulls.save(replace(state, check_written=""))
-    session.check_lease()
-    session.repository.write_check(pull, check, via=policy.block_with)
+    failed = replace(_with_check(state, pull, check), check_written="")
+    session.store.pulls.save(failed)
+    session.store.jobs.enqueue_all(queue_updates(state, failed))
     # No review's digest equals this one, so the next review writes its own check.
-    session.store.pulls.save(replace(state, check_written=digest(check)))
+    session.store.pulls.save(write_check(session, pull, policy, failed, check, digest(check), alone=False))
 
 
 def _with_check(state: PullState, pull: Pull, check: Check) -> PullState:
@@ -142,8 +142,8 @@ def _with_check(state: PullState, pull: Pull, check: Check) -> PullState:
 
 
 def _fail_queue_commit(session: Session, job: Job, state: PullState, check: Check) -> None:
-    if state.enforced:
-        session.repository.write_queue_check(job.subject.partition(":")[2], check)
+    if state.enforced and (commit := job.subject.partition(":")[2]):
+        session.repository.write_queue_check(commit, check)
 
 
 def _session(services: Services, job: Job) -> Session | None:

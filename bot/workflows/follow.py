@@ -27,8 +27,9 @@ from bot.workflows.cleanup import advance_cleanup
 from bot.workflows.commands import CommandContext, run_commands
 from bot.workflows.fixing import Fixer
 from bot.workflows.gather import gather_facts
+from bot.workflows.notifying import notify_of_stop, notify_once
 from bot.workflows.progress import save_rollout_progress
-from bot.workflows.publishing import ensure_comment, notify_of_stop, notify_once, shown_findings, writes
+from bot.workflows.publishing import ensure_comment, shown_findings, writes
 from bot.workflows.record import RecordedPull, record_pull
 from bot.workflows.rollout_context import RolloutContext
 from bot.workflows.session import Session
@@ -129,18 +130,18 @@ def _follow(
         state = replace(state, replies=(*state.replies, *replies))
     decision = cache(lambda: decide(gather_facts(session, recorded)))
     reports = [_advance(session, pull, one, decision) for one in contexts]
+    outcomes = Decision(tuple(status.outcome for report in reports for status in report.statuses if status.outcome))
+    notify_of_stop(session, policy, pull, outcomes)  # First, so that no failed write holds it back.
     save_rollout_progress(session, pull, policy, reports)
 
-    outcomes = Decision(tuple(status.outcome for report in reports for status in report.statuses if status.outcome))
     asked = any(not reply.unauthorised for reply in state.replies)
     if writes(policy) and (recorded.own_comment or asked or worth_a_comment(reports)):
         comment_id = ensure_comment(session, pull, recorded.own_comment, render_rollouts(reports, state.replies))
         state = replace(state, comment_id=comment_id, shown=shown_findings(outcomes))
-    notify_of_stop(session, policy, pull, outcomes)
     for report in reports:
-        if report.stalled:
+        if report.stalled and writes(policy):
             notice = stalled_notice(session.repo.path, pull.url, report)
-            notify_once(session, policy, f"stalled:{pull.ref.number}:{report.recipe.id}:{report.applied_at}", notice)
+            notify_once(session, f"stalled:{pull.ref.number}:{report.recipe.id}:{report.applied_at}", notice)
     return replace(state, watched=not all(report.rollout.ended for report in reports))
 
 

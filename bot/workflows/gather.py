@@ -190,8 +190,10 @@ def _changed_since(session: Session, facts: Facts) -> dict[str, frozenset[str]]:
     commits = {item.commit for item in facts.evidence if item.counted and item.plan and item.plan.destroys}
     tree, changed = session.repository.tree, {}
     for commit in filter(None, commits - {facts.head}):
-        with suppress(NotFoundError):
+        try:
             changed[commit] = changed_paths(tree(commit), tree(facts.head))
+        except NotFoundError:
+            session.is_partial = True
     return changed
 
 
@@ -205,7 +207,9 @@ def _with_signs_of_a_plan(session: Session, facts: Facts) -> Facts:
     try:
         statuses = session.repository.statuses(facts.head)
     except ForgeError:
-        statuses = []
+        # A poster may be planning, so the check waits as it would for a plan that is likely to come.
+        session.is_partial = True
+        return replace(facts, shows_plans=True)
     return replace(
         facts,
         shows_plans=session.store.evidence.has_plan_since(session.repo.ref, session.now - LATELY),

@@ -7,7 +7,7 @@ from bot.records.pull import PullState
 from bot.workflows import hcp
 from bot.workflows.failures import code_of, state_to_review
 from bot.workflows.follow import follow_pull
-from bot.workflows.publishing import check_queue_commit
+from bot.workflows.merge_queue import check_queue_commit
 from bot.workflows.review import review_pull
 from bot.workflows.session import Services, Session
 from bot.workflows.sweep import sweep_repository

@@ -1,21 +1,24 @@
 """The last step of a review: writes the comment and the check, and only where they differ from what is there."""
 
 import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from msgspec.structs import replace
 
-from bot.basics.errors import InputError, StopboxError, UnavailableError
+from bot.basics.errors import StopboxError, UnavailableError
 from bot.basics.refs import Job
 from bot.forges.errors import ForgeError, NotFoundError
 from bot.forges.model import Comment, Pull
 from bot.policy.model import Policy
-from bot.records.pull import Check, PullState, Verified
-from bot.report.check import check_for, queue_check
+from bot.records.pull import Check, PullState, UnfinishedCheck, Verified
+from bot.report.check import check_for
 from bot.report.comment import render_review
 from bot.report.headline import Review
-from bot.report.notices import stop_notice
 from bot.review.decision import Decision
 from bot.review.facts import Facts
+from bot.workflows.merge_queue import inherited_check, queue_updates
+from bot.workflows.notifying import notify_of_stop
 from bot.workflows.posted.runs import digest
 from bot.workflows.progress import save_review_progress
 from bot.workflows.record import RecordedPull
@@ -25,6 +28,7 @@ from bot.workspaces.reads import fingerprint
 log = logging.getLogger(__name__)
 
 _WORST_FIRST = ("failure", "pending", "success")
+_LOOK_AGAIN_SECONDS = (5, 15, 30, 60, 120, 240, 480)
 
 
 def writes(policy: Policy) -> bool:
@@ -32,17 +36,25 @@ def writes(policy: Policy) -> bool:
 
 
 def publish_review(session: Session, recorded: RecordedPull, facts: Facts, review: Review, earlier: PullState) -> None:
-    pull = recorded.pull
+    """No step's failure keeps another from being tried: a locked conversation must not leave a green check standing."""
+    pull, policy = recorded.pull, facts.policy
     state = _state_after(session, recorded, facts, review, earlier)
-    try:
-        if writes(facts.policy) and (review.worth_a_comment or recorded.own_comment):
+    errors: list[Exception] = []
+    with _kept_in(errors):
+        if writes(policy) and (review.worth_a_comment or recorded.own_comment):
             comment_id = ensure_comment(session, pull, recorded.own_comment, render_review(review))
             state = replace(state, comment_id=comment_id, shown=shown_findings(review.decision))
-    finally:
-        # A locked conversation must not leave an old green check standing.
-        _ensure_check(session, pull, facts.policy, state, earlier)
-    if state.watched or earlier.watched:
-        _follow_up(session, pull, facts, review, state, earlier)
+    with _kept_in(errors):
+        state = _ensure_check(session, pull, policy, state, earlier)
+    with _kept_in(errors):
+        if not review.closed:
+            notify_of_stop(session, policy, pull, review.decision)
+    with _kept_in(errors):
+        if state.watched or earlier.watched:
+            _follow_up(session, pull, facts, review, state, earlier)
+    if errors:
+        raise errors[0]
+    _look_again_if_partial(session, state)
 
 
 def shown_findings(decision: Decision) -> dict[str, tuple[str, ...]]:
@@ -59,46 +71,69 @@ def ensure_comment(session: Session, pull: Pull, existing: Comment | None, body:
     if existing:
         try:
             session.repository.edit_comment(pull.ref.number, existing.id, body)
-        except NotFoundError:
+        except NotFoundError as error:
+            if any(comment.id == existing.id for comment in session.repository.comments(pull.ref.number)):
+                raise UnavailableError(str(error)) from None
             log.info("the comment was deleted during the review")
         else:
             return existing.id
     return session.repository.post_comment(pull.ref.number, body).id
 
 
-def _ensure_check(session: Session, pull: Pull, policy: Policy, state: PullState, earlier: PullState) -> None:
+@contextmanager
+def _kept_in(errors: list[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        errors.append(error)
+
+
+def _ensure_check(session: Session, pull: Pull, policy: Policy, state: PullState, earlier: PullState) -> PullState:
     """Write `state.check`, and save the state. `earlier` is the state that the review began with."""
     # A check belongs to a commit, so pull requests that share a head share the worst of their checks.
     others = [one for one in session.store.pulls.open_in(pull.ref.repo) if one.ref != pull.ref and one.enforced]
     checks = [one.check for one in (state, *others) if one.check and one.head == pull.head]
+    if pull.train_commit and state.open and state.check:
+        checks[0] = inherited_check(session, state, state.check, pull.train_commit)
     wanted = digest(pull.head, pull.check_place, policy.block_with, checks)
-    if state.open and policy.mode == "enforce" and wanted != state.check_written:
-        worst = min(checks, key=lambda one: _WORST_FIRST.index(one.state))
-        state = replace(_write(session, pull, policy, state, worst), check_written=wanted)
-    session.store.pulls.save(state)
-    if (earlier.open, earlier.head, earlier.check) != (state.open, state.head, state.check):
-        for other in others:
-            if other.head in (earlier.head, state.head):
-                session.store.jobs.enqueue(Job.for_pull(other.ref))
+    changed = (earlier.open, earlier.head, earlier.check) != (state.open, state.head, state.check)
+    sharing = [Job.for_pull(one.ref) for one in others if one.head in (earlier.head, state.head)]
+    affected = [*sharing, *queue_updates(earlier, state)] if changed else []
+    if not (state.open and policy.mode == "enforce" and wanted != state.check_written):
+        _save(session, state, affected)
+        return state
 
-
-def notify_of_stop(session: Session, policy: Policy, pull: Pull, decision: Decision) -> None:
-    if stops := [(workspace.id, finding.identity) for workspace, finding in decision.stops]:
-        text = stop_notice(session.repo.path, pull.ref.number, pull.url, decision)
-        notify_once(session, policy, f"stop:{pull.ref.number}:{stops}", text)
-
-
-def notify_once(session: Session, policy: Policy, key: str, text: str) -> None:
-    notify = session.services.notify
-    key = f"{session.repo.ref}:{digest(key)}"
-    if notify is None or not writes(policy) or session.store.notices.seen(key):
-        return
+    worst = min(checks, key=lambda one: _WORST_FIRST.index(one.state))
     try:
-        notify(text)
-    except StopboxError:
-        log.warning("the notification webhook did not answer; the next review tries again")
-    else:
-        session.store.notices.record(key)
+        # Saved first: after a crash or a lost reply, nobody knows what the forge shows.
+        _save(session, replace(state, check_written=""), affected)
+    except Exception:
+        if worst.state != "success":  # Only a green check can do harm by being there unrecorded.
+            write_check(session, pull, policy, state, worst, wanted, alone=False)
+        raise
+    try:
+        written = write_check(session, pull, policy, state, worst, wanted, alone=len(checks) == 1)
+    except ForgeError as error:
+        session.store.pulls.save(replace(state, check_written="", check_refusal=str(error)))
+        raise
+    written = replace(written, check_refusal="")
+    _save(session, written, [Job.for_pull(pull.ref)] if state.check_refusal else [])  # The comment names the refusal.
+    return written
+
+
+def _save(session: Session, state: PullState, jobs: Sequence[Job]) -> None:
+    with session.store.together():
+        session.store.pulls.save(state)
+        session.store.jobs.enqueue_all(jobs)
+
+
+def _look_again_if_partial(session: Session, state: PullState) -> None:
+    """A refusal may pass, and no webhook tells when. One that lasts is asked about only a few times."""
+    count = state.partial_reviews + 1 if session.is_partial and state.open else 0
+    if 0 < count <= len(_LOOK_AGAIN_SECONDS):
+        session.store.jobs.enqueue(Job.for_pull(state.ref), _LOOK_AGAIN_SECONDS[count - 1])
+    if count != state.partial_reviews:
+        session.store.pulls.save(replace(state, partial_reviews=count))
 
 
 def _state_after(
@@ -116,6 +151,10 @@ def _state_after(
         updated_at=pull.updated_at,
         looked_at=session.now,
         policy_digest=digest(facts.policy),
+        base_files_digest=session.base_files_digest(recorded.diff.base_tip)
+        if code or recorded.touches_terraform
+        else "",
+        was_green=review.decision.state == "success" or (earlier.may_be_queued and earlier.head == pull.head),
         check=check_for(review, pull.url),
         enforced=facts.policy.mode == "enforce",
         check_place=pull.check_place,
@@ -129,54 +168,31 @@ def _state_after(
 def _follow_up(
     session: Session, pull: Pull, facts: Facts, review: Review, state: PullState, earlier: PullState
 ) -> None:
-    decision = review.decision
     save_review_progress(session, pull, facts, review)
     if (state.head, state.open) != (earlier.head, earlier.open):
         session.enqueue_rollouts()  # This pull request may have been holding a clean-up.
-    if review.closed:
-        return
-    if delay := decision.expires_in(facts):
+    if not review.closed and (delay := review.decision.expires_in(facts)):
         session.store.jobs.enqueue(Job.for_pull(pull.ref), delay.total_seconds() + 1)
-    notify_of_stop(session, facts.policy, pull, decision)
 
 
-def _write(session: Session, pull: Pull, policy: Policy, state: PullState, check: Check) -> PullState:
-    # Saved first: after a crash or a lost reply, nobody knows what the forge shows.
-    session.store.pulls.save(replace(state, check_written=""))
+def write_check(
+    session: Session, pull: Pull, policy: Policy, state: PullState, check: Check, written: str, *, alone: bool
+) -> PullState:
+    """Returns the state to save, with `written`. `alone` says that no other pull request writes to this commit."""
+    repository, earlier = session.repository, state.unfinished_check
+    earlier = earlier if earlier and earlier.commit == pull.head else None
     session.check_lease()
-    try:
-        session.repository.write_check(pull, check, via=policy.block_with)
-    except ForgeError as error:
-        session.store.pulls.save(replace(state, check_written="", check_refusal=str(error)))
-        raise
-    if state.check_refusal:
-        session.store.jobs.enqueue(Job.for_pull(pull.ref))  # To take the refusal out of the comment.
-    return replace(state, check_refusal="")
+    if earlier and alone and earlier.written == state.check_written:
+        repository.update_check(earlier.id, check)
+        made = earlier.id if check.state == "pending" else None
+    else:
+        made = repository.write_check(pull, check, via=policy.block_with)
+        if earlier and check.state != "pending":
+            with suppress(StopboxError):  # The new check has the verdict. This only tidies.
+                repository.update_check(earlier.id, check)
+    unfinished = UnfinishedCheck(pull.head, made, written if alone else "shared") if made else None
+    return replace(state, check_written=written, unfinished_check=unfinished)
 
 
 def _normal(body: str) -> list[str]:
     return [line.rstrip() for line in body.strip().splitlines()]
-
-
-def check_queue_commit(session: Session, number: int, commit: str) -> None:
-    pull = session.repository.pull(number)
-    state = session.store.pulls.get(pull.ref)
-    if state is None or state.check is None or state.head != pull.head:
-        session.store.jobs.enqueue(Job.for_pull(pull.ref))
-        raise UnavailableError("the queued pull request has not been decided yet", retry_after=2)
-    if state.enforced:
-        check = _inherited(session, state, state.check, commit)
-        session.check_lease()
-        session.repository.write_queue_check(commit, check)
-
-
-def _inherited(session: Session, state: PullState, check: Check, commit: str) -> Check:
-    changed = []
-    for verified in state.verified:
-        try:
-            same = fingerprint(session.configuration(commit), verified.workspace) == verified.fingerprint
-        except InputError:
-            same = False
-        if not same:
-            changed.append(verified.workspace.id)
-    return queue_check(check, changed)

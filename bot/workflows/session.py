@@ -1,9 +1,10 @@
 """What the workflows are given to work with, and one job's view of one repository. It reads each thing once."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 
+from bot.basics.cache import BoundedCache
 from bot.basics.errors import InputError, StopboxError
 from bot.basics.refs import Account, Job, PullRef, Repo, RepoRef
 from bot.forges.errors import NotFoundError
@@ -13,14 +14,18 @@ from bot.hcp.settings import Hcp
 from bot.policy.loading import OperatorPolicy
 from bot.policy.model import POLICY_FILE, Policy
 from bot.recipes.book import RecipeBook
-from bot.recipes.loading import from_tree
+from bot.recipes.loading import REPOSITORY_FOLDER, from_tree, is_recipe_path
 from bot.records.evidence import Evidence
 from bot.store.database import Store
 from bot.terraform.configuration import Configuration
 from bot.terraform.tree import changed_paths
+from bot.workflows.posted.runs import digest
 from bot.workflows.remembered import remembered_targets
+from bot.workspaces.declared import ATLANTIS_FILES, DIGGER_FILES
 from bot.workspaces.find import find_workspaces
 from bot.workspaces.workspace import Target, Workspace
+
+_NOTICES_REMEMBERED = 10_000
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,7 @@ class Services:
     hcp_workspaces: Callable[[Repo, str | None], Sequence[Workspace]] | None = None
     public_url: str | None = None
     hcp: Hcp | None = None
+    notices_sent: BoundedCache[bool] = field(default_factory=lambda: BoundedCache(_NOTICES_REMEMBERED))
 
     def forge_of(self, repo: RepoRef) -> Forge:
         for forge in self.forges:
@@ -50,6 +56,8 @@ class Session:
         self.check_lease = check_lease
         """Call before each write to the forge: it raises if another worker may have taken the job over."""
         self.now = self.store.now()
+        self.is_partial = False
+        """Set on going without something that a service refused, so that the review is soon done again."""
         self._configurations: dict[str, Configuration] = {}
         self._permissions: dict[int, Permission] = {}
         self._tips: dict[str, str | None] = {}
@@ -83,6 +91,14 @@ class Session:
     def recipes_at(self, commit: str) -> RecipeBook:
         return self.services.recipes.with_recipes(from_tree(self.repository.tree(commit)))
 
+    def base_files_digest(self, commit: str) -> str:
+        """Of the files that bear on a pull request's check from the base branch, whatever code it changes."""
+        files = self.repository.tree(commit).files
+        recipes = (path for path in files if path.startswith(REPOSITORY_FOLDER) and is_recipe_path(path))
+        return digest(
+            [(path, files.get(path)) for path in (POLICY_FILE, *ATLANTIS_FILES, *DIGGER_FILES, *sorted(recipes))]
+        )
+
     def tip(self, branch: str) -> str | None:
         if branch not in self._tips:
             self._tips[branch] = self.repository.tip(branch)
@@ -108,6 +124,7 @@ class Session:
         try:
             parents = self.repository.parents(commit)
         except NotFoundError:
+            self.is_partial = True
             return None
         return parents[1] if len(parents) == 2 and parents[1] in heads else None
 

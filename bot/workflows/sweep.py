@@ -50,9 +50,12 @@ def _is_behind(session: Session, pull: Pull, state: PullState | None) -> bool:
     # An edit to a comment does not change the pull request's own time, so a lost one shows only by reading again.
     if state.watched and (state.looked_at is None or session.now - state.looked_at > _READ_AGAIN_AFTER):
         return True
-    return state.policy_digest != _policy_digest(session, pull.base_branch)
+    return _base_says_otherwise(session, state, session.tip(pull.base_branch))
 
 
-def _policy_digest(session: Session, branch: str) -> str:
-    tip = session.tip(branch)
-    return digest(session.best_policy(tip) if tip else session.operator_policy())
+def _base_says_otherwise(session: Session, state: PullState, tip: str | None) -> bool:
+    """It costs one listing for each tip, however many pull requests are open."""
+    reads_code = state.base_files_digest or state.touches_terraform
+    if tip and tip != state.base_tip and reads_code and state.base_files_digest != session.base_files_digest(tip):
+        return True
+    return state.policy_digest != digest(session.best_policy(tip) if tip else session.operator_policy())

@@ -3,9 +3,10 @@
 from msgspec.structs import replace
 
 from bot.basics.errors import UnavailableError
+from bot.basics.refs import PullRef
 from bot.forges.errors import NotFoundError
 from bot.forges.model import Pull
-from bot.records.evidence import Answer, Evidence, Submission
+from bot.records.evidence import Answer, CiRun, Evidence, Submission
 from bot.review.timeline import Timeline
 from bot.workflows.gate import Concern, answer_after_merge, answer_on_pull, concern_after_merge, concern_on_pull
 from bot.workflows.posted.binding import FORGE_LAG
@@ -57,27 +58,41 @@ def _place(session: Session, submission: Submission) -> tuple[Pull | None, str]:
     """The pull request that the upload belongs to, if any, and the commit that it is about."""
     upload, run = submission.upload, submission.run
     number, commit = upload.pull, upload.commit
-    if run:
-        proven = run.pull or (session.repository.pull_of_pipeline(run.pipeline) if run.pipeline else None)
-        if proven and number not in (None, proven):
-            raise _RefusedError(f"This run belongs to pull request {proven}, not to {number}.")
-        if commit != run.commit and session.head_behind(run.commit, [commit]) is None:
-            raise _RefusedError("This run's identity token is for another commit than the one that the upload names.")
-        number = proven or number
-    try:
-        pull = _pull_with(session, commit) if number is None else session.repository.pull(number)
-    except NotFoundError:
-        raise _RefusedError(f"There is no pull request {number} in `{session.repo.path}`.") from None
+    proven = run and (run.pull or (session.repository.pull_of_pipeline(run.pipeline) if run.pipeline else None))
+    if proven and number not in (None, proven):
+        raise _RefusedError(f"This run belongs to pull request {proven}, not to {number}.")
+    number = proven or number
+    pull = _pull_with(session, commit) if number is None else _numbered(session, number)
+    if run and not _ran_for(session, run, commit, pull):
+        raise _RefusedError("This run's identity token is for another commit than the one that the upload names.")
     if pull is None:
         return None, commit
     if run and pull.from_fork and pull.state != "merged":
         raise _RefusedError("A run of a fork's code cannot vouch for its own plan.")
     if pull.state != "merged" and commit != pull.head:
-        commit = session.head_behind(commit, [pull.head]) or commit
+        commit = pull.head if commit == pull.train_commit else session.head_behind(commit, [pull.head]) or commit
         may_be_newer = commit != pull.head and commit not in _heads_of(session, pull)[:-1]
         if may_be_newer and session.now - submission.at < FORGE_LAG:
             raise UnavailableError("the forge does not show the uploaded commit yet", retry_after=2)
     return pull, commit
+
+
+def _numbered(session: Session, number: int) -> Pull:
+    try:
+        return session.repository.pull(number)
+    except NotFoundError as error:
+        # To refuse the upload would lose its plan, and leave the check as it was.
+        ref = PullRef(session.repo.ref, number)
+        if session.store.pulls.get(ref) or session.store.pushes.for_pull(ref):
+            raise UnavailableError(str(error)) from None
+        raise _RefusedError(f"There is no pull request {number} in `{session.repo.path}`.") from None
+
+
+def _ran_for(session: Session, run: CiRun, commit: str, pull: Pull | None) -> bool:
+    """A merge train may squash or rebase the head first, so its commit's parents do not tell."""
+    if run.commit == commit or (pull and run.commit == pull.train_commit):
+        return True
+    return session.head_behind(run.commit, [commit]) is not None
 
 
 def _pull_with(session: Session, commit: str) -> Pull | None:
@@ -89,6 +104,8 @@ def _pull_with(session: Session, commit: str) -> Pull | None:
         return None
     deploying = {pull.base_branch, session.repo.default_branch}
     deploying.update(rollout.base_branch for rollout in session.store.rollouts.live(session.repo.ref))
+    if pull.head_branch in deploying and not pull.from_fork:
+        return None
     tips = (session.tip(branch) for branch in sorted(deploying) if branch)
     return None if any(tip and session.repository.contains(tip, commit) for tip in tips) else pull
 

@@ -15,6 +15,9 @@ from bot.terraform.configuration import Configuration
 from bot.terraform.paths import join, normalise_directory
 from bot.workspaces.workspace import Workspace
 
+ATLANTIS_FILES = ("atlantis.yaml", "atlantis.yml")
+DIGGER_FILES = ("digger.yml", "digger.yaml")
+
 _REPEATED_GROUP = re.compile(r"\)[*+{]")
 _MOST_REPEATS = 3
 
@@ -46,7 +49,7 @@ class _AtlantisFile(Struct, frozen=True):
 
 
 def atlantis_workspaces(config: Configuration, base_branch: str | None) -> list[Workspace]:
-    document = read_settings(config, "atlantis.yaml", "atlantis.yml")
+    document = read_settings(config, *ATLANTIS_FILES)
     if document is None:
         return []
     file = document.convert(_AtlantisFile)
@@ -107,7 +110,7 @@ class _DiggerFile(Struct, frozen=True):
 
 
 def digger_workspaces(config: Configuration, base_branch: str | None) -> list[Workspace]:
-    document = read_settings(config, "digger.yml", "digger.yaml")
+    document = read_settings(config, *DIGGER_FILES)
     if document is None:
         return []
     file = document.convert(_DiggerFile)

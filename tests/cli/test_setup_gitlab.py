@@ -64,7 +64,7 @@ def test_the_external_check_is_added_once(project):
     for secret in ("first", "second"):
         set_up(project, "--external-check", PATH, GITLAB_STATUS_CHECK_SECRET=secret)
     checks = [(check.name, check.url, check.secret) for check in project.settings.external_checks]
-    assert checks == [("stopbox/plan", HOOK_URL, "second")]
+    assert checks == [("stopbox/plan", HOOK_URL, "first")]
 
 
 @pytest.mark.parametrize(

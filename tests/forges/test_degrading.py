@@ -2,13 +2,16 @@
 
 import math
 import re
+from contextlib import suppress
 
 import pytest
 from msgspec.structs import replace
 
 from bot.basics.errors import UnavailableError
+from bot.basics.refs import Account
 from bot.forges.errors import ForgeError
 from bot.forges.graphql_pauses import MOST_MISSES
+from bot.forges.model import Permission
 from bot.sandbox.routing import Reply
 from bot.sandbox.server import start_sandbox
 from tests.forges.conftest import stage
@@ -173,3 +176,21 @@ def test_refused_blobs_are_read_by_path(on, made):
 def test_a_file_that_is_refused_by_path_is_read_by_hash(on, made):
     refuse(on, "/contents/|/repository/files/")
     assert (on.remote.file(made.head, "a.tf"), on.remote.file(made.head, "absent.tf")) == (b"a", None)
+
+
+@pytest.mark.parametrize("graphql", [True, False])
+def test_a_passing_404_is_never_taken_for_an_answer(on, graphql):
+    start, tip = on.repo.resolve(), on.repo.push("main", {".stopbox.yml": "team: a\n"})
+    maintainer = Account(on.sandbox.world.user("maintainer").id, "maintainer")
+    if not graphql:
+        refuse(on, "graphql")
+    for calls, ask, right in [
+        ("/permission|/members/", lambda: job(on).permission(maintainer), Permission.MAINTAIN),
+        ("/git/ref/|/branches/", lambda: job(on).tip("main"), tip),
+        ("graphql" if graphql else "/contents/|/files/", lambda: job(on).file(tip, ".stopbox.yml"), b"team: a\n"),
+        ("/compare/|/merge_base", lambda: job(on).contains(tip, start), True),
+    ]:
+        on.traffic.fail(on=calls, status=404)
+        with suppress(UnavailableError, ForgeError):
+            assert ask() == right
+        assert ask() == right

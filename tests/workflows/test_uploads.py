@@ -5,6 +5,7 @@ import pytest
 from bot.records.evidence import CiRun
 from bot.workspaces.workspace import Target
 from tests.support.guide import NO_CHANGES, code, create_repo, merged_migration, open_migration, post_plan, recorded
+from tests.support.installation import installed
 from tests.support.judging import CALL, LOG_GROUP
 
 AFTER_MERGE = "workspaces: [{dir: envs/prod, plan: after-merge}]"
@@ -113,3 +114,23 @@ def test_a_workspace_that_drops_the_migrated_wrapper_is_still_gated(stopbox):
     plan = f"Terraform will perform the following actions:\n\n  # {address} will be destroyed\n\n"
     plan += "Plan: 0 to add, 0 to change, 1 to destroy.\n"
     assert stopbox.upload(repo, "app", later, plan=plan).verdict == "stop"
+
+
+def test_the_gate_on_a_deploying_branch_holds_while_a_promotion_from_it_is_open(tmp_path):
+    with installed("gitlab", tmp_path) as stopbox:
+        repo = create_repo(stopbox.sandbox)
+        merged = merged_migration(stopbox, repo)
+        repo.set_branch("production", merged.merge_commit)
+        promotion = repo.open_pull("main", {"README.md": "Later\n"}, base="production")
+        run = CiRun(promotion.head, pipeline=stopbox.sandbox.face.ci.start_pipeline(promotion, "branch").id)
+        assert stopbox.upload(repo, "envs/prod", promotion.head, plan=BAD, run=run).verdict == "stop"
+        merged.comment("/stopbox waive the logs are archived", by="maintainer")
+        stopbox.settle()
+        assert stopbox.upload(repo, "envs/prod", promotion.head, plan=BAD, run=run).verdict == "pass"
+
+
+def test_a_passing_404_does_not_lose_an_uploaded_plan(stopbox, pull):
+    stopbox.sandbox.traffic.fail(on=r"/pulls/1$|graphql|/merge_requests/1$", status=404, times=2)
+    stopbox.upload(pull.repo, "envs/prod", pull.head, plan=BAD, pull=pull)
+    stopbox.wait(seconds=30)
+    assert stopbox.check(pull) == "failure"

@@ -145,8 +145,8 @@ class GitHubApi:
         for page in self.pages(path, shape, len, **query):
             yield from page
 
-    def graphql(self, query: str, variables: Mapping[str, object], shape: type[T]) -> T:
-        with self._host.graphql_pauses.asking(query):
+    def graphql(self, query: str, variables: Mapping[str, object], shape: type[T], *, only_way: bool = False) -> T:
+        with self._host.graphql_pauses.asking(query, only_way=only_way):
             try:
                 reply = self._call("POST", self._host.graphql_url, body={"query": query, "variables": variables})
             except GitHubRefusedError as error:

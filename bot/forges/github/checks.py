@@ -1,7 +1,7 @@
 """The check, as an App's check run or as a token's commit status."""
 
 from bot.forges.github.api import GitHubApi, Ignored
-from bot.forges.github.payloads import Posted, User
+from bot.forges.github.payloads import Identified, Posted, User
 from bot.records.pull import CHECK_NAME, Check
 
 _DESCRIPTION_LIMIT = 140
@@ -20,17 +20,19 @@ def write_status(api: GitHubApi, commit: str, check: Check) -> User | None:
     return api.write("POST", f"/statuses/{commit}", body | link, Posted).creator
 
 
-def write_run(api: GitHubApi, commit: str, check: Check, external_id: str) -> None:
-    """Always a new run, because GitHub judges the newest of a name.
-
-    A finished run cannot start again, and after a lost reply an update could go to a run that a green one hides.
-    """
-    api.write("POST", "/check-runs", _run_body(check, external_id) | {"head_sha": commit}, Ignored)
+def write_run(api: GitHubApi, commit: str, check: Check, external_id: str) -> int:
+    """A new run, which hides the earlier ones of its name. A finished run cannot start again."""
+    body = _run_body(check) | {"head_sha": commit, "external_id": external_id}
+    return api.write("POST", "/check-runs", body, Identified).id
 
 
-def _run_body(check: Check, external_id: str) -> dict[str, object]:
+def update_run(api: GitHubApi, run: int, check: Check) -> None:
+    api.write("PATCH", f"/check-runs/{run}", _run_body(check), Ignored)
+
+
+def _run_body(check: Check) -> dict[str, object]:
     output = {"title": _cut(check.title, _TITLE_LIMIT), "summary": _cut(check.summary, _SUMMARY_LIMIT)}
-    body: dict[str, object] = {"name": CHECK_NAME, "external_id": external_id, "output": output}
+    body: dict[str, object] = {"name": CHECK_NAME, "output": output}
     if check.url:
         body["details_url"] = check.url
     if check.state == "pending":

@@ -32,7 +32,14 @@ def tip(api: GitHubApi, branch: str) -> str | None:
     try:
         return api.get(f"/git/ref/heads/{quote(branch)}", Ref).object.sha
     except NotFoundError:
-        return None
+        # A fault can answer 404 too. A list that lacks the branch cannot be one.
+        return branches_starting(api, branch).get(branch)
+
+
+def branches_starting(api: GitHubApi, prefix: str) -> dict[str, str]:
+    """Their tips, by name."""
+    found = api.get(f"/git/matching-refs/heads/{quote(prefix)}", list[Ref])
+    return {one.ref.removeprefix("refs/heads/"): one.object.sha for one in found}
 
 
 def commit(api: GitHubApi, path: str, branch: str, expected_head: str, edits: Edits, message: str) -> str:

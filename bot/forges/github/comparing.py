@@ -1,5 +1,6 @@
 """Diffs and ancestry, from GitHub's compare endpoint, or from a pull request's own lists where that says nothing."""
 
+from datetime import UTC, timedelta
 from urllib.parse import quote
 
 from msgspec import Struct
@@ -26,6 +27,14 @@ class _Commit(Struct):
     parents: list[Hashed] = []
 
 
+class _Committer(Struct):
+    date: payloads.Time
+
+
+class _Dated(Struct):
+    committer: _Committer
+
+
 class _File(Struct):
     filename: str
     previous_filename: str | None = None
@@ -42,6 +51,9 @@ class _Comparison(Struct):
 def diff(api: GitHubApi, pull: Pull) -> Diff:
     exact = _exact_base(pull)
     found = _compare(api, exact, pull.head) if exact else _Comparison()
+    if pull.state == "open" and found.merge_base_commit is None:
+        # The policy and the recipes are read at the tip, so a stale one will not do.
+        found = _compare(api, tip(api, pull.base_branch) or pull.base, pull.head)
     # If the base holds the head, it was merged a moment ago or by a push, and the diff would look empty.
     if found.merge_base_commit in (None, Hashed(pull.head)):
         found = _compare(api, pull.base, pull.head)
@@ -54,7 +66,17 @@ def diff(api: GitHubApi, pull: Pull) -> Diff:
 def contains(api: GitHubApi, commit: str, ancestor: str) -> bool | None:
     # Compared this way round, the usual answer is `behind`, which comes with no commits or files.
     status = _compare(api, commit, ancestor).status
-    return status in ("behind", "identical") if status else None
+    return status in ("behind", "identical") if status else _history_lists(api, commit, ancestor)
+
+
+def _history_lists(api: GitHubApi, commit: str, ancestor: str) -> bool | None:
+    """For when GitHub will not compare the two, which must not read as "no". None if it does not know one of them."""
+    try:
+        at = api.get(f"/git/commits/{quote(ancestor, safe='')}", _Dated).committer.date
+        since, until = (f"{at.astimezone(UTC) + timedelta(seconds=step):%Y-%m-%dT%H:%M:%SZ}" for step in (-1, 1))
+        return Hashed(ancestor) in api.each("/commits", list[Hashed], sha=commit, since=since, until=until)
+    except NotFoundError:
+        return None
 
 
 def _compared(pull: Pull, found: _Comparison) -> Diff | None:

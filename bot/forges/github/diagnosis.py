@@ -79,15 +79,20 @@ def _grants(holder: str, granted: payloads.App | payloads.Installation, mend: st
     permissions = [
         f"{name}: {level}"
         for name, level in PERMISSIONS.items()
-        if granted.permissions.get(name) not in _LEVELS[_LEVELS.index(level) :]
+        if name != "members" and granted.permissions.get(name) not in _LEVELS[_LEVELS.index(level) :]
     ]
     events = [event for event in EVENTS if event not in granted.events]
-    return [
+    found = [
         Diagnosis(f"{holder} {what}", False, f"Missing {', '.join(missing)}.", mend)
         if missing
         else Diagnosis(f"{holder} {what}", True, "Has all that Stopbox needs.")
         for what, missing in (("permissions", permissions), ("events", events))
     ]
+    if "members" not in granted.permissions:
+        # Only an organisation has teams, and only it can grant this.
+        detail = "Missing members: read. Without it, no team can be asked for a review or be among the `approvers`."
+        found.append(Diagnosis(f"{holder} access to teams", None, detail, mend))
+    return found
 
 
 def _push_access(repo: payloads.Repo) -> Diagnosis:

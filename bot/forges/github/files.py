@@ -12,6 +12,7 @@ from bot.basics.errors import UnavailableError
 from bot.forges.errors import ForgeError
 from bot.forges.github.api import GitHubApi, GitHubRefusedError, Ignored, MissingError
 from bot.forges.remote import Listing
+from bot.terraform.tree import blob_hash
 
 BLOBS_PER_CALL = 1500
 _BLOBS_PER_SMALL_CALL = 200
@@ -20,6 +21,15 @@ _MOST_IN_A_DIRECTORY = 1000
 _BLOBS = """
 query Blobs($owner: String!, $name: String!) { repository(owner: $owner, name: $name) { %s } }
 fragment text on Blob { text }
+"""
+
+_FILE = """
+query File($owner: String!, $name: String!, $commit: String!, $file: String!) {
+  repository(owner: $owner, name: $name) {
+    commit: object(expression: $commit) { oid }
+    file: object(expression: $file) { oid ... on Blob { text } }
+  }
+}
 """
 
 
@@ -49,6 +59,19 @@ class _Texts(Struct):
     repository: dict[str, _Text | None]
 
 
+class _Object(_Text):
+    oid: str = ""
+
+
+class _File(Struct):
+    commit: _Object | None = None
+    file: _Object | None = None
+
+
+class _FileAnswer(Struct):
+    repository: _File
+
+
 def owner_and_name(path: str) -> dict[str, str]:
     owner, _, name = path.partition("/")
     return {"owner": owner, "name": name}
@@ -74,15 +97,30 @@ class GitHubFiles:
         return base64.b64decode(self._api.get(f"/git/blobs/{blob}", _Content).content)
 
     def read_file(self, commit: str, path: str) -> bytes | None:
+        """A file's absence is kept for good. GraphQL states it, where REST answers 404 as a fault can."""
+        variables = owner_and_name(self._path) | {"commit": commit, "file": f"{commit}:{path}"}
+        with suppress(ForgeError):
+            found = self._api.graphql(_FILE, variables, _FileAnswer).repository
+            if found.commit and found.file is None:
+                return None
+            if found.file and blob_hash(content := (found.file.text or "").encode()) == found.file.oid:
+                return content
+        return self._read_over_rest(commit, path)
+
+    def _read_over_rest(self, commit: str, path: str) -> bytes | None:
         try:
             found: object = self._api.get(f"/contents/{quote(path)}", _Content | list[Ignored], ref=commit)  # type: ignore[arg-type]
         except MissingError as error:
-            if error.says("no commit found"):
+            if error.says("no commit found") or self._may_be_there(commit, path):
                 raise
             return None
         if not isinstance(found, _Content) or found.type != "file":
             return None
         return base64.b64decode(found.content) if found.encoding == "base64" else self.read_blob(found.sha)
+
+    def _may_be_there(self, commit: str, path: str) -> bool:
+        entries = self._api.get(f"/contents/{quote(path.rpartition('/')[0])}", list[_Entry], ref=commit)
+        return len(entries) >= _MOST_IN_A_DIRECTORY or any(entry.path == path for entry in entries)
 
     def _walk(self, tree: str, prefix: str) -> Iterator[tuple[str, _Entry]]:
         url = f"/git/trees/{quote(tree)}"

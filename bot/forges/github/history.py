@@ -116,7 +116,7 @@ def pushes(api: GitHubApi, path: str, pull: Pull) -> list[Push]:
     """Empty unless both the pushes and the retargets are known: half of the story would make an old plan look fresh."""
     try:
         variables = owner_and_name(path) | {"number": pull.ref.number}
-        timeline = api.graphql(_RETARGETS, variables, _Data[_Timeline]).repository.pull_request
+        timeline = api.graphql(_RETARGETS, variables, _Data[_Timeline], only_way=True).repository.pull_request
         if timeline.head_repository is None:
             return []
         source = api.under(f"/repos/{timeline.head_repository.name_with_owner}")
@@ -161,7 +161,7 @@ def _newest_first(api: GitHubApi, path: str, number: int) -> Iterator[_EditedCom
     page_info = _PageInfo(has_previous_page=True)
     while page_info.has_previous_page:
         variables = owner_and_name(path) | {"number": number, "before": page_info.start_cursor}
-        page = api.graphql(_EDITS, variables, _Data[_Comments]).repository.pull_request.comments
+        page = api.graphql(_EDITS, variables, _Data[_Comments], only_way=True).repository.pull_request.comments
         yield from reversed(page.nodes)
         page_info = page.page_info
 

@@ -156,6 +156,7 @@ class Branch(Struct):
 
 class Ref(Struct):
     object: Hashed
+    ref: str = ""
 
 
 class GitCommit(Struct):

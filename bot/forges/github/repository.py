@@ -1,5 +1,6 @@
 """One GitHub repository, behind `bot.forges.protocol.Repository`."""
 
+import logging
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -7,12 +8,13 @@ from datetime import datetime
 from itertools import takewhile
 from urllib.parse import quote
 
+from bot.basics.errors import UnavailableError
 from bot.basics.refs import Account, Repo
 from bot.forges.cache import Cache
 from bot.forges.errors import ConflictError, ForgeError, NotFoundError
 from bot.forges.github import commits, comparing, diagnosis, history, payloads
-from bot.forges.github.api import GitHubApi, GitHubRefusedError, Host, Ignored
-from bot.forges.github.checks import write_run, write_status
+from bot.forges.github.api import GitHubApi, GitHubRefusedError, Host, Ignored, MissingError
+from bot.forges.github.checks import update_run, write_run, write_status
 from bot.forges.github.credentials import AppAuth, Auth, Installed, TokenAuth
 from bot.forges.github.files import GitHubFiles
 from bot.forges.model import Branch, Comment, Diagnosis, Diff, Permission, Pull, Status
@@ -23,6 +25,7 @@ from bot.records.evidence import Push
 from bot.records.pull import Check
 from bot.terraform.tree import Tree
 
+_log = logging.getLogger(__name__)
 _PERMISSIONS = {"admin": Permission.ADMIN, "write": Permission.WRITE, "read": Permission.READ}
 
 
@@ -81,8 +84,11 @@ class GitHubRepository:
     def permission(self, account: Account) -> Permission:
         try:
             found = self._api.get(f"/collaborators/{quote(account.login, safe='')}/permission", payloads.Collaborator)
-        except NotFoundError:
-            return Permission.NONE
+        except MissingError as error:
+            # A stranger has the permission `none`, so any other 404 is a fault and no answer.
+            if error.says("is not a user") or account.login == payloads.GHOST.login:
+                return Permission.NONE
+            raise UnavailableError(str(error)) from None
         # A login that was given up can be taken by someone else.
         if account.login == payloads.GHOST.login or (found.user and found.user.id != account.id):
             return Permission.NONE
@@ -119,9 +125,16 @@ class GitHubRepository:
     def contains(self, commit: str, ancestor: str) -> bool:
         return self._remote.contains(commit, ancestor, lambda: comparing.contains(self._api, commit, ancestor))
 
-    def write_check(self, pull: Pull, check: Check, *, via: BlockWith) -> None:
+    def write_check(self, pull: Pull, check: Check, *, via: BlockWith) -> int | None:
         # A re-run's webhook names no pull request when that comes from a fork, so the run carries the number.
-        self._write_check(pull.head, check, str(pull.ref.number))
+        run = self._write_check(pull.head, check, str(pull.ref.number))
+        return run if check.state == "pending" else None
+
+    def update_check(self, check_id: int, check: Check) -> None:
+        update_run(self._api, check_id, check)
+
+    def queue_commits(self, number: int, base_branch: str) -> list[str]:
+        return list(commits.branches_starting(self._api, f"gh-readonly-queue/{base_branch}/pr-{number}-").values())
 
     def write_queue_check(self, commit: str, check: Check) -> None:
         self._write_check(commit, check, "queue")
@@ -161,8 +174,11 @@ class GitHubRepository:
         for reviewer in dict.fromkeys(reviewers):
             _, is_team, name = reviewer.removeprefix("@").rpartition("/")
             request = {"team_reviewers" if is_team else "reviewers": [name]}
-            with suppress(GitHubRefusedError):
+            try:
                 self._api.write("POST", f"/pulls/{number}/requested_reviewers", request, Ignored)
+            except GitHubRefusedError as error:
+                advice = "; asking a team takes the permission `members: read`" if is_team else ""
+                _log.warning("review not requested", extra={"reviewer": reviewer, "reason": f"{error}{advice}"})
 
     def diagnose(self, via: BlockWith | None = None) -> list[Diagnosis]:
         return diagnosis.of_repository(self._host, self._auth, self._api, self.repo.path)
@@ -172,8 +188,8 @@ class GitHubRepository:
             raise NotFoundError(f"{self.repo.path} is now the name of another repository")
         return found.pull(self.repo.ref)
 
-    def _write_check(self, commit: str, check: Check, external_id: str) -> None:
+    def _write_check(self, commit: str, check: Check, external_id: str) -> int | None:
         if isinstance(self._auth, AppAuth):
-            write_run(self._api, commit, check, external_id)
-        else:
-            self._auth.learn_owner(write_status(self._api, commit, check))
+            return write_run(self._api, commit, check, external_id)
+        self._auth.learn_owner(write_status(self._api, commit, check))
+        return None

@@ -3,7 +3,7 @@
 import re
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Generic, TypeVar
 from urllib.parse import parse_qsl, quote, urlsplit
@@ -18,9 +18,12 @@ from bot.basics.secret import Secret
 from bot.forges.decoding import decode
 from bot.forges.errors import ConflictError, ForgeError, NotFoundError
 from bot.forges.gitlab.payloads import User
+from bot.forges.gitlab.queries import EDITORS
 from bot.forges.graphql_pauses import GraphQLPauses, NoGraphQLError
 
 T = TypeVar("T")
+Page = dict[str, Any]
+"""The query that asks for one page of a list."""
 
 PAGE_SIZE = 100
 _REASON_LENGTH = 300
@@ -102,23 +105,27 @@ class GitLabApi:
                 raise UnavailableError(f"{self.host} broke off GET {path} ({type(error).__name__})") from None
         return bytes(content)
 
-    def list(self, path: str, shape: type[T], **query: Any) -> Iterator[T]:
-        """Every page, since a short one need not be the last."""
-        page: dict[str, Any] | None = {"per_page": PAGE_SIZE, **query}
+    def pages(self, path: str, shape: type[T], query: Page) -> Iterator[tuple[Sequence[T], Page | None]]:
+        """Every page, since a short one need not be the last. Each comes with the query that asks for the next."""
+        page: Page | None = {"per_page": PAGE_SIZE, **query}
         previous = None
         while page is not None:
             reply = self._call("GET", path, query=page)
             if reply.content == previous and not (reply.links or "X-Next-Page" in reply.headers):
                 return  # This list has no pages.
-            yield from self._decode(reply, list[shape])  # type: ignore[valid-type]
             page, previous = _next_page(reply, page), reply.content
+            yield self._decode(reply, list[shape]), page  # type: ignore[valid-type]
+
+    def list(self, path: str, shape: type[T], **query: Any) -> Iterator[T]:
+        for items, _ in self.pages(path, shape, query):
+            yield from items
 
     def send(self, method: str, path: str, body: Mapping[str, Any], shape: type[T]) -> T:
         return self._decode(self._call(method, path, body=body), shape)
 
     def graphql(self, query: str, shape: type[T], **variables: Any) -> T:
         """After any `ForgeError`, REST may still answer."""
-        with self._pauses.asking(query):
+        with self._pauses.asking(query, only_way=query == EDITORS):
             reply = self._post_query(query, variables)
             answer = self._decode_answer(reply, _Faults)
             if not answer.errors:

@@ -71,7 +71,7 @@ class Checks:
         if place is None or reading.pull.head != pull.head:
             return
         if place.project == self._repo.ref.id:
-            self._post(place, pull.head_branch, check)
+            self._post_in_project(place, pull.head_branch, check)
         elif not self._post_in_fork(place, pull.head_branch, check) and check.state != "success":
             raise ForgeError(
                 f"!{pull.ref.number} comes from a fork where Stopbox cannot set a status, so nothing blocks its merge. "
@@ -106,6 +106,17 @@ class Checks:
 
     def _request_path(self, number: int) -> str:
         return f"/projects/{self._repo.ref.id}/merge_requests/{number}"
+
+    def _post_in_project(self, place: StatusPipeline, branch: str, check: Check) -> None:
+        try:
+            self._post(place, branch, check)
+        except GitLabRefusedError as error:
+            if error.status != 403:
+                raise
+            raise ForgeError(
+                f"{error}, so the check blocks nothing. If the source branch is protected, allow Stopbox's user "
+                "to merge to it, or set `block_with` to `gate`"
+            ) from None
 
     def _post_in_fork(self, place: StatusPipeline, branch: str, check: Check) -> bool:
         if place.project is None:

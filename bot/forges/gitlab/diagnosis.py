@@ -8,12 +8,14 @@ from msgspec import Struct
 
 from bot.basics.errors import StopboxError
 from bot.basics.refs import Repo
+from bot.basics.wording import listed
+from bot.forges.cache import Cache
 from bot.forges.errors import ForgeError
 from bot.forges.gitlab import queries
 from bot.forges.gitlab.api import GitLabApi
 from bot.forges.gitlab.files import GitLabFiles
 from bot.forges.gitlab.hooks import EVENTS, ROUTE, Hook
-from bot.forges.gitlab.payloads import ExternalCheck, Ignored, Settings, User
+from bot.forges.gitlab.payloads import Branch, ExternalCheck, Ignored, MergeRequest, Settings, User
 from bot.forges.gitlab.reading import CI_FILE
 from bot.forges.model import Diagnosis, Permission
 from bot.policy.model import BlockWith
@@ -59,10 +61,12 @@ def diagnose_project(api: GitLabApi, repo: Repo, own: Permission | None, via: Bl
     settings = api.get(path, Settings)
     checks = _if_allowed(api, f"{path}/external_status_checks", ExternalCheck)
     has_check = None if checks is None else any(check.name == CHECK_NAME for check in checks)
-    has_gate = _has_gate(GitLabFiles(api, repo.ref), settings)
+    has_gate = _has_gate(GitLabFiles(api, Cache(), repo.ref), settings)
     via = via or ("external-check" if has_check else "gate" if has_gate else "status")
     blocks = _external_check(settings, has_check) if via == "external-check" else _pipeline(settings, via, has_gate)
-    return [_role(own), _hook(repo, _if_allowed(api, f"{path}/hooks", Hook)), blocks]
+    needs_branch_rights = via == "status" and own == Permission.WRITE
+    protected = _protected_sources(api, path) if needs_branch_rights else []
+    return [_role(own), *protected, _hook(repo, _if_allowed(api, f"{path}/hooks", Hook)), blocks]
 
 
 def diagnose_graphql(api: GitLabApi, repo: Repo) -> list[Diagnosis]:
@@ -102,6 +106,25 @@ def _role(own: Permission | None) -> Diagnosis:
     if own >= Permission.WRITE:
         return Diagnosis("Rights", True, "Stopbox can set statuses, comment, push and open merge requests")
     return Diagnosis("Rights", False, "Stopbox's role is below Developer", "Give its user the Developer role.")
+
+
+def _protected_sources(api: GitLabApi, path: str) -> list[Diagnosis]:
+    """A status in a protected branch's pipeline takes the right to push or merge to that branch."""
+    protected = [one for one in _if_allowed(api, f"{path}/repository/branches", Branch) or () if one.protected]
+    closed = [one.name for one in protected if not (one.can_push or one.developers_can_merge)]
+    if not closed:
+        return []
+    requests = api.list(f"{path}/merge_requests", MergeRequest, state="opened")
+    sources = {one.source_branch for one in requests if one.source_project_id == one.target_project_id}
+    in_use = [name for name in closed if name in sources]
+    if not in_use and len(protected) == 1:
+        return []
+    detail = (
+        f"as a Developer, Stopbox cannot set its status in a pipeline of {listed(in_use or closed, 5)}, "
+        "so nothing blocks a merge request from there that has no pipeline of its own"
+    )
+    mend = "Allow Stopbox's user to merge to those branches, or set `block_with: gate`."
+    return [Diagnosis("Protected source branches", False if in_use else None, detail, mend)]
 
 
 def _hook(repo: Repo, hooks: list[Hook] | None) -> Diagnosis:

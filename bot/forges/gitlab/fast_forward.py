@@ -8,9 +8,11 @@ from itertools import dropwhile, takewhile
 
 from msgspec import Struct
 
+from bot.basics.errors import UnavailableError
 from bot.forges.cache import Cache
 from bot.forges.errors import ForgeError
 from bot.forges.gitlab.api import GitLabApi
+from bot.forges.gitlab.files import GitLabFiles
 from bot.forges.model import Pull
 
 _LONGEST_WAIT = timedelta(days=1)
@@ -43,10 +45,19 @@ def landing_of(api: GitLabApi, cache: Cache, pull: Pull) -> Landing:
         return known
     try:
         landing = _find(api, pull)
-    except ForgeError:
-        return Landing(pull.head)  # The target branch may be gone. A plain fast-forward is the usual kind.
+    except ForgeError as error:
+        if _was_copied(api, cache, pull):
+            raise UnavailableError(str(error)) from None  # A wrong commit would stay in the rollout for good.
+        return Landing(pull.head)
     cache.put(pull.ref.repo, key, landing)
     return landing
+
+
+def _was_copied(api: GitLabApi, cache: Cache, pull: Pull) -> bool:
+    """False too if the target branch is gone: a plain fast-forward is the usual kind."""
+    tip = GitLabFiles(api, cache, pull.ref.repo).tip(pull.base_branch)
+    path = f"/projects/{pull.ref.repo.id}/repository/merge_base"
+    return tip is not None and api.get(path, _Commit, **{"refs[]": [tip, pull.head]}).id != pull.head
 
 
 def _find(api: GitLabApi, pull: Pull) -> Landing:

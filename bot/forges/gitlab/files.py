@@ -8,15 +8,16 @@ from typing import Any
 
 from msgspec import Struct
 
-from bot.basics.errors import StopboxError
+from bot.basics.errors import StopboxError, UnavailableError
 from bot.basics.refs import RepoRef
+from bot.forges.cache import Cache
 from bot.forges.errors import ConflictError, ForgeError, NotFoundError
 from bot.forges.gitlab import archive, queries
-from bot.forges.gitlab.api import PAGE_SIZE, GitLabApi, GitLabRefusedError, segment
+from bot.forges.gitlab.api import PAGE_SIZE, GitLabApi, GitLabRefusedError, Page, segment
 from bot.forges.gitlab.payloads import Branch, Commit
 from bot.forges.gitlab.quick_actions import defused
 from bot.forges.protocol import Edits
-from bot.forges.remote import Listing
+from bot.forges.remote import BYTES_PER_LISTED_FILE, Listing, is_commit_hash
 
 _WORTH_AN_ARCHIVE = 3 * PAGE_SIZE
 _LOST_RACE = ("has changed since", "already exists", "doesn't exist", "refresh and try again")
@@ -26,6 +27,11 @@ class _Entry(Struct):
     id: str
     type: str
     path: str
+
+
+class _SoFar(Struct):
+    entries: tuple[_Entry, ...]
+    next_page: Page
 
 
 class _File(Struct):
@@ -45,7 +51,8 @@ class _Project(Struct):
 
 
 class GitLabFiles:
-    def __init__(self, api: GitLabApi, repo: RepoRef) -> None:
+    def __init__(self, api: GitLabApi, cache: Cache, repo: RepoRef) -> None:
+        self._cache = cache
         self._api = api
         self._repo = repo
         self._path = f"/projects/{repo.id}/repository"
@@ -108,11 +115,25 @@ class GitLabFiles:
         return self._create(branch, actions, message, start_sha=parent, force=True).id
 
     def _entries(self, commit: str, **query: str) -> Iterator[_Entry]:
-        path, count = f"{self._path}/tree", 0
-        for entry in self._api.list(path, _Entry, ref=commit, pagination="keyset", **query):
-            count += 1
-            yield entry
-        if count == PAGE_SIZE:
+        """What an outage or a rate limit cuts short goes on from there next time, or a long list might never end."""
+        path, key = f"{self._path}/tree", (commit, "listed so far", *query)
+        kept = self._cache.get(self._repo, key)
+        so_far = kept if isinstance(kept, _SoFar) else _SoFar((), {"ref": commit, "pagination": "keyset", **query})
+        entries, page = list(so_far.entries), so_far.next_page
+        yield from so_far.entries
+        try:
+            for found, following in self._api.pages(path, _Entry, page):
+                entries += found
+                page = following or page
+                yield from found
+        except UnavailableError:
+            if is_commit_hash(commit):
+                size = sum(len(entry.path) + BYTES_PER_LISTED_FILE for entry in entries)
+                self._cache.put(self._repo, key, _SoFar(tuple(entries), page), size)
+            raise
+        if kept:
+            self._cache.put(self._repo, key, None)
+        if len(entries) == PAGE_SIZE:
             # The link to the next page may have been lost. Numbered pages are slower, but need none.
             yield from self._api.list(path, _Entry, ref=commit, **query)
 

@@ -68,6 +68,7 @@ class GraphQLReader:
             id=pipeline.number,
             project=pipeline.project.number if pipeline.project else None,
             commit=pipeline.sha,
+            ref=pipeline.ref,
             is_own=bool(pipeline.is_external and pipeline.user and pipeline.user.number == self._api.own_id()),
             blocks_as_skipped=pipeline.status == "SKIPPED" and project.skipped_pipeline_blocks,
         )

@@ -39,8 +39,11 @@ def ensure_hook(api: GitLabApi, owner: str, url: str, *, secret: str | None, sig
 
 
 def ensure_external_check(api: GitLabApi, project: str, url: str, secret: str) -> HookChange:
+    """An update keeps the old secret: GitLab cannot change it, and a new check would skip open merge requests."""
     path, fields = f"{project}/external_status_checks", {"name": CHECK_NAME, "external_url": url}
     present = next((check for check in api.list(path, ExternalCheck) if check.name == CHECK_NAME), None)
-    method, path = ("PUT", f"{path}/{present.id}") if present else ("POST", path)
-    api.send(method, path, fields | {"shared_secret": secret}, Ignored)
-    return "updated" if present else "added"
+    if present:
+        api.send("PUT", f"{path}/{present.id}", fields, Ignored)
+        return "updated"
+    api.send("POST", path, fields | {"shared_secret": secret}, Ignored)
+    return "added"

@@ -81,12 +81,8 @@ class MergeRequests:
             pipeline = self._api.get(f"/projects/{self._repo.ref.id}/pipelines/{pipeline_id}", payloads.Pipeline)
         except NotFoundError:
             return None
-        if match := _PIPELINE_REF.fullmatch(pipeline.ref):
-            return int(match[1])
-        pulls = (reading.pull for reading in self.search(state="opened", source_branch=pipeline.ref))
-        return next(
-            (pull.ref.number for pull in pulls if pull.head_branch == pipeline.ref and not pull.from_fork), None
-        )
+        match = _PIPELINE_REF.fullmatch(pipeline.ref)
+        return int(match[1]) if match else None
 
     def changes(self, pull: Pull, reading: MergeRequestReading) -> tuple[str | None, frozenset[str] | None]:
         """The merge base, if there is one, and the changed paths, unless GitLab refuses the list or cuts it short."""

@@ -91,6 +91,8 @@ class Branch(Struct):
     name: str
     commit: Commit
     protected: bool = False
+    developers_can_merge: bool = False
+    can_push: bool = False
 
 
 class Pipeline(Struct):

@@ -29,7 +29,7 @@ fragment Summary on MergeRequest {
   author { id username }
   sourceBranch targetBranch sourceProjectId targetProjectId sourceProject { id }
   diffHeadSha mergeCommitSha diffRefs { baseSha headSha startSha }
-  headPipeline { id sha status configSource user { id username } project { id } }
+  headPipeline { id sha ref status configSource user { id username } project { id } }
 }"""
 
 MERGE_REQUEST = f"""query MergeRequest($project: ID!, $branch: String, $iid: String!, $head: String!) {{
@@ -127,6 +127,7 @@ class Origin(_Shape):
 class Pipeline(Origin, kw_only=True):
     id: str
     sha: str
+    ref: str = ""
     status: str
     user: User | None = None
     project: Node | None = None

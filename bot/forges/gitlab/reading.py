@@ -7,6 +7,10 @@ from bot.forges.model import Pull
 CI_FILE = ".gitlab-ci.yml"
 
 
+def is_train(ref: str) -> bool:
+    return ref.startswith("refs/merge-requests/") and ref.endswith("/train")
+
+
 class HeadPipeline(Struct, frozen=True, kw_only=True):
     """The pipeline that a merge request shows, which ran for its head or for the merged result of its head."""
 
@@ -14,6 +18,7 @@ class HeadPipeline(Struct, frozen=True, kw_only=True):
     project: int | None
     """None for a fork that the token cannot see."""
     commit: str
+    ref: str
     is_own: bool
     """Stopbox's status started it."""
     blocks_as_skipped: bool

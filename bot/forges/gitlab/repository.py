@@ -18,7 +18,7 @@ from bot.forges.gitlab.files import GitLabFiles
 from bot.forges.gitlab.merge_requests import MergeRequests
 from bot.forges.gitlab.notes import Notes
 from bot.forges.gitlab.quick_actions import defused, one_line
-from bot.forges.gitlab.reading import MergeRequestReading
+from bot.forges.gitlab.reading import MergeRequestReading, is_train
 from bot.forges.gitlab.rest_reader import RestReader
 from bot.forges.model import Branch, Comment, Diagnosis, Diff, Permission, Pull, Status
 from bot.forges.protocol import Edits
@@ -35,7 +35,7 @@ class GitLabRepository:
         self._repo = repo
         self._path = f"/projects/{repo.ref.id}"
         self._checks = Checks(api, repo)
-        self._files = GitLabFiles(api, repo.ref)
+        self._files = GitLabFiles(api, cache, repo.ref)
         self._remote = Remote(cache, repo.ref, self._files)
         self._requests = MergeRequests(api, cache, repo, RestReader(api, repo, self._files, self._remote))
 
@@ -91,7 +91,7 @@ class GitLabRepository:
         try:
             return self._api.get(f"{self._path}/members/all/{account.id}", payloads.Member).permission()
         except NotFoundError:
-            return Permission.NONE
+            return self._listed_permission(account)
 
     def team_members(self, team: str) -> frozenset[int]:
         """Direct members only, or everyone in `acme` would be in `acme/platform`."""
@@ -123,6 +123,13 @@ class GitLabRepository:
             self._checks.answer(pull, check)
         elif via == "status":
             self._checks.write_status(pull, self._requests.reading_of(pull), check)
+
+    def update_check(self, check_id: int, check: Check) -> None:
+        raise NotFoundError("a status on GitLab takes the place of an unfinished one, and has no id")
+
+    def queue_commits(self, number: int, base_branch: str) -> list[str]:
+        """A merge train's pipeline is the merge request's own, so `write_check` reaches it."""
+        return []
 
     def write_queue_check(self, commit: str, check: Check) -> None:
         self._checks.write_on_commit(commit, check)
@@ -168,11 +175,22 @@ class GitLabRepository:
         own = None if own_id is None else self.permission(Account(own_id, ""))
         return [*diagnose_project(self._api, self._repo, own, via), *diagnose_graphql(self._api, self._repo)]
 
+    def _listed_permission(self, account: Account) -> Permission:
+        """GitLab answers 404 for a stranger, but so can a fault. Only a list that lacks the account is an answer."""
+        try:
+            members = self._api.get(f"{self._path}/members/all", list[payloads.Member], **{"user_ids[]": account.id})
+        except NotFoundError as error:
+            raise UnavailableError(str(error)) from None
+        return next((member.permission() for member in members if member.id == account.id), Permission.NONE)
+
     def _users_named(self, login: str) -> list[payloads.User]:
         return self._api.get("/users", list[payloads.User], username=login)
 
     def _pull(self, reading: MergeRequestReading) -> Pull:
-        return structs.replace(self._requests.pull(reading), check_place=self._checks.place(reading))
+        pipeline = reading.pipeline
+        train_commit = pipeline.commit if pipeline and is_train(pipeline.ref) else None
+        place = self._checks.place(reading)
+        return structs.replace(self._requests.pull(reading), check_place=place, train_commit=train_commit)
 
     def _base_tip(self, pull: Pull, reading: MergeRequestReading) -> str | None:
         if pull.merge_commit is None:
@@ -185,10 +203,12 @@ class GitLabRepository:
         refs = {"refs[]": [commit, ancestor]}
         try:
             return self._api.get(f"{self._path}/repository/merge_base", payloads.Commit, **refs).id == ancestor
-        except NotFoundError:
-            return None
+        except NotFoundError as error:
+            if "Merge Base Not Found" not in str(error):
+                raise UnavailableError(str(error)) from None
+            return False
         except GitLabRefusedError as error:
-            if error.status != 400:
+            if "Could not find ref" not in error.reason:
                 raise
             return None
 

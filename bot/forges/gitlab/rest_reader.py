@@ -7,7 +7,7 @@ from bot.forges.errors import ForgeError, NotFoundError
 from bot.forges.gitlab import payloads
 from bot.forges.gitlab.api import GitLabApi, segment
 from bot.forges.gitlab.files import GitLabFiles
-from bot.forges.gitlab.reading import CI_FILE, HeadPipeline, MergeRequestReading
+from bot.forges.gitlab.reading import CI_FILE, HeadPipeline, MergeRequestReading, is_train
 from bot.forges.remote import Remote
 
 
@@ -54,17 +54,23 @@ class RestReader:
             id=pipeline.id,
             project=pipeline.project_id or self._repo.ref.id,
             commit=pipeline.sha,
+            ref=pipeline.ref,
             is_own=bool(pipeline.is_external and pipeline.user and pipeline.user.id == self._api.own_id()),
             blocks_as_skipped=pipeline.status == "skipped" and self._settings.skipped_pipeline_blocks,
         )
 
     def _is_merged_result(self, pipeline: payloads.Pipeline, head: str | None) -> bool:
-        if not (pipeline.ref.startswith("refs/merge-requests/") and pipeline.ref.endswith(("/merge", "/train"))):
+        if is_train(pipeline.ref):
+            # The head may have been squashed or rebased. If the train was an earlier head's, a status does no harm.
+            return True
+        if not (pipeline.ref.startswith("refs/merge-requests/") and pipeline.ref.endswith("/merge")):
             return False
         path = f"{self._path}/repository/commits/{segment(pipeline.sha)}"
         try:
             parents = self._remote.parents(pipeline.sha, lambda: self._api.get(path, payloads.Commit).parent_ids)
-        except NotFoundError:
+        except NotFoundError as error:
+            if "Commit Not Found" not in str(error):
+                raise
             return False
         return head in parents[1:]
 

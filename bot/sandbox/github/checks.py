@@ -42,11 +42,9 @@ def create_run(call: Call, repo: Repository) -> Reply:
     if not call.caller.is_app:
         raise HttpError(403, "You must authenticate via a GitHub App.")
     call.needs(repo, "checks", "write")
-    commit, output = call.required("head_sha"), call.body.get("output", {"title": "", "summary": ""})
+    commit, output = call.required("head_sha"), _output(call)
     if commit not in repo.git.commits:
         raise invalid("No commit found for SHA")
-    if not {"title", "summary"} <= output.keys() or len(output["summary"].encode()) > _SUMMARY_LIMIT:
-        raise invalid("output needs a title, and a summary of at most 65535 bytes")
     run = Status(
         id=repo.world.next_id(),
         commit=commit,
@@ -62,6 +60,20 @@ def create_run(call: Call, repo: Repository) -> Reply:
     )
     repo.statuses.setdefault(commit, []).append(run)
     return Reply(call.show.run(repo, run), 201)
+
+
+@routes.on("PATCH", "/check-runs/{run_id}")
+def update_run(call: Call, repo: Repository, run_id: str) -> Reply:
+    call.needs(repo, "checks", "write")
+    runs = (status for statuses in repo.statuses.values() for status in statuses if status.is_run)
+    run = next((run for run in runs if str(run.id) == run_id and run.author == call.caller.user), None)
+    if run is None:
+        raise not_found()
+    output, state = _output(call), _run_state(call.body)
+    run.title, run.summary, run.url = output["title"], output["summary"], call.body.get("details_url", run.url)
+    if state != "pending":  # A finished run does not start again.
+        run.state, run.at = state, repo.world.clock.stamp()
+    return Reply(call.show.run(repo, run))
 
 
 @routes.on("GET", "/rules/branches/{branch*}")
@@ -98,6 +110,13 @@ def get_branch(call: Call, repo: Repository, branch: str) -> Reply:
             "_links": each("html self", url),
         }
     )
+
+
+def _output(call: Call) -> Json:
+    output: Json = call.body.get("output", {"title": "", "summary": ""})
+    if not {"title", "summary"} <= output.keys() or len(output["summary"].encode()) > _SUMMARY_LIMIT:
+        raise invalid("output needs a title, and a summary of at most 65535 bytes")
+    return output
 
 
 def _run_state(body: Json) -> State:

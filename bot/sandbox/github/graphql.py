@@ -9,6 +9,7 @@ from bot.sandbox.github.payloads import Json, time
 from bot.sandbox.records import Comment, User
 from bot.sandbox.repository import Repository
 from bot.sandbox.routing import HttpError, Reply
+from bot.terraform.tree import blob_hash
 
 _OPERATION = re.compile(r"\s*(?:query|mutation) (\w+)")
 _OBJECT = re.compile(r'(\w+): object\(oid: "([0-9a-f]{40})"\)')
@@ -38,16 +39,25 @@ def _repo(call: Call, path: str) -> Repository:
 
 
 def _blobs(call: Call, variables: Json) -> Json:
-    def show(data: bytes | None) -> Json | None:
-        if data is None:
-            return None
-        return {"text": None if b"\0" in data else data[: call.limits.graphql_text_bytes].decode(errors="replace")}
-
     repo = _repo(call, "{owner}/{name}".format_map(variables))
     call.needs(repo, "contents")
-    return {
-        "repository": {alias: show(repo.git.blobs.get(blob)) for alias, blob in _OBJECT.findall(call.body["query"])}
-    }
+    asked = _OBJECT.findall(call.body["query"])
+    return {"repository": {alias: _text(call, repo.git.blobs.get(blob)) for alias, blob in asked}}
+
+
+def _file(call: Call, variables: Json) -> Json:
+    repo = _repo(call, "{owner}/{name}".format_map(variables))
+    call.needs(repo, "contents")
+    commit = repo.resolve(variables["commit"])
+    data = repo.git.contents(commit).get(variables["file"].partition(":")[2]) if commit else None
+    file = None if data is None else {"oid": blob_hash(data), **(_text(call, data) or {})}
+    return {"repository": {"commit": commit and {"oid": commit}, "file": file}}
+
+
+def _text(call: Call, data: bytes | None) -> Json | None:
+    if data is None:
+        return None
+    return {"text": None if b"\0" in data else data[: call.limits.graphql_text_bytes].decode(errors="replace")}
 
 
 def _retargets(call: Call, variables: Json) -> Json:
@@ -105,6 +115,7 @@ def _commit(call: Call, variables: Json) -> Json:
 
 _OPERATIONS: dict[str, Callable[[Call, Json], Json]] = {
     "Blobs": _blobs,
+    "File": _file,
     "Retargets": _retargets,
     "Edits": _edits,
     "Commit": _commit,

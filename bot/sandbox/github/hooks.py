@@ -6,7 +6,7 @@ import json
 import uuid
 from functools import partial
 
-from bot.sandbox.github.payloads import Json, Payloads
+from bot.sandbox.github.payloads import Json, Payloads, queue_branch
 from bot.sandbox.github.reading import NO_COMMIT, is_forced
 from bot.sandbox.github.state import App
 from bot.sandbox.pull_request import PullRequest
@@ -91,7 +91,7 @@ class Hooks:
     def _merge_group(self, change: Change, pull: PullRequest) -> Json:
         group = {
             "head_sha": change.after,
-            "head_ref": f"refs/heads/gh-readonly-queue/{pull.base_branch}/pr-{pull.number}-{change.before}",
+            "head_ref": f"refs/heads/{queue_branch(pull)}",
             "base_sha": change.before,
             "base_ref": f"refs/heads/{pull.base_branch}",
             "head_commit": self._show.hook_commit(pull.repo, pull.repo.git.commits[change.after or ""]),

@@ -23,6 +23,11 @@ _PULL_LINKS = "comments commits issue review_comment review_comments statuses"
 _REACTIONS = "total_count +1 -1 laugh confused heart hooray eyes rocket"
 
 
+def queue_branch(pull: PullRequest) -> str:
+    parent = pull.repo.git.commits[pull.queue_commit or ""].parents[0]
+    return f"gh-readonly-queue/{pull.base_branch}/pr-{pull.number}-{parent}"
+
+
 def time(at: datetime | None) -> str | None:
     return at.strftime("%Y-%m-%dT%H:%M:%SZ") if at else None
 
@@ -258,9 +263,9 @@ class Payloads:
             "url": self.url(repo, f"/git/commits/{commit.hash}"),
         }
 
-    def ref(self, repo: Repository, branch: str) -> Json:
+    def ref(self, repo: Repository, branch: str, tip: str | None = None) -> Json:
         url = self.url(repo, f"/git/refs/heads/{branch}")
-        target = {"type": "commit", "sha": repo.branches[branch], "url": url}
+        target = {"type": "commit", "sha": tip or repo.branches[branch], "url": url}
         return {"ref": f"refs/heads/{branch}", "node_id": branch, "url": url, "object": target}
 
     def _side(self, repo: Repository, branch: str, commit: str) -> Json:

@@ -53,6 +53,8 @@ def request_review(call: Call, repo: Repository, number: str) -> Reply:
     reviewers = call.body.get("reviewers", []) + [
         f"{repo.owner}/{team}" for team in call.body.get("team_reviewers", [])
     ]
+    if call.body.get("team_reviewers") and call.caller.is_app and "members" not in call.app.permissions:
+        raise invalid("Could not resolve to a node with the global id of the team.")
     if pull.author.login in reviewers:
         raise HttpError(422, "Review cannot be requested from pull request author.")
     if not all(map(repo.permission, reviewers)):

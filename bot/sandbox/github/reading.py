@@ -2,11 +2,12 @@
 
 import base64
 from collections.abc import Iterator
+from datetime import datetime
 
 from bot.forges.model import Permission
 from bot.sandbox.git import DIRECTORY, Entry, Git
 from bot.sandbox.github.call import Call, Endpoints, not_found
-from bot.sandbox.github.payloads import Json, each, links, time
+from bot.sandbox.github.payloads import Json, each, links, queue_branch, time
 from bot.sandbox.records import Change
 from bot.sandbox.repository import Repository
 from bot.sandbox.routing import Reply, Routes
@@ -55,6 +56,25 @@ def get_ref(call: Call, repo: Repository, branch: str) -> Reply:
     if branch not in repo.branches:
         raise not_found()
     return Reply(call.show.ref(repo, branch))
+
+
+@routes.on("GET", "/git/matching-refs/heads/{prefix*}")
+def list_refs(call: Call, repo: Repository, prefix: str) -> Reply:
+    call.needs(repo, "contents")
+    queued = {queue_branch(pull): pull.queue_commit for pull in repo.queue if pull.queue_commit}
+    tips = sorted((repo.branches | queued).items())
+    return Reply([call.show.ref(repo, branch, tip) for branch, tip in tips if branch.startswith(prefix)])
+
+
+@routes.on("GET", "/commits")
+def list_commits(call: Call, repo: Repository) -> Reply:
+    call.needs(repo, "contents")
+    query = call.request.query
+    if (tip := repo.resolve(query["sha"])) is None:
+        raise not_found()
+    since, until = (datetime.fromisoformat(query[name]) for name in ("since", "until"))
+    history = (repo.git.commits[commit] for commit in repo.git.history(tip))
+    return call.page([one for one in history if since <= one.at <= until], lambda one: call.show.commit(repo, one))
 
 
 @routes.on("GET", "/git/commits/{commit}")

@@ -71,6 +71,8 @@ class Settings:
     ci_config_path: str = ".gitlab-ci.yml"
     public: bool = False
     """A fork of a project is readable by that project's members only if it is public."""
+    maintainers_only: set[str] = field(default_factory=set)
+    """Protected branches that Developers may not merge to. They may merge to those of `Repository.protect`."""
     external_checks: list[ExternalCheck] = field(default_factory=list)
 
 
@@ -105,6 +107,19 @@ class Ci(MergeRules):
                 self._on_change(pipeline)
             else:
                 self.set_job(pipeline, "test", "running", pull.author)
+            return pipeline
+
+    def start_train(self, pull: PullRequest) -> Pipeline:
+        """The pipeline of a merge train that squashes, so that the head is no parent of its commit."""
+        with self._world.acting():
+            repo, ref = pull.repo, f"refs/merge-requests/{pull.number}/train"
+            cars = (each for each in reversed(self.pipelines) if each.repo is repo and each.ref.endswith("/train"))
+            ahead = next((car.sha for car in cars if car.state in UNFINISHED), repo.branches[pull.base_branch])
+            files, now = repo.git.merged(ahead, pull.head), self._world.clock.now()
+            commit = repo.git.write_commit([ahead], files, pull.title, pull.author.login, now)
+            pipeline = self.create(repo, commit, ref, "merge_request_event", pull.author)
+            pipeline.pull, pipeline.source_sha = pull, pull.head
+            self.set_job(pipeline, "test", "running", pull.author)
             return pipeline
 
     def finish(self, pipeline: Pipeline, state: str = "success", job: str = "test") -> None:

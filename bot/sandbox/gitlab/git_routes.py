@@ -21,14 +21,14 @@ _BASE = "/projects/{project}/repository"
 
 @routes.on("GET", f"{_BASE}/branches")
 def branches(call: Call) -> Reply:
-    return call.page([_branch(call.repo, name) for name in sorted(call.repo.branches)])
+    return call.page([_branch(call, name) for name in sorted(call.repo.branches)])
 
 
 @routes.on("GET", f"{_BASE}/branches/{{branch}}")
 def branch(call: Call) -> Reply:
     if call.params["branch"] not in call.repo.branches:
         raise not_found("Branch")
-    return Reply(_branch(call.repo, call.params["branch"]))
+    return Reply(_branch(call, call.params["branch"]))
 
 
 @routes.on("GET", f"{_BASE}/tree")
@@ -122,9 +122,18 @@ def create_commit(call: Call) -> Reply:
     return Reply(shapes.commit(repo.git.commits[made]), 201)
 
 
-def _branch(repo: Repository, name: str) -> shapes.Json:
+def _branch(call: Call, name: str) -> shapes.Json:
+    repo = call.repo
+    restricted = name in call.gitlab.ci.settings[repo].maintainers_only
+    protected = restricted or name in repo.protections
     tip = shapes.commit(repo.git.commits[repo.branches[name]])
-    return {"name": name, "commit": tip, "protected": name in repo.protections}
+    return {
+        "name": name,
+        "commit": tip,
+        "protected": protected,
+        "developers_can_merge": protected and not restricted,
+        "can_push": repo.permission(call.user.login) >= (Permission.MAINTAIN if protected else Permission.WRITE),
+    }
 
 
 def _file(call: Call) -> Entry:

@@ -115,6 +115,7 @@ def _pipeline(pipeline: Pipeline) -> Json:
     return {
         "id": f"gid://gitlab/Ci::Pipeline/{pipeline.id}",
         "sha": pipeline.sha,
+        "ref": pipeline.ref,
         "status": pipeline.state.upper(),
         "configSource": None if pipeline.source == "external" else "REPOSITORY_SOURCE",
         "user": _user(pipeline.user),

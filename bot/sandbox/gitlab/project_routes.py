@@ -66,6 +66,13 @@ def project(call: Call) -> Reply:
     return Reply(shapes.project(call.gitlab, call.repo) | fields)
 
 
+@routes.on("GET", "/projects/{project}/members/all")
+def members(call: Call) -> Reply:
+    users = (user for user in call.gitlab.world.users.values() if call.query.get("user_ids[]") in (None, str(user.id)))
+    roles = ((user, call.repo.permission(user.login)) for user in users)
+    return call.page([shapes.user(user) | {"access_level": _LEVELS[role]} for user, role in roles if role])
+
+
 @routes.on("GET", "/projects/{project}/members/all/{user}")
 def member(call: Call) -> Reply:
     user = next((user for user in call.gitlab.world.users.values() if str(user.id) == call.params["user"]), None)

@@ -80,7 +80,7 @@ def add_external_check(call: Call) -> Reply:
 def edit_external_check(call: Call) -> Reply:
     call.require(Permission.MAINTAIN)
     check = _check_by_id(call, int(call.params["check"]))
-    check.url, check.secret = call.body["external_url"], call.body["shared_secret"]
+    check.url = call.body["external_url"]  # A new secret is passed over in silence.
     return Reply(_check(check))
 
 
@@ -110,12 +110,20 @@ def _pipeline_for(call: Call) -> Pipeline:
     sha, ref, wanted = call.commit(call.params["sha"]), call.body.get("ref"), call.body.get("pipeline_id")
     for each in call.gitlab.ci.of_commit(call.repo, sha):
         if ref in (None, each.ref) and wanted in (None, each.id):
+            _require_rights_on(call, each.ref)
             return each
     if wanted:
         raise not_found("Pipeline for pipeline_id, sha and ref")
     if not (ref := ref or branch_holding(call.repo, sha)):
         raise not_found("References for commit")
+    _require_rights_on(call, ref)
     return call.gitlab.ci.create(call.repo, sha, ref, "external", call.user)
+
+
+def _require_rights_on(call: Call, ref: str) -> None:
+    """Only who may push or merge to a branch may change its pipelines."""
+    if ref in call.gitlab.ci.settings[call.repo].maintainers_only:
+        call.require(Permission.MAINTAIN)
 
 
 def _job(pipeline: Pipeline, job: Job) -> shapes.Json:

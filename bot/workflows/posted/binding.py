@@ -150,7 +150,9 @@ class CommitMatcher:
     def _head_at(self, moment: datetime) -> str | None:
         if self.timeline.head_at(moment) is None and not self._asked_for_pushes and not self._is_exact():
             self._asked_for_pushes = True
-            self._add_pushes(self._session.repository.pushes(self._pull))
+            pushes = self._session.repository.pushes(self._pull)
+            self._session.is_partial |= not pushes
+            self._add_pushes(pushes)
         return self.timeline.head_at(moment)
 
     def _is_exact(self) -> bool:
@@ -195,6 +197,7 @@ class CommitMatcher:
                 self._statuses[commit] = self._session.repository.statuses(commit)
             except ForgeError:
                 self._statuses[commit] = None
+                self._session.is_partial = True
         return self._statuses[commit]
 
     def _add_pushes(self, pushes: Sequence[Push]) -> None:

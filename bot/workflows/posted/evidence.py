@@ -46,6 +46,7 @@ def tampering(session: Session, pull: Pull, comments: Sequence[Comment]) -> dict
     for comment in comments:
         if comment.id not in editors:
             reasons[comment.id] = "its comment was edited, and the forge does not say by whom"
+            session.is_partial = True
         elif other := next((one for one in editors[comment.id] if one.id != comment.author.id), None):
             reasons[comment.id] = f"its comment was edited by `{other.login}`, who did not post it"
     return reasons

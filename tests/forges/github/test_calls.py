@@ -198,3 +198,15 @@ def test_threads_share_one_token_and_get_their_own_replies(on_github):
         pulls = list(pool.map(lambda number: on.forge.open(on.remote.repo).pull(number), numbers))
     assert [pull.ref.number for pull in pulls] == numbers
     assert len(on.sandbox.face.app.tokens) == 1
+
+
+def test_a_team_is_asked_for_a_review_only_with_the_right_to_read_members(on_github, caplog):
+    on, made = on_github, on_github.repo.open_pull("topic", {"a.tf": "a"})
+    on.repo.grant("acme/platform")
+    granted = on.sandbox.face.app.permissions.pop("members")
+    on.remote.request_review(1, ["@acme/platform"])
+    assert (made.reviewers, caplog.messages) == ([], ["review not requested"])
+    assert [found.ok for found in on.remote.diagnose() if "members: read" in found.detail] == [None]
+    on.sandbox.face.app.permissions["members"] = granted
+    on.remote.request_review(1, ["@acme/platform"])
+    assert made.reviewers == ["acme/platform"]

@@ -54,9 +54,10 @@ def test_the_files_of_a_newer_head_are_not_passed_off_as_an_older_one_s(on):
         on.remote.diff(pull)
 
 
-def test_ancestry_that_is_refused_is_not_claimed(on):
-    start = on.repo.resolve()
-    assert not on.remote.contains(on.repo.push("main", {"a.tf": "a"}), start)
+def test_ancestry_that_is_refused_is_read_from_the_history(on):
+    start, side = on.repo.resolve(), on.repo.push("side", {"b.tf": "b"})
+    tip = on.repo.push("main", {"a.tf": "a"})
+    assert [on.remote.contains(tip, commit) for commit in (start, side)] == [True, False]
 
 
 def test_a_refused_tree_is_listed_by_directory(on):

@@ -40,12 +40,16 @@ def use_everything(sandbox):
     remote.diff(pull)
     remote.file(pull.head, "envs/main.tf")
     remote.file(pull.head, "envs")
+    remote.file(pull.head, "blob.bin")
     tree = remote.tree(pull.head)
     tree.prefetch(tree.files)
     tree.read("blob.bin")
     sandbox.traffic.fail(on="/compare/|/git/trees/", status=404, times=3)
     remote.diff(pull)
     assert remote.tree("main").files
+    sandbox.traffic.faults.clear()
+    sandbox.traffic.fail(on="/compare/", status=404)
+    assert remote.contains(pull.head, made.merge_base)
     remote.pushes(pull)
     sandbox.face.app.user_tokens["signed-in"] = "author"
     sign_in.provider(sandbox.face.api_url).reader_of("signed-in")
@@ -60,7 +64,8 @@ def use_everything(sandbox):
     remote.diagnose()
     remote.commit("topic", pull.head, {"a.tf": b"a", "gone.tf": None}, "Fix\n\nWhy")
     pull = remote.pull(1)
-    remote.write_check(pull, Check("pending", "Wait"), via="status")
+    if unfinished := remote.write_check(pull, Check("pending", "Wait"), via="status"):
+        remote.update_check(unfinished, Check("failure", "Stop"))
     remote.write_check(pull, Check("success", "Fine", "More", "https://example.com"), via="status")
     for content in (b"a", b"\xff"):
         remote.start_branch("tidy", repo.resolve("main"), {"a.tf": content, "old.tf": None}, "Tidy")
@@ -69,6 +74,7 @@ def use_everything(sandbox):
     remote.open_pulls()
     remote.pulls_from("tidy")
     remote.write_queue_check(made.enqueue(), Check("success", "Fine"))
+    assert remote.queue_commits(1, "main")
     made.merge()
     remote.merged_pulls(made.created_at)
     repo.pulls[2].close()

@@ -3,8 +3,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import responses
 
+from bot.forges.errors import ForgeError
 from bot.forges.gitlab.forge import GitLabForge
 from bot.forges.model import Permission
+from tests.support.gitlab import RED
 
 GATE = {".gitlab-ci.yml": "gate:\n  script: stopbox gate\n"}
 EVENTS = ("merge_requests_events", "note_events", "pipeline_events", "push_events")
@@ -75,3 +77,18 @@ def test_a_token_that_can_only_read_and_soon_expires():
     responses.get(f"{api}/user", json={"id": 1, "username": "stopbox"})
     responses.get(f"{api}/personal_access_tokens/self", json={"scopes": ["read_api"], "expires_at": str(soon)})
     assert [found.ok for found in GitLabForge(api, lambda: "token").diagnose()] == [True, False, False]
+
+
+def test_a_developer_cannot_block_a_merge_request_from_a_protected_branch(project):
+    project.repo.set_branch("production", project.repo.resolve())
+    project.settings.maintainers_only |= {"main", "production"}
+    assert line(project, "Protected source branches").ok is None
+    promotion = project.repo.open_pull("main", {"main.tf": "newer"}, base="production")
+    assert line(project, "Protected source branches").ok is False
+    with pytest.raises(ForgeError, match="source branch is protected"):
+        project.write(RED, promotion)
+
+    project.repo.grant("stopbox", Permission.MAINTAIN)
+    project.write(RED, promotion)
+    assert promotion.check().state == "failure"
+    assert "Protected source branches" not in [found.subject for found in project.job().diagnose()]

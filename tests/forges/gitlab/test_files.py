@@ -1,5 +1,6 @@
 import pytest
 
+from bot.basics.errors import UnavailableError
 from bot.forges.errors import ConflictError, NotFoundError
 from tests.support.gitlab import over_graphql
 
@@ -52,3 +53,16 @@ def test_without_an_archive_a_bulk_read_is_paged_by_the_hundred(project):
     tree.prefetch(files)
     assert {path: tree.read(path) for path in files} == files
     assert len(project.sandbox.traffic.calls) == 3
+
+
+@over_graphql
+def test_a_listing_that_a_rate_limit_cuts_short_goes_on_from_there(project):
+    commit = project.request.push({f"docs/{number}.md": "text" for number in range(450)})
+    project.sandbox.traffic.fail("rate-limit", on="archive", times=9)
+    for _ in range(2):
+        project.sandbox.traffic.fail("rate-limit", on="/tree$", skip=2)
+        with pytest.raises(UnavailableError):
+            len(project.job().tree(commit).files)
+    project.sandbox.traffic.clear()
+    assert project.job().tree(commit).files.keys() == project.request.files().keys()
+    assert sum(repr(call).endswith("/tree") for call in project.sandbox.traffic.calls) == 1

@@ -76,16 +76,15 @@ def test_a_project_is_read_by_id_after_another_takes_its_path(project):
     assert job.pull(1).head == project.request.head
 
 
-@pytest.mark.parametrize("kind", ["branch", "merge-request", "merged-result"])
+@pytest.mark.parametrize("kind", ["merge-request", "merged-result"])
 def test_a_pipeline_leads_to_its_merge_request(project, kind):
     project.repo.open_pull("other", {"other.tf": "new"})
     pipeline = project.ci.start_pipeline(project.request, kind)
     assert project.job().pull_of_pipeline(pipeline.id) == project.request.number
 
 
-def test_a_pipeline_of_the_default_branch_does_not_lead_to_a_fork_of_that_name(project):
-    project.from_fork()
-    pipeline = project.ci.create(project.repo, project.repo.resolve(), "main", "push", project.request.author)
+def test_a_branch_s_pipeline_leads_to_no_merge_request(project):
+    pipeline = project.ci.start_pipeline(project.request, "branch")
     assert project.job().pull_of_pipeline(pipeline.id) is None
     assert project.job().pull_of_pipeline(1) is None
 

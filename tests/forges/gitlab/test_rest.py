@@ -4,6 +4,7 @@ import math
 
 import pytest
 
+from bot.basics.errors import UnavailableError
 from bot.sandbox.routing import Reply
 from tests.support.gitlab import GREEN, RED, over_graphql, over_rest
 
@@ -84,7 +85,16 @@ def test_an_empty_list_that_gitlab_has_not_counted_cannot_tell(project):
 
 def test_a_fast_forward_whose_commits_are_refused_is_still_listed(project):
     project.request.merge("rebase", bypass=True)
+    project.repo.set_branch("main", project.request.head)  # The head itself landed, and no copy of it.
     project.sandbox.traffic.fail(on="/commits$", status=404, times=math.inf)
     assert [pull.merge_commit for pull in project.job().merged_pulls(project.request.created_at)] == [
         project.request.head
     ]
+
+
+def test_the_head_is_not_passed_off_as_the_copy_that_landed(project):
+    project.repo.push("main", {"other.tf": "new"})
+    project.request.merge("rebase", bypass=True)
+    project.sandbox.traffic.fail(on="/commits$", status=404)
+    with pytest.raises(UnavailableError):
+        project.job().merged_pulls(project.request.created_at)

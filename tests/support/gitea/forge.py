@@ -163,6 +163,9 @@ class GiteaRepository:
     def write_check(self, pull, check, *, via):
         self.write_queue_check(pull.head, check)
 
+    def queue_commits(self, number, base_branch):
+        return []
+
     def write_queue_check(self, commit, check):
         body = {"context": CHECK_NAME, "state": check.state, "description": check.title[:255], "target_url": check.url}
         self._api.call("POST", f"{self._path}/statuses/{commit}", body)
