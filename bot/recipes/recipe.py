@@ -1,5 +1,6 @@
 """A recipe: everything that Stopbox knows about one migration, as data."""
 
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, field
@@ -18,7 +19,7 @@ Name = Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9._+/-]*$", max_length=200)]
 VersionText = Annotated[str, Meta(pattern=r"^\d+(\.\d+){0,2}$")]
 
 
-class Edit(RecipePart, frozen=True):
+class Edit(RecipePart, frozen=True, dict=True):
     """One verb, with an optional `when` and `why`. Paths are the old module's, but for targets and `set`."""
 
     keep: tuple[str, ...] = ()
@@ -70,7 +71,7 @@ class Edit(RecipePart, frozen=True):
             if not all(given) if verb == self.verb else any(given):
                 raise ValueError(f"Write `{verb}` together with {names}")
 
-    @property
+    @cached_property
     def verb(self) -> str:
         return self._verbs()[0]
 

@@ -49,7 +49,7 @@ class _Plans:
         left = []
         for plan in newest_first:
             is_current = plan is newest and not why_not
-            if not is_current and _may_lose(plan) and not any(self._replaces(later, plan) for later in whole):
+            if not is_current and may_lose(plan.plan) and not any(self._replaces(later, plan) for later in whole):
                 left.append(plan)
             if plan.counted and _is_whole(plan):
                 whole.append(plan)
@@ -113,8 +113,8 @@ class _Plans:
         return any(reads_any(config, workspace, paths) for config in configs for workspace in self.reading)
 
 
-def _may_lose(evidence: Evidence) -> bool:
-    changes = evidence.plan.changes if evidence.plan else ()
+def may_lose(plan: Plan | None) -> bool:
+    changes = plan.changes if plan else ()
     return any(change.destroys or "forget" in change.actions for change in changes)
 
 

@@ -125,6 +125,16 @@ class Facts(Struct, frozen=True, kw_only=True, dict=True):
         every = (*self.changed_workspaces, *(rollout.context.workspace for rollout in self.rollouts))
         return Workspaces({workspace.id: workspace for workspace in every}.values())
 
+    def overrides_of(self, workspace: Workspace) -> Sequence[Override]:
+        return self._overrides_by_id.get(workspace.id, ())
+
+    @cached_property
+    def _overrides_by_id(self) -> dict[str, list[Override]]:
+        found = defaultdict(list)
+        for override in self.overrides:
+            found[override.workspace].append(override)
+        return found
+
 
 def by_workspace(evidence: Iterable[Evidence], workspaces: Sequence[Workspace]) -> defaultdict[str, list[Evidence]]:
     """The trusted evidence that fits exactly one of the workspaces, by that one's id."""

@@ -7,7 +7,7 @@ from msgspec import Struct
 from bot.records.evidence import Evidence
 from bot.records.findings import ExpectedRow, Finding, Judgement, Verdict, verdict_of, worst_first
 from bot.records.overrides import Override, covering, skips_plan
-from bot.review.current_plan import CurrentPlan
+from bot.review.current_plan import CurrentPlan, may_lose
 from bot.review.facts import Facts
 from bot.review.workspace_check import Role, WorkspaceCheck
 from bot.terraform.plans.model import Plan
@@ -52,7 +52,8 @@ class Outcome(Struct, frozen=True):
 
 def outcome_of(facts: Facts, checks: Sequence[WorkspaceCheck], current: CurrentPlan) -> Outcome:
     """`checks` are those of one workspace."""
-    workspace, overrides = checks[0].workspace, facts.overrides
+    workspace = checks[0].workspace
+    overrides = facts.overrides_of(workspace)
     plan = current.counted.plan if current.counted else None
     is_due = facts.gates_an_apply or workspace.plan == "pull-request"
     needs_plan = is_due and any(check.needs_plan for check in checks)
@@ -69,7 +70,7 @@ def outcome_of(facts: Facts, checks: Sequence[WorkspaceCheck], current: CurrentP
     lapsed_loss = any(not covering(loss, workspace, overrides) for loss in _losses(checks, current.lapsed_plans))
     expects_plan = is_due and any(check.expects_plan for check in checks)
 
-    skip = next((one for one in overrides if one.workspace == workspace.id and skips_plan(one)), None)
+    skip = next((one for one in overrides if skips_plan(one)), None)
     covers = [
         (finding, covering(finding, workspace, overrides))
         for finding in (worst_first((*found, *earlier)) if earlier else found)
@@ -93,6 +94,8 @@ def outcome_of(facts: Facts, checks: Sequence[WorkspaceCheck], current: CurrentP
 
 
 def losses_in(checks: Sequence[WorkspaceCheck], plan: Plan | None) -> list[Finding]:
+    if plan is None or not may_lose(plan):
+        return []
     return [finding for finding in _judged(checks, plan).findings if finding.is_loss]
 
 

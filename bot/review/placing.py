@@ -1,7 +1,8 @@
 """Which workspace each plan is of."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from functools import cache
 from typing import Literal
 
 from msgspec import Struct
@@ -11,7 +12,10 @@ from bot.review.facts import Facts
 from bot.review.workspace_check import WorkspaceCheck, is_hidden
 from bot.rollout.states import is_paste
 from bot.workspaces.find import has_other_roots, names_a_root, other_root_named
+from bot.workspaces.instances import label_paths
 from bot.workspaces.workspace import Target, Workspace, Workspaces, match
+
+_SAMPLES_OF_A_KIND = 3
 
 
 class Uncounted(Struct, frozen=True):
@@ -35,9 +39,10 @@ def place_plans(facts: Facts, checks: Sequence[WorkspaceCheck]) -> tuple[dict[st
     has_named_plan = any(plan.trusted and plan.target != Target() and match(plan.target, workspaces) for plan in plans)
     placed: dict[str, list[Evidence]] = defaultdict(list)
     uncounted: dict[tuple[str, Target], list[Evidence]] = defaultdict(list)
+    samples = cache(lambda: _some_of_each_kind(checks))
     for plan in plans:
         fits = match(plan.target, workspaces)
-        if not fits and (not workspaces or facts.code_is_assumed or _is_elsewhere(facts, plan, checks)):
+        if not fits and (not workspaces or facts.code_is_assumed or _is_elsewhere(facts, plan, samples())):
             if plan.trusted and len(others := match(plan.target, facts.other_workspaces)) == 1:
                 placed[others[0].id].append(plan)
         elif not plan.trusted:
@@ -93,6 +98,17 @@ def _is_elsewhere(facts: Facts, plan: Evidence, checks: Sequence[WorkspaceCheck]
     # A plan that does this migration is ours, whatever it claims to be of.
     judgements = (check.judge(plan.plan) for check in checks if plan.plan)
     return not any(judgement and judgement.effect == "migrates" for judgement in judgements)
+
+
+def _some_of_each_kind(checks: Sequence[WorkspaceCheck]) -> list[WorkspaceCheck]:
+    """The same change at the same addresses looks alike in any workspace's plan, so a few can tell it."""
+    kinds: dict[Hashable, list[WorkspaceCheck]] = defaultdict(list)
+    for check in checks:
+        if context := check.context:
+            root = check.workspace.directory
+            calls = tuple((one.recipe.id, label_paths(context.after, root, one.new)) for one in context.migrations)
+            kinds[check.role, calls, tuple(one.target for one in context.refactors)].append(check)
+    return [check for alike in kinds.values() for check in alike[:_SAMPLES_OF_A_KIND]]
 
 
 def _shows_something(evidence: Evidence) -> bool:

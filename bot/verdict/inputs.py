@@ -24,7 +24,7 @@ from bot.translation.follow_ups import (
 from bot.translation.inputs import Inputs, holds_for, inputs_in
 from bot.translation.matching import Problem
 from bot.translation.paths import covers, path_of
-from bot.workspaces.instances import Instance, instances, label_paths
+from bot.workspaces.instances import Instance, as_the_code_sees, instances, label_paths
 from bot.workspaces.workspace import Workspace
 
 
@@ -70,6 +70,7 @@ def condition_holds(condition: Condition | None, config: Configuration, instance
 def _comparison(
     migration: Migration, before: Configuration, after: Configuration, workspace: Workspace
 ) -> "_Comparison":
+    workspace = as_the_code_sees((before, after), workspace)
     # A recipe cannot be hashed, and its id is not enough: a rollout keeps the text that it began with.
     known: list[_Comparison] = after.memo.setdefault((_Comparison, migration.old, migration.new, before, workspace), [])
     comparison = next((each for each in known if each.recipe == migration.recipe), None)

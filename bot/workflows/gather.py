@@ -165,7 +165,7 @@ def _apply_status(session: Session, facts: Facts, context: PlanContext, evidence
     return apply_status(
         context.workspace,
         evidence,
-        facts.overrides,
+        facts.overrides_of(context.workspace),
         code_state,
         lambda plan, migrated: judge(plan.plan, replace(context, migrated=migrated)),
     )

@@ -90,13 +90,13 @@ def names_a_root(target: Target, config: Configuration) -> bool:
     return bool((target.project or target.label) and match(target, _declared(config, None)))
 
 
-def other_root_named(target: Target, config: Configuration, workspaces: Iterable[Workspace]) -> str | None:
+def other_root_named(target: Target, config: Configuration, workspaces: Workspaces) -> str | None:
     """The root module that a target's path or label is taken from, if that is none of the workspaces'."""
     written = directory_of_target(target) or target.label or target.project
     if not written:
         return None
     fitting = _directories_by_part(config).get(_PUNCTUATION.sub("/", normalise_directory(written)), {})
-    if any(workspace.directory in fitting for workspace in workspaces):
+    if any(match(Target(directory), workspaces) for directory in fitting):
         return None
     return next(filter(partial(may_be_root, config), fitting), None)
 

@@ -262,6 +262,21 @@ def _given_by_unit(unit: Unit) -> Given:
     return given
 
 
+def as_the_code_sees(configs: Sequence[Configuration], workspace: Workspace) -> Workspace:
+    """Without what no expression can tell, so that the states of one root module can share what is worked out."""
+    if any(_reads_its_name(config, workspace.directory) for config in configs):
+        return workspace
+    return Workspace(workspace.directory, var_files=workspace.var_files)
+
+
+def _reads_its_name(config: Configuration, root: str) -> bool:
+    key = (_reads_its_name, root)
+    if key not in config.memo:
+        paths = (path for directory in directories_reached(config, root) for path in config.module(directory).files)
+        config.memo[key] = any("workspace" in config.files.text(path) for path in paths)
+    return bool(config.memo[key])
+
+
 def _name_of(workspace: Workspace) -> Value:
     """`default` is also what a workspace is called when nobody has said its name."""
     stated = workspace.name != "default" or workspace.found_by in ("atlantis.yaml", "digger.yml")

@@ -50,6 +50,23 @@ def planned_workspaces(stopbox, number):
     return pull
 
 
+def skipped_workspaces(stopbox, number):
+    repo = create_repo(stopbox.sandbox, (), _declaring(number), {"app/main.tf": call("db", "1.0.0")})
+    pull = repo.open_pull("bump", {"app/main.tf": call("db", "2.0.0")})
+    pull.comment("/stopbox skip app:* planned elsewhere", by="admin")
+    return pull
+
+
+def plans_of_other_roots(stopbox, number):
+    """Half of the root modules are bumped, and a pipeline plans them all."""
+    files = {f"envs/e{index}/main.tf": call("db", "1.0.0") for index in range(number)}
+    repo = create_repo(stopbox.sandbox, (), more=files)
+    pull = repo.open_pull("bump", dict.fromkeys(list(files)[::2], call("db", "2.0.0")))
+    for index in range(number):
+        post_plan(pull, f"envs/e{index}", text=plan(("~", "module.db.aws_db_instance.this")))
+    return pull
+
+
 def calls_made(work):
     """How many functions `work` calls in this thread, built-in ones included. Unlike time, it does not vary."""
     with cProfile.Profile() as profile:

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.terraform.evaluation.values import UNKNOWN, agreed, equal
-from bot.workspaces.instances import chains, directories_reaching, instances, keys_in, label_paths
+from bot.workspaces.instances import as_the_code_sees, chains, directories_reaching, instances, keys_in, label_paths
 from bot.workspaces.workspace import Workspace
 from tests.support.code import configuration, module_block
 
@@ -115,3 +115,11 @@ def test_instance_keys_come_from_the_code_or_are_unknown(argument, keys):
 def test_modules_that_call_each_other_end_the_search():
     config = configuration({"a/main.tf": module_block("b", "../b"), "b/main.tf": module_block("a", "../a") + CALL})
     assert label_paths(config, "a", config.module("b").call("net")) == (("b", "net"),)
+
+
+def test_workspaces_share_what_is_worked_out_only_if_no_expression_can_tell_them_apart():
+    plain = {"app/main.tf": module_block("w", "../w"), "w/main.tf": ""}
+    named = plain | {"w/main.tf": "locals {\n  env = terraform.workspace\n}\n"}
+    states = [Workspace("app", "eu"), Workspace("app", "us"), Workspace("app", "qa", var_files=("app/qa.tfvars",))]
+    assert len({as_the_code_sees([configuration(plain)], state) for state in states}) == 2
+    assert len({as_the_code_sees([configuration(plain), configuration(named)], state) for state in states}) == 3
