@@ -15,7 +15,6 @@ from bot.drafting.lines import Line, as_yaml, comment
 from bot.drafting.resources import Seen
 from bot.drafting.reviewed_plan import ReviewedPlan
 from bot.recipes.book import has_version, names, new_pattern
-from bot.recipes.loading import with_built_in_costs
 from bot.recipes.plan_rules import PlanRules
 from bot.recipes.recipe import ModulePattern, Recipe
 from bot.terraform.configuration import Configuration
@@ -115,7 +114,7 @@ def _unknown_moves(comparison: Comparison) -> list[str]:
 
 
 def _rulebook(stop_box: tuple[str, ...]) -> Rulebook:
-    return Rulebook(Recipe(id="draft", plan=with_built_in_costs(PlanRules(stop_box, stop_on_data_loss=True))))
+    return Rulebook(Recipe(id="draft", plan=PlanRules(stop_box, stop_on_data_loss=True)))
 
 
 def _plan_section(comparison: Comparison, rulebook: Rulebook, reviewed: ReviewedPlan | None) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from bot.basics.suggestions import suggestion
 from bot.basics.yaml_document import YamlDocument, YamlPath
 from bot.policy.globs import matches
 from bot.policy.model import POLICY_FILE, CleanupPolicy, Policy
+from bot.terraform.address import is_type_or_address_glob
 from bot.terraform.paths import join, normalise_directory
 
 _CLEANUP = "cleanup."
@@ -69,6 +70,7 @@ def load_operator_policy(data: bytes | str, file: str) -> OperatorPolicy:
                 reason = f"`{key[:60]}` is not a key that can be locked. {suggestion(key, _KEYS)}"
                 raise document.error(reason, *place, "locked", position)
         _check_workspaces(entry.policy, document, (*place, "policy"))
+        _check_protect(entry.policy, document, (*place, "policy"))
         written = document.plain()["repositories"][index].get("policy")
         globs = (entry.match,) if isinstance(entry.match, str) else entry.match
         rules.append(Rule(globs, _written_settings(entry.policy, written), entry.locked))
@@ -81,6 +83,7 @@ def _repo_settings(data: bytes | None) -> dict[str, object]:
     document = YamlDocument(data, POLICY_FILE)
     policy = document.convert(Policy)
     _check_workspaces(policy, document, ())
+    _check_protect(policy, document, ())
     return _written_settings(policy, document.plain())
 
 
@@ -91,6 +94,14 @@ def _check_workspaces(policy: Policy, document: YamlDocument, place: YamlPath) -
         for key, found in paths.items():
             if any(path.split("/")[0] == ".." for path in found):
                 raise document.error(f"`{key}` leads outside the repository", *place, "workspaces", index, key)
+
+
+def _check_protect(policy: Policy, document: YamlDocument, place: YamlPath) -> None:
+    """An entry that can match nothing would protect nothing, in silence."""
+    for index, glob in enumerate(policy.protect):
+        if not is_type_or_address_glob(glob):
+            reason = f"`{glob[:60]}` is not a resource type or an address, such as `aws_lb` or `module.db.aws_eip.*`"
+            raise document.error(reason, *place, "protect", index)
 
 
 def _written_settings(policy: Policy, written: Mapping[str, Any] | None) -> dict[str, object]:

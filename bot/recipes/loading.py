@@ -13,7 +13,7 @@ from bot.basics.decoding import decode
 from bot.basics.errors import InputError
 from bot.basics.yaml_document import YamlDocument, YamlPath, load_yaml
 from bot.recipes.book import RecipeBook, Unread, has_version, is_same_module, new_pattern
-from bot.recipes.plan_rules import Cost, PlanRules
+from bot.recipes.plan_rules import Cost, PatternIndex
 from bot.recipes.recipe import NO_RECIPE, Edit, OutputChange, Recipe, Rules
 from bot.recipes.syntax import PLACEHOLDER, WILDCARD, bad_placeholder, is_path, steps_of
 from bot.terraform.address import parse_address
@@ -28,7 +28,7 @@ _BUILT_IN_FOLDER = Path(__file__).parent / "data"
 _SUFFIXES = (".yml", ".yaml")
 _OUTLINE = re.compile(r"^(?:id|old|new):.*\n(?: .*\n)*", re.MULTILINE)
 _SET_BY_STOPBOX = ("chain", "text")
-_COSTS_FILE = Path(__file__).with_name("costs.yml")
+_COSTS_FOLDER = Path(__file__).parent / "costs"
 
 _REFERENCE = re.compile(r'[A-Za-z_][\w-]*(?:\.[\w-]+|\[(?:\d+|\*|"[^"\\$%\n]*")\])*')
 _PLACEHOLDERS = "Use `{key}`, `{index}`, `{position}`, `{value}` or `{field.NAME}`"
@@ -41,6 +41,13 @@ def built_in() -> RecipeBook:
     return RecipeBook(map(_unread, sorted(_BUILT_IN_FOLDER.glob("*.yml"))))
 
 
+@cache
+def built_in_costs() -> PatternIndex[Cost]:
+    files = sorted(_COSTS_FOLDER.glob("*.yml"))
+    costs = (cost for file in files for cost in load_yaml(file.read_bytes(), tuple[Cost, ...], file.name))
+    return PatternIndex((pattern, cost) for cost in costs for pattern in cost.types)
+
+
 def parse_recipe(data: bytes | str, file: str) -> Recipe:
     if len(data) > _MAX_BYTES:
         raise InputError(f"is larger than {_MAX_BYTES // 1000} kB, the limit for a recipe", file=file)
@@ -49,7 +56,7 @@ def parse_recipe(data: bytes | str, file: str) -> Recipe:
     recipe = document.convert(Recipe)
     for reason, place in _mistakes(recipe):
         raise document.error(reason, *place)
-    return replace(_with_costs(recipe), text=text)
+    return replace(recipe, text=text)
 
 
 def from_file(path: Path) -> Recipe:
@@ -92,15 +99,6 @@ def _unread(path: Path) -> Unread:
     return Unread(YamlDocument(outline, str(path)).convert(Recipe), partial(from_file, path))
 
 
-def _with_costs(recipe: Recipe) -> Recipe:
-    if recipe.chain:  # A kept jump has them already.
-        return recipe
-    submodules = {
-        name: replace(rules, plan=with_built_in_costs(rules.plan)) for name, rules in recipe.submodules.items()
-    }
-    return replace(recipe, plan=with_built_in_costs(recipe.plan), submodules=submodules)
-
-
 def _is_recipe_name(name: str) -> bool:
     return name.lower().endswith(_SUFFIXES) and not name.startswith(".")
 
@@ -111,16 +109,6 @@ def _distinct(recipes: dict[str, Recipe]) -> tuple[Recipe, ...]:
         if files.setdefault(recipe.id, file) != file:
             raise InputError(f"has the id `{recipe.id}`, as {files[recipe.id]} does; give each its own", file=file)
     return tuple(recipes.values())
-
-
-def with_built_in_costs(rules: PlanRules) -> PlanRules:
-    """The recipe's own entries stay first, so that they win."""
-    return replace(rules, costs=(*rules.costs, *_built_in_costs()))
-
-
-@cache
-def _built_in_costs() -> tuple[Cost, ...]:
-    return load_yaml(_COSTS_FILE.read_bytes(), tuple[Cost, ...], _COSTS_FILE.name)
 
 
 def _mistakes(recipe: Recipe) -> Iterator[_Mistake]:

@@ -97,9 +97,18 @@ class Cost(RecipePart, frozen=True):
     unique_name: str = ""
     """The attribute that two of them cannot share."""
     updates: tuple[UpdateCost, ...] = ()
+    harmless: bool = False
+    """Whether a replacement loses nothing."""
+    routine: bool = False
+    """Whether many plans replace it every time."""
+    api_types: tuple[str, ...] = ()
+    """For a type that can be any object of its API: the entry is only for these. `*` is any text."""
 
     def __post_init__(self) -> None:
         _check(*self.types)
+
+    def is_for(self, api_type: str) -> bool:
+        return not self.api_types or any(_fits(api_type.lower(), pattern.lower()) for pattern in self.api_types)
 
 
 class PlanRules(RecipePart, frozen=True):
@@ -116,7 +125,7 @@ class PlanRules(RecipePart, frozen=True):
     """When the module creates nothing, besides `count = 0` and an empty `for_each`."""
     causes: tuple[Cause, ...] = ()
     costs: tuple[Cost, ...] = ()
-    """The first entry for a type counts. The loader puts the built-in entries after the recipe's own."""
+    """The first entry for a type counts. The built-in entries come after these."""
 
     def __post_init__(self) -> None:
         _check(*self.stop_box)
@@ -211,6 +220,10 @@ class PatternIndex(Generic[_T]):
     def __init__(self, entries: Iterable[tuple[str, _T]]) -> None:
         self._entries = [(parse_pattern(text), text, value) for text, value in entries]
         self._has_only_types = all(pattern.is_bare_type for pattern, _, _ in self._entries)
+        self._positions: dict[str, list[int]] = {}
+        """Of the entries for each type that is written out. Those with a `*` in it are under `*`."""
+        for position, (pattern, _, _) in enumerate(self._entries):
+            self._positions.setdefault("*" if "*" in pattern.type else pattern.type, []).append(position)
         self._by_type: dict[str, list[tuple[Pattern, str, _T]]] = {}
         self._by_address: dict[Address, list[tuple[Pattern, str, _T]]] = {}
 
@@ -230,7 +243,9 @@ class PatternIndex(Generic[_T]):
 
     def _matches(self, address: Address) -> list[tuple[Pattern, str, _T]]:
         if address.type not in self._by_type:
-            self._by_type[address.type] = [entry for entry in self._entries if _fits(address.type, entry[0].type)]
+            positions = sorted((*self._positions.get(address.type, ()), *self._positions.get("*", ())))
+            entries = (self._entries[position] for position in positions)
+            self._by_type[address.type] = [entry for entry in entries if _fits(address.type, entry[0].type)]
         candidates = self._by_type[address.type]
         if not candidates or self._has_only_types:
             return candidates

@@ -9,6 +9,8 @@ Verdict = Literal["stop", "incomplete", "unexpected", "pass"]
 Kind = Literal["stop", "incomplete", "unexpected"]
 
 WORST_FIRST: tuple[Kind, ...] = ("stop", "incomplete", "unexpected")
+MISSING_MOVE = "missing-move"
+"""The action of a finding from the code alone, about a `moved` block that it lacks."""
 
 
 class Finding(Struct, frozen=True, omit_defaults=True):
@@ -62,7 +64,7 @@ class Judgement(Struct, frozen=True, omit_defaults=True):
     notes: tuple[str, ...] = ()
     """Worth knowing, but no finding: an exception that applied, the cost of an expected action."""
     moved_blocks: tuple[str, ...] = ()
-    """HCL to paste, for likely renames that are no finding because the recipe allows any action."""
+    """HCL to paste, for the likely renames that no written recipe has."""
 
     @property
     def verdict(self) -> Verdict:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from bot.basics.errors import InputError
 from bot.records.evidence import Evidence
-from bot.records.findings import Finding, Judgement, Verdict, verdict_of
+from bot.records.findings import MISSING_MOVE, Finding, Judgement, Verdict, verdict_of
 from bot.review.assumed_code import held_against_the_code
 from bot.review.current_plan import CurrentPlan, current_plan
 from bot.review.facts import Facts
@@ -29,7 +29,7 @@ _ALWAYS_WORTH_A_COMMENT: frozenset[Role] = frozenset(
     {"migration", "major bump", "refactor", "revert", "cleanup", "no workspace", "unreadable"}
 )
 _ASK_AGAIN_AFTER = timedelta(minutes=2)
-_FAILS_WITHOUT_A_PLAN = ("revert", "behind", "newcomer", "blocks-deleted", "unreadable")
+_FAILS_WITHOUT_A_PLAN = ("revert", "behind", "newcomer", "blocks-deleted", "unreadable", MISSING_MOVE)
 
 
 class Decision(Struct, frozen=True, dict=True):

@@ -15,6 +15,7 @@ _KEY = r'(?:\[(?:\d{1,18}|"(?:[^"\\]|\\.)*+")\])?+'
 _HALVES = re.compile(rf"((?:module\.{_NAME}{_KEY}(?:\.(?!\Z)|\Z))*+)(.*)", re.DOTALL)
 _MODULE = re.compile(rf"module\.({_NAME})({_KEY})", re.DOTALL)
 _RESOURCE = re.compile(rf"(?:(data|ephemeral|action)\.|(?!data\.))({_NAME})\.({_NAME})({_KEY})", re.DOTALL)
+_GLOB = re.compile(r'(?:[\w*-]++|\.(?=[\w*])|\[(?:[\d*]++|"(?:[^"\\]|\\.)*+")\])++')
 _QUOTED = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 
 
@@ -92,6 +93,18 @@ def _key(bracketed: str) -> Key:
 
 def _numeric_escape(char: str) -> str:
     return f"\\u{ord(char):04x}" if ord(char) <= 0xFFFF else f"\\U{ord(char):08x}"
+
+
+def is_type_or_address_glob(text: str) -> bool:
+    """Whether it can match a managed resource's type or address, or a module's, where `*` is any text."""
+    if "*" in text:
+        return _GLOB.fullmatch(text) is not None and not text.startswith("data.")
+    if "." not in text:
+        return "_" in text and re.fullmatch(_NAME, text) is not None
+    try:
+        return parse_address(text).mode == "managed"
+    except InputError:
+        return False
 
 
 def moved_block(source: Address | str, target: Address | str) -> str:

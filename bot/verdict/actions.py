@@ -7,37 +7,38 @@ from msgspec.structs import replace
 
 from bot.basics.wording import listed
 from bot.records.findings import Finding
-from bot.verdict.changes import AddressInCall, ChangesByCall, LocatedChange, PlannedInstance
-from bot.verdict.expected import (
-    doubtful_rows,
-    exception_for,
-    exceptions_naming,
-    finishes_replacement,
-    in_order,
-    is_noise,
-    matching_rows,
-    other_attributes,
-    rows_at,
-    stops,
-)
+from bot.verdict.call import PlanContext
+from bot.verdict.causes import cause_in_call, cause_of_rename, stated_cause
+from bot.verdict.changes import ChangesByCall, LocatedChange, PlannedInstance
+from bot.verdict.expected import exception_for, finishes_replacement, is_expected, is_loss, is_noise, stops
+from bot.verdict.losses import Losses
+from bot.verdict.refactors import PlannedRefactors
 from bot.verdict.renames import Rename, is_recipe_target, renames_in, renames_outside
-from bot.verdict.rules import Rulebook, cost_of, costly_updates
+from bot.verdict.rules import cost_of, costly_updates
 from bot.verdict.wording import happens, verbs
-
-_LikelyCause = tuple[str, bool]
-"""The cause, and whether translating the old call again would fix it."""
 
 _IGNORED = "ignored, as the settings ask."
 _OUTSIDE = "It is not part of the migration. Make that change on its own, or accept it."
+_MAY_FOLLOW = "It is outside what this change edits. It may use an output that changes, or be left from earlier work."
+_GIVEN_UP = "This change deletes its `resource` block. If that is meant, accept it."
+_PROTECTED = "The policy protects it."
+_TWIN = "Another of its type is created, so the old one would run on unmanaged beside it. A `moved` block keeps it."
 _DRIFTED = "It was changed outside Terraform, and the plan puts it back."
 
 
 class Actions:
     """Collects what is to be said as changes are handed to it."""
 
-    def __init__(self, by_call: ChangesByCall) -> None:
+    def __init__(
+        self, context: PlanContext, by_call: ChangesByCall, refactors: PlannedRefactors, losses: Losses
+    ) -> None:
         self.findings: list[Finding] = []
+        self.moved_blocks: list[str] = []
+        self._names_every_loss = context.policy.names_every_loss
+        self._has_recipe = context.has_recipe
         self._by_call = by_call
+        self._refactors = refactors
+        self._losses = losses
         self._noted: dict[str, list[str]] = defaultdict(list)
 
     @property
@@ -47,43 +48,75 @@ class Actions:
     def judge_by_recipe(self, instance: PlannedInstance, *, resumed: bool) -> None:
         """`resumed`: an apply may have failed half way, and left the second half of a replacement."""
         unexplained = [located for located in instance.changes if not self._explain(located, resumed)]
+        if not instance.call.has_recipe:
+            unexplained = [located for located in unexplained if not self._excuse(located)]
         self._report(instance, unexplained, "")
         self._check_sequence(instance)
 
     def forbid_all(self, instance: PlannedInstance, cause: str) -> None:
         self._report(instance, instance.changes, cause)
 
+    def forbid_outside(self, changes: Iterable[LocatedChange], cause: str) -> None:
+        self.findings += [self._finding(located, None, cause) for located in changes]
+
     def forbid_destroys(self, instance: PlannedInstance, cause: str) -> None:
         destroys = (located for located in instance.changes if located.change.destroys or stops(located))
         self.findings += [self._finding(located, None, cause) for located in destroys if not is_noise(located)]
 
-    def judge_stop_box(self, instance: PlannedInstance) -> dict[str, Rename]:
-        """Nothing but a stop is a finding. Gives the likely renames of what is no stop."""
+    def judge_losses(self, instance: PlannedInstance, *, resumed: bool) -> None:
+        """For a call whose creates and updates need no row."""
         renames = renames_in(instance, instance.changes)
         for located in instance.changes:
             rename = renames.get(located.change.address)
             if stops(located):
                 self.findings.append(self._finding(located, rename, ""))
-                renames.pop(located.change.address, None)
-            elif located.change.destroys or costly_updates(
-                located.change, _rulebook(located).cost(located.location.relative)
-            ):
+            elif not (self._names_every_loss and _leaves(located)):
                 self._note_cost(located)
-        return renames
+            elif not self._explain(located, resumed) and not self._excuse(located):
+                twin = located.change.actions == ("forget",) and self._losses.has_twin_created(located)
+                self.findings.append(self._finding(located, rename, _TWIN if twin else ""))
+            if rename and (self._names_every_loss or not stops(located)):
+                self.moved_blocks.append(rename.block)
 
-    def judge_outside(self, changes: Sequence[LocatedChange], rulebook: Rulebook) -> None:
-        """Changes that no recipe speaks of, in a plan that should hold nothing but the migration."""
-        renames = renames_outside(changes)
-        drifted = self._by_call.drifted
-        for located in changes:
-            change = located.change
-            if located.is_ignored:
-                self._noted[_IGNORED].append(change.address)
-                continue
-            rename = renames.get(change.address)
-            cause = _cause_of_rename(rename) if rename else _DRIFTED if change.address in drifted else _OUTSIDE
-            cost = cost_of(change, rulebook.cost(located.address))
-            self.findings.append(_plain_finding(located, change.address, cause, cost, rename))
+    def judge_outside(self, changes: Sequence[LocatedChange], *, strict: bool) -> None:
+        """Changes outside every call that changes. `strict`: the plan should hold nothing but the migration."""
+        counted = [
+            located for located in changes if strict or stops(located) or (self._names_every_loss and _leaves(located))
+        ]
+        renames = renames_outside(changes) if counted else {}
+        for located in counted:
+            if orphaned := self._refactors.orphaned_call(located.change):
+                self.findings.append(orphaned)
+                self.moved_blocks.append(orphaned.moved_block)
+            elif not self._excuse(located):
+                self._report_outside(located, renames.get(located.change.address))
+
+    def _report_outside(self, located: LocatedChange, rename: Rename | None) -> None:
+        change = located.change
+        if explained := self._refactors.explain(change):
+            cause, rename = explained
+        elif self._by_call.protection.is_given_up(change) and change.destroys:
+            cause, rename = _GIVEN_UP, None
+        else:
+            cause = stated_cause(change) or (cause_of_rename(rename) if rename else self._cause_outside(located))
+        self.findings.append(self._finding(located, rename, cause))
+        if rename and self._names_every_loss:
+            self.moved_blocks.append(rename.block)
+
+    def _cause_outside(self, located: LocatedChange) -> str:
+        if located.change.address in self._by_call.drifted:
+            return _DRIFTED
+        if located.change.actions == ("forget",) and self._losses.has_twin_created(located):
+            return _TWIN
+        return _OUTSIDE if self._has_recipe and not stops(located) else _MAY_FOLLOW
+
+    def _excuse(self, located: LocatedChange) -> bool:
+        """Notes it, if it is no finding although no written recipe expects it."""
+        is_ignored = is_noise(located) and not self._refactors.should_move(located.change)
+        note = _IGNORED if is_ignored else self._losses.note_for(located)
+        if note:
+            self._noted[note].append(self._by_call.label(located))
+        return note is not None
 
     def _explain(self, located: LocatedChange, resumed: bool) -> bool:
         """Whether the recipe accounts for it. What it gets wrong about a row is reported here."""
@@ -93,12 +126,11 @@ class Actions:
             self._noted[f"destroyed, as expected. {exception.why}"].append(self._by_call.label(located))
             return True
         if verbs(located.change) == ("move",):
-            return bool(located.locations) or located.origin.relative in _rulebook(located).old_only
+            return bool(located.locations) or located.origin.relative in located.location.call.rulebook.old_only
         if resumed and finishes_replacement(located):
             self._noted["left over from an apply that did not finish."].append(self._by_call.label(located))
             return True
-        rows = matching_rows(located)
-        fits = any(not other_attributes(located, row) and in_order(located, row) for row in rows)
+        fits = is_expected(located)
         if fits:
             self._note_cost(located)
         return fits
@@ -119,13 +151,15 @@ class Actions:
         fixable = False
         if not cause:
             drifted = located.change.address in self._by_call.drifted
-            cause, fixable = _cause_in_call(located, rename, _DRIFTED if drifted else "")
-        cost = cost_of(located.change, _rulebook(located).cost(located.location.relative))
+            cause, fixable = cause_in_call(located, rename, _DRIFTED if drifted else "")
+        cost = cost_of(located.change, located.cost)
+        if stops(located) and self._by_call.protection.by_policy(located.change):
+            cost = f"{_PROTECTED} {cost}".strip()
         finding = _plain_finding(located, self._by_call.label(located), cause, cost, rename)
         return replace(finding, kind="stop" if stops(located) else "unexpected", fixable=fixable)
 
     def _note_cost(self, located: LocatedChange) -> None:
-        if cost := cost_of(located.change, _rulebook(located).cost(located.location.relative)):
+        if cost := cost_of(located.change, located.cost):
             self._noted[f"{verbs(located.change)[-1]}. {cost}"].append(self._by_call.label(located))
 
     def _check_sequence(self, instance: PlannedInstance) -> None:
@@ -133,7 +167,7 @@ class Actions:
         acting = [located for located in instance.changes if located.change.actions]
         sharing = defaultdict(list)
         for located in acting:
-            for update in costly_updates(located.change, _rulebook(located).cost(located.location.relative)):
+            for update in costly_updates(located.change, located.cost):
                 sharing[update].append(located)
         for update, changes in sharing.items():
             if (update.alone and len(acting) > 1) or (update.one_at_a_time and len(changes) > 1):
@@ -154,6 +188,11 @@ class Actions:
         ]
 
 
+def _leaves(located: LocatedChange) -> bool:
+    """Whether an object leaves the state."""
+    return is_loss(located.change) or "forget" in located.change.actions
+
+
 def _plain_finding(located: LocatedChange, label: str, cause: str, cost: str, rename: Rename | None) -> Finding:
     change = located.change
     action = "+".join(verbs(change)) + ("-deposed" if change.deposed else "")
@@ -170,129 +209,4 @@ def _plain_finding(located: LocatedChange, label: str, cause: str, cost: str, re
         cause,
         cost,
         rename.block if rename else "",
-    )
-
-
-def _rulebook(located: LocatedChange) -> Rulebook:
-    return located.location.call.rulebook
-
-
-def _cause_in_call(located: LocatedChange, rename: Rename | None, drift: str) -> _LikelyCause:
-    """The most certain explanation first. `drift` says that the resource was changed by hand, if it was."""
-    change = located.change
-    if change.reason == "tainted":
-        return "A failed apply or `terraform taint` marked it. If it is sound, run `terraform untaint` on it.", False
-    if change.reason == "requested":
-        return "Plan again without `-replace`.", False
-    if change.deposed:
-        return "An earlier replacement did not finish, and left its old object behind.", False
-    return (
-        _from_addresses(located, rename)
-        or _from_inputs(located)
-        or (_cause_of_rename(rename) if rename else drift or _from_recipe(located), False)
-    )
-
-
-def _cause_of_rename(rename: Rename) -> str:
-    return f"This looks like a rename to `{rename.target}`. If it is, a `moved` block keeps the resource."
-
-
-def _from_addresses(located: LocatedChange, rename: Rename | None) -> _LikelyCause | None:
-    location = located.location
-    call = location.call
-    if not located.locations:
-        return "A `moved` block takes it out of the module.", False
-    if rename and rename.by_recipe:
-        return _missing_move(location), call.lacks_moved_blocks(location.modules)
-    is_destroyed = located.change.actions == ("delete",)
-    if is_destroyed and call.has_lost_its_label(location.modules):
-        return _renamed_label(location), True
-    is_unmoved = is_recipe_target(located) or (is_destroyed and location.relative in call.rulebook.old_only)
-    if is_unmoved and call.hides_module_moves:
-        return (
-            "Terragrunt copies the unit's `moved.tf` over the module's own, so the module's moves are lost. "
-            "Give the file another name."
-        ), False
-    return None
-
-
-def _missing_move(location: AddressInCall) -> str:
-    if not location.call.lacks_moved_blocks(location.modules):
-        return "The code has its `moved` block, so this plan may be of other code."
-    if location.modules and location.modules[-1].key is not None:
-        return "Its `moved` block is missing. Each instance of the call needs a set of its own, with its key."
-    if len(location.modules) > 1:
-        return "Its `moved` block is missing. It belongs next to the call, not in the root module."
-    return "Its `moved` block is missing."
-
-
-def _renamed_label(location: AddressInCall) -> str:
-    migration = location.call.migration
-    if migration.old.label == migration.new.label:
-        return "The call has another address now, and no `moved` block says so."
-    return f"The label changes from `{migration.old.label}` to `{migration.new.label}` with no `moved` block."
-
-
-def _from_inputs(located: LocatedChange) -> _LikelyCause | None:
-    call = located.location.call
-    deciding = _deciding_inputs(located)
-    differences = [finding for finding in call.call_findings if _overlap(finding.attributes, deciding)]
-    if differences:
-        return " ".join(finding.message for finding in differences[:2]), any(each.fixable for each in differences)
-    return None
-
-
-def _from_recipe(located: LocatedChange) -> str:
-    location, origin = located.location, located.origin
-    for exception in exceptions_naming(located) if located.change.actions == ("delete",) else ():
-        if origin.call.holds(exception.when, origin.modules) is None:
-            return _cannot_tell(path for _, path in exception.when.inputs())
-    for row in doubtful_rows(located):
-        if row.when and row not in rows_at(located):
-            return _cannot_tell(path for _, path in row.when.inputs())
-    for row in matching_rows(located):
-        if others := other_attributes(located, row):
-            return f"The recipe expects only {listed(row.attributes)} to change here, and not {listed(others)}."
-        if row.order:
-            return f"The recipe requires the order `{row.order}`, which this plan does not show."
-    hints = [cause.hint for cause in location.call.rulebook.causes.find(location.relative) if cause.hint]
-    if deciding := _deciding_inputs(located):
-        hints.append(f"An input may not have translated: check {listed(deciding)}.")
-    return " ".join(hints) or _nothing_expects(located)
-
-
-def _nothing_expects(located: LocatedChange) -> str:
-    rulebook = located.location.call.rulebook
-    if not located.location.call.has_recipe:
-        return (
-            "The new version drops or changes it. Look for an input or a `moved` block in the module's upgrade notes."
-        )
-    if not rulebook.expectations:
-        return "The recipe does not know what this migration's plan should be, so a person must judge it."
-    expected = [action for row in rows_at(located) for action in row.actions]
-    if expected and verbs(located.change)[-1] not in expected:
-        return f"The recipe expects {listed(expected, conjunction='or')} here."
-    return "The recipe does not expect this."
-
-
-def _cannot_tell(paths: Iterable[str]) -> str:
-    return (
-        f"Whether this is safe depends on {listed(list(paths))}, whose value the code before this change does not show."
-    )
-
-
-def _deciding_inputs(located: LocatedChange) -> list[str]:
-    causes = located.location.call.rulebook.causes.find(located.location.relative)
-    return list(dict.fromkeys(path for cause in causes for path in cause.inputs))
-
-
-def _overlap(paths: Iterable[str], others: list[str]) -> bool:
-    """Whether one of the paths is, holds or lies in one of the others."""
-    return any(
-        all(
-            mine == theirs or "*" in (mine, theirs)
-            for mine, theirs in zip(path.split("."), other.split("."), strict=False)
-        )
-        for path in paths
-        for other in others
     )

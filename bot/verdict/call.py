@@ -59,6 +59,19 @@ class PlanContext(Struct, frozen=True):
     def has_recipe(self) -> bool:
         return any(migration.recipe.id != NO_RECIPE for migration in self.migrations)
 
+    @property
+    def has_new_values(self) -> bool:
+        """Whether the workspace itself looks new, in a root module that may be old."""
+        was_there, is_there = (
+            any(path in side.tree.files for path in self.workspace.var_files) for side in (self.before, self.after)
+        )
+        return self.is_new or (is_there and not was_there)
+
+    @property
+    def had_state(self) -> bool:
+        """Whether the workspace was there before the change."""
+        return not self.has_new_values and bool(self.before.module(self.workspace.directory).files)
+
 
 class MigratedCall:
     def __init__(self, migration: Migration, context: PlanContext) -> None:
@@ -90,17 +103,7 @@ class MigratedCall:
 
     @property
     def in_new_workspace(self) -> bool:
-        return not self.old_paths or self.has_new_values
-
-    @cached_property
-    def has_new_values(self) -> bool:
-        """Whether the workspace itself looks new, in a root module that may be old."""
-        context = self._context
-        was_there, is_there = (
-            any(path in side.tree.files for path in context.workspace.var_files)
-            for side in (context.before, context.after)
-        )
-        return context.is_new or (is_there and not was_there)
+        return not self.old_paths or self._context.has_new_values
 
     @cached_property
     def moves(self) -> dict[Address, Address]:
@@ -149,6 +152,14 @@ class MigratedCall:
         path = _labels_of(modules)
         is_added = modules in self._new.known and modules not in self._old.known
         return is_added and path in self.old_paths and path not in self._old.open_paths
+
+    def migrating_instances(self) -> list[tuple[Modules, bool]]:
+        """Those that had something in the state, each with whether the code shows its own key."""
+        return [
+            (instance.modules, len(instance.modules) - 1 not in instance.unknown_keys)
+            for instance in self._new.instances
+            if not self.is_new(instance.modules)
+        ]
 
     def is_off(self, modules: Modules) -> bool:
         """Whether it was switched off before the change, and still is."""

@@ -1,15 +1,16 @@
 """A plan sorted by the instance of the call that each address is in."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from fnmatch import translate
 
 from msgspec import Struct
 
+from bot.recipes.plan_rules import Cost
 from bot.terraform.address import Address, parse_address
 from bot.terraform.plans.model import Change, Plan
-from bot.verdict.call import MigratedCall, Modules
+from bot.verdict.call import MigratedCall, Modules, PlanContext
+from bot.verdict.protection import AddressGlobs, Protection
+from bot.verdict.rules import built_in_cost
 
 
 class AddressInCall(Struct, frozen=True):
@@ -30,6 +31,9 @@ class LocatedChange(Struct, frozen=True):
     locations: tuple[AddressInCall, ...]
     """Several only when one call has taken over another's label."""
     previous_locations: tuple[AddressInCall, ...]
+    cost: Cost | None
+    is_protected: bool
+    """Whether its loss is a `stop` whatever a recipe's stop box says."""
 
     @property
     def all_locations(self) -> tuple[AddressInCall, ...]:
@@ -68,8 +72,9 @@ class PlannedInstance:
 
 
 class ChangesByCall:
-    def __init__(self, plan: Plan, calls: Sequence[MigratedCall], ignore: Iterable[str] = ()) -> None:
-        self._noise = _Noise(ignore)
+    def __init__(self, plan: Plan, calls: Sequence[MigratedCall], context: PlanContext) -> None:
+        self._noise = AddressGlobs(context.policy.ignore)
+        self.protection = Protection(plan, context)
         self._calls_at: dict[tuple[str, ...], list[MigratedCall]] = {}
         for call in calls:
             self._index(call, call.paths)
@@ -95,6 +100,13 @@ class ChangesByCall:
 
         self.instances = list(self._instances.values())
         """Those that the plan shows, and those that the code says it should."""
+        actions = {located.change.actions for located in self.everything}
+        self.leaves_nothing = not plan.unchanged and actions == {("delete",)}
+        """Whether the plan destroys all that it shows, as one made with `-destroy` does."""
+
+    @property
+    def everything(self) -> list[LocatedChange]:
+        return [*self.outside, *(located for instance in self.instances for located in instance.changes)]
 
     def label(self, located: LocatedChange) -> str:
         """The shortest address that is not ambiguous, so that workspaces with other labels get the same words."""
@@ -125,13 +137,13 @@ class ChangesByCall:
         address = change.parsed
         if address.mode in ("data", "ephemeral"):
             return
-        located = LocatedChange(
-            change,
-            address,
-            self._noise.covers(change.address),
-            self._locate(change.address),
-            self._locate(change.previous_address),
-        )
+        locations, previous = self._locate(change.address), self._locate(change.previous_address)
+        if first := next(iter(locations + previous), None):
+            cost = first.call.rulebook.cost(first.relative, change.api_type)
+        else:
+            cost = built_in_cost(address, change.api_type)
+        is_ignored, is_protected = self._noise.covers(change.address), self.protection.covers(change, cost)
+        located = LocatedChange(change, address, is_ignored, locations, previous, cost, is_protected)
         if located.all_locations:
             self._instance(located.location.call, located.location.modules).changes.append(located)
         else:
@@ -146,15 +158,3 @@ class ChangesByCall:
         seen = [modules for owner, modules in self._instances if owner is call]
         for modules in call.unseen_instances(seen):
             self._instance(call, modules)
-
-
-class _Noise:
-    """`*` is any text and brackets are themselves. A glob also covers every instance, and all that is in a module."""
-
-    def __init__(self, globs: Iterable[str]) -> None:
-        literal = [re.sub(r"[\[?]", r"[\g<0>]", glob) for glob in globs]
-        patterns = [translate(glob + ending) for glob in literal for ending in ("", "[[]*", ".*")]
-        self._pattern = re.compile("|".join(patterns)) if patterns else None
-
-    def covers(self, address: str) -> bool:
-        return self._pattern is not None and self._pattern.match(address) is not None

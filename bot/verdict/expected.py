@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from bot.recipes.plan_rules import Expectation, StopException
 from bot.records.findings import ExpectedRow, Finding
+from bot.terraform.plans.model import Change
 from bot.verdict.call import MigratedCall
 from bot.verdict.changes import AddressInCall, LocatedChange, PlannedInstance
 from bot.verdict.wording import verbs
@@ -14,26 +15,33 @@ _REMOVALS = ("destroy", "forget")
 
 def in_stop_box(located: LocatedChange) -> bool:
     """Under its new or its previous address."""
-    return any(location.call.rulebook.protects(location.relative) for location in located.all_locations)
+    api_type = located.change.api_type
+    return located.is_protected or any(
+        location.call.rulebook.protects(location.relative, api_type) for location in located.all_locations
+    )
+
+
+def is_loss(change: Change) -> bool:
+    # Creating one and forgetting the other is a replacement too: nothing uses the old data afterwards.
+    return "delete" in change.actions or "replace" in verbs(change)
 
 
 def stops(located: LocatedChange) -> bool:
-    # Creating one and forgetting the other is a replacement too: nothing uses the old data afterwards.
-    lost = located.change.destroys or "replace" in verbs(located.change)
-    return lost and in_stop_box(located) and exception_for(located) is None
+    return is_loss(located.change) and in_stop_box(located) and exception_for(located) is None
 
 
 def is_noise(located: LocatedChange) -> bool:
     """Settings never hide the loss of what the stop box or a `moved` block protects."""
     if not located.is_ignored:
         return False
-    protected = in_stop_box(located) or located.origin.relative in located.origin.call.rulebook.old_only
+    origin = located.origin if located.all_locations else None
+    protected = in_stop_box(located) or (origin is not None and origin.relative in origin.call.rulebook.old_only)
     return not (protected and {"delete", "forget"}.intersection(located.change.actions))
 
 
 def exception_for(located: LocatedChange) -> StopException | None:
     """An exception is about the instance that the state has it in, and must name it under both addresses."""
-    if located.change.actions != ("delete",):
+    if located.change.actions != ("delete",) or not located.all_locations:
         return None
     origin = located.origin
     return next((each for each in exceptions_naming(located) if origin.call.holds(each.when, origin.modules)), None)
@@ -65,6 +73,11 @@ def matching_rows(located: LocatedChange) -> list[Expectation]:
     rows = rows_at(located)
     matching = [[row for row in rows if verb in row.actions] for verb in verbs(located.change)]
     return matching[-1] if all(matching) and not located.change.deposed else []
+
+
+def is_expected(located: LocatedChange) -> bool:
+    """Whether a row expects all that it does."""
+    return any(not other_attributes(located, row) and in_order(located, row) for row in matching_rows(located))
 
 
 def finishes_replacement(located: LocatedChange) -> bool:

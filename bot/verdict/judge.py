@@ -1,26 +1,23 @@
 """The findings and the verdict for one plan of one workspace."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 from bot.records.findings import Finding, Judgement, worst_first
 from bot.terraform.address import Key
 from bot.terraform.plans.model import Plan
+from bot.verdict.abandoned import Abandoned, is_abandoned, is_forgotten, rebuilt
 from bot.verdict.actions import Actions
 from bot.verdict.call import MigratedCall, PlanContext, migrated_calls
 from bot.verdict.changes import ChangesByCall, PlannedInstance
 from bot.verdict.expected import expected_rows, missing_rows
 from bot.verdict.gaps import gap_findings
-from bot.verdict.progress import (
-    Abandoned,
-    InstanceState,
-    effect_of,
-    is_abandoned,
-    not_this_migration,
-    rebuilt,
-    state_of,
-    undone,
-)
-from bot.verdict.renames import early_removals, revert_finding
+from bot.verdict.losses import Losses
+from bot.verdict.missing_moves import missing_moves
+from bot.verdict.progress import InstanceState, effect_of, state_of
+from bot.verdict.refactors import PlannedRefactors, orphaned
+from bot.verdict.reverts import early_removals, revert_finding
+from bot.verdict.wrong_plans import is_surely_of_an_empty_state, not_this_migration, not_this_refactor, undone
 
 _GOES_BACK = "That is the cost of going back to the old module."
 _CLEANUP = "A clean-up's plan must leave the module alone. This workspace may not have applied all of the migration."
@@ -33,17 +30,23 @@ def judge(plan: Plan | None, context: PlanContext) -> Judgement:
     from_code = [revert_finding(call.migration) for call in reverted]
     # A new workspace has no input to lose. But a variable file that is only renamed or generated looks new too.
     has_state = plan is not None and not plan.starts_from_nothing
-    from_code += [finding for call in calls if has_state or not call.has_new_values for finding in call.call_findings]
+    from_code += [
+        finding for call in calls if has_state or not context.has_new_values for finding in call.call_findings
+    ]
     if plan is None:
         rows = [row for call in calls for row in expected_rows(call, ())]
-        return Judgement(worst_first(from_code), rows=tuple(dict.fromkeys(rows)))
-    return joined([_Judge(plan, context, calls, reverted).judgement(), Judgement(tuple(from_code))])
+        return Judgement(worst_first((*from_code, *missing_moves(context, calls))), rows=tuple(dict.fromkeys(rows)))
+    judgement = _Judge(plan, context, calls, reverted).judgement()
+    is_doubtful = any(finding.kind == "incomplete" for finding in judgement.findings)
+    if is_doubtful and not any(finding.is_loss for finding in judgement.findings):
+        from_code += missing_moves(context, calls)
+    return joined([judgement, Judgement(tuple(from_code))])
 
 
 def instance_keys(plan: Plan, context: PlanContext) -> dict[tuple[str, str], tuple[Key, ...]]:
     """The keys that a plan shows for each call with `count` or `for_each`, by the new call's directory and label."""
     keys: dict[tuple[str, str], dict[Key, None]] = {}
-    for instance in ChangesByCall(plan, migrated_calls(context)).instances:
+    for instance in ChangesByCall(plan, migrated_calls(context), context).instances:
         key = instance.modules[-1].key if instance.modules else None
         if key is not None and (instance.changes or instance.unchanged or instance.unplanned):
             call = instance.call.migration.new
@@ -70,13 +73,24 @@ class _Judge:
         self._context = context
         self._calls = calls
         self._reverted = reverted
-        self._by_call = ChangesByCall(plan, [*calls, *reverted], context.policy.ignore)
-        self._actions = Actions(self._by_call)
+        self._by_call = ChangesByCall(plan, [*calls, *reverted], context)
+        self._refactors = PlannedRefactors(plan, context)
+        losses = Losses(plan, context, self._by_call, self._refactors)
+        self._actions = Actions(context, self._by_call, self._refactors, losses)
         self._states: Mapping[PlannedInstance, InstanceState] = {
-            instance: InstanceState.UNDOES if instance.call in reverted else state_of(instance, plan, context)
+            instance: InstanceState.UNDOES
+            if instance.call in reverted
+            else state_of(instance, plan, self._by_call, context)
             for instance in self._by_call.instances
         }
         self._abandoned = Abandoned(self._by_call.instances)
+        self._orphaned = {
+            instance: old
+            for instance, state in self._states.items()
+            if self._is_rebuilt(instance, state) and (instance.call.has_recipe or context.policy.names_every_loss)
+            if (old := self._abandoned.predecessor(instance)) and is_forgotten(old)
+        }
+        """Each instance that is created from nothing, with the one that is forgotten for it."""
         self._calls_with_state = {instance.call for instance in self._states if instance.unchanged}
         self._strict = [call for call in calls if call.rulebook.strict]
         self._stands_alone = context.purpose == "migration" and bool(self._strict)
@@ -88,17 +102,23 @@ class _Judge:
     def judgement(self) -> Judgement:
         """It may say a thing twice."""
         self._findings += gap_findings(self._plan, [call.recipe for call in self._calls])
+        self._findings += not_this_refactor(self._plan, self._refactors, self._context)
+        forgotten = set(self._orphaned.values())
         for instance, state in self._states.items():
-            self._judge_instance(instance, state)
+            if instance not in forgotten:
+                self._judge_instance(instance, state)
         self._judge_outside()
-        findings = (*self._findings, *early_removals(self._plan, self._context), *self._actions.findings)
+        findings = (*self._findings, *early_removals(self._by_call, self._context), *self._actions.findings)
+        effect = effect_of(self._plan, self._by_call, self._refactors, self._states, self._context)
+        if effect == "already migrated" and not self._context.migrated and any(one.is_loss for one in findings):
+            effect = "none"  # What a changed output does to the rest of the workspace may be still to come.
         rows = [row for call in self._calls for row in expected_rows(call, self._by_call.instances)]
         return Judgement(
             findings,
-            effect_of(self._plan, self._by_call, self._states, self._context),
+            effect,
             tuple(rows),
             (*self._notes, *self._actions.notes),
-            tuple(self._moved_blocks),
+            tuple(filter(None, (*self._moved_blocks, *self._actions.moved_blocks))),
         )
 
     def _judge_instance(self, instance: PlannedInstance, state: InstanceState) -> None:
@@ -108,10 +128,28 @@ class _Judge:
             self._judge_cleanup(instance, state)
         elif self._context.purpose == "other pull request" and self._is_free(instance, state):
             return
+        elif old := self._orphaned.get(instance):
+            self._findings.append(orphaned(old.address, self._abandoned.block_for(instance)))
+            self._moved_blocks.append(self._abandoned.block_for(instance))
         elif instance.call.has_recipe:
             self._judge_by_recipe(instance, state)
         else:
+            if self._is_of_something_else(state):
+                self._doubt(instance, state)
             self._judge_actions(instance, state)
+
+    def _is_of_something_else(self, state: InstanceState) -> bool:
+        """With no recipe, a plan may have no trace of the change. But it must not show other code, or no state."""
+        context = self._context
+        if context.purpose != "migration" or not context.policy.names_every_loss:
+            return False
+        if state is InstanceState.EMPTY_STATE:
+            return self._has_no_state
+        return state in (InstanceState.OLD_CODE, InstanceState.OTHER_ROOT)
+
+    @cached_property
+    def _has_no_state(self) -> bool:
+        return is_surely_of_an_empty_state(self._plan, self._by_call, self._context)
 
     def _judge_actions(self, instance: PlannedInstance, state: InstanceState) -> None:
         call = instance.call
@@ -119,7 +157,7 @@ class _Judge:
         if call.rulebook.strict or (self._stands_alone and not call.has_recipe):
             self._actions.judge_by_recipe(instance, resumed=state is not InstanceState.STARTS)
         else:
-            self._moved_blocks += [rename.block for rename in self._actions.judge_stop_box(instance).values()]
+            self._actions.judge_losses(instance, resumed=state is not InstanceState.STARTS)
             if self._is_rebuilt(instance, state) and (block := self._abandoned.block_for(instance)):
                 self._moved_blocks.append(block)
 
@@ -186,11 +224,25 @@ class _Judge:
             self._findings.append(not_this_migration(instance, state, self._by_call.name(instance)))
 
     def _judge_outside(self) -> None:
-        if not self._stands_alone:
-            return
         changes = self._by_call.outside
-        if {InstanceState.NEW, InstanceState.EMPTY_STATE} & set(
-            self._states.values()
-        ) and self._plan.starts_from_nothing:
-            changes = [located for located in changes if located.change.actions != ("create",)]
-        self._actions.judge_outside(changes, self._strict[0].rulebook)
+        if self._stands_alone:
+            is_empty = not {InstanceState.NEW, InstanceState.EMPTY_STATE}.isdisjoint(self._states.values())
+            if is_empty and self._plan.starts_from_nothing:
+                changes = [located for located in changes if located.change.actions != ("create",)]
+            self._actions.judge_outside(changes, strict=True)
+        elif self._carries_a_change():
+            self._actions.judge_outside(changes, strict=False)
+        elif self._context.purpose == "cleanup":
+            self._actions.forbid_outside(
+                [one for one in changes if self._refactors.needs_a_block(one.change)], _CLEANUP
+            )
+
+    def _carries_a_change(self) -> bool:
+        """Whether applying the plan would apply the change, so that a loss anywhere in it may come from that."""
+        context = self._context
+        if context.purpose != "other pull request":
+            return context.purpose == "migration" and bool(self._calls or self._reverted or self._refactors)
+        # A recipe says all that its migration does, so the rest is the other pull request's own work. A bump with no
+        # recipe need leave no trace in its call, and can still change what that call's outputs feed.
+        has_bump = any(not call.has_recipe for call in self._calls)
+        return not context.migrated and (has_bump or self._refactors.are_carried())

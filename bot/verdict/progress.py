@@ -1,15 +1,15 @@
 """How far each instance of a call is through the migration, and so what the whole plan does to it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from enum import Enum, auto
 
-from bot.records.findings import Finding, PlanEffect
-from bot.terraform.address import Key
+from bot.records.findings import PlanEffect
 from bot.terraform.plans.model import Plan
-from bot.verdict.call import MigratedCall, PlanContext, keys_of
+from bot.verdict.abandoned import is_abandoned
+from bot.verdict.call import PlanContext
 from bot.verdict.changes import ChangesByCall, LocatedChange, PlannedInstance
 from bot.verdict.expected import exception_for, finishes_replacement, in_stop_box, is_noise, matching_rows
-from bot.verdict.renames import rename_of_instance
+from bot.verdict.refactors import PlannedRefactors
 
 
 class InstanceState(Enum):
@@ -20,6 +20,8 @@ class InstanceState(Enum):
     ALREADY_MIGRATED = auto()
     """The state has been through the migration, and nothing of it is left."""
     UNDOES = auto()
+    DESTROYED = auto()
+    """With all else in the state, as by `-destroy`. That shows the new addresses whether or not they were applied."""
     OLD_CODE = auto()
     OTHER_ROOT = auto()
     EMPTY_STATE = auto()
@@ -33,12 +35,14 @@ class InstanceState(Enum):
 _UNDER_WAY = {InstanceState.STARTS, InstanceState.CONTINUES, InstanceState.NEW}
 
 
-def state_of(instance: PlannedInstance, plan: Plan, context: PlanContext) -> InstanceState:
+def state_of(instance: PlannedInstance, plan: Plan, by_call: ChangesByCall, context: PlanContext) -> InstanceState:
     source = instance.call.source_in(plan)
     if _undoes(instance, source == "old"):
         return InstanceState.UNDOES
     if source == "old" or _keeps_old_address(instance):
         return InstanceState.OLD_CODE
+    if not context.migrated and by_call.leaves_nothing and _is_destroyed(instance, plan):
+        return InstanceState.DESTROYED
     if any(_leaves_old_address(located) for located in instance.changes):
         return InstanceState.STARTS
     # Once a workspace has migrated, later changes are free to rename the call or remove it.
@@ -86,6 +90,13 @@ def _undoes(instance: PlannedInstance, old_source: bool) -> bool:
         for located in instance.changes
     )
     return destroys_new and (creates_old or old_source)
+
+
+def _is_destroyed(instance: PlannedInstance, plan: Plan) -> bool:
+    if not is_abandoned(instance):
+        return False
+    # JSON lists the whole state. A text may have lost its refresh lines, and then a few destroys can be the migration.
+    return bool(plan.sources) or (instance.call.has_recipe and not all(map(_may_be_left_over, instance.changes)))
 
 
 def _moves_back(located: LocatedChange) -> bool:
@@ -151,14 +162,26 @@ def _removes(located: LocatedChange) -> bool:
 
 
 def effect_of(
-    plan: Plan, by_call: ChangesByCall, states: Mapping[PlannedInstance, InstanceState], context: PlanContext
+    plan: Plan,
+    by_call: ChangesByCall,
+    refactors: PlannedRefactors,
+    states: Mapping[PlannedInstance, InstanceState],
+    context: PlanContext,
 ) -> PlanEffect:
     seen = {state for instance, state in states.items() if not _may_be_silent(instance, state)}
+    if refactors.old_address():
+        seen.add(InstanceState.OLD_CODE)
+    elif refactors.are_carried():
+        seen.add(InstanceState.DESTROYED if plan.sources and by_call.leaves_nothing else InstanceState.STARTS)
+    elif plan.starts_from_nothing and refactors.creates_what_should_move():
+        seen.add(InstanceState.EMPTY_STATE if context.had_state else InstanceState.NEW)
+    elif not states and refactors.are_in_state():
+        seen.add(InstanceState.ALREADY_MIGRATED)
     if InstanceState.UNDOES in seen:
         return "undoes"
     if seen & _UNDER_WAY:
         return "migrates" if seen <= {*_UNDER_WAY, InstanceState.ALREADY_MIGRATED, InstanceState.OFF} else "none"
-    if not states or not _shows_that_nothing_moves(plan):
+    if not (states or refactors) or by_call.leaves_nothing or not _shows_that_nothing_moves(plan):
         return "none"
     if InstanceState.ALREADY_MIGRATED in seen and seen <= {InstanceState.ALREADY_MIGRATED, InstanceState.OFF}:
         return "already migrated"
@@ -193,82 +216,3 @@ def _is_of_another_state(plan: Plan, states: Mapping[PlannedInstance, InstanceSt
         for instance, state in states.items()
     )
     return bool(plan.unchanged) and expected and not listed
-
-
-# The finding's action, what the plan shows of the instance, and why.
-_NOT_THIS_MIGRATION = {
-    InstanceState.OLD_CODE: (
-        "old-code",
-        "This is a plan of the old code: {} is still the old one in it.",
-        "Plan the commit that has the new module, after `terraform init -upgrade`.",
-    ),
-    InstanceState.OTHER_ROOT: (
-        "other-root",
-        "The planned code does not call {}.",
-        "This is a plan of another root module, or of another commit.",
-    ),
-    InstanceState.EMPTY_STATE: (
-        "empty-state",
-        "The plan creates {} from nothing, although it existed before this change.",
-        "It was probably made against an empty state or the wrong workspace.",
-    ),
-    InstanceState.SILENT: (
-        "no-trace",
-        "The plan shows no trace of the migration of {}.",
-        "It may be of the old code, or of another root module. If this workspace has migrated already or has the call "
-        "switched off, the output of `terraform show -json` proves it.",
-    ),
-}
-
-
-def not_this_migration(instance: PlannedInstance, state: InstanceState, name: str) -> Finding:
-    action, message, cause = _NOT_THIS_MIGRATION[state]
-    return Finding("incomplete", message.format(name), instance.address or None, action, cause=cause)
-
-
-def undone(instance: PlannedInstance, name: str) -> Finding:
-    return Finding(
-        "unexpected",
-        f"The plan takes {name} back to the old module, although its state has migrated.",
-        instance.address or None,
-        "undo",
-        cause="The planned code lacks the migration. Merge the base branch into it, or rebase.",
-    )
-
-
-def rebuilt(instance: PlannedInstance, moved_block: str) -> Finding:
-    return Finding(
-        "unexpected",
-        f"{instance.name} is created from nothing, while the call's old address is destroyed.",
-        instance.address,
-        "create",
-        cause="The call's label or key changes. Keep the old one, or add a `moved` block for the whole module.",
-        moved_block=moved_block,
-    )
-
-
-class Abandoned:
-    """The instances that a plan destroys whole."""
-
-    def __init__(self, instances: Iterable[PlannedInstance]) -> None:
-        self._by_call: dict[MigratedCall, dict[tuple[Key, ...], PlannedInstance]] = {}
-        for instance in filter(is_abandoned, instances):
-            self._by_call.setdefault(instance.call, {})[keys_of(instance.modules)] = instance
-
-    def __contains__(self, call: MigratedCall) -> bool:
-        return call in self._by_call
-
-    def block_for(self, instance: PlannedInstance) -> str:
-        """The `moved` block from the only one of its call, or the one with its keys. Empty if there is neither."""
-        by_keys = self._by_call[instance.call]
-        old = next(iter(by_keys.values())) if len(by_keys) == 1 else by_keys.get(keys_of(instance.modules))
-        return rename_of_instance(old.modules, instance.modules).block if old else ""
-
-
-def is_abandoned(instance: PlannedInstance) -> bool:
-    """Whether all that the plan shows of it is destroyed."""
-    return (
-        bool(instance.changes)
-        and not instance.unchanged
-        and all(located.change.actions == ("delete",) for located in instance.changes)
-    )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from bot.recipes.loading import built_in_costs
 from bot.recipes.plan_rules import Cost, Expectation, PatternIndex, UpdateCost, parse_pattern
 from bot.recipes.recipe import Recipe
 from bot.terraform.address import Address
@@ -36,15 +37,26 @@ class Rulebook:
         """Whether an action needs a row."""
         return self.rules.unlisted == "unexpected"
 
-    def cost(self, address: Address) -> Cost | None:
-        return next(iter(self._costs.find(address)), None)
+    def cost(self, address: Address, api_type: str = "") -> Cost | None:
+        return _first_cost(self._costs, address, api_type) or built_in_cost(address, api_type)
 
-    def protects(self, address: Address) -> bool:
+    def protects(self, address: Address, api_type: str = "") -> bool:
         """Whether it is in the stop box."""
         if address in self._stop_box:
             return True
-        cost = self.cost(address) if self.rules.stop_on_data_loss else None
+        cost = self.cost(address, api_type) if self.rules.stop_on_data_loss else None
         return bool(cost and cost.holds)
+
+
+def built_in_cost(address: Address, api_type: str = "") -> Cost | None:
+    return _first_cost(built_in_costs(), address, api_type)
+
+
+def _first_cost(costs: PatternIndex[Cost], address: Address, api_type: str) -> Cost | None:
+    for cost in costs.find(address):
+        if cost.is_for(api_type):
+            return cost
+    return None
 
 
 def cost_of(change: Change, cost: Cost | None) -> str:

@@ -18,6 +18,7 @@ from tests.support.places import LAB
 LABEL = "upwind_integration_aws_ecs_cluster"
 CALL = f"module.{LABEL}"
 LOG_GROUP = "aws_cloudwatch_log_group.logs[0]"
+QUIET = Policy(no_recipe="quiet")
 
 _ACTIONS = {
     "+": ("create",),

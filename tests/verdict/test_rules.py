@@ -11,6 +11,7 @@ from tests.support.judging import (
     CALL,
     LABEL,
     NEW_SOURCE,
+    QUIET,
     at,
     call,
     change,
@@ -168,8 +169,8 @@ def test_with_no_recipe_losing_data_under_the_module_stops(kind):
         plan_of(change("-", "module.app.aws_s3_bucket_policy.this")),
     ],
 )
-def test_with_no_recipe_nothing_else_is_a_finding(plan):
-    assert without_recipe(plan).findings == ()
+def test_with_no_recipe_and_a_quiet_policy_nothing_else_is_a_finding(plan):
+    assert without_recipe(plan, policy=QUIET).findings == ()
 
 
 def test_with_no_recipe_a_plan_that_failed_is_incomplete():
@@ -183,7 +184,7 @@ def test_with_no_recipe_likely_renames_come_with_their_blocks():
         for symbol, name in (("-", "main"), ("+", "this[0]"))
     ]
 
-    judgement = without_recipe(plan_of(*changes))
+    judgement = without_recipe(plan_of(*changes), policy=QUIET)
 
     assert "to   = module.app.aws_s3_bucket.this[0]" in at(judgement, "module.app.aws_s3_bucket.main").moved_block
     assert judgement.moved_blocks == (
@@ -220,7 +221,7 @@ def test_a_recipes_moves_tell_the_old_code_from_the_new_with_no_rows_written():
 
     assert judge(plan_of(change("=", new, previous_address=old), unchanged=(staying,)), context).verdict == "pass"
     assert judge(Plan(unchanged=(new, staying)), context).effect == "already migrated"
-    assert summary(judge(Plan(unchanged=(old, staying)), context)) == [("incomplete", "old-code", "module.app")]
+    assert summary(judge(Plan(unchanged=(old, staying)), context))[0] == ("incomplete", "old-code", "module.app")
 
 
 def test_a_caller_without_the_moved_resource_shows_the_migration_by_an_expected_action():
@@ -232,9 +233,12 @@ def test_a_caller_without_the_moved_resource_shows_the_migration_by_an_expected_
 
 def test_a_recipe_that_allows_any_action_still_needs_a_whole_plan_of_the_migration():
     context = context_of(app("1.4.0"), app("2.0.0"), recipe=RECIPE + "  unlisted: allowed\n")
-    anything = plan_of(change("-", "module.app.aws_iam_role.this"), change("-", "aws_vpc.main"))
+    anything = plan_of(change("~", "module.app.aws_iam_role.this"), change("+", "aws_vpc.main"))
+    losses = plan_of(change("-", "module.app.aws_iam_role.this"), change("-", "aws_vpc.main"))
 
     assert judge(anything, context).verdict == "pass"
+    assert [finding.kind for finding in judge(losses, context).findings] == ["unexpected"] * 2
+    assert judge(losses, replace(context, policy=QUIET)).verdict == "pass"
     assert judge(replace(anything, gaps=(Gap("cut-short", "it ends early"),)), context).verdict == "incomplete"
     assert judge(Plan(), context).verdict == "incomplete"
 

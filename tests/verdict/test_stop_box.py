@@ -10,6 +10,7 @@ from bot.workspaces.workspace import Workspace
 from tests.support.judging import (
     CALL,
     LOG_GROUP,
+    QUIET,
     at,
     change,
     context_of,
@@ -87,7 +88,7 @@ def test_moving_a_resource_out_of_the_module_is_unexpected():
 def test_a_module_whose_label_only_starts_alike_is_outside_the_stop_box():
     address = f"{CALL}_2.{LOG_GROUP}"
 
-    assert at(judge(good_plan_with(change("-", address)), lab_context()), address).kind == "unexpected"
+    assert at(judge(good_plan_with(change("-", address)), lab_context(policy=QUIET)), address).kind == "unexpected"
 
 
 def test_ignoring_hides_noise_but_not_a_missing_move():

@@ -3,9 +3,10 @@
 import re
 from typing import Literal
 
+from bot.terraform.plans.api_types import api_type_of, has_api_type
 from bot.terraform.plans.model import Action, Change, Gap
 from bot.terraform.plans.run import ADDRESS, DEFERRED, UNKNOWN_CHANGE, is_address
-from bot.terraform.plans.text_attributes import NO_ATTRIBUTES, read_attributes
+from bot.terraform.plans.text_attributes import NO_ATTRIBUTES, old_strings, read_attributes
 
 HEADER = (
     rf"\# (?P<address>{ADDRESS})(?P<deposed> \(deposed object \w++\))? (?P<phrase>[^\n]*+)"
@@ -76,6 +77,7 @@ def read_header(header: re.Match[str], body: str) -> tuple[Change | None, Gap | 
         forced_by=shown.forcing,
         filled=shown.filled,
         order_known=actions != _REPLACE or symbol == "-/+",
+        api_type=api_type_of(old_strings(body)) if has_api_type(address, actions) else "",
     )
     return change, gap
 

@@ -28,6 +28,8 @@ class Change(Struct, frozen=True, omit_defaults=True, gc=False):
     """For `+/-`: top-level attributes that the plan shows with a known value other than empty, zero or false."""
     order_known: bool = True
     """False when the format says "replace" without saying which comes first."""
+    api_type: str = ""
+    """For an `azapi_resource` that leaves the state: its `type`, without the version."""
 
     @property
     def parsed(self) -> Address:

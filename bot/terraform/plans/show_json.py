@@ -7,6 +7,7 @@ from msgspec import DecodeError, Raw, Struct, field, json
 
 from bot.basics.decoding import encoding_of
 from bot.terraform.address import format_key
+from bot.terraform.plans.api_types import api_type_of, has_api_type
 from bot.terraform.plans.model import Action, Change, Gap, Plan
 from bot.terraform.plans.run import (
     BAD_ADDRESS,
@@ -233,6 +234,7 @@ def _change(entry: _ResourceChange, gaps: list[Gap]) -> Change | None:
         attributes=attributes,
         forced_by=forced_by,
         filled=filled,
+        api_type=api_type_of(members(difference.before)) if has_api_type(entry.address, actions) else "",
     )
 
 

@@ -9,6 +9,7 @@ from msgspec import Struct
 _FIRST = re.compile(r"\n([ +~!-]{0,200}+)[A-Za-z_][\w-]*+ ++[={(]")
 _FORCES = re.compile(r"# forces replacement *(?:\n|\Z)")
 _LOST = re.compile(r" -> (?:null|\(known after apply\))(?: # forces replacement)? *\Z")
+_STRING = re.compile(r' ++= "([^"\n]*+)"')
 _EMPTY = (" null", ' ""', " 0", " false", " []", " {}", "(known after apply)", "(sensitive value)", "(sensitive)")
 _SHALLOWEST = 4
 
@@ -24,12 +25,9 @@ NO_ATTRIBUTES = Attributes()
 
 def read_attributes(body: str, actions: tuple[str, ...]) -> Attributes:
     """From the lines below `resource "type" "name" {`, which have lost their multi-line values."""
-    first = _FIRST.search(body)
-    if not first:
+    body, column = _indented(body)
+    if not column:
         return NO_ATTRIBUTES
-    column = len(first[1])
-    if column < _SHALLOWEST:
-        body, column = _indent_by_brackets(body), _SHALLOWEST
     changed_line, any_line = _top_level(column)
     changed = set(changed_line.findall(body))
     if actions == ("update",):
@@ -41,6 +39,22 @@ def read_attributes(body: str, actions: tuple[str, ...]) -> Attributes:
         entries = zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True)
         filled = {name for margin, name, rest in entries if "-" not in margin and _is_filled(rest, column)}
     return Attributes(tuple(sorted(changed | forcing)), tuple(sorted(forcing)), tuple(sorted(filled)))
+
+
+def old_strings(body: str) -> dict[str, str]:
+    """The top-level attributes that the block shows as a string in the state, with that string."""
+    body, column = _indented(body)
+    pieces = _top_level(column)[1].split(body) if column else []
+    entries = zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True)
+    return {name: found[1] for margin, name, rest in entries if "+" not in margin and (found := _STRING.match(rest))}
+
+
+def _indented(body: str) -> tuple[str, int]:
+    """The body, and the column of its top-level names. That is 0 if it has none."""
+    first = _FIRST.search(body)
+    if not first:
+        return body, 0
+    return (body, len(first[1])) if len(first[1]) >= _SHALLOWEST else (_indent_by_brackets(body), _SHALLOWEST)
 
 
 @lru_cache(maxsize=256)
