@@ -10,7 +10,7 @@ Kind = Literal["stop", "incomplete", "unexpected"]
 
 WORST_FIRST: tuple[Kind, ...] = ("stop", "incomplete", "unexpected")
 MISSING_MOVE = "missing-move"
-"""The action of a finding from the code alone, about a `moved` block that it lacks."""
+"""The action of a finding from the code alone, about a refactor with no `moved` block."""
 
 
 class Finding(Struct, frozen=True, omit_defaults=True):

@@ -48,7 +48,7 @@ def _from_addresses(located: LocatedChange, rename: Rename | None) -> _LikelyCau
         return _missing_move(location), call.lacks_moved_blocks(location.modules)
     is_destroyed = located.change.actions == ("delete",)
     if is_destroyed and call.has_lost_its_label(location.modules):
-        return _renamed_label(location), True
+        return _renamed_label(location), call.has_recipe
     is_unmoved = is_recipe_target(located) or (is_destroyed and location.relative in call.rulebook.old_only)
     if is_unmoved and call.hides_module_moves:
         return (

@@ -37,8 +37,7 @@ def judge(plan: Plan | None, context: PlanContext) -> Judgement:
         rows = [row for call in calls for row in expected_rows(call, ())]
         return Judgement(worst_first((*from_code, *missing_moves(context, calls))), rows=tuple(dict.fromkeys(rows)))
     judgement = _Judge(plan, context, calls, reverted).judgement()
-    is_doubtful = any(finding.kind == "incomplete" for finding in judgement.findings)
-    if is_doubtful and not any(finding.is_loss for finding in judgement.findings):
+    if any(finding.kind == "incomplete" for finding in judgement.findings):
         from_code += missing_moves(context, calls)
     return joined([judgement, Judgement(tuple(from_code))])
 

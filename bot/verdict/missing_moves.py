@@ -56,7 +56,7 @@ def _of_recipe(call: MigratedCall, context: PlanContext) -> Iterator[Finding]:
             "unexpected",
             f"{name} has no `moved` block for {listed(list(missing))}.",
             str(Address(tuple(map(ModuleStep, min(call.paths))))) or None,
-            MISSING_MOVE,
+            "missing-blocks",
             tuple(missing),
             cause=f"Without one, an apply destroys the resource and creates it again. {_OR_PLAN}",
             fixable=True,

@@ -202,7 +202,7 @@ def test_rows_show_the_actual_action_beside_the_expected_one():
 def test_each_instance_that_the_code_has_must_show(old, new, plan, verdict):
     findings = judge(plan, context_of(old_call(old), new_call(new))).findings
 
-    of_the_plan = [finding for finding in findings if not finding.action.endswith(("-input", "missing-move"))]
+    of_the_plan = [finding for finding in findings if not finding.action.endswith(("-input", "missing-blocks"))]
     assert {finding.kind for finding in of_the_plan} == {verdict} - {"pass"}
 
 

@@ -150,7 +150,7 @@ def test_a_clean_up_must_not_destroy_what_its_blocks_moved():
 
 
 def test_a_recipes_missing_blocks_show_in_the_code_and_a_state_moved_by_hand_passes():
-    assert summary(judge(None, lab_context("moved-one-missing"))) == [("unexpected", "missing-move", CALL)]
+    assert summary(judge(None, lab_context("moved-one-missing"))) == [("unexpected", "missing-blocks", CALL)]
     assert judge(None, lab_context("for-each-moved-without-key")).verdict == "unexpected"
     assert [judge(None, lab_context(name)).findings for name in ("guide-example", "for-each", "nested")] == [()] * 3
     assert judge(lab_plan("state-mv"), lab_context("state-mv")).verdict == "pass"

@@ -65,7 +65,7 @@
 - replace: A new one has another IP address.
   types: [aws_eip]
 
-- replace: Policies elsewhere that name the old one stop matching.
+- replace: Policies elsewhere that name the old one may stop matching.
   types: [aws_iam_role, aws_iam_user]
 
 - replace: Whatever uses the old credentials stops working.
