@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks.server import forge_calls, memory, plan_to_check, scale, webhooks
+from benchmarks.server import forge_calls, held_up, memory, plan_to_check, scale, webhooks
 from benchmarks.server.bench import HEADING, Bench
 from tests.support.servers import Postgres
 
@@ -15,6 +15,7 @@ PARTS = {
     "webhooks": webhooks.measure,
     "forge-calls": forge_calls.measure,
     "plan-to-check": plan_to_check.measure,
+    "held-up": held_up.measure,
     "scale": scale.measure,
     "memory": memory.measure,
 }
