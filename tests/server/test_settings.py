@@ -107,3 +107,17 @@ def test_a_misspelt_setting_is_noticed_and_a_strangers_is_not(start):
     wiring = start(SWEEP_SECOND="5", SERVICE_HOST="10.0.0.1", PORT="tcp://10.0.0.1:80")
 
     assert wiring.settings.misspelt() == {"STOPBOX_SWEEP_SECOND": "STOPBOX_SWEEP_SECONDS"}
+
+
+def test_a_job_process_takes_a_rotated_secret_from_its_worker_while_the_source_is_down(tmp_path):
+    file = tmp_path / "token"
+    file.write_text("old")
+    worker, job_process = (Settings({"STOPBOX_GITLAB_TOKEN_FILE": str(file)}) for _ in range(2))
+    ours, theirs = worker.secret("GITLAB_TOKEN"), job_process.secret("GITLAB_TOKEN")
+    file.write_text("new")
+    ours.refresh(older_than=0)
+    file.unlink()
+
+    job_process.adopt_secrets(worker.current_secrets())
+
+    assert (theirs(), theirs.accepted()) == ("new", ["new", "old"])
