@@ -118,7 +118,7 @@ def _show(session: Session, pull: Pull, state: PullState, cause: str, *, reads_p
             enforced=policy.mode == "enforce",
         )
         if state.open and state.enforced:
-            _write(session, pull, policy, state, check)
+            state = _write(session, pull, policy, state, check)
         state = replace(_with_check(state, pull, check), check_written=shown)
         if writes(policy):
             comments = session.repository.comments(pull.ref.number)
@@ -128,12 +128,14 @@ def _show(session: Session, pull: Pull, state: PullState, cause: str, *, reads_p
     session.store.pulls.save(state)
 
 
-def _write(session: Session, pull: Pull, policy: Policy, state: PullState, check: Check) -> None:
+def _write(session: Session, pull: Pull, policy: Policy, state: PullState, check: Check) -> PullState:
     failed = replace(_with_check(state, pull, check), check_written="")
     session.store.pulls.save(failed)
     session.store.jobs.enqueue_all(queue_updates(state, failed))
     # No review's digest equals this one, so the next review writes its own check.
-    session.store.pulls.save(write_check(session, pull, policy, failed, check, digest(check), alone=False))
+    written = write_check(session, pull, policy, failed, check, digest(check), alone=False)
+    session.store.pulls.save(written)
+    return written
 
 
 def _with_check(state: PullState, pull: Pull, check: Check) -> PullState:
