@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from bot.changes.declarations import Instance, Place, declarations
+from bot.changes.declarations import Instance, Place
 from bot.changes.refactors import Refactor
 from bot.terraform.address import Address, Key
 from bot.terraform.configuration import Configuration
@@ -79,18 +79,15 @@ def _only_owners(instances: dict[Key, _Arguments]) -> dict[tuple[str, str], Key]
 
 def _arguments(config: Configuration, directory: str, address: Address) -> dict[Key, _Arguments]:
     """Of each instance. Empty if the code does not show the keys."""
-    names = [
-        *(f"module.{label}" for label in address.labels),
-        *([f"{address.type}.{address.name}"] * bool(address.type)),
-    ]
     place: Place | None = Place(config, directory)
     found: list[Instance] = []
-    for name in names:
-        declared = declarations(config, place.directory).get(name) if place else None
-        if place is None or declared is None:
-            return {}
-        found = place.instances(declared)
-        place = found[0].inside
+    for label in address.labels:
+        call = config.module(place.directory).call(label) if place else None
+        found = place.instances(call) if place and call else []
+        place = found[0].inside if found else None
+    if address.type:
+        resource = config.resources(place.directory).by_address.get(f"{address.type}.{address.name}") if place else None
+        found = place.instances(resource) if place and resource else []
     return {instance.key: instance.arguments for instance in found if not instance.is_many}
 
 

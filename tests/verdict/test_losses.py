@@ -1,8 +1,10 @@
 """What each destroy, replacement and forget is, anywhere in the plan of a workspace that a change reaches."""
 
 import json
+from collections import Counter
 
 import pytest
+import yaml
 from msgspec.structs import replace
 
 from bot.basics.errors import InputError
@@ -12,6 +14,7 @@ from bot.posts.reading import read_file
 from bot.terraform.plans.model import Plan
 from bot.verdict.judge import judge
 from tests.support.judging import QUIET, at, call, change, context_of, lab_context, lab_plan, plan_of, with_changes
+from tests.support.places import ROOT
 
 STATE = ("aws_vpc.main",)
 BUCKET = 'resource "aws_s3_bucket" "old" {\n  bucket = "old"\n}\n'
@@ -49,6 +52,21 @@ def test_every_loss_is_a_finding_or_a_note(symbol, address, with_no_recipe, besi
 
     assert (alone.verdict, beside.verdict) == (with_no_recipe, beside_a_recipe)
     assert len(alone.findings) + len(alone.notes) == 1
+
+
+def test_no_type_has_two_built_in_costs():
+    entries = [cost for file in (ROOT / "bot/recipes/costs").iterdir() for cost in yaml.safe_load(file.read_text())]
+    names = [name for cost in entries for name in cost.get("api_types", cost["types"])]
+
+    assert [name for name, times in Counter(names).items() if times > 1] == []
+
+
+@pytest.mark.parametrize(
+    "kind",
+    ["aws_s3_bucket_versioning", "azurerm_postgresql_flexible_server_firewall_rule", "google_project_iam_member"],
+)
+def test_a_setting_of_what_holds_data_holds_none(kind):
+    assert bumped(change("-", f"{kind}.this")).verdict == "unexpected"
 
 
 def test_a_finding_has_its_cost_where_that_is_known():
