@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from bot.basics.errors import InputError
 from bot.changes.detect import detect
-from bot.changes.excluding import excluding
 from bot.forges.errors import ForgeError, NotFoundError
 from bot.forges.model import Diff
 from bot.records.evidence import Evidence
@@ -78,8 +77,7 @@ def _code(
     session: Session, recorded: RecordedPull, planned: Sequence[Target]
 ) -> tuple[PullRequestCode, Sequence[Workspace]]:
     pull, diff, policy = recorded.pull, recorded.diff, recorded.policy
-    commits = (diff.merge_base, pull.head, diff.base_tip)
-    before, after, base = (excluding(session.configuration(commit), policy) for commit in commits)
+    before, after, base = map(session.configuration, (diff.merge_base, pull.head, diff.base_tip))
     before, base = before.leniently, base.leniently
     recipes = session.recipes_at(diff.base_tip)
     code = PullRequestCode(before, after, base, recorded.paths, recipes, detect(before, after, recipes))

@@ -48,6 +48,7 @@ def record_pull(session: Session, pull: Pull, state: PullState, *, policy: Polic
     may_matter = any(map(is_terraform_path, paths)) or any(_lies_under(paths, one.workspaces) for one in rollouts)
     may_matter = may_matter or _code_reads(session, pull, paths)
     policy, unreadable = (policy, None) if policy else _policy(session, pull, diff, paths, needed=may_matter)
+    session.obey(policy)
     recorded = RecordedPull(pull, diff, paths, policy, matcher.timeline, rollouts, may_matter, unreadable)
     is_new_head = state.head != pull.head and state.comment_id is None
     if policy.mode == "off" or (is_new_head and not may_matter and not unreadable):

@@ -7,6 +7,7 @@ from datetime import timedelta
 from bot.basics.cache import BoundedCache
 from bot.basics.errors import InputError, StopboxError
 from bot.basics.refs import Account, Job, PullRef, Repo, RepoRef
+from bot.changes.excluding import excluding
 from bot.forges.errors import NotFoundError
 from bot.forges.model import Diff, Permission, Pull
 from bot.forges.protocol import Forge
@@ -59,6 +60,7 @@ class Session:
         self.is_partial = False
         """Set on going without something that a service refused, so that the review is soon done again."""
         self._configurations: dict[str, Configuration] = {}
+        self._in_force = Policy()
         self._permissions: dict[int, Permission] = {}
         self._tips: dict[str, str | None] = {}
         self._merges: dict[timedelta, list[Pull]] = {}
@@ -73,7 +75,12 @@ class Session:
     def configuration(self, commit: str) -> Configuration:
         if commit not in self._configurations:
             self._configurations[commit] = Configuration(self.repository.tree(commit))
-        return self._configurations[commit]
+        return excluding(self._configurations[commit], self._in_force)
+
+    def obey(self, policy: Policy) -> Policy:
+        """From now on, code is read without the paths that the policy excludes. It must be a base branch's."""
+        self._in_force = policy
+        return policy
 
     def policy_at(self, commit: str) -> Policy:
         return self.services.policy.for_repo(self.repo.path, self.repository.file(commit, POLICY_FILE))
@@ -84,9 +91,9 @@ class Session:
 
     def best_policy(self, commit: str) -> Policy:
         try:
-            return self.policy_at(commit)
+            return self.obey(self.policy_at(commit))
         except InputError:
-            return self.operator_policy()
+            return self.obey(self.operator_policy())
 
     def recipes_at(self, commit: str) -> RecipeBook:
         return self.services.recipes.with_recipes(from_tree(self.repository.tree(commit)))

@@ -36,6 +36,7 @@ def shallow_clone(origin):
         ({"prod/main.tf": BUMPED}, "modules"),
         ({"prod/main.tf": CALL.replace("acme/app", "acme/other")}, "modules"),
         ({"prod/moved.tf": None}, "modules"),
+        ({"staging/main.tf": CALL.replace('"app"', '"web"')}, "modules"),
         ({"staging/moved.tf": MOVED}, "modules"),
         ({"prod/main.tf": 'module "app" {\n'}, "modules"),
     ],
@@ -43,6 +44,14 @@ def shallow_clone(origin):
 @pytest.mark.stack
 def test_what_a_change_touches_is_told_by_parsing(origin, files, touches):
     assert find_change_scope(origin, commit(origin, files), git(origin, "rev-parse", "main"), None).touches == touches
+
+
+@pytest.mark.stack
+def test_a_version_in_a_plain_file_counts_and_an_excluded_template_does_not(origin):
+    unit = 'terraform {\n  source = "tfr:///acme/app/aws?version=${file("release")}"\n}\n'
+    base = commit(origin, {"u/terragrunt.hcl": unit, "u/release": "1.0.0", ".stopbox.yml": "exclude: [skeleton]"})
+    assert find_change_scope(origin, commit(origin, {"skeleton/main.tf": "{% if"}), base, None).touches == "terraform"
+    assert find_change_scope(origin, commit(origin, {"u/release": "2.0.0"}), base, None).touches == "modules"
 
 
 @pytest.mark.parametrize("stated", [True, False])

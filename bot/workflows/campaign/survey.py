@@ -59,7 +59,8 @@ class Survey:
             return Result(self._repo, "other team")
         if policy.mode == "off":
             return Result(self._repo, "switched off", notes=("`mode` is `off`",))
-        book = self._book(tip)
+        session.obey(policy)
+        book, config = self._book(tip), session.configuration(tip)
         calls = [call for call in calls_under(config, ".") if book.for_call(call)]
         if not calls:
             return Result(self._repo, "no caller")
