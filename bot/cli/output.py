@@ -1,5 +1,6 @@
 """All that a command prints. No name from a repository can act in it as a command to the CI runner or the terminal."""
 
+import json
 import re
 
 import click
@@ -19,9 +20,11 @@ def say(*lines: str, err: bool = False, colour: str | None = None) -> None:
     click.echo(click.style(text, fg=colour) if colour else text, err=err)
 
 
-def say_json(value: object, *, indent: int = -1) -> None:
+def say_json(value: object, *, indent: int | None = None) -> None:
     """JSON's own escapes keep every value as it is."""
-    text = msgspec.json.format(msgspec.json.encode(value), indent=indent).decode()
+    # Unlike msgspec's, this encoder takes a file's name that is not UTF-8.
+    separators = (",", ": " if indent else ":")
+    text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False, indent=indent, separators=separators)
     click.echo(_UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
 
 

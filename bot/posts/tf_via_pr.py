@@ -10,7 +10,7 @@ from bot.terraform.plans.text import read_text
 from bot.workspaces.workspace import Target
 
 _MARKER = re.compile(r"\n<!-- (?:terraform|tofu)-\d+-[0-9a-f]{32}\.tfplan -->")
-_COMMAND = re.compile(r"\n```fish\n(?:terraform|tofu) (?P<verb>\w+)(?P<flags>[^`]{0,4000})\n```")
+_COMMAND = re.compile(r"\n```fish *+\n(?:terraform|tofu) (?P<verb>\w+)(?P<flags>[^`]{0,4000})\n```")
 _FLAG = re.compile(r"""(?<!\S)--?([a-z-]+)(?:=("[^"]*"|'[^']*'|\S*))?""")
 _LIST = re.compile(r"\n<details[^>\n]*+><summary>Diff of \d+ change(?:(?!\n</details>).)*+", re.DOTALL)
 _LIST_MARKER = re.compile(r"\n[-+!~] (?=\S)")

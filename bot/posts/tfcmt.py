@@ -16,7 +16,7 @@ _TITLE = re.compile(
     r"(?: \((?P<target>[^\n]*)\))? *(?=\n|\Z)"
 )
 _DRIFT = re.compile(r"\n<details><summary>[^\n]{0,40}Objects have changed outside(?:(?!\n</details>).)*+", re.DOTALL)
-_CHANGES = re.compile(r"(\n<details><summary>Change Result[^\n]*+\s*+(?:```|~~~)\w*+\n)")
+_CHANGES = re.compile(r"(\n<details><summary>Change Result[^\n]*+\s*+(?:```|~~~)\w*+ *+\n)")
 _DESTROY_LIST = re.compile(r"\n\* (Delete|Replace) *((?:\n +\* [^\n]*+)++)")
 _LISTED = re.compile(rf"\* ({ADDRESS})")
 _OMITTED = re.compile(r"\n(?::warning: )?\*\*The content is omitted as it is too long")

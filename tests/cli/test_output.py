@@ -28,9 +28,9 @@ def test_a_line_stays_one_line_and_is_no_command(capsys, line, printed):
 
 
 def test_json_keeps_its_values(capsys):
-    say_json({NAME: [NAME]}, indent=2)
+    say_json({NAME: [NAME, "caf\udce9"]}, indent=2)
     printed = capsys.readouterr().out
-    assert (json.loads(printed), UNSAFE.search(printed)) == ({NAME: [NAME]}, None)
+    assert (json.loads(printed), UNSAFE.search(printed)) == ({NAME: [NAME, "caf\udce9"]}, None)
 
 
 @pytest.mark.parametrize(

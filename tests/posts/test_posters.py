@@ -109,6 +109,12 @@ def test_each_poster_gives_its_plan_workspace_and_commit(poster):
 
 
 @pytest.mark.parametrize("poster", WHOLE)
+def test_spaces_at_the_ends_of_lines_make_no_difference(poster):
+    body = WHOLE[poster][0]
+    assert read_comment(body.replace("\n", "  \n")) == read_comment(body)
+
+
+@pytest.mark.parametrize("poster", WHOLE)
 def test_no_cut_comment_is_complete_without_its_destroy(poster):
     body = WHOLE[poster][0]
     for cut in range(0, len(body), 7):

@@ -14,7 +14,7 @@ _OTHER_LIST = re.compile(r'"(?:resource_drift|deferred_changes)"\s*+:')
 """Their entries look just like changes."""
 # Every quote in a value is escaped, so no value can pass for the start of an entry.
 _ENTRY = re.compile(
-    rf'(?P<members>"address"\s*+:\s*+{_STRING}(?:\s*+,\s*+"(?!address")\w++"\s*+:\s*+(?:{_STRING}|\w++))*+)'
+    rf'(?P<members>"address"\s*+:\s*+{_STRING}(?:\s*+,\s*+"(?!address")\w++"\s*+:\s*+(?:{_STRING}|[\w.]++))*+)'
     r'\s*+,\s*+"change"\s*+:\s*+\{\s*+"actions"\s*+:\s*+\[(?P<actions>[\s\w",-]*+)'
 )
 

@@ -13,7 +13,7 @@ from bot.terraform.plans.show_json import read_json
 from bot.terraform.plans.stream import Message, read_stream
 from bot.terraform.plans.terragrunt import split_units
 from bot.terraform.plans.text import read_text
-from bot.terraform.plans.unfinished import BEGUN, ends_in_a_new_run, is_cut_unit
+from bot.terraform.plans.unfinished import BEGUN, cut_units, ends_in_a_new_run
 
 _MESSAGE = json.Decoder(Message)
 _ARRAY = json.Decoder(list[Raw])
@@ -29,19 +29,20 @@ _MESSAGE_KEY = re.compile(r'"@(?:level|message)" *:')
 def read_output(text: str) -> list[Run]:
     """Every run in text that `clean` and `without_heredocs` have prepared."""
     runs: list[Run] = []
-    cut_units = []
+    silent = {}
     for unit, own in split_units(text).items():
         lines = own if own is text else without_heredocs(own)
         found = _runs(lines)
         if found and ends_in_a_new_run(lines, _runs):
             found = list(map(_with_a_later_run, found))
-        elif not found and own is not text and is_cut_unit(unit, lines, text):
-            cut_units.append(unit)
+        elif not found and own is not text:
+            silent[unit] = lines
         runs += (replace(run, unit=unit) for run in found)
-    if None in cut_units:
+    cut = cut_units(silent, text) if silent else []
+    if None in cut:
         runs = list(map(_with_a_later_run, runs))
     if any(run.plan and not run.applied for run in runs):
-        runs += (Run(Plan(gaps=(NO_SUMMARY,)), unit=unit, scrap=True) for unit in cut_units if unit)
+        runs += (Run(Plan(gaps=(NO_SUMMARY,)), unit=unit, scrap=True) for unit in cut if unit)
     if any(run.unit and _failed(run) for run in runs):
         return [run for run in runs if run.unit or not _is_bare_error(run)]  # Terragrunt repeats its units' errors.
     return runs

@@ -79,9 +79,10 @@ def _from_records(text: str) -> dict[str | None, str]:
         failed = record.level == "error" and not record.tf_path
         unit = record.prefix or record.working_dir or None
         streams[unit][record.level].append(f"Error: {TERRAGRUNT_FAILED}" if failed else record.msg)
-    # Standard output goes first, so that an error falls to the plan that it is about.
+    # Automatic `init` logs as info, before the plan. Errors go last, so that they fall to the plan they are about.
+    order = {"info": 0, "stdout": 1}
     return {
-        unit: clean("\n".join(_joined(own[level]) for level in sorted(own, key=lambda level: level != "stdout")))
+        unit: clean("\n".join(_joined(own[level]) for level in sorted(own, key=lambda level: order.get(level, 2))))
         for unit, own in streams.items()
     }
 

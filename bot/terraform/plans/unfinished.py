@@ -1,7 +1,7 @@
 """A run that was begun and shows no plan, because the text ends first. The plans before it look whole."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from bot.terraform.plans.cleaning import LARGE
 from bot.terraform.plans.model import Gap
@@ -9,7 +9,7 @@ from bot.terraform.plans.run import ADDRESS, Run
 
 BEGUN = Gap("cut-short", "a later run was begun, and the text ends before its plan")
 
-_PROMPT = r"(?:[$+>=-]{1,4}\ ?|\[command\]|(?:\#\#\[group\])?Run(?:ning)?:?\ )"
+_PROMPT = r"(?:(?:[$+>]{1,4}|[=-]{1,4}>)\ ?|\[command\]|(?:\#\#\[group\])?Run(?:ning)?:?\ )"
 _BEGINNING = re.compile(
     rf"""\n\ *+(?:
         (?P<ready>(?:Terraform|OpenTofu|HCP\ Terraform|Terraform\ Cloud)\ has\ been\ successfully\ initialized)
@@ -25,6 +25,7 @@ _BEGINNING = re.compile(
     re.VERBOSE,
 )
 _RESULT = re.compile(r'Plan: +\d|No changes\. |complete! Resources|You can apply this plan|"(?:planned_values|@level)"')
+_UNIT = re.compile(r"\[(?:\./)?([^\[\]\n]++)\]")
 
 
 def ends_in_a_new_run(text: str, read: Callable[[str], list[Run]]) -> bool:
@@ -33,13 +34,12 @@ def ends_in_a_new_run(text: str, read: Callable[[str], list[Run]]) -> bool:
     return last is not None and not read(text[last.start() :])
 
 
-def is_cut_unit(unit: str | None, own: str, whole: str) -> bool:
-    """For a unit that shows no run. Terragrunt also initialises a unit only to read its outputs, before it plans."""
-    last = _last_beginning(own)
-    if last is None:
-        return False
+def cut_units(silent: Mapping[str | None, str], whole: str) -> list[str | None]:
+    """Which of the units that show no run were cut off. Terragrunt also initialises one only to read its outputs."""
     end = _RESULT.split(whole[-LARGE:])[-1]
-    return _BEGINNING.search(end) is not None if unit is None else not last["ready"] or f"{unit}]" in end
+    active = set(_UNIT.findall(end))
+    begun = ((unit, last) for unit, own in silent.items() if (last := _last_beginning(own)))
+    return [unit for unit, last in begun if (unit in active or not last["ready"] if unit else _BEGINNING.search(end))]
 
 
 def _last_beginning(text: str) -> re.Match[str] | None:

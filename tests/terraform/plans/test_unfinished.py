@@ -46,6 +46,7 @@ def test_a_later_run_that_is_cut_off_leaves_the_text_incomplete(first, beginning
         "Acquiring state lock. This may take a few moments...\n" + APPLIED,
         "Releasing state lock. This may take a few moments...\n",
         "$ terraform show -json tfplan > plan.json\n",
+        "- terraform plan for prod comes next\n",
         "Shall I run terraform plan for prod too?\n",
     ],
 )
@@ -67,3 +68,11 @@ def test_a_terragrunt_unit_that_has_only_begun_is_cut_short():
     assert units(f"{plan}$ terragrunt run-all plan\n") == [("dev", False)]
     # A dependency is initialised only for its outputs.
     assert units(f"$ terragrunt plan\n{logged('../vpc', INIT)}{plan}") == [("dev", True)]
+
+
+def test_terragrunts_automatic_init_in_json_records_is_no_later_run():
+    lines = [(level, line) for level, text in (("info", INIT), ("stdout", PLAN)) for line in text.splitlines()]
+    records = (
+        {"time": "12:00", "level": level, "prefix": "dev", "tf-path": "tofu", "msg": line} for level, line in lines
+    )
+    assert plan_of("\n".join(map(json.dumps, records))) == plan_of(PLAN)
