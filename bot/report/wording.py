@@ -112,7 +112,9 @@ def why_uncounted(uncounted: Uncounted, workspaces: Sequence[Workspace]) -> str:
             f"`{evidence.author}` has no write access. To count its plans, add "
             f"`posters: [{json.dumps(evidence.author)}]` to `.stopbox.yml` on the base branch."
         )
-    tag = evidence.target.label or evidence.target.project or evidence.target.name or evidence.target.directory
+    target = evidence.target
+    is_placed = target.directory is None or any(one.directory == target.directory for one in workspaces)
+    tag = (target.label or target.project or target.name or target.directory) if is_placed else target.directory
     directory = workspaces[0].directory if len(workspaces) == 1 else "DIRECTORY"
     if tag is None:
         return "It does not say which workspace it is of. Put a line `workspace: NAME` above it, or upload it."
@@ -121,8 +123,8 @@ def why_uncounted(uncounted: Uncounted, workspaces: Sequence[Workspace]) -> str:
         return f"`{name}` fits more than one workspace. Have it name the workspace or project too."
     if uncounted.other_root:
         return (
-            f"It seems to be of `{uncounted.other_root}`, another root module, whose calls this change leaves alone. "
-            "It cannot stand for a workspace that the change reaches."
+            f"It may be of `{uncounted.other_root}`, another root module, whose calls this change leaves alone. "
+            "If it is of a workspace here, have it name that one's directory from the top of the repository."
         )
     return (
         f"`{tag}` is no workspace that this change reaches. If it is one, add "

@@ -91,14 +91,12 @@ def names_a_root(target: Target, config: Configuration) -> bool:
 
 
 def other_root_named(target: Target, config: Configuration, workspaces: Workspaces) -> str | None:
-    """The root module that a target's path or label is taken from, if that is none of the workspaces'."""
+    """A root module, other than the workspaces', that a target's path or label may be taken from."""
     written = directory_of_target(target) or target.label or target.project
     if not written:
         return None
     fitting = _directories_by_part(config).get(_PUNCTUATION.sub("/", normalise_directory(written)), {})
-    if any(match(Target(directory), workspaces) for directory in fitting):
-        return None
-    return next(filter(partial(may_be_root, config), fitting), None)
+    return next((each for each in fitting if not match(Target(each), workspaces) and may_be_root(config, each)), None)
 
 
 def _directories_by_part(config: Configuration) -> dict[str, dict[str, None]]:

@@ -9,8 +9,9 @@ from bot.terraform.paths import VARIABLE_SUFFIXES, ancestors, directory_of, join
 from bot.workspaces.roots import ENVIRONMENT, SAMPLE
 from bot.workspaces.workspace import Workspace
 
-_NO_STATE = frozenset({"common", "defaults", "backend", "secret", "secrets", "example", "sample", "template", "tpl"})
+_NO_STATE = frozenset({"common", "defaults", "secret", "secrets", "example", "sample", "template", "tpl"})
 _OFTEN_A_LAYER = frozenset({"all", "base", "default", "global", "globals", "shared", "tags", "terraform", "versions"})
+_BACKEND_SETTINGS = frozenset({"address", "bucket", "container_name", "key", "path", "prefix", "storage_account_name"})
 _SEPARATOR = re.compile(r"([-_./+])")
 
 
@@ -21,7 +22,9 @@ def may_be_a_state(config: Configuration, path: str) -> bool:
     stem = _stem(path).lower()
     if stem.endswith(".auto") or any(map(SAMPLE.fullmatch, folders)):
         return False
-    if not _NO_STATE.isdisjoint((*folders, *_SEPARATOR.split(stem))):
+    words = {*folders, *_SEPARATOR.split(stem)}
+    # A service can be called `mobile-backend` too.
+    if words & _NO_STATE or stem == "backend" or ("backend" in words and _variables(config, path) & _BACKEND_SETTINGS):
         return False
     if stem not in _OFTEN_A_LAYER or (stem == "terraform" and folders):
         return True

@@ -34,14 +34,23 @@ def test_only_the_roots_that_link_to_a_shared_file_are_waited_for(stopbox):
         "acme/infra", links | {"shared/main.tf": code("before", ["shared"])["shared/main.tf"]}
     )
     pull = repo.open_pull("migrate", {"shared/main.tf": code("after", ["shared"])["shared/main.tf"]})
-    assert stopbox.check(pull) == "pending"
-    assert pull.check().title == "Waiting for a plan of prod"
+    assert "| `prod` |" in stopbox.comment(pull)
+    assert "| `shared` |" not in stopbox.comment(pull)
 
 
-@pytest.mark.parametrize("name", ["live/prod", "prod"])
+@pytest.mark.parametrize("name", ["live/prod/db", "prod/db", "db"])
 def test_a_plan_of_another_root_module_draws_no_advice_to_alias_it(stopbox, name):
-    pull = open_migration(create_repo(stopbox.sandbox, ("live/dev", "live/prod")), ("live/dev",))
+    pull = open_migration(create_repo(stopbox.sandbox, ("live/dev/db", "live/prod/db")), ("live/dev/db",))
     post_plan(pull, name)
     assert stopbox.check(pull) == "pending"
-    assert "It seems to be of `live/prod`, another root module" in stopbox.comment(pull)
+    assert "It may be of `live/prod/db`, another root module" in stopbox.comment(pull)
     assert "aliases" not in stopbox.comment(pull)
+
+
+def test_the_alias_that_is_advised_for_an_unknown_directory_makes_its_plan_count(stopbox):
+    pull = open_migration(create_repo(stopbox.sandbox, ("app",)), ("app",))
+    post_plan(pull, "checkout/shop")
+    setting = 'workspaces: [{dir: app, aliases: ["checkout/shop"]}]'
+    assert setting in stopbox.comment(pull)
+    pull.repo.push("main", {".stopbox.yml": setting})
+    assert stopbox.check(pull) == "success"

@@ -78,5 +78,5 @@ def test_a_remembered_name_goes_with_its_file_unless_that_is_generated():
 
 
 def test_layers_and_examples_are_no_states():
-    config = configuration({"app/main.tf": "", **PAIR, **NO_STATES})
-    assert variable_files_of_states(config, Workspace("app")) == list(PAIR)
+    config = configuration({"app/main.tf": "", **PAIR, **NO_STATES, "app/web-backend.tfvars": ENV})
+    assert variable_files_of_states(config, Workspace("app")) == [*PAIR, "app/web-backend.tfvars"]

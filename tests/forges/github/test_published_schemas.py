@@ -57,6 +57,8 @@ def use_everything(sandbox):
     remote.editors(1, remote.comments(1))
     remote.statuses(pull.head)
     remote.permission(Account(made.author.id, "author"))
+    sandbox.world.create_team("acme/platform", "author")
+    remote.team_members("acme/platform")
     remote.branches()
     remote.tip("main")
     remote.diagnose()
