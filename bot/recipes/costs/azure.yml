@@ -21,7 +21,7 @@
   types: [azurerm_public_ip]
 
 - holds: every Kubernetes object in it
-  types: [azurerm_kubernetes_cluster, azurerm_redhat_openshift_cluster]
+  types: [azurerm_kubernetes_cluster, azurerm_kubernetes_automatic_cluster, azurerm_redhat_openshift_cluster]
 
 - holds: every Kubernetes object in it
   types: [azapi_resource]
@@ -34,12 +34,12 @@
     azurerm_postgresql_*server, azurerm_postgresql_*database, azurerm_mysql_*server, azurerm_mysql_*database,
     azurerm_mariadb_server, azurerm_mariadb_database, azurerm_cosmosdb_account, azurerm_cosmosdb_*_database,
     azurerm_cosmosdb_*_container, azurerm_cosmosdb_*_collection, azurerm_cosmosdb_*_cluster, azurerm_cosmosdb_*table,
-    azurerm_cosmosdb_cassandra_keyspace, azurerm_cosmosdb_gremlin_graph, azurerm_mongo_cluster, azurerm_redis_cache,
-    azurerm_managed_redis, azurerm_redis_enterprise_cluster, azurerm_redis_enterprise_database, azurerm_kusto_cluster,
-    azurerm_kusto_database, azurerm_storage_table, azurerm_synapse_workspace, azurerm_synapse_sql_pool,
-    azurerm_search_service, azurerm_app_configuration, azurerm_databricks_workspace, azurerm_machine_learning_workspace,
-    azurerm_data_factory, azurerm_purview_account, azurerm_healthcare_fhir_service, azurerm_healthcare_dicom_service,
-    azurerm_iothub, azurerm_confidential_ledger,
+    azurerm_cosmosdb_cassandra_keyspace, azurerm_cosmosdb_gremlin_graph, azurerm_mongo_cluster,
+    azurerm_oracle_autonomous_database, azurerm_redis_cache, azurerm_managed_redis, azurerm_redis_enterprise_cluster,
+    azurerm_redis_enterprise_database, azurerm_kusto_cluster, azurerm_kusto_database, azurerm_storage_table,
+    azurerm_synapse_workspace, azurerm_synapse_sql_pool, azurerm_search_service, azurerm_app_configuration,
+    azurerm_databricks_workspace, azurerm_machine_learning_workspace, azurerm_data_factory, azurerm_purview_account,
+    azurerm_healthcare_fhir_service, azurerm_healthcare_dicom_service, azurerm_iothub, azurerm_confidential_ledger,
   ]
 
 - holds: its data
@@ -76,7 +76,8 @@
   types: [
     azurerm_resource_group, azurerm_storage_account, azurerm_storage_container,
     azurerm_storage_data_lake_gen2_filesystem, azurerm_storage_data_lake_gen2_path, azurerm_container_registry,
-    azurerm_recovery_services_vault, azurerm_data_protection_backup_vault, azurerm_dashboard_grafana,
+    azurerm_recovery_services_vault, azurerm_data_protection_backup_vault, azurerm_netapp_backup_vault,
+    azurerm_dashboard_grafana,
   ]
 
 - holds: everything stored in it
@@ -89,8 +90,8 @@
 
 - holds: its files
   types: [
-    azurerm_managed_disk, azurerm_storage_share, azurerm_netapp_volume, azurerm_managed_lustre_file_system,
-    azurerm_elastic_san_volume,
+    azurerm_managed_disk, azurerm_stack_hci_virtual_hard_disk, azurerm_storage_share, azurerm_netapp_volume,
+    azurerm_managed_lustre_file_system, azurerm_elastic_san_volume,
   ]
 
 - holds: its files
@@ -103,7 +104,8 @@
 
 - holds: the backup
   types: [
-    azurerm_snapshot, azurerm_netapp_snapshot, azurerm_backup_protected_vm, azurerm_backup_protected_file_share,
+    azurerm_snapshot, azurerm_postgresql_flexible_server_backup, azurerm_oracle_autonomous_database_backup,
+    azurerm_netapp_snapshot, azurerm_backup_protected_vm, azurerm_backup_protected_file_share,
     azurerm_data_protection_backup_instance_*,
   ]
 

@@ -19,17 +19,21 @@
   types: [google_service_account]
 
 - holds: every Kubernetes object in it
-  types: [google_container_cluster, google_container_aws_cluster, google_container_azure_cluster]
+  types: [
+    google_container_cluster, google_gkeonprem_*_cluster, google_edgecontainer_cluster, google_container_aws_cluster,
+    google_container_azure_cluster,
+  ]
 
 - holds: its data
   types: [
     google_sql_database_instance, google_sql_database, google_alloydb_cluster, google_spanner_instance,
     google_spanner_database, google_bigtable_instance, google_bigtable_table, google_bigquery_dataset,
-    google_bigquery_table, google_firestore_database, google_firebase_database_instance, google_redis_instance,
-    google_redis_cluster, google_memorystore_instance, google_dataproc_metastore_service, google_healthcare_dataset,
-    google_healthcare_*_store, google_vertex_ai_dataset, google_vertex_ai_featurestore, google_vertex_ai_index,
-    google_discovery_engine_data_store, google_oracle_database_autonomous_database, google_looker_instance,
-    google_composer_environment,
+    google_bigquery_table, google_biglake_database, google_biglake_table, google_biglake_iceberg_table,
+    google_vertex_ai_feature_online_store, google_vertex_ai_metadata_store, google_firestore_database,
+    google_firebase_database_instance, google_redis_instance, google_redis_cluster, google_memorystore_instance,
+    google_dataproc_metastore_service, google_healthcare_dataset, google_healthcare_*_store, google_vertex_ai_dataset,
+    google_vertex_ai_featurestore, google_vertex_ai_index, google_discovery_engine_data_store,
+    google_oracle_database_autonomous_database, google_looker_instance, google_composer_environment,
   ]
 
 - holds: its users and their credentials
@@ -42,7 +46,10 @@
   ]
 
 - holds: its code and its history
-  types: [google_sourcerepo_repository, google_secure_source_manager_instance, google_secure_source_manager_repository]
+  types: [
+    google_sourcerepo_repository, google_dataform_repository, google_secure_source_manager_instance,
+    google_secure_source_manager_repository,
+  ]
 
 - holds: its files
   types: [
@@ -52,8 +59,9 @@
 
 - holds: the backup
   types: [
-    google_compute_snapshot, google_filestore_backup, google_filestore_snapshot, google_alloydb_backup,
-    google_netapp_backup, google_netapp_volume_snapshot,
+    google_compute_snapshot, google_compute_instant_snapshot, google_compute_region_instant_snapshot,
+    google_filestore_backup, google_filestore_snapshot, google_alloydb_backup, google_netapp_backup,
+    google_netapp_volume_snapshot,
   ]
 
 - holds: the key, and with it whatever that key encrypts
