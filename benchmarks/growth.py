@@ -33,6 +33,7 @@ CASES = {
     "plans": Case(growing.planned_workspaces, 100, "success"),
     "plans of other roots": Case(growing.plans_of_other_roots, 100, "success"),
     "skipped workspaces": Case(growing.skipped_workspaces, 200, "success"),
+    "inputs": Case(growing.many_inputs, 200, "pending"),
     "long value": Case(growing.long_value, 4000, "pending"),
     "dollar signs": Case(growing.dollar_signs, 6000, "pending"),
     "named workspaces": Case(growing.named_workspaces, 720, "pending"),

@@ -153,10 +153,10 @@ def _in_rules(rules: Rules, at: YamlPath) -> Iterator[_Mistake]:
     for number, output in enumerate(rules.outputs):
         if reason := _template_mistake(output.new or "") or _reference_mistake(output):
             yield reason, (*at, "outputs", number)
-    ids = [step.id for step in rules.steps]
-    for number, id in enumerate(ids):
-        if ids.index(id) != number:
-            yield f"another step has the id `{id}`", (*at, "steps", number)
+    first: dict[str, int] = {}
+    for number, step in enumerate(rules.steps):
+        if first.setdefault(step.id, number) != number:
+            yield f"another step has the id `{step.id}`", (*at, "steps", number)
 
 
 def _in_edits(edits: Sequence[Edit], at: YamlPath, *, nested: bool) -> Iterator[_Mistake]:

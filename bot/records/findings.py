@@ -4,6 +4,9 @@ from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
+
+from bot.basics.masking import mask_credentials
 
 Verdict = Literal["stop", "incomplete", "unexpected", "pass"]
 Kind = Literal["stop", "incomplete", "unexpected"]
@@ -28,6 +31,11 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     """HCL to paste, when the finding looks like a rename."""
     fixable: bool = False
     """Whether translating the old call again would fix it."""
+
+    def __post_init__(self) -> None:
+        # They name addresses, and a `for_each` key can be a URL with its password.
+        force_setattr(self, "message", mask_credentials(self.message))
+        force_setattr(self, "cause", mask_credentials(self.cause))
 
     @property
     def identity(self) -> str:

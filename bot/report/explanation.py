@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from bot.basics.masking import mask_credentials
 from bot.records.findings import Finding
 from bot.report.comment import override_lines
 from bot.report.headline import Review, headline_of
@@ -77,7 +78,8 @@ def _finding_lines(review: Review) -> Iterator[str]:
     for group in groups[:_MOST_FINDINGS]:
         finding = group.finding
         yield f"  {finding.kind:12}{names(group.workspaces)}: {finding.message}"
-        yield from (_MARGIN + text for text in (finding.cause, finding.cost, *finding.moved_block.splitlines()) if text)
+        block = mask_credentials(finding.moved_block).splitlines()
+        yield from (_MARGIN + text for text in (finding.cause, finding.cost, *block) if text)
     if len(groups) > _MOST_FINDINGS:
         yield f"{_MARGIN}and {len(groups) - _MOST_FINDINGS} more; --json lists them all"
 

@@ -11,13 +11,16 @@ from msgspec import UNSET
 
 from bot.basics.suggestions import closest
 from bot.recipes.conditions import Truth, all_of, same_value
+from bot.recipes.syntax import WILDCARD, steps_of
 from bot.terraform.hcl.editing import EditableValue
 from bot.terraform.module import ModuleCall
 from bot.translation.expected_call import ExpectedCall
 from bot.translation.inputs import Inputs
-from bot.translation.paths import BlockedError, covers, has_computed_key, path_of, place, steps_to
+from bot.translation.paths import BlockedError, has_computed_key, path_of, place, steps_to
 
 DifferenceKind = Literal["lost", "changed", "misspelt", "left-over", "added", "unclear"]
+_MOST_COMPARED = 40
+"""Of the keys that may be misspellings. Each is compared with every missing key."""
 
 
 @dataclass(frozen=True)
@@ -40,20 +43,25 @@ class _Comparison:
         self._expected_call = expected_call
         self._old_values = expected_call.inputs.values
         self._new_values = actual.values
-        self._old_paths = {path_of(entry) for entry in expected_call.links[0].old.root.walk()}
+        old = [(path_of(entry), entry) for entry in expected_call.links[0].old.root.walk()]
+        self._old_paths = {path for path, _ in old}
+        self._given_paths = {path for path, entry in old if entry.text != "null"}
+        self._unsettled = {tuple(steps_of(pattern)) for pattern in expected_call.unsettled if pattern}
+        self._unsettled_shapes = {tuple(step == WILDCARD for step in steps) for steps in self._unsettled}
 
     def objects(self, expected: EditableValue, actual: EditableValue) -> Iterator[Difference]:
         extra = {c.key: c for c in actual.children if c.key is not None and expected.get(c.key) is None}
+        spare = [key for key, unmatched in extra.items() if not self._is_left_over(unmatched)][:_MOST_COMPARED]
         for wanted in expected.children:
             if wanted.key is None:
                 continue
             found = actual.get(wanted.key)
             if self._is_unsettled(wanted) and (found or path_of(wanted) not in self._expected_call.needed):
                 continue
-            unmatched_keys = [key for key, unmatched in extra.items() if not self._is_left_over(unmatched)]
             if found is not None:
                 yield from self._values(wanted, found)
-            elif key := closest(wanted.key, unmatched_keys, cutoff=0.8):
+            elif key := closest(wanted.key, spare, cutoff=0.8):
+                spare.remove(key)
                 yield self._difference("misspelt", wanted, extra.pop(key))
             else:
                 yield from self._lost(wanted)
@@ -104,9 +112,7 @@ class _Comparison:
 
     def _was_replaced(self, path: str) -> bool:
         """A `null` that the recipe wrote means something; one that the caller wrote is as good as absent."""
-        origin = self._expected_call.origins[path]
-        old = self._expected_call.links[0].old.root
-        return any(entry.text != "null" for entry in old.walk() if path_of(entry) == origin)
+        return self._expected_call.origins[path] in self._given_paths
 
     def _extra(self, actual: EditableValue) -> Iterator[Difference]:
         path = path_of(actual)
@@ -126,8 +132,13 @@ class _Comparison:
         return old_parent is not None and f"{old_parent}.{actual.key}".lstrip(".") in self._old_paths
 
     def _is_unsettled(self, entry: EditableValue) -> bool:
-        path = path_of(entry)
-        return any(covers(pattern, path) for pattern in self._expected_call.unsettled if pattern)
+        """There may be a pattern for every entry, but they have their wildcards in only a few ways."""
+        steps = path_of(entry).split(".")
+        return any(
+            tuple(WILDCARD if is_wild else step for is_wild, step in zip(shape, steps, strict=False)) in self._unsettled
+            for shape in self._unsettled_shapes
+            if len(shape) <= len(steps)
+        )
 
     def _difference(
         self, kind: DifferenceKind, expected: EditableValue, actual: EditableValue | None = None

@@ -38,7 +38,7 @@ _MAX_DEPTH = 24
 _MAX_RESOLVED_PARTS = 5_000
 
 _MAX_WRITTEN_PARTS = 10_000
-"""The time to translate a call grows with the square of a list's or an object's length."""
+"""Each costs a copy for every step of a translation."""
 
 
 @dataclass(frozen=True)

@@ -152,6 +152,7 @@ class Translation:
     """Entries of `new` that the new module has no place for, or may have none."""
     open_paths: set[str] = field(default_factory=set)
     """New paths that a person may fill in for the stuck entries."""
+    _reported: set[tuple[str, str]] = field(default_factory=set, init=False)
 
     @property
     def templates(self) -> Templates:
@@ -164,5 +165,6 @@ class Translation:
         self.keyed[self.counterparts[old]] = path
 
     def report(self, about: str, text: str, action: str = "untranslated-input") -> None:
-        if not any((problem.action, problem.about) == (action, about) for problem in self.problems):
+        if (action, about) not in self._reported:
+            self._reported.add((action, about))
             self.problems.append(Problem(action, about, text))

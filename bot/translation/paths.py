@@ -50,7 +50,7 @@ def name_of(entry: EditableValue) -> str:
     """The entry's key, or its position where it has none."""
     if entry.key is not None or entry.parent is None:
         return entry.key or ""
-    return str(entry.parent.children.index(entry))
+    return str(entry.position())
 
 
 def steps_to(entry: EditableValue) -> list[str]:

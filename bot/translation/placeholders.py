@@ -64,7 +64,7 @@ class Templates:
                 return self._name(elements[-1])
             case "position":
                 entry = self.counterpart(match.entry)
-                return str(entry.parent.children.index(entry)) if entry.parent else None
+                return str(entry.position()) if entry.parent else None
             case "value":
                 return self.text_of(match.entry)
         found = find(Match(elements[-1]), steps_of(reference)[1:])

@@ -143,17 +143,17 @@ class _Translator:
         leaving = {self._new[operation.match.entry] for operation in (*targets, *drops)}
         keys = {entry: entry.key for entry in leaving}
         for entry in leaving:
-            entry.key = None
+            entry.answer_to(None)
         for operation, steps in sorted(targets.items(), key=lambda item: len(item[1])):
             entry = self._new[operation.match.entry]
             try:
                 place(entry, self._new[operation.scope.entry], steps)
             except BlockedError as error:
-                entry.key = keys[entry]
+                entry.answer_to(keys[entry])
                 self._blocked(operation, steps, error)
         for operation in drops:
             entry = self._new[operation.match.entry]
-            entry.key = keys[entry]
+            entry.answer_to(keys[entry])
             if self._translation.stuck.isdisjoint(entry.walk()):
                 entry.detach(leave_comments=True)
                 if operation.edit.drop and not self._gave_all_away(operation.match.entry):

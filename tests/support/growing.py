@@ -1,6 +1,7 @@
 """Pull requests in which one thing can be made as large as one likes. None has been reviewed yet."""
 
 import cProfile
+import uuid
 
 from tests.support.guide import code, create_repo, open_migration, post_plan
 from tests.support.team import call, caller, plan, wrapper
@@ -74,9 +75,14 @@ def calls_made(work):
     return sum(entry.callcount for entry in profile.getstats())
 
 
+def _unseen():
+    """Files are cached by their content, and here it is the reading that is measured."""
+    return uuid.uuid4().hex
+
+
 def long_value(stopbox, times):
     """In an input that the recipe renames, so that the comment has to show it."""
-    value = '"' + "://a:" * times + '"'
+    value = f'"{"://a:" * times}{_unseen()}"'
     main = code("before", ("app",))["app/main.tf"].replace("var.upwind_client_id", value)
     repo = create_repo(stopbox.sandbox, ("app",), more={"app/main.tf": main})
     migrated = code("after", ("app",))["app/main.tf"].replace("var.upwind_client_id", value)
@@ -85,7 +91,7 @@ def long_value(stopbox, times):
 
 def dollar_signs(stopbox, times):
     pull = open_migration(create_repo(stopbox.sandbox, ("app",)), ("app",))
-    pull.push({"app/more.tf": f'locals {{\n  text = "{"$a" * times}"\n}}\n'})
+    pull.push({"app/more.tf": f'locals {{\n  text = "{"$a" * times}{_unseen()}"\n}}\n'})
     return pull
 
 
@@ -106,3 +112,13 @@ def named_workspaces(stopbox, number, by="atlantis"):
 
 def named_by_a_stranger(stopbox, number):
     return named_workspaces(stopbox, number, by="stranger")
+
+
+def many_inputs(stopbox, number):
+    """The recipe knows none of them."""
+    inputs = "".join(f"  input_{at} = {at}\n" for at in range(number)) + f"  # {_unseen()}\n"
+
+    def side(name):
+        return {"app/main.tf": code(name, ("app",))["app/main.tf"].replace("{\n", f"{{\n{inputs}", 1)}
+
+    return create_repo(stopbox.sandbox, ("app",), more=side("before")).open_pull("migrate", side("after"))

@@ -12,7 +12,7 @@ from tests.support import ci_job
 from tests.support.dashboard import replica
 from tests.support.guide import code, create_repo, post_apply, post_plan, recorded
 from tests.support.installation import installed
-from tests.support.team import BAD, PROD
+from tests.support.team import BAD, PROD, bump, plan
 
 MAIN = "envs/prod/main.tf"
 SECRETS = """
@@ -84,9 +84,9 @@ def test_no_secret_gets_out_by_any_way(forge, tmp_path, caplog):
         post_plan(pull, "envs/prod", text=BAD)
         listen(pull)
         assert stopbox.notices
-        plan = with_secret_source(recorded("guide-example", "plan.json")).replace("FAKE-", "LEAK-")
-        assert "LEAK9" in json.dumps(json.loads(plan)["configuration"])
-        said.append(repr(stopbox.upload(repo, "envs/prod", pull.head, plan=plan, pull=pull)))
+        saved = with_secret_source(recorded("guide-example", "plan.json")).replace("FAKE-", "LEAK-")
+        assert "LEAK9" in json.dumps(json.loads(saved)["configuration"])
+        said.append(repr(stopbox.upload(repo, "envs/prod", pull.head, plan=saved, pull=pull)))
         listen(pull)
 
         url = f"{stopbox.sandbox.url}/{repo.path}/{'pull' if forge == 'github' else '-/merge_requests'}/{pull.number}"
@@ -110,3 +110,13 @@ def test_no_secret_gets_out_by_any_way(forge, tmp_path, caplog):
         if (at := text.lower().find(word)) >= 0
     ]
     assert leaks == []
+
+
+def test_a_credential_in_a_key_stays_out_of_findings_and_notices(stopbox):
+    pull = bump(stopbox)
+    lost = 'module.db.aws_db_instance.this["postgres://app:leak@db/app?token=leak"]'
+    post_plan(pull, "app", text=plan(("-", lost), ("+", lost.replace("this", "main"))))
+    said = [stopbox.comment(pull), repr(pull.check()), *stopbox.notices]
+    said.append(repr(stopbox.store.progress.in_repo(stopbox.sandbox.repo(pull.repo).ref)))
+    assert "db/app" in said[0]
+    assert "leak" not in " ".join(said)

@@ -35,9 +35,26 @@ class EditableValue:
     """The lines before the closing bracket."""
     inline: bool = False
     parent: "EditableValue | None" = field(default=None, repr=False)
+    last_position: int = field(default=0, repr=False)
+    """Where it was last seen among its siblings."""
+    _by_key: dict[str, list["EditableValue"]] | None = field(default=None, init=False, repr=False)
+    """The children by their keys, from the first `get` on."""
 
     def get(self, key: str) -> "EditableValue | None":
-        return next((child for child in reversed(self.children) if child.key == key), None)
+        if self._by_key is None:
+            self._by_key = {}
+            for child in self.children:
+                self._index(child)
+        candidates = self._by_key.get(key, [])
+        # Of two with one key the last counts, and only `children` has the order.
+        in_order = self.children if len(candidates) > 1 else candidates
+        return next((child for child in reversed(in_order) if child.key == key), None)
+
+    def position(self) -> int:
+        siblings = self.parent.children if self.parent else [self]
+        if siblings[self.last_position : self.last_position + 1] != [self]:
+            self.last_position = siblings.index(self)
+        return self.last_position
 
     def walk(self) -> Iterator["EditableValue"]:
         yield self
@@ -46,15 +63,24 @@ class EditableValue:
 
     def set_key(self, key: str | None) -> None:
         if key != self.key or key is None:
-            self.key = key
+            self.answer_to(key)
             self.written_key = "" if key is None else f"{key if _BARE_KEY.fullmatch(key) else quote(key)} ="
             self._changed(self.parent)
 
+    def answer_to(self, key: str | None) -> None:
+        """Changes the key by which `get` finds it, and not how it is written."""
+        self._leave_index()
+        self.key = key
+        if self.parent:
+            self.parent._index(self)
+
     def add(self, child: "EditableValue", position: int | None = None) -> None:
         child.parent = self
-        child.comma = any(sibling.comma for sibling in self.children)
+        child.comma = any(sibling.comma for sibling in (*self.children[:1], *self.children[-1:]))
         self.inline = self.inline and bool(self.children)
-        self.children.insert(len(self.children) if position is None else position, child)
+        child.last_position = len(self.children) if position is None else position
+        self.children.insert(child.last_position, child)
+        self._index(child)
         self._changed(self)
 
     def detach(self, *, leave_comments: bool = False) -> None:
@@ -69,6 +95,7 @@ class EditableValue:
         following = siblings[position + 1].above if position + 1 < len(siblings) else self.parent.closing
         following[:0] = left
         del siblings[position]
+        self._leave_index()
         self._changed(self.parent)
         self.parent = None
 
@@ -76,6 +103,7 @@ class EditableValue:
         """Take another's value, and keep this one's key, comments and place."""
         self.kind, self.text, self.children = value.kind, value.text, value.children
         self.opening, self.closing, self.inline = value.opening, value.closing, value.inline
+        self._by_key = None
         for child in self.children:
             child.parent = self
         self._changed(self.parent)
@@ -107,6 +135,15 @@ class EditableValue:
             return "\n".join(part for part in (row, "," * (self.kind == "list"), child.beside) if part)
         comma = self.kind == "list" or (child.comma and not self.inline and not is_body)
         return f"{row}{',' * comma} {child.beside}" if child.beside else row + "," * comma
+
+    def _index(self, child: "EditableValue") -> None:
+        if self._by_key is not None and child.key is not None:
+            self._by_key.setdefault(child.key, []).append(child)
+
+    def _leave_index(self) -> None:
+        index = self.parent._by_key if self.parent else None
+        if index and self.key in index:
+            index[self.key] = [sibling for sibling in index[self.key] if sibling is not self]
 
     @staticmethod
     def _changed(entry: "EditableValue | None") -> None:
@@ -182,6 +219,7 @@ def _read_children(parent: EditableValue, source: str, tokens: list[Token]) -> N
         else:
             owner = _keyed(source, piece) if parent.kind == "object" else _value(source, piece)
             owner.above, owner.parent, above = above + owner.above, parent, []
+            owner.last_position = len(parent.children)
             parent.children.append(owner)
         line_is_blank = first.kind == "newline"
     parent.closing = above

@@ -2,9 +2,11 @@
 
 That parser joins the pieces of a string one by one, in quadratic time, and each `$`, `%` or line of a heredoc starts a
 piece. It is only asked whether a file is valid, so it gets an outline: the same code on the same lines, with less text.
+tree-sitter is quadratic in a run of white space, so those are found here too.
 """
 
 import re
+from typing import NamedTuple
 
 from bot.basics.errors import InputError
 
@@ -16,7 +18,7 @@ MAX_DIGITS = 1000
 
 _CODE = re.compile(
     rb'(?:#|//)[^\n]*|/\*|<<-?(?P<marker>[^\s<"]++)\r?\n|[=!<>]=|=>|["(\[{)\]}?!*+/%<>&|,=.-]'
-    rb"|(?<!\d)(?P<digits>\d{" + b"%d" % (MAX_DIGITS + 1) + rb"})"
+    rb"|(?P<blank>\s{64,}+)|(?<!\d)(?P<digits>\d{" + b"%d" % (MAX_DIGITS + 1) + rb"})"
 )
 _QUOTED_TEXT = re.compile(rb'(?:[^\\$%"\n]++|\\.|\$\$\{|%%\{|[$%](?!\{)|\\)*+')
 _ESCAPE_OR_SIGN = re.compile(rb"(\\.)|[$%]")
@@ -24,13 +26,19 @@ _HEREDOC = re.compile(rb"\$\$\{|%%\{|[$%]\{|^[ \t]*+[\w\x80-\xff-]++[ \t]*+\r?$"
 _LONE_CR = re.compile(rb"\r(?!\n)")
 
 
+class Outline(NamedTuple):
+    text: bytes
+    """Valid only if the source is, with its first error on the same line."""
+    blanks: list[tuple[int, int]]
+    """Where the source has long runs of white space, outside its strings and comments."""
+
+
 def check_size(data: bytes, file: str | None) -> None:
     if len(data) > MAX_BYTES:
         raise InputError(f"is larger than the limit of {MAX_BYTES // 1024**2} MiB; split it", file=file)
 
 
-def outline_within_limits(source: bytes, file: str | None) -> bytes:
-    """HCL that is valid only if `source` is, and has its first error on the same line."""
+def outline_within_limits(source: bytes, file: str | None) -> Outline:
     return _Scanner(source, file).outline()
 
 
@@ -59,8 +67,9 @@ class _Scanner:
         """For each of those, how many operators and directives lead to the present place."""
         self._outline: list[bytes] = []
         self._copied_to = 0
+        self._blanks: list[tuple[int, int]] = []
 
-    def outline(self) -> bytes:
+    def outline(self) -> Outline:
         while self._at < len(self._source):
             if self._open[-1] == b'"':
                 self._in_quotes()
@@ -70,7 +79,7 @@ class _Scanner:
                 self._in_code()
             if len(self._open) > MAX_NESTING or self._operators[-1] > MAX_OPERATORS:
                 raise nested_too_deeply(self._file, line_at(self._source, self._at - 1))
-        return b"".join([*self._outline, self._source[self._copied_to :]])
+        return Outline(b"".join([*self._outline, self._source[self._copied_to :]]), self._blanks)
 
     def _in_code(self) -> None:
         token = _CODE.search(self._source, self._at)
@@ -80,6 +89,8 @@ class _Scanner:
         text, self._at = token[0], token.end()
         if token["marker"]:
             self._enter(b"<" + token["marker"])
+        elif token["blank"]:
+            self._blanks.append(token.span())
         elif token["digits"]:
             raise self._error(f"has a number of more than {MAX_DIGITS:,} digits; put it in quotes")
         elif text == b"/*":

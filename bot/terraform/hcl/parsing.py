@@ -13,7 +13,7 @@ from tree_sitter import Language, Node, Parser, Query, QueryCursor
 from bot.basics.decoding import decode_reversibly
 from bot.basics.errors import InputError
 from bot.terraform.hcl.builder import Builder
-from bot.terraform.hcl.limits import check_size, line_at, nested_too_deeply, outline_within_limits
+from bot.terraform.hcl.limits import Outline, check_size, line_at, nested_too_deeply, outline_within_limits
 from bot.terraform.hcl.syntax import Document, Expression
 
 _EXPONENT = re.compile(rb"(?<![\w.])\d++(?:\.\d++)?[eE][+-]?\d++")
@@ -39,6 +39,14 @@ def mask(source: bytes) -> bytes:
     return masked
 
 
+def mask_blanks(source: bytes, outline: Outline) -> bytes:
+    """As comments. The ends stay, since they may end a line."""
+    masked = bytearray(source)
+    for start, end in outline.blanks:
+        masked[start + 2 : end - 2] = b"/*" + b"." * (end - start - 8) + b"*/"
+    return bytes(masked)
+
+
 def mask_empty_heredocs(source: bytes) -> bytes:
     return _EMPTY_HEREDOC.sub(lambda found: b'"%b"' % (b"x" * (len(found[0]) - 2)), source)
 
@@ -51,7 +59,7 @@ def mask_keys(source: bytes) -> bytes:
     return _PARENTHESISED_KEY.sub(lambda found: found[1] + b"k" * len(found[2]), source)
 
 
-def validate(source: bytes, file: str | None) -> None:
+def validate(source: bytes, file: str | None) -> Outline:
     """Raises an error that names the line and quotes nothing from it."""
     if b"\0" in source:
         raise InputError("holds a NUL byte, so it is not HCL", file=file, line=line_at(source, source.index(b"\0")))
@@ -62,19 +70,20 @@ def validate(source: bytes, file: str | None) -> None:
     import pygohcl
 
     try:
-        pygohcl.loadb(_PLANTED + outline + b"\n")
+        pygohcl.loadb(_PLANTED + outline.text + b"\n")
     except pygohcl.HCLParseError as error:
         for line, title in _DIAGNOSTIC.findall(str(error)):
             if int(line) > _PLANTED_LINES:
                 last_line = line_at(source, len(source.rstrip()))
                 reason = f"is not valid HCL: {title[0].lower()}{title[1:]}"
                 raise InputError(reason, file=file, line=min(int(line) - _PLANTED_LINES, last_line)) from None
+    return outline
 
 
 def parse(data: bytes | str, file: str | None = None) -> Document:
     """Raises `InputError`, with the line, for whatever Terraform would not parse."""
-    source, mark, codec = check(data.encode() if isinstance(data, str) else data, file)
-    root = _syntax_tree(source, file)
+    source, mark, codec = _decoded(data.encode() if isinstance(data, str) else data, file)
+    root = _syntax_tree(source, validate(source, file), file)
     builder = Builder(source)
     try:
         body = builder.file(root)
@@ -82,7 +91,8 @@ def parse(data: bytes | str, file: str | None = None) -> Document:
         raise nested_too_deeply(file) from None
     comments = QueryCursor(_comment_query()).captures(root).get("comment", [])
     in_order = sorted(comments, key=lambda node: node.start_byte)
-    return Document(source, body, tuple(map(builder.comment, in_order)), mark, codec)
+    written = tuple(comment for comment in map(builder.comment, in_order) if comment.text.strip())
+    return Document(source, body, written, mark, codec)
 
 
 def parse_expression(text: str, file: str | None = None) -> Expression:
@@ -95,16 +105,20 @@ def parse_expression(text: str, file: str | None = None) -> Expression:
 
 def check(data: bytes, file: str | None = None) -> tuple[bytes, bytes, str]:
     """A valid HCL file as UTF-8 with its line ends as they are, its byte order mark, and its codec."""
-    check_size(data, file)
-    text, mark, codec = decode_reversibly(data, file)
-    source = text.encode()
+    source, mark, codec = _decoded(data, file)
     validate(source, file)
     return source, mark, codec
 
 
-def _syntax_tree(source: bytes, file: str | None) -> Node:
+def _decoded(data: bytes, file: str | None) -> tuple[bytes, bytes, str]:
+    check_size(data, file)
+    text, mark, codec = decode_reversibly(data, file)
+    return text.encode(), mark, codec
+
+
+def _syntax_tree(source: bytes, outline: Outline, file: str | None) -> Node:
     parser = Parser(_language())
-    masked = mask(source)
+    masked = mask_blanks(mask(source), outline)
     root = parser.parse(masked + b"\n").root_node
     for hide in (mask_empty_heredocs, mask_keys):
         if root.has_error:

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from bot.basics.errors import InputError
 from bot.terraform.hcl.limits import outline_within_limits
+from bot.terraform.hcl.meaning import same_meaning
 from bot.terraform.hcl.parsing import parse, parse_expression
 
 PIECES = [
@@ -42,12 +43,12 @@ def is_valid(source):
 )
 def test_the_outline_is_valid_exactly_when_the_file_is(frame, pieces):
     source = frame.replace("@", "".join(pieces)).encode()
-    assert is_valid(outline_within_limits(source, None)) == is_valid(source)
+    assert is_valid(outline_within_limits(source, None).text) == is_valid(source)
 
 
 def test_hashicorps_parser_gets_no_string_in_many_pieces():
     text = "$a%b$${" * 1000
-    outline = outline_within_limits(f'x = "{text}"\ny = <<E\n{(text + chr(10)) * 20}E\n'.encode(), None)
+    outline = outline_within_limits(f'x = "{text}"\ny = <<E\n{(text + chr(10)) * 20}E\n'.encode(), None).text
     assert (outline.count(b"$"), outline.count(b"%")) == (1, 0)
     assert is_valid(outline)
     assert parse_expression(f'"{text}"').value == "$a%b${" * 1000
@@ -62,3 +63,12 @@ def test_an_error_after_a_long_heredoc_has_its_own_line():
 def test_a_huge_number_is_refused():
     with pytest.raises(InputError, match="more than 1,000 digits"):
         parse(f"x = {'1' * 1001}\n")
+
+
+@pytest.mark.parametrize("blank", [" ", "\n", "\r\n"])
+def test_long_runs_of_white_space_change_nothing(blank):
+    text = 'a = 1 # why\n@b = [@"${@c@}",@d[@0@],@<<E\ntext\nE\n@]\n@e {\n@}\n@'
+    short, long = (parse(text.replace("@", run)) for run in (" ", blank * 100))
+    assert same_meaning(short.body.get("b"), long.body.get("b"))
+    assert [comment.text for comment in long.comments] == ["# why"]
+    assert long.body.blocks[0].line == text.partition("e {")[0].replace("@", blank * 100).count("\n") + 1
