@@ -186,7 +186,7 @@ def test_a_passing_404_is_never_taken_for_an_answer(on, graphql):
         refuse(on, "graphql")
     for calls, ask, right in [
         ("/permission|/members/", lambda: job(on).permission(maintainer), Permission.MAINTAIN),
-        ("/git/ref/|/branches/", lambda: job(on).tip("main"), tip),
+        ("/matching-refs/|/branches/", lambda: job(on).tip("main"), tip),
         ("graphql" if graphql else "/contents/|/files/", lambda: job(on).file(tip, ".stopbox.yml"), b"team: a\n"),
         ("/compare/|/merge_base", lambda: job(on).contains(tip, start), True),
     ]:

@@ -29,11 +29,8 @@ class _Data(Struct):
 
 
 def tip(api: GitHubApi, branch: str) -> str | None:
-    try:
-        return api.get(f"/git/ref/heads/{quote(branch)}", Ref).object.sha
-    except NotFoundError:
-        # A fault can answer 404 too. A list that lacks the branch cannot be one.
-        return branches_starting(api, branch).get(branch)
+    """From a list, because the branch's own route says that it is gone with a 404, as a fault can."""
+    return branches_starting(api, branch).get(branch)
 
 
 def branches_starting(api: GitHubApi, prefix: str) -> dict[str, str]:

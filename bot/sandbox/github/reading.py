@@ -50,14 +50,6 @@ def list_branches(call: Call, repo: Repository) -> Reply:
     return call.page(sorted(repo.branches), show)
 
 
-@routes.on("GET", "/git/ref/heads/{branch*}")
-def get_ref(call: Call, repo: Repository, branch: str) -> Reply:
-    call.needs(repo, "contents")
-    if branch not in repo.branches:
-        raise not_found()
-    return Reply(call.show.ref(repo, branch))
-
-
 @routes.on("GET", "/git/matching-refs/heads/{prefix*}")
 def list_refs(call: Call, repo: Repository, prefix: str) -> Reply:
     call.needs(repo, "contents")

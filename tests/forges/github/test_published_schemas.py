@@ -59,6 +59,8 @@ def use_everything(sandbox):
     remote.permission(Account(made.author.id, "author"))
     sandbox.world.create_team("acme/platform", "author")
     remote.team_members("acme/platform")
+    sandbox.world.create_team("acme/platform", "maintainer")
+    remote.team_members("acme/platform")
     remote.branches()
     remote.tip("main")
     remote.diagnose()
