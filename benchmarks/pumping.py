@@ -15,7 +15,7 @@ from itertools import count
 from tests.support.pumping import Pump, definitions, drawn, singles
 
 MOST_GROWTH = 15
-NOTICEABLE_SECONDS = 0.05
+NOTICEABLE_SECONDS = 0.1
 LONGEST_SECONDS = 3
 
 _serial = count()
