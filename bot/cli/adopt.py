@@ -67,7 +67,9 @@ def _adopt(session: Session, days: int) -> bool:
     for live in rollouts.live(session.repo.ref):
         reviews.wait_for(Job.for_pull(live.pull))
 
-    found = [(pull, rollout) for pull in pulls for rollout in rollouts.for_pull(pull.ref)]
+    found = [
+        (pull, rollout) for pull in pulls for rollout in rollouts.for_pull(pull.ref) if rollout.ended != "no blocks"
+    ]
     merged = f"{counted(len(pulls), 'pull request')} merged in the last {counted(days, 'day')}"
     say(f"{session.repo.path}: {counted(len(found), 'rollout')} in {merged}.")
     for pull, rollout in found:

@@ -89,7 +89,11 @@ class PullState(Struct, frozen=True, omit_defaults=True):
     verified: tuple[Verified, ...] = ()
     """The files at `head` of each workspace whose plan was needed. If they change underneath, the plan lapses."""
     gated: tuple[Workspace, ...] = ()
-    """Once merged with no rollout, as a revert or a change with no recipe is: those whose plans it still judges."""
+    """Only in old databases: a merge that was judged with no rollout. Its next review gives it one."""
+    begun: tuple[Workspace, ...] = ()
+    """While it is open: those that have begun to apply its changes."""
+    merge_base: str = ""
+    """Set with `begun`."""
     shown: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """The identities of the findings in the comment, by workspace."""
     replies: tuple[Reply, ...] = ()

@@ -1,4 +1,4 @@
-"""A rollout: one merged pull request and recipe, followed until its `moved` blocks are gone."""
+"""A rollout: one merged pull request and recipe, followed until its blocks are gone."""
 
 from datetime import datetime
 from typing import Final, Literal
@@ -13,6 +13,7 @@ CodeState = Literal["old", "migrated", "bare", "unknown"]
 them; or neither, as far as can be told."""
 
 BLOCKS_REMOVED: Final = "bare"
+CLEANUP_BRANCHES: Final = "stopbox/cleanup-"
 
 
 class CallRef(Struct, frozen=True):
@@ -24,6 +25,10 @@ class OwnedBlock(Struct, frozen=True):
     directory: str
     source: str
     target: str
+
+    @property
+    def kind(self) -> Literal["moved", "removed", "import"]:
+        return "moved" if self.source and self.target else "removed" if self.source else "import"
 
 
 class Rollout(Struct, frozen=True, omit_defaults=True):
@@ -55,4 +60,24 @@ class Rollout(Struct, frozen=True, omit_defaults=True):
     """What the check said, if it was not green at the merge."""
     code_states: dict[str, dict[str, CodeState]] = field(default_factory=dict, name="sides")
     """What each commit that evidence names holds, by commit and directory. Saves fetching its tree again."""
-    ended: Literal["cleaned up", "reverted", "blocks kept", "carried on"] | None = None
+    other_directories: tuple[str, ...] = ()
+    """Where the pull request made a refactor with no block, or deleted `moved` blocks."""
+    unplanned: tuple[str, ...] = ()
+    """With no written recipe: the root modules with a state that has yet to show a plan of the change."""
+    is_minor: bool = False
+    """Only a plan can show that a branch which lacks the change would do harm."""
+    newcomers: tuple[str, ...] = ()
+    """The ids of the workspaces that nothing showed at the merge."""
+    branches_behind: dict[str, datetime] = field(default_factory=dict)
+    """For each long-lived branch, the time of the newest evidence when it was last seen with the old code."""
+    ended: Literal["cleaned up", "reverted", "blocks kept", "carried on", "no blocks", "awaits command"] | None = None
+    """One with `no blocks` never began. One that `awaits command` goes on after `/stopbox cleanup`."""
+
+    @property
+    def directories(self) -> set[str]:
+        """Where its changes are."""
+        return {
+            *(one.directory for one in self.calls),
+            *(one.directory for one in self.blocks),
+            *self.other_directories,
+        }

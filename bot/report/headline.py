@@ -137,7 +137,7 @@ def _refusal(decision: Decision) -> Headline | None:
     if "revert" in findings:
         return Headline("🛑", "This reverts a module migration", f"Check what its plan destroys. {accept}")
     if "behind" in findings:
-        return Headline("🛑", "This branch lacks a migration that has been merged", "Update the branch and plan again.")
+        return Headline("🛑", "This branch lacks a migration", f"{findings['behind'].cause} {accept}")
     if "newcomer" in findings:
         return Headline(
             "🛑", "The base branch has a workspace that this branch lacks", "Update the branch and plan again."

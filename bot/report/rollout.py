@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bot.recipes.recipe import NO_RECIPE
 from bot.records.pull import Reply
+from bot.records.rollout import OwnedBlock
 from bot.report.comment import override_lines
 from bot.report.headline import Headline
 from bot.report.rendering import render
@@ -25,17 +26,21 @@ def worth_a_comment(reports: Sequence[RolloutStatus]) -> bool:
     return any(
         (report.recipe.id != NO_RECIPE and not report.rollout.ended)
         or report.cleanup.holds
+        or report.rollout.ended == "awaits command"
         or report.stalled
-        or any(report.stage(status) == "blocked" for status in report.statuses)
+        or any(status.blocked and (not report.rollout.ended or status.has_findings) for status in report.statuses)
         for report in reports
     )
 
 
 def render_rollouts(reports: Sequence[RolloutStatus], replies: Sequence[Reply]) -> str:
     sections = []
-    for report in reports:
-        outcomes = [status.outcome for status in report.statuses if status.outcome]
-        statuses = sorted(report.statuses, key=lambda status: not status.waiting)
+    said: set[str] = set()
+    for report in _worth_a_section(reports):
+        # A workspace has one outcome, however many of the pull request's rollouts it is in.
+        outcomes = [one.outcome for one in report.statuses if one.outcome and one.workspace.id not in said]
+        said.update(outcome.workspace.id for outcome in outcomes)
+        statuses = sorted(report.listed, key=lambda status: not status.waiting)
         if report.rollout.ended == "carried on":
             outcomes, statuses = [], []
         sections.append(
@@ -54,21 +59,24 @@ def render_rollouts(reports: Sequence[RolloutStatus], replies: Sequence[Reply]) 
     return render("rollout.md.j2", sections=sections, replies=replies)
 
 
+def _worth_a_section(reports: Sequence[RolloutStatus]) -> list[RolloutStatus]:
+    """What needs a person comes first. A change with nothing to follow is left out beside one that has."""
+    shown = [one for one in reports if one.rollout.ended != "no blocks" or one.listed] or reports
+    return sorted(shown, key=lambda report: not any(status.blocked for status in report.statuses))
+
+
 def rollout_headline(report: RolloutStatus) -> Headline:
     waiting = [status.workspace.id for status in report.statuses if status.waiting]
     decision = Decision(tuple(status.outcome for status in report.statuses if status.outcome))
-    match report.rollout.ended:
-        case "cleaned up":
-            return Headline("🎉", "The migration is finished: applied everywhere, and cleaned up")
-        case "blocks kept":
-            return Headline("✅", "The rollout is over, and its `moved` blocks stay")
-        case "carried on":
-            title = f"`{report.rollout.base_branch}` has been merged, and the rollout goes on in its pull request"
-            return Headline("➡️", title)
-        case "reverted":
-            return Headline("↩️", "This migration was reverted")
     if decision.stops:
         return Headline("⛔", stop_headline(decision), "Mend the cause, or have an approver `/stopbox waive REASON`.")
+    if held := [one.workspace.id for one in decision.outcomes if one.findings]:
+        step = "Mend the findings and plan again, or comment `/stopbox accept REASON` if they are intended."
+        if decision.verdict == "incomplete":
+            step = "Plan it in full. An approver can go without the plan: `/stopbox skip WORKSPACE REASON`."
+        return Headline("⚠️", f"Merged, but the plan of {names(held, 2)} does not pass", step)
+    if ended := _ended_headline(report):
+        return ended
     if not report.statuses:
         step = (
             "Stopbox will not clean up. If a workspace does apply this, list it under `workspaces` in `.stopbox.yml`."
@@ -83,12 +91,37 @@ def rollout_headline(report: RolloutStatus) -> Headline:
     return Headline("🧹", "Every workspace has applied", "Merge the clean-up.")
 
 
-def cleanup_title(report: RolloutStatus) -> str:
-    return f"Remove the moved blocks of pull request {report.rollout.pull.number}"
+def _ended_headline(report: RolloutStatus) -> Headline | None:
+    match report.rollout.ended:
+        case "no blocks":
+            unplanned = [status.workspace.id for status in report.statuses if status.unplanned]
+            step = (
+                f"No plan of {names(unplanned, 2)} has shown this change, so Stopbox checks the next ones for a loss."
+            )
+            return Headline("✅", "Merged", step if unplanned else "")
+        case "awaits command":
+            step = "They are in a module that other repositories may call. If none does: `/stopbox cleanup REASON`."
+            return Headline("✅", "Every workspace here has applied, and the blocks stay", step)
+        case "cleaned up":
+            return Headline("🎉", "The migration is finished: applied everywhere, and cleaned up")
+        case "blocks kept":
+            return Headline("✅", "The rollout is over, and its `moved` blocks stay")
+        case "carried on":
+            title = f"`{report.rollout.base_branch}` has been merged, and the rollout goes on in its pull request"
+            return Headline("➡️", title)
+        case "reverted":
+            return Headline("↩️", "This migration was reverted")
+    return None
 
 
-def render_cleanup(report: RolloutStatus, migration_url: str, files: Sequence[str]) -> str:
-    statuses = [status for status in report.statuses if status.apply.proof]
+def cleanup_title(report: RolloutStatus, blocks: Sequence[OwnedBlock]) -> str:
+    return f"Remove the {_kinds(blocks).replace('`', '')} blocks of pull request {report.rollout.pull.number}"
+
+
+def render_cleanup(
+    report: RolloutStatus, migration_url: str, blocks: Sequence[OwnedBlock], files: Sequence[str]
+) -> str:
+    statuses = [status for status in report.followed if status.apply.proof]
     roots = {status.workspace.directory for status in report.statuses}
     return render(
         "cleanup.md.j2",
@@ -97,13 +130,18 @@ def render_cleanup(report: RolloutStatus, migration_url: str, files: Sequence[st
         statuses=statuses,
         workspaces=counted(len(statuses), "workspace"),
         files=files,
-        modules=sorted({block.directory for block in report.rollout.blocks} - roots),
+        modules=sorted({block.directory for block in blocks} - roots),
+        kinds=_kinds(blocks),
         orders=[override for override in report.overrides if override.kind == "cleanup"],
     )
 
 
+def _kinds(blocks: Sequence[OwnedBlock]) -> str:
+    return names(sorted({block.kind for block in blocks}))
+
+
 def _detail(report: RolloutStatus, status: WorkspaceStatus) -> str:
-    if status.apply.proof:
+    if status.apply.proof and not status.blocked:
         return status.apply.proof.text
     waits_for = rollout_waits_for(report, status)
     return "see below" if status.outcome and status.outcome.findings else waits_for and f"needs {waits_for}"

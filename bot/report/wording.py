@@ -139,10 +139,10 @@ def open_waits_for(outcome: Outcome) -> str:
 
 
 def rollout_waits_for(report: RolloutStatus, status: WorkspaceStatus) -> str:
-    if report.rollout.ended or status.reverted:
-        return ""
-    if status.waiting and status.outcome and status.outcome.findings:
+    if status.outcome and status.outcome.findings:
         return f"a person: {status.outcome.findings[0].message}"
+    if report.rollout.ended or status.reverted:
+        return "`/stopbox cleanup`" if report.rollout.ended == "awaits command" else ""
     if status.waiting:
         return f"an apply: {status.apply.why_not_applied}" if status.apply.why_not_applied else "an apply"
     if not report.all_applied:

@@ -71,13 +71,20 @@ class PullRequestCode(Struct, frozen=True):
 
 
 class LiveRollout(Struct, frozen=True):
-    """One workspace of a rollout that has not ended, as other code meets it."""
+    """One workspace of another pull request's change, as other code meets it."""
 
     pull: PullRef
     """The pull request that began the rollout."""
+    workspace: Workspace
+    """As that code has it. In `context` it has the directory that it had at the merge."""
     context: PlanContext
     at_merge_base: CodeState
     at_head: CodeState
+    applied: bool = False
+    begun: bool = False
+    planned: bool = False
+    is_newcomer: bool = False
+    is_merged: bool = True
 
 
 class Facts(Struct, frozen=True, kw_only=True, dict=True):
@@ -122,7 +129,7 @@ class Facts(Struct, frozen=True, kw_only=True, dict=True):
     @cached_property
     def workspaces(self) -> Workspaces:
         """Those that are changed or in a rollout."""
-        every = (*self.changed_workspaces, *(rollout.context.workspace for rollout in self.rollouts))
+        every = (*self.changed_workspaces, *(rollout.workspace for rollout in self.rollouts))
         return Workspaces({workspace.id: workspace for workspace in every}.values())
 
     def overrides_of(self, workspace: Workspace) -> Sequence[Override]:

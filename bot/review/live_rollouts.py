@@ -7,41 +7,94 @@ from functools import partial
 from msgspec.structs import replace
 
 from bot.records.evidence import Evidence
-from bot.records.findings import Finding
+from bot.records.findings import Finding, Judgement
 from bot.records.rollout import BLOCKS_REMOVED
 from bot.review.facts import Facts, LiveRollout
 from bot.review.workspace_check import WorkspaceCheck, is_hidden
+from bot.rollout.traces import Traces
+from bot.terraform.plans.model import Plan
+from bot.verdict.call import PlanContext
+from bot.verdict.judge import joined, judge
 from bot.verdict.unchanged import judge_old_module
+
+_RECORD_IT = "For a workspace that has applied it, comment `/stopbox applied WORKSPACE`."
 
 SILENCE_MEANS_EMPTY_AFTER = timedelta(minutes=30)
 """How long the clean-up waits for a plan of a workspace that has applied. Some posters never post an empty one."""
 
 
 def rollout_check(facts: Facts, rollout: LiveRollout, evidence: Sequence[Evidence]) -> WorkspaceCheck:
-    context, workspace, number = rollout.context, rollout.context.workspace, rollout.pull.number
+    context, workspace, number = rollout.context, rollout.workspace, rollout.pull.number
     if facts.code:
-        context = replace(context, deleted_resources=facts.code.detection.deleted_resources)
+        deleted = context.deleted_resources | facts.code.detection.deleted_resources
+        rollout = replace(rollout, context=(context := replace(context, deleted_resources=deleted)))
     if rollout.at_head == "old":
-        if facts.merged and not context.migrated:
-            # A workspace that is promoted later still runs the old code, and may well have to mend it meanwhile.
-            return WorkspaceCheck(
-                workspace, "unchanged call", context, judge_if_shown=partial(judge_old_module, context=context)
-            )
-        if rollout.at_merge_base == "old":
-            return WorkspaceCheck(workspace, "other pull request", context, (_behind(number),))
-        return WorkspaceCheck(workspace, "revert", context, (_revert(number),))
+        return _old_code_check(facts, rollout)
     if rollout.at_head == BLOCKS_REMOVED and rollout.at_merge_base == "migrated":
-        context = replace(context, purpose="cleanup")
-        if context.migrated:
-            return WorkspaceCheck(workspace, "cleanup", context, needs_plan=_cleanup_expects_plan(facts, evidence))
-        return WorkspaceCheck(workspace, "cleanup", context, (_deleted_too_early(number),))
-    if context.migrated or not context.has_recipe:
-        return WorkspaceCheck(workspace, "other pull request", context)
-    reason = (
-        f"The migration of pull request {number} has not been applied everywhere, so this plan may carry it. "
-        "For a workspace that has applied it, comment `/stopbox applied WORKSPACE`."
-    )
-    return WorkspaceCheck(workspace, "other pull request", context, needs_plan=True, reason=reason)
+        return _cleanup_check(facts, rollout, evidence)
+    check = WorkspaceCheck(workspace, "other pull request", context)
+    if context.migrated:
+        return check
+    if not context.has_recipe:
+        reason = f"This plan may carry the change of pull request {number}, which the workspace has not applied. "
+        return replace(check, judge_if_shown=partial(_judge_with_no_recipe, rollout), reason=reason + _RECORD_IT)
+    reason = f"The migration of pull request {number} has not been applied everywhere, so this plan may carry it. "
+    judge_if_shown = partial(_judge_newcomer, context) if rollout.is_newcomer else None
+    return replace(check, needs_plan=True, reason=reason + _RECORD_IT, judge_if_shown=judge_if_shown)
+
+
+def _old_code_check(facts: Facts, rollout: LiveRollout) -> WorkspaceCheck:
+    context, workspace = rollout.context, rollout.workspace
+    if context.has_recipe and facts.merged and not context.migrated:
+        # A workspace that is promoted later still runs the old code, and may well have to mend it meanwhile.
+        judge_if_shown = partial(judge_old_module, context=context)
+        return WorkspaceCheck(workspace, "unchanged call", context, judge_if_shown=judge_if_shown)
+    check = WorkspaceCheck(workspace, "other pull request", context)
+    if not context.has_recipe:
+        check = replace(check, judge_if_shown=partial(_judge_own_addresses, context))
+        if not rollout.begun or not (context.added_blocks or context.refactors or _has_a_major_bump(context)):
+            number = rollout.pull.number
+            return replace(check, reason=f"This code lacks the change of pull request {number}, and may undo it.")
+    if rollout.at_merge_base == "old":
+        return replace(check, findings=(_behind(rollout),))
+    return replace(check, role="revert", findings=(_revert(rollout.pull.number),))
+
+
+def _cleanup_check(facts: Facts, rollout: LiveRollout, evidence: Sequence[Evidence]) -> WorkspaceCheck:
+    context = replace(rollout.context, purpose="cleanup")
+    judge_if_shown = None if context.has_recipe else partial(_judge_without_blocks, context)
+    check = WorkspaceCheck(rollout.workspace, "cleanup", context, judge_if_shown=judge_if_shown)
+    if rollout.applied:
+        return replace(check, needs_plan=_cleanup_expects_plan(facts, evidence))
+    if not context.has_recipe and all(block.kind == "import" for block in context.added_blocks):
+        return replace(check, role="blocks deleted")  # An import that is never applied destroys nothing.
+    return replace(check, findings=(_deleted_too_early(rollout.pull.number),))
+
+
+def _has_a_major_bump(context: PlanContext) -> bool:
+    return context.policy.names_every_loss and any(migration.is_major for migration in context.migrations)
+
+
+def _judge_newcomer(context: PlanContext, plan: Plan) -> Judgement:
+    """A state that is created on the new code has nothing to migrate."""
+    return judge(plan, replace(context, migrated=plan.starts_from_nothing))
+
+
+def _judge_with_no_recipe(rollout: LiveRollout, plan: Plan) -> Judgement:
+    """Once the change has had its plan and this one shows none of it, a deletion elsewhere is ordinary work."""
+    if rollout.planned and not Traces(rollout.context).has_work_left(plan):
+        return _judge_own_addresses(rollout.context, plan)
+    return judge(plan, rollout.context)
+
+
+def _judge_own_addresses(context: PlanContext, plan: Plan) -> Judgement:
+    traces, judgement = Traces(context), judge(plan, replace(context, migrated=False))
+    own = {change.address for change in plan.changes if traces.concerns(change.parsed)}
+    return Judgement(tuple(one for one in judgement.findings if one.kind == "stop" or one.address in own))
+
+
+def _judge_without_blocks(context: PlanContext, plan: Plan) -> Judgement:
+    return joined([judge(plan, context), Judgement(tuple(Traces(context).without_the_blocks(plan)))])
 
 
 def _cleanup_expects_plan(facts: Facts, evidence: Sequence[Evidence]) -> bool:
@@ -50,24 +103,28 @@ def _cleanup_expects_plan(facts: Facts, evidence: Sequence[Evidence]) -> bool:
     return not all(map(is_hidden, plans)) if plans else facts.since_push < SILENCE_MEANS_EMPTY_AFTER
 
 
-def _behind(number: int) -> Finding:
+def _behind(rollout: LiveRollout) -> Finding:
+    number = rollout.pull.number
+    update = "Merge the base branch into it, or rebase it, and plan again."
     return Finding(
         "unexpected",
         f"This branch lacks the migration of pull request {number}, so applying it would undo that migration.",
         action="behind",
-        cause="Merge the base branch into it, or rebase it, and plan again.",
+        cause=update
+        if rollout.is_merged
+        else f"The workspace has begun to apply that one, so merge it first. {update}",
     )
 
 
 def _revert(number: int) -> Finding:
-    message = f"This goes back to the module from before pull request {number}, whose rollout is still live."
+    message = f"This goes back to the module from before pull request {number}, which the workspace may have applied."
     return Finding("unexpected", message, action="revert", cause="The resources that were moved would be destroyed.")
 
 
 def _deleted_too_early(number: int) -> Finding:
     return Finding(
         "unexpected",
-        f"This deletes the `moved` blocks of pull request {number} before the workspace has applied them.",
+        f"This deletes the blocks of pull request {number} before the workspace has applied them.",
         action="blocks-deleted",
         cause="Its next apply would destroy what they protect. Apply it first, or record `/stopbox applied WORKSPACE`.",
     )

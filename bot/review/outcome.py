@@ -9,7 +9,7 @@ from bot.records.findings import ExpectedRow, Finding, Judgement, Verdict, verdi
 from bot.records.overrides import Override, covering, skips_plan
 from bot.review.current_plan import CurrentPlan, may_lose
 from bot.review.facts import Facts
-from bot.review.workspace_check import Role, WorkspaceCheck
+from bot.review.workspace_check import Role, WorkspaceCheck, judged_together
 from bot.terraform.plans.model import Plan
 from bot.verdict.judge import joined
 from bot.workspaces.workspace import Workspace
@@ -105,5 +105,5 @@ def _losses(checks: Sequence[WorkspaceCheck], plans: Iterable[Evidence]) -> tupl
 
 def _judged(checks: Sequence[WorkspaceCheck], plan: Plan | None) -> Judgement:
     judgements = [Judgement(check.findings) for check in checks if check.findings]
-    judgements += filter(None, (check.judge(plan) for check in checks))
+    judgements += judged_together(checks, plan)
     return judgements[0] if len(judgements) == 1 else joined(judgements or [Judgement()])

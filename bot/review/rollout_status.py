@@ -19,24 +19,32 @@ class WorkspaceStatus(Struct, frozen=True):
     workspace: Workspace
     apply: ApplyStatus
     outcome: Outcome | None = None
-    """What its newest plan gets, until it has applied."""
+    """What its newest plan gets, unless it has applied since."""
     reverted: bool = False
     unprotected: bool = False
     """Its `moved` blocks are gone from the base branch."""
+    followed: bool = True
+    """False where the rollout only judges plans, and waits for no apply."""
+    unplanned: bool = False
 
     @property
     def waiting(self) -> bool:
-        return not self.reverted and not self.apply.applied
+        return self.followed and not self.reverted and not self.apply.applied
 
     @property
     def blocked(self) -> bool:
-        return self.waiting and (self.unprotected or bool(self.outcome and self.outcome.findings))
+        return (self.waiting and self.unprotected) or self.has_findings
+
+    @property
+    def has_findings(self) -> bool:
+        return bool(self.outcome and self.outcome.findings)
 
 
 class CleanupStatus(Struct, frozen=True):
     number: int | None = None
     url: str | None = None
     holds: tuple[str, ...] = ()
+    branches_behind: dict[str, datetime] = {}
 
 
 class RolloutStatus(Struct, frozen=True):
@@ -48,9 +56,18 @@ class RolloutStatus(Struct, frozen=True):
     stalled: bool = False
 
     @property
+    def followed(self) -> list[WorkspaceStatus]:
+        """Those that must apply before the clean-up."""
+        return [one for one in self.statuses if one.followed and not one.reverted]
+
+    @property
+    def listed(self) -> list[WorkspaceStatus]:
+        return [one for one in self.statuses if one.followed or one.blocked]
+
+    @property
     def all_applied(self) -> bool:
         """Finding no workspace never means that all have applied."""
-        return any(not one.reverted for one in self.statuses) and not any(one.waiting for one in self.statuses)
+        return bool(self.followed) and not any(one.waiting for one in self.statuses)
 
     @property
     def applied_at(self) -> datetime:
@@ -62,9 +79,7 @@ class RolloutStatus(Struct, frozen=True):
             return "not started"
         if self.rollout.ended == "cleaned up":
             return "cleaned up"
-        if status.waiting:
-            return "blocked" if status.blocked else "merged"
-        return "applied"
+        return "blocked" if status.blocked else "merged" if status.waiting else "applied"
 
     def alerts(self, status: WorkspaceStatus) -> list[str]:
         alerts = list(status.apply.alerts)

@@ -39,7 +39,7 @@ def checks_of(facts: Facts) -> list[WorkspaceCheck]:
     in_rollouts = [
         rollout_check(facts, rollout, evidence[id_])
         for rollout in facts.rollouts
-        if (id_ := rollout.context.workspace.id) not in reverted
+        if (id_ := rollout.workspace.id) not in reverted
     ]
     return [*own, *in_rollouts, *map(_added_on_base_check, code.added_on_base if code else ())]
 

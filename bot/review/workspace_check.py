@@ -1,15 +1,17 @@
 """One reason to judge a workspace."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.posts.model import HIDDEN
 from bot.records.evidence import Evidence
 from bot.records.findings import Finding, Judgement
 from bot.terraform.plans.model import Plan
-from bot.verdict.call import PlanContext
+from bot.verdict.call import PlanContext, migrated_calls
+from bot.verdict.changes import ChangesByCall
 from bot.verdict.judge import judge
 from bot.workspaces.workspace import Workspace
 
@@ -53,6 +55,30 @@ class WorkspaceCheck(Struct, frozen=True):
         if self.judge_if_shown:
             return self.judge_if_shown(plan) if plan else None
         return judge(plan, self.context) if self.context else None
+
+
+def judged_together(checks: Sequence[WorkspaceCheck], plan: Plan | None) -> list[Judgement]:
+    """One plan can carry the changes of several pull requests. What a written recipe migrates, no other may judge."""
+    judged = [(check, judgement) for check in checks if (judgement := check.judge(plan))]
+    if plan is None or len(judged) < 2 or not any(judgement.findings for _, judgement in judged):
+        return [judgement for _, judgement in judged]
+    owned = [set(_migrated_addresses(check.context, plan)) if check.context else set() for check, _ in judged]
+    every = set[str | None]().union(*owned)
+    return [
+        replace(
+            judgement,
+            findings=tuple(one for one in judgement.findings if one.address in own or one.address not in every),
+        )
+        for (_, judgement), own in zip(judged, owned, strict=True)
+    ]
+
+
+def _migrated_addresses(context: PlanContext, plan: Plan) -> Iterator[str]:
+    for migration in context.migrations if context.purpose != "cleanup" else ():
+        alone = replace(context, migrations=(migration,))
+        if alone.has_recipe and judge(plan, alone).effect == "migrates":
+            instances = ChangesByCall(plan, migrated_calls(alone), alone).instances
+            yield from (located.change.address for instance in instances for located in instance.changes)
 
 
 def is_hidden(evidence: Evidence) -> bool:

@@ -24,6 +24,12 @@ class ApplyStatus(Struct, frozen=True):
     healthy: bool | None = None
     alerts: tuple[str, ...] = ()
     history: tuple[HistoryEntry, ...] = ()
+    begun: bool = False
+    """An apply of the new code has run, if only to fail."""
+    failed_since: bool = False
+    """It had applied, and a later apply failed: perhaps that of another state which goes by the same name."""
+    planned: bool = False
+    """It has shown a whole plan of the new code with no loss left, or has applied."""
 
     @property
     def applied(self) -> bool:
@@ -36,6 +42,7 @@ def apply_status(
     overrides: Sequence[Override],
     code_state: Callable[[Evidence], CodeState],
     judge: Callable[[Evidence, bool], Judgement],
+    says_its_state: Callable[[Evidence], bool],
 ) -> ApplyStatus:
     """`judge` is told whether the workspace is known to have migrated by the time of that plan."""
     reader = _EvidenceReader(workspace, overrides, code_state, judge)
@@ -44,6 +51,8 @@ def apply_status(
     for event in sorted(events, key=lambda event: (event.at, _ORDER_IN_A_SECOND[event.kind])):
         if isinstance(event, Override):
             reader.read_record(event)
+        elif event.kind != "health" and not says_its_state(event):
+            reader.read_unnamed(event)
         else:
             {"plan": reader.read_plan, "apply": reader.read_apply, "health": reader.read_health}[event.kind](event)
     return ApplyStatus(
@@ -53,6 +62,9 @@ def apply_status(
         reader.healthy,
         tuple(reader.alerts),
         tuple(reader.history),
+        reader.begun or reader.migrated,
+        reader.failed_since,
+        reader.migrated or any(reader.harmless.values()),
     )
 
 
@@ -69,7 +81,8 @@ class _JudgedPlan(Struct, frozen=True):
     @property
     def of_another_state(self) -> bool:
         plan = self.evidence.plan
-        return bool(plan and plan.complete and self.judgement.effect == "none" and self.judgement.verdict != "pass")
+        is_doubted = any(finding.kind == "incomplete" for finding in self.judgement.findings)
+        return bool(plan and plan.complete and self.judgement.effect == "none" and is_doubted)
 
 
 class _EvidenceReader:
@@ -86,6 +99,10 @@ class _EvidenceReader:
         self._judge = judge
         self._plans: list[_JudgedPlan] = []
         self.migrated = False
+        self.begun = False
+        self.failed_since = False
+        self.harmless: dict[str | None, bool] = {}
+        """Whether the last plan of each commit was."""
         self.proof: HistoryEntry | None = None
         self.why_not_applied = ""
         self.healthy: bool | None = None
@@ -96,15 +113,25 @@ class _EvidenceReader:
         reason = f": {record.reason}" if record.reason else ""
         self._prove(HistoryEntry(record.at, f"recorded as applied by `{record.author}`{reason}"))
 
+    def read_unnamed(self, evidence: Evidence) -> None:
+        """It proves nothing and revokes nothing."""
+        if evidence.kind == "plan":
+            self._plans.append(_JudgedPlan(evidence, self._code_state(evidence), self._judge(evidence, self.migrated)))
+        elif not self.proof:
+            self.why_not_applied = "its last apply does not say which state it was of"
+            self._note(evidence, self.why_not_applied)
+
     def read_plan(self, plan: Evidence) -> None:
         code_state = self._code_state(plan)
         judgement = self._judge(plan, self.migrated)
         self._plans.append(_JudgedPlan(plan, code_state, judgement))
+        if code_state in ("migrated", BLOCKS_REMOVED):
+            self.harmless[plan.commit] = self._is_harmless(plan, judgement)
         if code_state in ("migrated", BLOCKS_REMOVED) and judgement.effect == "migrates":
             if self.proof:
                 self._revoke(plan, "a later plan still has the migration to do")
             else:
-                self.migrated = False
+                self.migrated = self.failed_since = False
                 self._note(plan, f"planned at {_commit(plan)}: {judgement.verdict}")
         elif code_state == "migrated" and judgement.effect == "already migrated" and not self.proof:
             self._prove(HistoryEntry(plan.at, f"a plan of {_commit(plan)} has nothing left to move", plan.url))
@@ -113,12 +140,15 @@ class _EvidenceReader:
         plan = self._plan_behind(apply)
         code_state = plan.code_state if plan else self._code_state(apply)
         if code_state == "old":
-            self.migrated = False
+            self.migrated = self.begun = self.failed_since = False
             if self.proof:
                 self._revoke(apply, "the old code was applied again")
         elif self.proof:
-            return
+            if not apply.ok and code_state == "migrated":
+                self._revoke(apply, "an apply failed after the one that succeeded, and may have been of another state")
+                self.migrated = self.failed_since = True
         elif why_not_applied := _why_no_evidence(apply, plan):
+            self.begun |= code_state == "migrated" and not (plan and plan.of_another_state)
             self.why_not_applied = why_not_applied
             self._note(apply, why_not_applied)
         elif code_state == "migrated":
@@ -135,6 +165,12 @@ class _EvidenceReader:
         if self._code_state(health) != "old":
             self.healthy = health.ok
             self._note(health, "healthy" if health.ok else f"not healthy: {health.detail}")
+
+    def _is_harmless(self, evidence: Evidence, judgement: Judgement) -> bool:
+        plan = evidence.plan
+        if plan is None or not plan.complete or plan.unplanned or (plan.changes and plan.starts_from_nothing):
+            return False
+        return all(covering(one, self._workspace, self._overrides) for one in judgement.findings if one.is_loss)
 
     def _plan_behind(self, apply: Evidence) -> _JudgedPlan | None:
         """A tool that comments applies the plan that it last saved, whatever has been pushed since."""
@@ -156,6 +192,7 @@ class _EvidenceReader:
     def _prove(self, proof: HistoryEntry) -> None:
         self.proof = proof
         self.migrated = True
+        self.failed_since = False
         self.why_not_applied = ""
         self.history.append(proof)
 

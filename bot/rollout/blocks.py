@@ -1,7 +1,8 @@
-"""The `moved` blocks that a migration owns: whether a commit has them, and taking them out again."""
+"""The blocks that a rollout owns: whether a commit has them, and taking them out again."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -12,28 +13,47 @@ from bot.recipes.recipe import NO_RECIPE
 from bot.records.rollout import BLOCKS_REMOVED, CodeState, OwnedBlock
 from bot.terraform.address import Address
 from bot.terraform.configuration import Configuration
-from bot.terraform.hcl.removal import without_hcl_blocks, without_json_moves
+from bot.terraform.hcl.removal import without_hcl_blocks, without_json_blocks
 from bot.terraform.module import ModuleCall, StateBlock
 from bot.terraform.paths import directory_of
 from bot.workspaces.instances import label_paths
 
 
-def owned_blocks(
-    migration: Migration, after: Configuration, added_moves: Iterable[StateBlock]
-) -> tuple[OwnedBlock, ...]:
+def owned_blocks(migration: Migration, after: Configuration, added: Iterable[StateBlock]) -> tuple[OwnedBlock, ...]:
     """Those that move the call itself, or something into, within or out of it."""
-    return tuple(dict.fromkeys(_name(block) for block in added_moves if _concerns(block, migration, after)))
+    return tuple(dict.fromkeys(as_owned(block) for block in added if _concerns(block, migration, after)))
 
 
 def relocated(blocks: Sequence[OwnedBlock], then: Configuration, now: Configuration) -> list[OwnedBlock]:
-    """The blocks of `then`, followed into the directories that have been renamed since."""
+    """The blocks of `then`, followed into the directories that have been renamed since, and through corrections."""
     renamed = renamed_since(then, now, [block.directory for block in blocks])
-    return [replace(block, directory=renamed.get(block.directory, block.directory)) for block in blocks]
+    corrected = corrections(blocks, then, now)
+    return [corrected.get(one) or replace(one, directory=renamed.get(one.directory, one.directory)) for one in blocks]
+
+
+def corrections(blocks: Sequence[OwnedBlock], then: Configuration, now: Configuration) -> dict[OwnedBlock, OwnedBlock]:
+    """For each block of `then` that has gone: the new one that keeps one of its ends, if there is one."""
+    renamed = renamed_since(then, now, [block.directory for block in blocks])
+    found = {}
+    for directory in {block.directory for block in blocks}:
+        old = {(one.source, one.target) for one in then.module(directory).state_blocks}
+        new = {(one.source, one.target): one for one in now.module(renamed.get(directory, directory)).state_blocks}
+        added = [as_owned(one) for ends, one in new.items() if ends not in old]
+        by_source, by_target = {one.source: one for one in added}, {one.target: one for one in added}
+        for block in blocks:
+            if block.directory == directory and (block.source, block.target) not in new:
+                same_end = (block.source and by_source.get(block.source)) or (
+                    block.target and by_target.get(block.target)
+                )
+                if same_end and same_end.kind == block.kind:
+                    found[block] = same_end
+    return found
 
 
 def present(config: Configuration, blocks: Iterable[OwnedBlock]) -> tuple[OwnedBlock, ...]:
     """Those that are still in their directory, in whichever file."""
-    return tuple(block for block in blocks if block in map(_name, config.module(block.directory).moved))
+    there = cache(lambda directory: set(map(as_owned, config.module(directory).state_blocks)))
+    return tuple(block for block in blocks if block in there(block.directory))
 
 
 def without_blocks(config: Configuration, blocks: Iterable[OwnedBlock]) -> dict[str, bytes | None]:
@@ -41,7 +61,7 @@ def without_blocks(config: Configuration, blocks: Iterable[OwnedBlock]) -> dict[
     owned = set(blocks)
     by_file: dict[str, dict[tuple[str, str, int], StateBlock]] = defaultdict(dict)
     for directory in sorted({block.directory for block in owned}):
-        for block in config.module(directory).moved:
+        for block in config.module(directory).state_blocks:
             file = config.files.resolve(block.file)
             if all(OwnedBlock(reader, block.source, block.target) in owned for reader in _readers(config, file, block)):
                 by_file[file][block.source, block.target, block.line] = block
@@ -63,13 +83,34 @@ def code_state_of(
     renamed = renamed_since(since, config, [each.new.directory for each in migrations]) if since else {}
     if any(_still_old(config, migration, renamed) for migration in migrations):
         return "old"
-    if not migrations or not all(_same_call(config, migration.new, renamed) for migration in migrations):
-        return "unknown"
     blocks = relocated(blocks, since, config) if since else blocks
-    return "migrated" if len(present(config, blocks)) == len(blocks) else BLOCKS_REMOVED
+    has_blocks = len(present(config, blocks)) == len(blocks)
+    if blocks and has_blocks:
+        return "migrated"
+    if not (migrations or blocks) or not all(_same_call(config, one.new, renamed) for one in migrations):
+        return "unknown"
+    return "migrated" if has_blocks else BLOCKS_REMOVED
 
 
-def _name(block: StateBlock) -> OwnedBlock:
+def has_old_addresses(
+    config: Configuration, blocks: Iterable[OwnedBlock], before: Configuration, after: Configuration
+) -> bool:
+    """Whether the code declares again something that went when the blocks came, as after a revert."""
+    for block in blocks:
+        name = ".".join(block.source.partition("[")[0].split(".")[:2])
+        now, was, stayed = (_declares(one, block.directory, name) for one in (config, before, after))
+        if now and was and not stayed:
+            return True
+    return False
+
+
+def _declares(config: Configuration, directory: str, name: str) -> bool:
+    if name.startswith("module."):
+        return config.module(directory).call(name.removeprefix("module.")) is not None
+    return name in config.resources(directory).by_address
+
+
+def as_owned(block: StateBlock) -> OwnedBlock:
     return OwnedBlock(block.directory, block.source, block.target)
 
 
@@ -94,7 +135,7 @@ def _readers(config: Configuration, file: str, block: StateBlock) -> set[str]:
 
 def _without(config: Configuration, file: str, unwanted: list[StateBlock]) -> bytes | None:
     if file.endswith(".json"):
-        return without_json_moves(config.files.read(file), {(block.source, block.target) for block in unwanted})
+        return without_json_blocks(config.files.read(file), {(block.source, block.target) for block in unwanted})
     return without_hcl_blocks(config.document(file), [block.block for block in unwanted if block.block])
 
 

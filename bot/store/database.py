@@ -77,7 +77,7 @@ class Store:
             connection.execute(delete(timers).where(false()))
 
     def prune(self, keep: timedelta) -> int:
-        """Deletes old rows, and says how many. Rollouts always stay, so that none can start a second time."""
+        """Deletes old rows, and says how many. A rollout that began stays, so that it cannot start again."""
         return sum(map(self.database.change, _deletions(self.database.clock, keep.total_seconds())))
 
     def close(self) -> None:
@@ -98,7 +98,9 @@ def _deletions(now: ColumnElement[float], keep: float) -> list[Delete]:
         )
 
     may_be_of_live_rollout = exists().where(rollouts.c.live, rollouts.c.merged_at <= notices.c.at)
+    never_began = rollouts.c.value.contains('"ended":"no blocks"') & ~rollouts.c.value.contains('"unplanned":["')
     return [
+        delete(rollouts).where(never_began, rollouts.c.merged_at < now - keep),
         delete(pulls).where(~pulls.c.open, is_spent(pulls)),
         *(
             delete(table).where(is_spent(table), ~exists().where(pulls.c.pull == table.c.pull))

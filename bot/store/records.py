@@ -81,8 +81,10 @@ class EvidenceLog:
     def for_pull(self, pull: PullRef) -> list[Evidence]:
         return self._database.values(_EVIDENCE.where(evidence.c.pull == str(pull)), Evidence)
 
-    def has_plan_since(self, repo: RepoRef, at: datetime) -> bool:
-        recent = select(evidence.c.id).where(evidence.c.repo == str(repo), evidence.c.at >= at.timestamp())
+    def has_plan_since(self, pull: PullRef, at: datetime) -> bool:
+        """In its repository, apart from that pull request's own."""
+        recent = select(evidence.c.id).where(evidence.c.repo == str(pull.repo), evidence.c.at >= at.timestamp())
+        recent = recent.where(evidence.c.pull.is_distinct_from(str(pull)))
         return self._database.scalar(recent.where(evidence.c.value.contains('"plan":{')).limit(1)) is not None
 
     def since(self, repo: RepoRef, at: datetime) -> list[Evidence]:
@@ -138,6 +140,16 @@ class Rollouts:
 
     def live(self, repo: RepoRef) -> list[Rollout]:
         return self._database.values(_ROLLOUTS.where(rollouts.c.repo == str(repo), rollouts.c.live), Rollout)
+
+    def finished(self, repo: RepoRef) -> list[Rollout]:
+        """Those that have ended with their change still on the branch, newest first."""
+        found = self._database.values(_ROLLOUTS.where(rollouts.c.repo == str(repo), ~rollouts.c.live), Rollout)
+        return [one for one in reversed(found) if one.ended not in ("reverted", "carried on")]
+
+    def unplanned(self, repo: RepoRef) -> list[Rollout]:
+        """Those that some workspace has yet to show a plan of, newest first."""
+        query = _ROLLOUTS.where(rollouts.c.repo == str(repo), rollouts.c.value.contains('"unplanned":["'))
+        return self._database.values(query, Rollout)[::-1]
 
 
 class Uploads:

@@ -1,120 +1,35 @@
-"""Opens the pull request that removes a rollout's `moved` blocks: never early, never twice, and not while held."""
+"""Opens the pull request that removes a rollout's blocks: never early, never twice, and not while held."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import timedelta
-from fnmatch import fnmatchcase
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 from pathspec import GitIgnoreSpec
 
 from bot.basics.decoding import decode
 from bot.basics.errors import InputError
-from bot.basics.refs import Job, PullRef
-from bot.forges.errors import ForgeError, NotFoundError
-from bot.forges.model import Branch, Pull
+from bot.basics.refs import Job
+from bot.forges.errors import ForgeError
+from bot.forges.model import Pull
 from bot.forges.protocol import Edits
-from bot.records.rollout import OwnedBlock, Rollout
+from bot.policy.globs import matches
+from bot.recipes.recipe import NO_RECIPE
+from bot.records.rollout import CLEANUP_BRANCHES, OwnedBlock, Rollout
 from bot.report.rollout import cleanup_title, render_cleanup
 from bot.review.rollout_status import CleanupStatus, RolloutStatus
 from bot.rollout.blocks import present, relocated, without_blocks
 from bot.terraform.tree import Tree, changed_paths
+from bot.workflows.holds import holds_on, is_long_lived
 from bot.workflows.publishing import writes
 from bot.workflows.rollout_context import RolloutContext
 from bot.workflows.session import Session
-from bot.workflows.sweep import MERGES_ARE_NOTICED_FOR, enqueue_unseen_merges
 from bot.workspaces.reads import reads_any
-from bot.workspaces.workspace import Workspace
 
 _PLACES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS")
 
-_MESSAGE = "Remove the moved blocks that every workspace has applied"
+_MESSAGE = "Remove the blocks that every workspace has applied"
 # The registry's naming rule for a repository that publishes a module.
 _PUBLISHED_MODULE = re.compile(r"terraform-(aws|azurerm|google|kubernetes|helm)-.+")
-
-
-def holds_on(session: Session, context: RolloutContext, report: RolloutStatus) -> tuple[str, ...]:
-    """The forge is asked about other branches only once nothing at hand holds the clean-up."""
-    own = (*_policy_holds(session, context, report), *_health_holds(context, report))
-    if own:
-        return own
-    workspaces = [status.workspace for status in report.statuses if not status.reverted]
-    open_pulls = session.repository.open_pulls()
-    others = (*_pull_holds(session, context, workspaces, open_pulls), *_branch_holds(session, context, workspaces))
-    return others or tuple(_unread_holds(session, open_pulls))
-
-
-def is_long_lived(session: Session, context: RolloutContext, branch: Branch) -> bool:
-    listed = any(fnmatchcase(branch.name, glob) for glob in context.policy.cleanup.branches)
-    return listed or branch.protected or branch.name == session.repo.default_branch
-
-
-def _policy_holds(session: Session, context: RolloutContext, report: RolloutStatus) -> Iterator[str]:
-    policy = context.policy.cleanup
-    if policy.mode == "manual":
-        yield "`cleanup.mode` is `manual`"
-    due = report.applied_at + timedelta(hours=policy.wait_hours)
-    if policy.wait_hours and due > session.now:
-        session.store.jobs.enqueue(Job.for_pull(report.rollout.pull), (due - session.now).total_seconds() + 1)
-        yield f"`cleanup.wait_hours` runs until `{due:%Y-%m-%d %H:%M} UTC`"
-
-
-def _health_holds(context: RolloutContext, report: RolloutStatus) -> Iterator[str]:
-    for status in report.statuses:
-        if status.reverted:
-            continue
-        if status.apply.healthy is False:
-            yield f"the health check of `{status.workspace.id}` failed"
-        elif status.apply.healthy is None and context.policy.cleanup.require_health:
-            yield f"`{status.workspace.id}` has not run `stopbox health --upload`"
-
-
-def _pull_holds(
-    session: Session, context: RolloutContext, workspaces: list[Workspace], open_pulls: Sequence[Pull]
-) -> Iterator[str]:
-    states = {state.ref: state for state in session.store.pulls.open_in(session.repo.ref)}
-    for pull in open_pulls:
-        state = states.get(pull.ref)
-        if state and state.head == pull.head and not state.touches_terraform and not state.watched:
-            continue
-        behind = [one for one in workspaces if context.code_state(pull.head, one) == "old"]
-        if behind and _touches(session, pull, behind):
-            yield f"open pull request {pull.ref.number} touches these workspaces and still has the old module"
-
-
-def _unread_holds(session: Session, open_pulls: Sequence[Pull]) -> Iterator[str]:
-    """One that has ended since its last review may have applied the old code. Its next review enqueues the rollouts."""
-    store, repo = session.store, session.repo.ref
-    heard_of = {PullRef(repo, int(job.subject)) for job in store.jobs.waiting(repo) if job.kind == "pull"}
-    never_read = {ref for ref in heard_of if store.pulls.get(ref) is None}
-    read_while_open = {state.ref for state in store.pulls.open_in(repo)}
-    ended = (never_read | read_while_open) - {pull.ref for pull in open_pulls}
-    merged = enqueue_unseen_merges(session, MERGES_ARE_NOTICED_FOR)
-    for ref in sorted({*ended, *merged}):
-        if ref in merged or _exists(session, ref):
-            store.jobs.enqueue(Job.for_pull(ref))
-            yield f"Stopbox has yet to read what was last applied on pull request {ref.number}"
-            return
-
-
-def _exists(session: Session, ref: PullRef) -> bool:
-    try:
-        session.repository.pull(ref.number)
-    except NotFoundError:
-        return False
-    return True
-
-
-def _touches(session: Session, pull: Pull, workspaces: list[Workspace]) -> bool:
-    paths = session.changed_paths(pull, session.repository.diff(pull))
-    return any(reads_any(session.configuration(pull.head), workspace, paths) for workspace in workspaces)
-
-
-def _branch_holds(session: Session, context: RolloutContext, workspaces: list[Workspace]) -> Iterator[str]:
-    for branch in session.repository.branches():
-        long_lived = is_long_lived(session, context, branch)
-        if long_lived and any(context.code_state(branch.commit, workspace) == "old" for workspace in workspaces):
-            yield f"the long-lived branch `{branch.name}` still has the old module"
 
 
 def code_owners(tree: Tree, paths: Iterable[str]) -> list[str]:
@@ -145,14 +60,13 @@ def advance_cleanup(session: Session, pull: Pull, context: RolloutContext, repor
     if session.tip(rollout.base_branch) is None:
         return replace(report, rollout=replace(rollout, ended="blocks kept"))
     blocks = _not_taken_over(session, rollout)
-    if (report.statuses and all(status.reverted for status in report.statuses)) or (rollout.blocks and not blocks):
+    is_reverted = not report.followed and any(status.followed for status in report.statuses)
+    if is_reverted or (rollout.blocks and not blocks):
         return replace(report, rollout=replace(rollout, ended="reverted"))
-    if (
-        rollout.adopted
-        and report.statuses
-        and all(status.unprotected and not status.apply.history for status in report.statuses)
-    ):
-        return replace(report, rollout=replace(rollout, ended="cleaned up"))  # By hand, before Stopbox came.
+    if _is_cleaned_up_by_hand(report) or _is_deleted(session, context):
+        return replace(report, rollout=replace(rollout, ended="cleaned up"))
+    if rollout.recipe_id == NO_RECIPE and not report.followed:
+        return replace(report, rollout=replace(rollout, ended="blocks kept"))
     if not report.all_applied:
         return report
     try:
@@ -162,7 +76,11 @@ def advance_cleanup(session: Session, pull: Pull, context: RolloutContext, repor
         removable = [block for block in left if not _is_shared(session, context, block)]
         if not removable or context.policy.cleanup.mode == "never":
             return replace(report, rollout=replace(rollout, ended="blocks kept" if left else "cleaned up"))
+        removable = [block for block in removable if not _needs_a_command(context, block)]
+        if not removable:
+            return replace(report, rollout=replace(rollout, ended="awaits command"))
         cleanup = _ensure_cleanup(session, pull, context, report, removable)
+        rollout = replace(rollout, branches_behind=rollout.branches_behind | cleanup.branches_behind)
     except InputError as error:
         cleanup = CleanupStatus(holds=(f"Stopbox cannot read `{error.file}` on the base branch: {error.reason}",))
     except ForgeError as error:
@@ -170,9 +88,24 @@ def advance_cleanup(session: Session, pull: Pull, context: RolloutContext, repor
     return replace(report, rollout=replace(rollout, cleanup=cleanup.number or rollout.cleanup), cleanup=cleanup)
 
 
+def _is_cleaned_up_by_hand(report: RolloutStatus) -> bool:
+    """Before Stopbox came; or of `import` blocks, whose early deletion destroys nothing."""
+    rollout, statuses = report.rollout, report.followed
+    if not statuses or not all(status.unprotected for status in statuses):
+        return False
+    only_imports = not rollout.calls and all(block.kind == "import" for block in rollout.blocks)
+    return only_imports or (rollout.adopted and not any(status.apply.history for status in statuses))
+
+
+def _is_deleted(session: Session, context: RolloutContext) -> bool:
+    """Whether all the code that it changed has gone from the base branch."""
+    exists = session.configuration(context.tip).directories
+    return not context.workspaces and context.rollout.directories.isdisjoint(exists)
+
+
 def branch_of(rollout: Rollout) -> str:
     """Derived and not stored, so that the forge itself knows whether the clean-up exists."""
-    return f"stopbox/cleanup-{rollout.pull.number}-{re.sub(r'[^a-z0-9]+', '-', rollout.recipe_id).strip('-')[:60]}"
+    return f"{CLEANUP_BRANCHES}{rollout.pull.number}-{re.sub(r'[^a-z0-9]+', '-', rollout.recipe_id).strip('-')[:60]}"
 
 
 def _ensure_cleanup(
@@ -195,16 +128,17 @@ def _ensure_cleanup(
         return CleanupStatus(
             holds=(f"pull request {last.ref.number} {what}, and Stopbox does not open another unasked",)
         )
-    if not orders and (holds := holds_on(session, context, report)):
-        return CleanupStatus(holds=holds)
+    holds, behind = ((), {}) if orders else holds_on(session, context, report, blocks)
+    if holds:
+        return CleanupStatus(holds=holds, branches_behind=behind)
     if not writes(context.policy):
         return CleanupStatus(holds=(f"`mode` is `{context.policy.mode}`",))
 
     session.check_lease()
     session.repository.start_branch(branch, context.tip, edits, _MESSAGE)
     session.check_lease()
-    body = render_cleanup(report, pull.url, sorted(edits))
-    opened = session.repository.open_pull(branch, report.rollout.base_branch, cleanup_title(report), body)
+    body = render_cleanup(report, pull.url, blocks, sorted(edits))
+    opened = session.repository.open_pull(branch, report.rollout.base_branch, cleanup_title(report, blocks), body)
     session.store.jobs.enqueue(Job.for_pull(opened.ref))
     _ask_for_review(session, pull, context, opened, edits)
     return CleanupStatus(opened.ref.number, opened.url)
@@ -238,7 +172,12 @@ def _is_carried_on(session: Session, context: RolloutContext) -> bool:
     """In a stack of pull requests, the migration has gone on with the branch that it was merged into."""
     rollout = context.rollout
     later = (other for other in session.store.rollouts.live(rollout.pull.repo) if other.promoted_since)
-    if not any(other.head_branch == rollout.base_branch and set(rollout.calls) <= set(other.calls) for other in later):
+    # The calls tell, where there are any: a later pull request of the stack may have corrected the blocks.
+    above = (other for other in later if other.head_branch == rollout.base_branch)
+    if not any(
+        set(rollout.calls) <= set(one.calls) and (rollout.calls or set(rollout.blocks) & set(one.blocks))
+        for one in above
+    ):
         return False
     own = (branch for branch in session.repository.branches() if branch.name == rollout.base_branch)
     return not any(is_long_lived(session, context, branch) for branch in own)
@@ -257,7 +196,16 @@ def _not_taken_over(session: Session, rollout: Rollout) -> list[OwnedBlock]:
 
 def _is_shared(session: Session, context: RolloutContext, block: OwnedBlock) -> bool:
     """Stopbox cannot see whether another repository's workspaces have applied."""
-    if any(fnmatchcase(block.directory, glob.rstrip("/")) for glob in context.policy.cleanup.shared_modules):
+    if any(matches(glob.rstrip("/"), block.directory) for glob in context.policy.cleanup.shared_modules):
         return True
-    is_root = any(workspace.directory == block.directory for workspace in context.workspaces)
-    return not is_root and bool(_PUBLISHED_MODULE.fullmatch(session.repo.path.rpartition("/")[2]))
+    return not _is_in_a_root(context, block) and bool(_PUBLISHED_MODULE.fullmatch(session.repo.path.rpartition("/")[2]))
+
+
+def _is_in_a_root(context: RolloutContext, block: OwnedBlock) -> bool:
+    return any(workspace.directory == block.directory for workspace in context.workspaces)
+
+
+def _needs_a_command(context: RolloutContext, block: OwnedBlock) -> bool:
+    """Other repositories may call any folder that is not a root module."""
+    is_ordered = any(override.kind == "cleanup" for override in context.overrides)
+    return context.rollout.recipe_id == NO_RECIPE and not is_ordered and not _is_in_a_root(context, block)

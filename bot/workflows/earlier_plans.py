@@ -35,4 +35,6 @@ def earlier_losses(session: Session, pull: PullRef, facts: Facts) -> dict[str, f
 def _is_of_ordinary_work(session: Session, pull: PullRef, plan: Evidence) -> bool:
     """An earlier try at the same bump shows the same loss, and must not excuse it."""
     state = session.store.pulls.get(PullRef(pull.repo, plan.pull)) if plan.pull else None
-    return state is not None and not (state.watched or state.gated or state.comment_id)
+    if state is None or state.watched or state.gated or state.comment_id:
+        return False
+    return not session.store.rollouts.for_pull(state.ref)

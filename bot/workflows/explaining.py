@@ -93,7 +93,7 @@ class _ReadingSession(Session):
 
 def _copy_memory(server: Store, scratch: Store, pull: PullRef) -> PullState:
     """What only the server knows: uploads, the times of pushes, overrides as they were given, and live rollouts."""
-    rollouts = server.rollouts.live(pull.repo)
+    rollouts = [*server.rollouts.live(pull.repo), *server.rollouts.unplanned(pull.repo)]
     for rollout in rollouts:
         scratch.rollouts.save(rollout)
     for ref in {pull, *(rollout.pull for rollout in rollouts)}:

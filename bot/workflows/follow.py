@@ -1,32 +1,29 @@
 """Follows a merged pull request: begins its rollouts, waits until every workspace has applied, then cleans up."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from datetime import datetime, timedelta
-from functools import cache
+from collections.abc import Sequence
+from datetime import timedelta
+from functools import cached_property
 
 from msgspec.structs import replace
 
 from bot.basics.errors import InputError
 from bot.basics.refs import Job, PullRef
-from bot.changes.detect import Migration, reaching
 from bot.forges.model import Pull
-from bot.recipes.recipe import NO_RECIPE
+from bot.records.evidence import Evidence
 from bot.records.pull import PullState
-from bot.records.rollout import BLOCKS_REMOVED, CallRef, Rollout
-from bot.report.check import check_for
-from bot.report.headline import Review
+from bot.records.rollout import BLOCKS_REMOVED, Rollout
 from bot.report.notices import stalled_notice
 from bot.report.rollout import render_rollouts, worth_a_comment
 from bot.review.decision import Decision, decide
 from bot.review.facts import Facts
 from bot.review.outcome import Outcome
 from bot.review.rollout_status import RolloutStatus, WorkspaceStatus
-from bot.rollout.blocks import owned_blocks
 from bot.workflows.cleanup import advance_cleanup
 from bot.workflows.commands import CommandContext, run_commands
 from bot.workflows.fixing import Fixer
+from bot.workflows.gate_rollouts import decide_after_merge
 from bot.workflows.gather import gather_facts
+from bot.workflows.new_rollouts import new_rollouts
 from bot.workflows.notifying import notify_of_stop, notify_once
 from bot.workflows.progress import save_rollout_progress
 from bot.workflows.publishing import ensure_comment, shown_findings, writes
@@ -35,76 +32,38 @@ from bot.workflows.rollout_context import RolloutContext
 from bot.workflows.session import Session
 from bot.workspaces.workspace import Workspace
 
-
-def _new_rollouts(session: Session, recorded: RecordedPull, facts: Facts, earlier: PullState) -> list[Rollout]:
-    """One for each recipe. With no recipe there is something to follow only if `moved` blocks were added."""
-    pull, code = recorded.pull, facts.code
-    if code is None or pull.merged_at is None:
-        return []
-    by_recipe: dict[str, list[Migration]] = defaultdict(list)
-    for migration in code.migrations(facts.policy):
-        if migration.recipe.id != NO_RECIPE or owned_blocks(migration, code.after, code.detection.added_moves):
-            by_recipe[migration.recipe.id].append(migration)
-    if not by_recipe:
-        return []
-
-    check = check_for(Review(decision=decide(replace(facts, merged=False)), head=pull.head), pull.url)
-    rollouts = []
-    for migrations in by_recipe.values():
-        blocks = (owned_blocks(one, code.after, code.detection.added_moves) for one in migrations)
-        calls = tuple(CallRef(one.new.directory, one.new.label) for one in migrations)
-        rollouts.append(
-            Rollout(
-                pull=pull.ref,
-                recipe_id=migrations[0].recipe.id,
-                recipe_text=migrations[0].recipe.text,
-                before=recorded.diff.merge_base,
-                head=pull.head,
-                merge_commit=pull.merge_commit or pull.head,
-                base_branch=pull.base_branch,
-                merged_at=pull.merged_at,
-                calls=calls,
-                blocks=tuple(dict.fromkeys(block for owned in blocks for block in owned)),
-                workspaces=tuple(one for one in facts.changed_workspaces if reaching(migrations, code.after, one)),
-                head_branch="" if pull.from_fork else pull.head_branch,
-                promoted_since=_begun_elsewhere(session, pull, migrations[0].recipe.id, calls),
-                adopted=earlier.check is None,
-                merged_past=check.title if earlier.check and earlier.enforced and check.state != "success" else None,
-            )
-        )
-    return rollouts
-
-
-def _begun_elsewhere(session: Session, pull: Pull, recipe_id: str, calls: Sequence[CallRef]) -> datetime | None:
-    starts = []
-    for other in session.store.rollouts.live(pull.ref.repo):
-        if other.base_branch != pull.base_branch and other.recipe_id == recipe_id and set(other.calls) & set(calls):
-            starts.append(other.promoted_since or other.merged_at)
-            starts += [item.at for item in session.store.evidence.for_pull(other.pull)]
-    return min(starts, default=None)
+_STILL_LISTENS = (None, "no blocks", "awaits command")
 
 
 def follow_pull(session: Session, pull: Pull, earlier: PullState) -> None:
-    # Many teams apply after the merge, so any merged pull request can bring evidence for a live rollout.
-    if earlier.merged and not earlier.watched and not session.store.rollouts.live(pull.ref.repo):
+    store, is_noted = session.store.rollouts, earlier.merged and not earlier.gated
+    # Many teams apply after the merge, so any merged pull request can bring evidence for another's rollout.
+    if is_noted and not (store.for_pull(pull.ref) or store.live(pull.ref.repo) or store.unplanned(pull.ref.repo)):
         return
     tip = session.tip(pull.base_branch)
     recorded = record_pull(session, pull, earlier, policy=session.best_policy(tip or pull.base))
-    state = earlier if earlier.merged else _note_merge(session, recorded, earlier)
-    if state.watched and recorded.policy.mode != "off":
-        state = _follow(session, recorded, state, session.store.rollouts.for_pull(pull.ref), tip)
-        session.store.pulls.save(state)
+    state = earlier if is_noted else _note_merge(session, recorded, earlier)
+    if (rollouts := store.for_pull(pull.ref)) and recorded.policy.mode != "off":
+        session.store.pulls.save(_follow(session, recorded, state, rollouts, tip))
+
+
+def note_applies_before_the_merge(
+    session: Session, recorded: RecordedPull, facts: Facts, earlier: PullState
+) -> PullState:
+    """From the first apply on, the base branch's code is old code for that workspace."""
+    statuses = facts.apply_statuses if recorded.pull.state == "open" else {}
+    begun = tuple(one for one in facts.changed_workspaces if one.id in statuses and statuses[one.id].begun)
+    state = replace(earlier, begun=begun, merge_base=recorded.diff.merge_base if begun else "")
+    if begun != earlier.begun:
+        with session.store.together():
+            session.store.pulls.save(state)
+            _enqueue_open_pulls(session, but=state.ref)
+    return state
 
 
 def _note_merge(session: Session, recorded: RecordedPull, earlier: PullState) -> PullState:
     pull, facts = recorded.pull, gather_facts(session, recorded)
-    rollouts = _new_rollouts(session, recorded, facts, earlier)
-    for rollout in rollouts:
-        session.store.rollouts.save(rollout)
-    if rollouts:
-        _enqueue_open_pulls(session)
-    elif earlier.watched:
-        session.store.progress.replace(pull.ref.repo, pull.ref.number, ())
+    rollouts = new_rollouts(session, recorded, facts, earlier)
     state = replace(
         earlier,
         open=False,
@@ -112,9 +71,18 @@ def _note_merge(session: Session, recorded: RecordedPull, earlier: PullState) ->
         head=pull.head,
         last_comment=None,
         watched=bool(rollouts),
-        gated=() if rollouts else tuple(facts.changed_workspaces),
+        gated=(),
+        begun=(),
+        merge_base="",
     )
-    session.store.pulls.save(state)
+    with session.store.together():
+        for rollout in rollouts:
+            session.store.rollouts.save(rollout)
+        session.store.pulls.save(state)
+        if earlier.begun or not all(rollout.is_minor for rollout in rollouts):
+            _enqueue_open_pulls(session)
+    if earlier.watched and not rollouts:
+        session.store.progress.replace(pull.ref.repo, pull.ref.number, ())
     return state
 
 
@@ -128,9 +96,10 @@ def _follow(
             session, _command_context(session, recorded, state, contexts), recorded.comments or (), state
         )
         state = replace(state, replies=(*state.replies, *replies))
-    decision = cache(lambda: decide(gather_facts(session, recorded)))
-    reports = [_advance(session, pull, one, decision) for one in contexts]
-    outcomes = Decision(tuple(status.outcome for report in reports for status in report.statuses if status.outcome))
+    newest = _NewestOutcomes(session, recorded)
+    reports = [_advance(session, pull, one, newest) for one in contexts]
+    by_id = {one.workspace.id: one.outcome for report in reports for one in report.statuses if one.outcome}
+    outcomes = Decision(tuple(by_id.values()))
     notify_of_stop(session, policy, pull, outcomes)  # First, so that no failed write holds it back.
     save_rollout_progress(session, pull, policy, reports)
 
@@ -142,7 +111,7 @@ def _follow(
         if report.stalled and writes(policy):
             notice = stalled_notice(session.repo.path, pull.url, report)
             notify_once(session, f"stalled:{pull.ref.number}:{report.recipe.id}:{report.applied_at}", notice)
-    return replace(state, watched=not all(report.rollout.ended for report in reports))
+    return replace(state, watched=any(report.rollout.ended in _STILL_LISTENS for report in reports))
 
 
 def _command_context(
@@ -159,61 +128,89 @@ def _command_context(
     )
 
 
-def _status_of(context: RolloutContext, decision: Callable[[], Decision]) -> RolloutStatus:
-    """`decision` is the pull request's own, which speaks for a workspace until it has a later plan."""
-    statuses = []
-    for workspace in context.workspaces:
-        status = WorkspaceStatus(
-            workspace,
-            context.apply_status(workspace),
-            reverted=context.is_reverted(workspace),
-            unprotected=context.code_state(context.tip, workspace) == BLOCKS_REMOVED,
-        )
-        if status.waiting:
-            status = replace(status, outcome=_later_outcome(context, workspace) or decision().by_id.get(workspace.id))
-        statuses.append(status)
-    return RolloutStatus(context.rollout, context.recipe, tuple(statuses), tuple(context.overrides))
+class _NewestOutcomes:
+    """What each workspace's newest plan gets, over all its changes. The rollouts of a pull request share this."""
+
+    def __init__(self, session: Session, recorded: RecordedPull) -> None:
+        self._session = session
+        self._recorded = recorded
+        self._at_the_gate: dict[str, Decision] = {}
+
+    def of(self, context: RolloutContext, workspace: Workspace) -> Outcome | None:
+        proof = context.apply_status(workspace).proof
+        plans = [one for one in context.evidence_of(workspace) if one.plan and (not proof or one.at >= proof.at)]
+        gated = [one for one in plans if one.pull is None and one.commit]
+        for plan in sorted(gated, key=lambda one: one.at, reverse=True):
+            outcome = self._decided(plan).by_id.get(workspace.id)
+            # A hotfix of the old code that passes says nothing about the migration.
+            if (outcome and outcome.findings) or context.code_state(plan.commit or "", workspace) != "old":
+                return outcome
+        return None if proof or context.rollout.ended not in _STILL_LISTENS else self._own.by_id.get(workspace.id)
+
+    @cached_property
+    def _own(self) -> Decision:
+        return decide(gather_facts(self._session, self._recorded))
+
+    def _decided(self, plan: Evidence) -> Decision:
+        if plan.key not in self._at_the_gate:
+            self._at_the_gate[plan.key] = decide_after_merge(self._session, plan).decision
+        return self._at_the_gate[plan.key]
 
 
-def _later_outcome(context: RolloutContext, workspace: Workspace) -> Outcome | None:
-    """The newest plan that was uploaded to gate an apply after the merge."""
-    for plan in sorted(context.evidence_of(workspace), key=lambda item: item.at, reverse=True):
-        gates_an_apply = plan.kind == "plan" and plan.pull is None
-        if gates_an_apply and plan.commit and context.code_state(plan.commit, workspace) != "old":
-            facts = context.gate_facts(plan)
-            return decide(facts).by_id.get(workspace.id) if facts else None
-    return None
-
-
-def _advance(session: Session, pull: Pull, context: RolloutContext, decision: Callable[[], Decision]) -> RolloutStatus:
-    before = context.rollout
-    report = _status_of(context, decision)
-    if before.ended:
-        return report
-    report = advance_cleanup(session, pull, context, report)
-    rollout = replace(
-        report.rollout,
-        workspaces=context.workspaces,
-        applied=tuple(status.workspace.id for status in report.statuses if status.apply.applied),
-        code_states=context.code_states_worth_keeping(),
+def _status_of(context: RolloutContext, workspace: Workspace, newest: _NewestOutcomes) -> WorkspaceStatus:
+    reverted = context.is_reverted(workspace)
+    return WorkspaceStatus(
+        workspace,
+        context.apply_status(workspace),
+        outcome=None if reverted else newest.of(context, workspace),
+        reverted=reverted,
+        unprotected=context.code_state(context.tip, workspace) == BLOCKS_REMOVED,
+        followed=context.is_followed(workspace),
+        unplanned=context.is_unplanned(workspace),
     )
+
+
+def _advance(session: Session, pull: Pull, context: RolloutContext, newest: _NewestOutcomes) -> RolloutStatus:
+    before = rollout = context.rollout
+    if before.ended == "awaits command" and any(override.kind == "cleanup" for override in context.overrides):
+        rollout = replace(before, ended=None)
+    statuses = tuple(_status_of(context, workspace, newest) for workspace in context.workspaces)
+    report = RolloutStatus(rollout, context.recipe, statuses, tuple(context.overrides))
+    if not rollout.ended:
+        report = advance_cleanup(session, pull, context, report)
+        rollout = replace(report.rollout, applied=tuple(one.workspace.id for one in statuses if one.apply.applied))
+        if rollout.ended not in _STILL_LISTENS:
+            report = replace(report, statuses=tuple(replace(one, outcome=None) for one in statuses))
+    if not before.ended or before.unplanned:
+        rollout = replace(
+            rollout,
+            workspaces=context.workspaces,
+            newcomers=tuple(context.as_merged(one).id for one in context.workspaces if context.is_newcomer(one)),
+            unplanned=context.unplanned_directories(),
+            code_states=context.code_states_worth_keeping(),
+        )
     if rollout != before:
         _save(session, rollout, before)
     idle = session.now - report.applied_at > timedelta(days=context.policy.stalled_after_days)
-    return replace(report, rollout=rollout, stalled=idle and not rollout.ended)
+    # A library has nobody to wait for, and `import` or `removed` blocks that stay do no harm.
+    matters = bool(report.followed) and (bool(rollout.calls) or any(one.kind == "moved" for one in rollout.blocks))
+    return replace(report, rollout=rollout, stalled=idle and matters and not rollout.ended)
 
 
 def _save(session: Session, rollout: Rollout, before: Rollout) -> None:
     with session.store.together():
         session.store.rollouts.save(rollout)
-        if (rollout.applied, rollout.ended, rollout.workspaces) != (before.applied, before.ended, before.workspaces):
+        now, then = ((one.applied, one.ended, one.workspaces) for one in (rollout, before))
+        if now != then and not rollout.is_minor:
             _enqueue_open_pulls(session)
 
 
-def _enqueue_open_pulls(session: Session) -> None:
+def _enqueue_open_pulls(session: Session, but: PullRef | None = None) -> None:
     """What a live rollout asks of other pull requests has changed."""
     states = session.store.pulls.open_in(session.repo.ref)
-    session.store.jobs.enqueue_all(Job.for_pull(state.ref) for state in states if state.touches_terraform)
+    session.store.jobs.enqueue_all(
+        Job.for_pull(state.ref) for state in states if state.touches_terraform and state.ref != but
+    )
 
 
 def merges_to_adopt(session: Session, within: timedelta) -> list[Pull]:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from bot.basics.errors import InputError
+from bot.basics.refs import PullRef
 from bot.changes.detect import detect
 from bot.forges.errors import ForgeError, NotFoundError
 from bot.forges.model import Diff
@@ -15,6 +16,7 @@ from bot.review.facts import Facts, PullRequestCode, by_workspace
 from bot.review.workspace import checks_of, own_context, unchanged_call_checks
 from bot.rollout.applied import ApplyStatus, apply_status
 from bot.rollout.blocks import code_state_of
+from bot.rollout.states import says_its_state
 from bot.terraform.tree import changed_paths
 from bot.verdict.call import PlanContext
 from bot.verdict.judge import judge
@@ -48,9 +50,9 @@ def gather_facts(session: Session, recorded: RecordedPull, *, about_to_plan: Seq
     try:
         code, workspaces = _code(session, recorded, planned)
         facts = replace(facts, code=code, changed_workspaces=workspaces)
-        facts = replace(facts, rollouts=list(live_rollouts(session, recorded, code, planned)))
+        facts = replace(facts, rollouts=live_rollouts(session, recorded, code, planned, about_to_plan))
         facts = replace(facts, other_workspaces=_other_workspaces(session, recorded, facts, code, acting))
-        facts = _with_signs_of_a_plan(session, facts) if pull.state == "open" and not about_to_plan else facts
+        facts = _with_signs_of_a_plan(session, pull.ref, facts) if pull.state == "open" and not about_to_plan else facts
         return replace(
             facts,
             changed_since=_changed_since(session, facts),
@@ -166,6 +168,7 @@ def _apply_status(session: Session, facts: Facts, context: PlanContext, evidence
         facts.overrides_of(context.workspace),
         code_state,
         lambda plan, migrated: judge(plan.plan, replace(context, migrated=migrated)),
+        lambda item: says_its_state(item, context.workspace, context.after, facts.policy),
     )
 
 
@@ -195,7 +198,7 @@ def _changed_since(session: Session, facts: Facts) -> dict[str, frozenset[str]]:
     return changed
 
 
-def _with_signs_of_a_plan(session: Session, facts: Facts) -> Facts:
+def _with_signs_of_a_plan(session: Session, pull: PullRef, facts: Facts) -> Facts:
     """Asks only while some workspace could go green without its plan."""
     of_head = (item for item in facts.evidence if item.plan and item.commit == facts.head)
     planned = by_workspace(of_head, facts.workspaces)
@@ -210,6 +213,6 @@ def _with_signs_of_a_plan(session: Session, facts: Facts) -> Facts:
         return replace(facts, shows_plans=True)
     return replace(
         facts,
-        shows_plans=session.store.evidence.has_plan_since(session.repo.ref, session.now - LATELY),
+        shows_plans=session.store.evidence.has_plan_since(pull, session.now - LATELY),
         poster_is_planning=says_it_is_planning(statuses, session.now),
     )

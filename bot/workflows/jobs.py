@@ -44,7 +44,7 @@ def process_pull(session: Session, number: int, reading: Callable[[str], None]) 
     state = state_to_review(session, pull, earlier)
     if state is None:
         return
-    if pull.state == "merged" and not state.gated:
+    if pull.state == "merged":
         follow_pull(session, pull, state)
     else:
         review_pull(session, pull, state)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from bot.changes.detect import reaching
 from bot.forges.model import Pull
 from bot.policy.model import Policy
+from bot.recipes.recipe import NO_RECIPE
 from bot.records.progress import HistoryEntry, Progress
 from bot.report.headline import Review
 from bot.report.wording import APPLIED_BUT_CLOSED, open_waits_for, rollout_waits_for
@@ -21,9 +22,13 @@ def save_review_progress(session: Session, pull: Pull, facts: Facts, review: Rev
     rows = []
     for outcome in review.decision.outcomes:
         apply_status = review.apply_statuses.get(outcome.workspace.id, ApplyStatus())
-        if code is None or "migration" not in outcome.roles or (review.closed and not apply_status.migrated):
+        if code is None or (review.closed and not apply_status.migrated):
             continue
-        migrations = reaching(code.detection.migrations, code.after, outcome.workspace)
+        migrations = (
+            reaching(code.detection.migrations, code.after, outcome.workspace) if "migration" in outcome.roles else ()
+        )
+        # With no written recipe, only a `stop` is listed: in `observe` mode, nothing else would show it.
+        recipes = [one.recipe.id for one in migrations] or ([NO_RECIPE] if outcome.verdict == "stop" else [])
         blocked = review.closed or outcome.verdict == "stop" or (bool(outcome.findings) and not outcome.waiting)
         rows += [
             Progress(
@@ -39,7 +44,7 @@ def save_review_progress(session: Session, pull: Pull, facts: Facts, review: Rev
                 alerts=(*apply_status.alerts, APPLIED_BUT_CLOSED) if review.closed else apply_status.alerts,
                 history=_history(pull, apply_status.history),
             )
-            for recipe in dict.fromkeys(migration.recipe.id for migration in migrations)
+            for recipe in dict.fromkeys(recipes)
         ]
     session.store.progress.replace(pull.ref.repo, pull.ref.number, rows)
 
@@ -52,7 +57,7 @@ def save_rollout_progress(session: Session, pull: Pull, policy: Policy, reports:
             continue
         shared_alerts = [f"merged past the check: {rollout.merged_past}"] if rollout.merged_past else []
         shared_alerts += ["stalled"] if report.stalled else []
-        for status in report.statuses:
+        for status in report.listed:
             decisions = [
                 HistoryEntry(one.at, f"`{one.author}` commented `/stopbox {one.kind}`: {one.reason}")
                 for one in report.overrides

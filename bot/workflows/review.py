@@ -14,6 +14,7 @@ from bot.review.decision import decide
 from bot.review.facts import Facts
 from bot.workflows.commands import CommandContext, run_commands
 from bot.workflows.fixing import OVERWRITTEN, Fixer
+from bot.workflows.follow import note_applies_before_the_merge
 from bot.workflows.gather import gather_facts
 from bot.workflows.publishing import publish_review, writes
 from bot.workflows.record import RecordedPull, record_pull
@@ -31,6 +32,7 @@ def review_pull(session: Session, pull: Pull, state: PullState) -> None:
             session.store.jobs.enqueue(Job.for_pull(pull.ref))
             return
         facts = gather_facts(session, recorded)  # An override is a new fact.
+    state = note_applies_before_the_merge(session, recorded, facts, state)
     publish_review(session, recorded, facts, build_review(session, recorded, facts, fixer, state), state)
 
 
@@ -64,7 +66,7 @@ def command_context(
 ) -> CommandContext:
     rollouts: dict[str, list[PullRef]] = defaultdict(list)
     for rollout in facts.rollouts:
-        rollouts[rollout.context.workspace.id].append(rollout.pull)
+        rollouts[rollout.workspace.id] += [rollout.pull] if rollout.is_merged else []
     workspaces = [*facts.workspaces, *facts.other_workspaces]
     return CommandContext(pull, facts.policy, workspaces, shown, fix, rollouts)
 

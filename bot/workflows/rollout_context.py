@@ -1,148 +1,100 @@
-"""A stored rollout, joined again with its code and its evidence."""
+"""A stored rollout, joined again with its evidence."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 
 from msgspec.structs import replace
 
-from bot.basics.errors import InputError
 from bot.basics.refs import PullRef
-from bot.changes.detect import Detection, Migration, detect, reaching
-from bot.forges.errors import NotFoundError
 from bot.policy.model import Policy
-from bot.recipes.loading import parse_recipe
-from bot.recipes.recipe import Recipe
 from bot.records.evidence import Evidence
 from bot.records.findings import Judgement
 from bot.records.overrides import Override
-from bot.records.rollout import CallRef, CodeState, OwnedBlock, Rollout
-from bot.review.facts import Facts, LiveRollout, PullRequestCode
+from bot.records.rollout import CodeState, Rollout
+from bot.review.facts import LiveRollout
 from bot.rollout.applied import ApplyStatus, apply_status
-from bot.rollout.blocks import code_state_of
-from bot.terraform.configuration import Configuration
-from bot.verdict.call import PlanContext
+from bot.rollout.states import says_its_state
+from bot.rollout.traces import OF_AN_EMPTY_STATE, Traces
+from bot.rollout.unseen_states import unused_variable_files
 from bot.verdict.judge import judge
+from bot.workflows.rollout_code import RolloutCode
 from bot.workflows.session import Session
-from bot.workspaces.instances import directories_reached
 from bot.workspaces.workspace import Target, Workspace, match
 
 
-class RolloutContext:
+class RolloutContext(RolloutCode):
     """Gathers the facts of a rollout, each once. Make it after the evidence and the overrides have been recorded."""
 
     def __init__(self, session: Session, rollout: Rollout, policy: Policy, tip: str) -> None:
-        self._session = session
-        self.rollout = rollout
-        self.policy = policy
-        self.tip = tip
-        self._code_states = {commit: dict(by_directory) for commit, by_directory in rollout.code_states.items()}
-        self._migrations: dict[str, tuple[Migration, ...]] = {}
+        super().__init__(session, rollout, policy, tip)
         self._apply_statuses: dict[str, ApplyStatus] = {}
-
-    @property
-    def recipe(self) -> Recipe:
-        return _kept_recipe(self.rollout.recipe_text)
-
-    @property
-    def before(self) -> Configuration:
-        return self._session.configuration(self.rollout.before)
-
-    @property
-    def after(self) -> Configuration:
-        return self._session.configuration(self.rollout.head)
-
-    @property
-    def merged(self) -> Configuration:
-        """It also has the workspaces that began to use the module while the pull request was open."""
-        return self._session.configuration(self.rollout.merge_commit)
-
-    @cached_property
-    def workspaces(self) -> tuple[Workspace, ...]:
-        """Found anew each time: one may have posted its first plan since the merge, or been marked `plan: never`."""
-        directories = {call.directory for call in self.rollout.calls}
-        base = self._session.configuration(self.tip)
-        return self._session.workspaces(
-            self.merged, directories, self.policy, base=base, base_branch=self.rollout.base_branch
-        )
+        self._earlier_heads: set[str] = set()
 
     @cached_property
     def overrides(self) -> list[Override]:
-        return self._session.store.overrides.for_pull(self.rollout.pull)
+        """Its own, under the names that the workspaces have now."""
+        ids = {self.as_merged(one).id: one.id for one in self.workspaces}
+        stored = self._session.store.overrides.for_pull(self.rollout.pull)
+        return [replace(one, workspace=ids.get(one.workspace, one.workspace)) for one in stored]
 
-    def migrations_at(self, commit: str) -> tuple[Migration, ...]:
-        """The rollout's calls as that commit has them, since a later one may have mended an input."""
-        if commit not in self._migrations:
-            book = self._session.services.recipes.with_recipes(self.recipe.links)
-            found = detect(self.before, self._session.configuration(commit), book)
-            self._migrations[commit] = tuple(
-                Migration(self.recipe, one.old, one.new)
-                for one in (*found.migrations, *found.without_recipe)
-                if CallRef(one.new.directory, one.new.label) in self.rollout.calls
-            )
-        return self._migrations[commit]
+    def overrides_in(self, workspace: Workspace) -> list[Override]:
+        """Also what was accepted on the pull requests that planned it later, once their code has merged."""
+        store, own = self._session.store, self.rollout.pull
+        numbers = {item.pull for item in self.evidence_of(workspace) if item.pull and item.plan} - {own.number}
+        states = filter(None, (store.pulls.get(PullRef(own.repo, number)) for number in sorted(numbers)))
+        later = (one for state in states if state.merged for one in store.overrides.for_pull(state.ref))
+        return [*self.overrides, *(one for one in later if one.kind in ("accept", "waive"))]
 
     def as_met(self, workspace: Workspace, merge_base: str, head: str) -> LiveRollout:
         """As a change from one commit to another meets it in that workspace."""
-        context = self._other_pull_context(workspace, migrated=self.apply_status(workspace).applied)
-        states = (self.code_state(commit, workspace) for commit in (merge_base, head))
-        return LiveRollout(self.rollout.pull, context, *states)
-
-    def gate_facts(self, plan: Evidence) -> Facts | None:
-        """For a plan that is about to be applied. None if this rollout has no say in it."""
-        facts = Facts(
-            policy=self.policy,
-            evidence=[plan],
-            overrides=self.overrides,
-            head=plan.commit or self.tip,
-            gates_an_apply=True,
-            merged=True,
-        )
-        fits = match(plan.target, self.workspaces)
-        if len(fits) != 1 or plan.target == Target():
-            return replace(facts, code=self._code_at(self.rollout.head), changed_workspaces=self.workspaces)
-        (workspace,) = fits
-        is_old = self.code_state(facts.head, workspace) == "old"
-        if self.is_of_another_branch(plan, workspace) or (is_old and self.is_reverted(workspace)):
-            return None
         status = self.apply_status(workspace)
-        if is_old or status.applied:
-            return replace(facts, rollouts=[self.as_met(workspace, facts.head, facts.head)])
-        code = self._code_at(facts.head)
-        return replace(facts, code=code, changed_workspaces=fits, apply_statuses={workspace.id: status})
+        applied = status.applied or bool(self.rollout.ended and workspace.id in self.rollout.applied)
+        return LiveRollout(
+            self.rollout.pull,
+            workspace,
+            replace(self.context(workspace), migrated=applied or status.failed_since),
+            self.code_state(merge_base, workspace),
+            self.code_state(head, workspace),
+            applied=applied,
+            begun=applied or status.begun,
+            planned=status.planned,
+            is_newcomer=self.is_newcomer(workspace),
+        )
 
-    def code_state(self, commit: str, workspace: Workspace) -> CodeState:
-        known = self._code_states.setdefault(commit, {})
-        if workspace.directory not in known:
-            migrations = reaching(self.migrations_at(self.rollout.head), self.merged, workspace)
-            try:
-                code_state = code_state_of(
-                    self._session.configuration(commit), migrations, self.blocks_of(workspace), self.after
-                )
-            except (NotFoundError, InputError):
-                return "unknown"
-            known[workspace.directory] = code_state
-        return known[workspace.directory]
+    def is_newcomer(self, workspace: Workspace) -> bool:
+        """Nothing showed it at the merge, so it may have been created on the new code."""
+        known = {self.as_merged(one).id for one in self.rollout.workspaces} - set(self.rollout.newcomers)
+        return self.as_merged(workspace).id not in known
+
+    def is_unplanned(self, workspace: Workspace) -> bool:
+        if self.as_merged(workspace).directory not in self.rollout.unplanned or self.is_reverted(workspace):
+            return False
+        return not self.apply_status(workspace).planned
+
+    def unplanned_directories(self) -> tuple[str, ...]:
+        tip = self._session.configuration(self.tip)
+        left = {
+            self.as_merged(one).directory
+            for one in self.workspaces
+            if self.is_unplanned(one) or unused_variable_files(tip, one.directory, self.workspaces, self.policy)
+        }
+        return tuple(directory for directory in self.rollout.unplanned if directory in left)
 
     def code_states_worth_keeping(self) -> dict[str, dict[str, CodeState]]:
-        named = {item.commit for items in self._evidence.values() for item in items}
-        return {commit: code_states for commit, code_states in self._code_states.items() if commit in named}
-
-    def blocks_of(self, workspace: Workspace) -> list[OwnedBlock]:
-        reached = directories_reached(self.merged, workspace.directory)
-        return [block for block in self.rollout.blocks if block.directory in reached]
-
-    def is_reverted(self, workspace: Workspace) -> bool:
-        return self.code_state(self.tip, workspace) == "old"
+        named = {item.commit for items in self._evidence.values() for item in items} | self._earlier_heads
+        return {commit: code_states for commit, code_states in self.code_states.items() if commit in named}
 
     def apply_status(self, workspace: Workspace) -> ApplyStatus:
         if workspace.id not in self._apply_statuses:
+            tip = self._session.configuration(self.tip)
             self._apply_statuses[workspace.id] = apply_status(
                 workspace,
                 self.evidence_of(workspace),
-                self.overrides,
+                self.overrides_in(workspace),
                 lambda evidence: self._code_state_of_evidence(evidence, workspace),
                 lambda plan, migrated: self._judge(plan, workspace, migrated),
+                lambda evidence: says_its_state(evidence, workspace, tip, self.policy),
             )
         return self._apply_statuses[workspace.id]
 
@@ -160,11 +112,8 @@ class RolloutContext:
 
     @cached_property
     def _evidence(self) -> dict[str, list[Evidence]]:
-        store, pull = self._session.store, self.rollout.pull
-        own = store.evidence.for_pull(pull)
-        since = min([self.rollout.promoted_since or self.rollout.merged_at, *(item.at for item in own)])
-        others = [item for item in store.evidence.since(pull.repo, since) if item.pull != pull.number]
-        others = [item for item in others if _speaks_beyond_its_pull(item)]
+        own = self._session.store.evidence.for_pull(self.rollout.pull)
+        others = filter(_speaks_beyond_its_pull, self._evidence_elsewhere(own))
         latest = {item.origin or item.key: item for item in (*own, *others) if item.counted}
         fits = lru_cache(maxsize=None)(lambda target: match(target, self.workspaces))
         by_workspace = defaultdict(list)
@@ -174,46 +123,57 @@ class RolloutContext:
                 by_workspace[found[0].id].append(item)
         return by_workspace
 
+    def _evidence_elsewhere(self, own: Sequence[Evidence]) -> Iterator[Evidence]:
+        """Since the migration began, and before that the plans that a tool may have saved and applied since."""
+        log, pull = self._session.store.evidence, self.rollout.pull
+        since = min([self.rollout.promoted_since or self.rollout.merged_at, *(item.at for item in own)])
+        recent = [item for item in log.since(pull.repo, since) if item.pull != pull.number]
+        for number in {item.pull for item in recent if item.pull and item.kind == "apply"}:
+            yield from (item for item in log.for_pull(PullRef(pull.repo, number)) if item.plan and item.at < since)
+        yield from recent
+
     def _code_state_of_evidence(self, evidence: Evidence, workspace: Workspace) -> CodeState:
         if evidence.commit is None:
             return "unknown"
         code_state = self.code_state(evidence.commit, workspace)
         if code_state != "migrated":
             return code_state
+        if self.lacks_a_correction(evidence.commit, workspace):
+            return "unknown"
         if evidence.pull == self.rollout.pull.number and evidence.at <= self.rollout.merged_at:
             return code_state if evidence.commit in (self.rollout.head, self.rollout.merge_commit) else "unknown"
         return "unknown" if self._may_be_of_old_code(evidence, workspace) else code_state
 
     def _may_be_of_old_code(self, evidence: Evidence, workspace: Workspace) -> bool:
-        """An empty plan of the old code, posted just after a rebase, would pass for proof of an apply."""
-        if evidence.kind != "plan" or evidence.binding != "time" or evidence.pull in (None, self.rollout.pull.number):
+        """A run that names no commit may have begun, or saved its plan, before any push that came before it."""
+        if evidence.binding != "time" or evidence.pull in (None, self.rollout.pull.number):
+            return False
+        if evidence.plan and Traces(self.context(workspace)).has_work_left(evidence.plan):
             return False
         pushes = self._session.store.pushes.for_pull(PullRef(self.rollout.pull.repo, evidence.pull or 0))
         replaced = [push.commit for push in pushes if push.at <= evidence.at and push.commit != evidence.commit]
-        return bool(replaced) and self.code_state(replaced[-1], workspace) == "old"
+        self._earlier_heads.update(replaced)
+        return any(self.code_state(commit, workspace) == "old" for commit in replaced)
 
-    def _judge(self, plan: Evidence, workspace: Workspace, migrated: bool) -> Judgement:
-        context = self._other_pull_context(workspace, migrated=migrated)
-        is_own = plan.pull == self.rollout.pull.number
-        return judge(plan.plan, replace(context, purpose="migration") if is_own else context)
-
-    def _other_pull_context(self, workspace: Workspace, *, migrated: bool) -> PlanContext:
-        migrations = self.migrations_at(self.rollout.head)
-        return PlanContext(migrations, self.before, self.after, workspace, "other pull request", migrated, self.policy)
-
-    def _code_at(self, commit: str) -> PullRequestCode:
-        """The rollout's own change, up to that commit if it still has all the calls."""
-        if len(self.migrations_at(commit)) != len(self.rollout.calls):
-            commit = self.rollout.head
-        found, (after, base) = self.migrations_at(commit), map(self._session.configuration, (commit, self.tip))
-        return PullRequestCode(self.before, after, base, frozenset(), self._session.services.recipes, Detection(found))
+    def _judge(self, evidence: Evidence, workspace: Workspace, migrated: bool) -> Judgement:
+        """The findings are those of all the pull request's changes. The effect is that on this rollout's part."""
+        plan = evidence.plan
+        if plan is None or (plan.changes and plan.starts_from_nothing and self.is_newcomer(workspace)):
+            return Judgement()
+        own = replace(self.context(workspace), migrated=migrated)
+        if evidence.pull == self.rollout.pull.number:
+            own = replace(own, purpose="migration")
+        whole = replace(self.whole_context(workspace), purpose=own.purpose, migrated=migrated)
+        judgement = judge(plan, whole)
+        if own.has_recipe:
+            return (
+                judgement if own.migrations == whole.migrations else replace(judgement, effect=judge(plan, own).effect)
+            )
+        traces = Traces(own)
+        doubts = (OF_AN_EMPTY_STATE,) if traces.is_of_an_empty_state(plan) else ()
+        return Judgement((*judgement.findings, *doubts), traces.effect_of(plan))
 
 
 def _speaks_beyond_its_pull(evidence: Evidence) -> bool:
     """What names no workspace can be placed only where it was posted, and a fork's code can plan any state."""
     return evidence.target != Target() and not (evidence.from_fork and evidence.kind == "plan")
-
-
-@lru_cache(maxsize=32)
-def _kept_recipe(text: str) -> Recipe:
-    return parse_recipe(text, "the rollout's recipe")

@@ -16,6 +16,7 @@ from bot.policy.loading import OperatorPolicy
 from bot.policy.model import POLICY_FILE, Policy
 from bot.recipes.book import RecipeBook
 from bot.recipes.loading import REPOSITORY_FOLDER, from_tree, is_recipe_path
+from bot.recipes.recipe import NO_RECIPE
 from bot.records.evidence import Evidence
 from bot.store.database import Store
 from bot.terraform.configuration import Configuration
@@ -24,7 +25,7 @@ from bot.workflows.posted.runs import digest
 from bot.workflows.remembered import remembered_targets
 from bot.workspaces.declared import ATLANTIS_FILES, DIGGER_FILES
 from bot.workspaces.find import find_workspaces
-from bot.workspaces.workspace import Target, Workspace
+from bot.workspaces.workspace import Target, Workspace, directory_of_target, match
 
 _NOTICES_REMEMBERED = 10_000
 
@@ -168,9 +169,20 @@ class Session:
             new = [item for item in self.store.evidence.add(self.repo.ref, evidence) if item.counted]
             if new:
                 self.store.targets.remember(self.repo.ref, {item.target for item in new if shows_a_state(item)})
-                self.enqueue_rollouts()
+                self._enqueue_rollouts_of({item.target for item in new})
             if pull:
                 self.store.jobs.enqueue(Job.for_pull(pull))
+
+    def _enqueue_rollouts_of(self, targets: Collection[Target]) -> None:
+        directories = set(map(directory_of_target, targets))
+        rollouts = self.store.rollouts
+        self.store.jobs.enqueue_all(
+            Job.for_pull(one.pull)
+            for one in (*rollouts.live(self.repo.ref), *rollouts.unplanned(self.repo.ref))
+            if any(each.directory in directories for each in one.workspaces)
+            or any(match(target, one.workspaces) for target in targets)
+            or (not one.ended and one.recipe_id != NO_RECIPE)
+        )
 
     def enqueue_rollouts(self) -> None:
         self.store.jobs.enqueue_all(Job.for_pull(rollout.pull) for rollout in self.store.rollouts.live(self.repo.ref))

@@ -32,7 +32,7 @@ def enqueue_unseen_merges(session: Session, within: timedelta) -> list[PullRef]:
     unseen = []
     for pull in session.merged_within(within):
         state = session.store.pulls.get(pull.ref)
-        if state is None or not state.merged:
+        if state is None or not state.merged or state.gated:
             session.store.jobs.enqueue(Job.for_pull(pull.ref))
             unseen.append(pull.ref)
     return unseen

@@ -8,7 +8,14 @@ from bot.forges.errors import NotFoundError
 from bot.forges.model import Pull
 from bot.records.evidence import Answer, CiRun, Evidence, Submission
 from bot.review.timeline import Timeline
-from bot.workflows.gate import Concern, answer_after_merge, answer_on_pull, concern_after_merge, concern_on_pull
+from bot.workflows.gate import (
+    Concern,
+    answer_after_merge,
+    answer_on_pull,
+    concern_after_merge,
+    concern_on_pull,
+    was_refused_by_the_gate,
+)
 from bot.workflows.posted.binding import FORGE_LAG
 from bot.workflows.session import Services, Session
 
@@ -31,6 +38,8 @@ def judge_submission(services: Services, submission: Submission) -> Answer:
         return Answer("incomplete", str(refusal))
     evidence = _evidence_of(submission, pull, commit)
     if evidence.kind != "plan":
+        if pull and was_refused_by_the_gate(session, pull, evidence):
+            evidence = replace(evidence, not_counted="the gate was closed, so Atlantis applied nothing")
         session.record([evidence], pull.ref if pull else None)
         return Answer("pass", "Recorded.")
     if pull is None or pull.state == "merged":

@@ -43,7 +43,7 @@ def unplanned_siblings(
         return []
     names = {*labels, *(name for one in found for name in (one.name, one.project, *one.aliases) if name)}
     taken = {path for one in found for path in one.var_files}
-    taken |= {path for name in names for path in (*files.named_by(name), *files.hinted_at(name))}
+    taken |= files.taken_by(names)
     siblings = []
     for label in labels:
         # The label of a plan with backend settings of its own gives those, and not its variable files.
@@ -52,6 +52,10 @@ def unplanned_siblings(
                 taken.add(path)
                 siblings.append(Workspace(directory, project=tag, found_by="a variable file", var_files=(path,)))
     return siblings
+
+
+def files_named_by(config: Configuration, directory: str, names: Iterable[str]) -> set[str]:
+    return _StateFiles(config, directory).taken_by(names)
 
 
 def names_a_deleted_file(label: str, directory: str, configs: Sequence[Configuration]) -> bool:
@@ -83,6 +87,9 @@ class _StateFiles:
             for gap, word in _gaps(path) if path in self.paths else ():
                 if len(self._by_gap[gap]) > 1:
                     self._by_word.setdefault(word, []).append(path)
+
+    def taken_by(self, names: Iterable[str]) -> set[str]:
+        return {path for name in names for path in (*self.named_by(name), *self.hinted_at(name))}
 
     def named_by(self, label: str) -> list[str]:
         written = (part for part in label.split("+") if part.endswith(VARIABLE_SUFFIXES))

@@ -119,3 +119,12 @@ def test_blocks_and_calls_are_followed_into_a_renamed_directory_and_not_into_a_n
     assert without_blocks(renamed, relocated(owned, then, renamed)) == {"live/prod/moved.tf": None}
     assert present(deleted, relocated(owned, then, deleted)) == ()
     assert [code_state_of(now, migrations, owned, then) for now in (renamed, deleted)] == ["migrated", "unknown"]
+
+
+def test_removed_and_import_blocks_are_taken_out_of_json():
+    removed = '"removed": [{"from": "t.a", "lifecycle": {"destroy": false}}]'
+    resource = '"resource": {"t": {"b": {"to": "t.b"}}}'
+    files = {"a.tf.json": f'{{{removed}, "import": [{{"to": "t.b", "id": "{{"}}], {resource}}}'}
+    owned = [OwnedBlock(".", "t.a", ""), OwnedBlock(".", "", "t.b")]
+    left = f'{{"removed": [], "import": [], {resource}}}'
+    assert without_blocks(configuration(files), owned) == {"a.tf.json": left.encode()}

@@ -2,15 +2,14 @@
 
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from bot.basics.decoding import decode_reversibly, encode
 from bot.terraform.hcl.syntax import Block, Document, Span
 
 _LEGAL_NOTICE = re.compile(r"copyright|spdx-|licen[cs]e", re.IGNORECASE)
 _BLANK_LINES = re.compile(rb"(?:[ \t]*\r?\n)*")
-_STRING = r'"(?:[^"\\]|\\.)*+"'
-_FLAT_OBJECT = re.compile(rf"\{{(?:\s*+{_STRING}\s*+:\s*+{_STRING}\s*+,?)++\s*+\}}")
+_STRING_OR_BRACE = re.compile(r'"(?:[^"\\]|\\.)*+"|[{}]')
 
 
 def without_hcl_blocks(document: Document, blocks: Sequence[Block]) -> bytes | None:
@@ -24,15 +23,29 @@ def without_hcl_blocks(document: Document, blocks: Sequence[Block]) -> bytes | N
     return document.encode(source)
 
 
-def without_json_moves(data: bytes, moves: Collection[tuple[str, str]]) -> bytes | None:
-    """Removes the `moved` entries with these `from` and `to`. None when nothing else is in the file."""
+def without_json_blocks(data: bytes, ends: Collection[tuple[str, str]]) -> bytes | None:
+    """Removes the blocks with these `from` and `to`, of which one may be empty. None when nothing else is left."""
     text, mark, codec = decode_reversibly(data)
-    for found in reversed(list(_FLAT_OBJECT.finditer(text))):
-        entry = json.loads(found[0])
-        if (entry.get("from"), entry.get("to")) in moves:
-            text = _without_element(text[: found.start()], text[found.end() :])
+    for start, end in reversed(list(_state_blocks_in(text))):
+        entry = json.loads(text[start:end])
+        if (entry.get("from", ""), entry.get("to", "")) in ends:
+            text = _without_element(text[:start], text[end:])
     left = {key for key, value in json.loads(text).items() if key != "//" and value != []}
     return encode(text, mark, codec) if left else None
+
+
+def _state_blocks_in(text: str) -> Iterator[tuple[int, int]]:
+    depth, start, key = 0, 0, ""
+    for token in _STRING_OR_BRACE.finditer(text):
+        if token[0] == "{":
+            depth += 1
+            start = token.start() if depth == 2 else start
+        elif token[0] == "}":
+            depth -= 1
+            if depth == 1 and key in ("moved", "removed", "import"):
+                yield start, token.end()
+        elif depth == 1:
+            key = token[0][1:-1]
 
 
 def _with_comments(document: Document, block: Block) -> Span:
