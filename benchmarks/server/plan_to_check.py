@@ -42,11 +42,11 @@ def wait_until_idle(server: Stopbox) -> None:
 
 
 def time_a_plan(sandbox: Sandbox, pull: PullRequest, scenario: str) -> tuple[float, list[Call]]:
-    before = pull.check()
+    before = pull.check().state
     sandbox.traffic.clear()
     started = time.perf_counter()
     post_plan(pull, "envs/prod", scenario)
-    while pull.check() is before:
+    while pull.check().state == before:
         if time.perf_counter() - started > 60:
             raise SystemExit("the check was not updated")
         time.sleep(0.002)

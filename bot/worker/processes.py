@@ -129,6 +129,7 @@ class JobProcesses:
 
     def _answer_calls(self, line: Connection) -> None:
         """The life of a job process."""
+        os.nice(5)  # With every core busy, requests go first.
         with suppress(EOFError, ConnectionError):
             line.send(os.getpid())
             while True:
