@@ -65,8 +65,7 @@ def find_workspaces(
         targets = [*still_there(posted_before[directory], directory, named, configs), *posted[directory]]
         here = with_posted(named, directory, targets)
         labels = (target.label for target in targets if target.label)
-        siblings = unplanned_siblings(config, directory, labels, own.applied_to(here, drop=False))
-        here += [sibling for sibling in siblings if not policy.excludes(sibling.var_files[0])]
+        here += unplanned_siblings(config, directory, labels, own.applied_to(here, drop=False))
         if not here and is_root(config, directory):
             here = [Workspace(directory)]
         found += own.applied_to(_with_other_names(config, here, endings), drop=True)
