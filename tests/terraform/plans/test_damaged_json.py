@@ -46,3 +46,8 @@ def test_drift_and_values_are_no_destroys(order):
     lookalike = entry("a.b", "update") | {"note": json.dumps(entry("a.quoted", "delete"))}
     lists = [("resource_drift", [entry("a.drifted", "delete")]), ("resource_changes", [lookalike])]
     assert only_plan(json.dumps({"format_version": "1.2", **dict(lists[::order])})[:-1]).changes == ()
+
+
+def test_an_index_that_a_tool_rewrote_as_a_decimal_hides_no_destroy():
+    text = json.dumps({"format_version": "1.2", "resource_changes": [entry("a.b[0]", "delete") | {"index": 0.0}]})
+    assert destroys(only_plan(text[:-1])) == [("a.b[0]", None, 1)]
