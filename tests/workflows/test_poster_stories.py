@@ -78,10 +78,10 @@ def test_only_a_whole_plan_clears_a_stop_where_none_was_required(stopbox):
     post_plan(pull, "db", text=DESTROYS)
     pull.comment(posters.atlantis_locked("db"), by="atlantis")
     assert stopbox.check(pull) == "failure"
-    assert "from an earlier plan of this commit" in stopbox.comment(pull)
+    assert "from an earlier plan of this code" in stopbox.comment(pull)
     pull.push({"README.md": "More\n"})
     assert stopbox.check(pull) == "pending"
-    assert "An earlier plan was a `stop`" in stopbox.comment(pull)
+    assert "An earlier plan showed a loss" in stopbox.comment(pull)
     post_plan(pull, "db", text=f"{NO_CHANGES}\nWarning: Resource targeting is in effect\n")
     assert stopbox.check(pull) == "pending"
     post_plan(pull, "db", text=NO_CHANGES)
@@ -191,6 +191,9 @@ def test_the_snippet_needs_its_account_listed_and_one_state_of_a_matrix_cannot_h
     pull.repo.push("main", {".stopbox.yml": TRUSTING})
     assert stopbox.check(pull) == "failure"
     pull.push({"README.md": "More\n"})
+    pull.comment(posters.snippet(GOOD), by=ACTIONS)
+    assert stopbox.check(pull) == "failure"
+    pull.push({"envs/prod/more.tf": "locals {}\n"})
     pull.comment(posters.snippet(GOOD), by=ACTIONS)
     assert stopbox.check(pull) == "success"
 

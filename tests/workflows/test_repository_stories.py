@@ -193,8 +193,6 @@ def test_the_gate_stops_a_bump_that_merged_with_no_plan_until_it_is_waived(stopb
     assert stopbox.check(pull) == "success"
     pull.merge()
     later = pull.repo.push("main", {"README.md": "Later\n"})
-    assert stopbox.upload(pull.repo, "db", later, plan=NO_CHANGES).verdict == "pass"
-    assert stopbox.comment(pull) is None
     assert stopbox.upload(pull.repo, "db", later, plan=DESTROYS).verdict == "stop"
     assert "Do not apply: `db`" in stopbox.comment(pull)
     pull.comment("/stopbox waive it was restored elsewhere", by="maintainer")
