@@ -92,8 +92,11 @@ class _ReadingSession(Session):
 
 
 def _copy_memory(server: Store, scratch: Store, pull: PullRef) -> PullState:
-    """What only the server knows: uploads, the times of pushes, overrides as they were given, and live rollouts."""
-    rollouts = [*server.rollouts.live(pull.repo), *server.rollouts.unplanned(pull.repo)]
+    """What only the server knows: uploads, the times of pushes, overrides as they were given, and rollouts."""
+    rollouts = [*server.rollouts.live(pull.repo), *server.rollouts.finished(pull.repo)]
+    for state in server.pulls.open_in(pull.repo):
+        if state.begun:
+            scratch.pulls.save(state)
     for rollout in rollouts:
         scratch.rollouts.save(rollout)
     for ref in {pull, *(rollout.pull for rollout in rollouts)}:

@@ -6,7 +6,7 @@ import pytest
 from bot.forges.model import Permission
 from bot.sandbox.github.state import PERSONAL_TOKEN
 from tests.support.ci_job import stopbox
-from tests.support.guide import WORKSPACES, code, create_repo, open_migration, post_plan, recorded
+from tests.support.guide import WORKSPACES, code, create_repo, open_migration, post_apply, post_plan, recorded
 from tests.support.installation import installed
 
 BAD = "log-group-dropped"
@@ -148,3 +148,14 @@ def test_uploads_are_read_from_the_servers_database_which_stays_as_it_is(tmp_pat
         assert explain(server.sandbox, pull).exit_code == 1
         assert explain(server.sandbox, pull, STOPBOX_DATABASE_URL=f"sqlite:///{file}").exit_code == 0
         assert list(sqlite3.connect(file).iterdump()) == before
+
+
+def test_the_servers_database_tells_of_a_migration_that_the_branch_lacks(tmp_path):
+    with installed("github", tmp_path, auth="token") as server:
+        repo = create_repo(server.sandbox)
+        pull = planned(repo)
+        post_apply(pull, "envs/prod")
+        hotfix = repo.open_pull("hotfix", {"envs/prod/more.tf": "locals {}\n"})
+        assert server.check(hotfix) == "failure"
+        url = f"sqlite:///{server.store.database.url.database}"
+        assert explain(server.sandbox, hotfix, STOPBOX_DATABASE_URL=url).exit_code == 1
