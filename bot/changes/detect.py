@@ -77,11 +77,12 @@ def detect(before: Configuration, after: Configuration, book: RecipeBook) -> Det
         (before.module(each), after.module(moves.get(each, each))) for each in directories if each not in arrivals
     ]
 
-    refactors = Refactors(before, after, modules, moves)
+    variable_files = [path for path in sorted(changed) if _is_passed_by_name(path) and path in before.tree.files]
+    refactors = Refactors(before, after, modules, moves, variable_files)
     pairs = Pairing(before, after, book, refactors.calls).pairs(modules)
     passed = {
         (new.directory, new.label): (old, new)
-        for old, new in as_passed(before, after, directories, changed)
+        for old, new in as_passed(before, after, directories, variable_files)
         if _may_differ(old, new, moves)
     }
     bumps = [
@@ -136,6 +137,10 @@ def _changed_files(before: Configuration, after: Configuration) -> frozenset[str
     data = filter(may_hold_a_version, {*before.tree.files, *after.tree.files})
     paths = {*before.files.paths, *after.files.paths, *data}
     return frozenset(path for path in paths if before.tree.files.get(path) != after.tree.files.get(path))
+
+
+def _is_passed_by_name(path: str) -> bool:
+    return path.endswith(VARIABLE_SUFFIXES) and not is_automatic_variable_file(path)
 
 
 def _refuse_broken_variables(before: Configuration, after: Configuration, changed: Iterable[str]) -> None:

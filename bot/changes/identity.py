@@ -21,6 +21,29 @@ _SETTING = re.compile(r"(\w+_)?(kms|image|ami|sku)(_\w+)?")
 _COMMON_WORDS = frozenset(
     {"terraform", "tf", "tofu", "module", "modules", "aws", "azurerm", "azure", "google", "gcp", "git", "this", "main"}
 )
+_SAME_SUBJECT = {
+    "db": "rds database postgres postgresql mysql mariadb aurora sql",
+    "bucket": "s3 gcs",
+    "network": "vpc vnet",
+    "kubernetes": "k8s eks gke aks",
+    "queue": "sqs",
+    "cache": "redis valkey elasticache",
+    "dns": "route53 zone",
+}
+_VERSIONED_TYPE = re.compile(r"_v\d+(beta\d+)?$")
+_FORMER_TYPES = {
+    "aws_alb": "aws_lb",
+    "aws_s3_bucket_object": "aws_s3_object",
+    "aws_elasticsearch_": "aws_opensearch_",
+    "azurerm_sql_": "azurerm_mssql_",
+}
+
+
+@lru_cache(maxsize=1024)
+def type_family(type_: str) -> str:
+    """The same for two types that manage one kind of thing, as `kubernetes_namespace` and its `_v1` do."""
+    former = next((start for start in _FORMER_TYPES if type_.startswith(start)), "")
+    return _VERSIONED_TYPE.sub("", _FORMER_TYPES.get(former, "") + type_.removeprefix(former))
 
 
 def name_among(arguments: Collection[str], type_: str) -> str | None:
@@ -54,3 +77,9 @@ def module_words(call: ModuleCall) -> set[str]:
     """What the module is about. In a repository of many modules, only its folder says."""
     source = call.source
     return words(source.subdirectory.rpartition("/")[2]) or words(source.name)
+
+
+def module_subjects(call: ModuleCall) -> set[str]:
+    """Which of the things that go by several names it is about."""
+    own = module_words(call)
+    return {subject for subject, others in _SAME_SUBJECT.items() if own & words(f"{subject} {others}")}

@@ -9,21 +9,19 @@ from bot.changes.declarations import MOST_MODULES, Instance, Place
 from bot.terraform.configuration import Configuration
 from bot.terraform.module import ModuleCall
 from bot.terraform.module_reading import with_source_in
-from bot.terraform.paths import VARIABLE_SUFFIXES, is_automatic_variable_file
 from bot.workspaces.instances import directories_reached
 
 _Pair = tuple[ModuleCall, ModuleCall]
 
 
 def as_passed(
-    before: Configuration, after: Configuration, directories: Iterable[str], changed: Iterable[str]
+    before: Configuration, after: Configuration, directories: Iterable[str], variable_files: Iterable[str]
 ) -> Iterator[_Pair]:
     """Each call with such a source, before and after, as each changed directory and variable file has it."""
     starts: list[tuple[str, str | None]] = [(directory, None) for directory in directories]
-    for path in sorted(changed):
-        if path.endswith(VARIABLE_SUFFIXES) and not is_automatic_variable_file(path) and path in before.tree.files:
-            owner = after.owner(path)
-            starts += [(each, path) for each in ([owner] if owner else after.directories_with_computed_sources)]
+    for path in variable_files:
+        owner = after.owner(path)
+        starts += [(each, path) for each in ([owner] if owner else after.directories_with_computed_sources)]
     for directory, file in starts:
         # Code that the change leaves alone cannot fail it.
         with suppress(InputError):

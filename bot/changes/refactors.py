@@ -1,13 +1,16 @@
 """Finds the addresses that go while their twins appear."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from bot.basics.errors import InputError
 from bot.changes.block_sources import BlockSources
 from bot.changes.declarations import MOST_MODULES, Declared, Instance, Place, declarations, written_name
+from bot.changes.elements import changed_elements, is_one_element, keyed_address, repetition
 from bot.changes.twins import Twins, other_kind, same_kind
 from bot.terraform.address import Address
 from bot.terraform.configuration import Configuration
@@ -21,7 +24,7 @@ _LEAST_MODULES = 100
 
 
 class Refactor(Struct, frozen=True):
-    """A resource or a call that goes while its twin appears. The addresses start at `directory`, and have no keys.
+    """A resource or a call that goes while its twin appears. The addresses start at `directory`.
 
     They are equal when only the keys change, as from `count` to `for_each`. One is a resource and the other a call
     when the resource moves into or out of a module that cannot be read.
@@ -32,6 +35,10 @@ class Refactor(Struct, frozen=True):
     target: Address
     has_block: bool
     """Whether a block in the new code says what becomes of `source`, or Terraform moves it unasked."""
+    is_of_one_element: bool = False
+    """Only then do the addresses have keys: the other elements of that `count` or `for_each` stay where they are."""
+    variable_file: str | None = None
+    """The file that gives the keys, if Terraform reads it only when asked."""
 
 
 class Refactors:
@@ -43,6 +50,7 @@ class Refactors:
         after: Configuration,
         modules: Sequence[tuple[Module, Module]],
         moves: Mapping[str, str],
+        variable_files: Iterable[str],
     ) -> None:
         self._before = before
         self._after = after
@@ -55,6 +63,12 @@ class Refactors:
         self._gone: list[Instance] = []
         self._added: list[Instance] = []
         self._search([(old.directory, new.directory) for old, new in modules])
+        starts: list[tuple[str, str, str | None]] = [(old.directory, new.directory, None) for old, new in modules]
+        starts += [(owner, owner, path) for path in variable_files if (owner := after.owner(path))]
+        for start in starts:
+            # Code that the change leaves alone cannot fail it.
+            with suppress(InputError):
+                self._search_elements(*start)
 
     @property
     def deleted_resources(self) -> frozenset[tuple[str, str]]:
@@ -97,12 +111,41 @@ class Refactors:
         tops = sorted(above[0] & above[1])
         for top in tops:
             places = Place(self._before, origins.get(top, top)), Place(self._after, top)
-            self._match(*_differences(*places, above[0] | above[1], max(MOST_MODULES // len(tops), _LEAST_MODULES)))
+            limit = max(MOST_MODULES // len(tops), _LEAST_MODULES)
+            self._match(*_differences(*places, above[0] | above[1], limit), self._note)
+
+    def _search_elements(self, was: str, now: str, variable_file: str | None) -> None:
+        """For twins of which one is an element of a block that stays."""
+        top = Place(self._before, was, None, variable_file), Place(self._after, now, None, variable_file)
+        lost, gained = changed_elements(*top)
+        elements = {*lost, *gained}
+        olds, news, _ = _compared(*top) if elements else ([], [], [])
+        gone = [*lost, *(instance for each in olds for instance in top[0].instances(each))]
+        added = [*gained, *(instance for each in news for instance in top[1].instances(each))]
+
+        def note(old: Instance, new: Instance) -> None:
+            source, target = keyed_address(old), keyed_address(new)
+            is_element = not elements.isdisjoint((old, new, *old.callers(), *new.callers()))
+            is_twin = bool(old.call) != bool(new.call) or is_one_element(old, new)
+            if source and target and is_element and is_twin and not self._is_found(now, old, new):
+                refactor = Refactor(now, source, target, self._blocks.name(was, old.address), True, variable_file)
+                self.found[refactor] = old.declared, new.declared
+
+        if gone and added:
+            self._match(list(_with_contents(gone)), list(_with_contents(added)), note)
+
+    def _is_found(self, directory: str, old: Instance, new: Instance) -> bool:
+        """Whether a refactor of a whole block has this one in it."""
+        source, target = (
+            replace(one.address, modules=one.address.modules[len(one.place.modules) :]) for one in (old, new)
+        )
+        wholes = ((directory, old.address, new.address), (new.place.directory, source, target))
+        return any(Refactor(*whole, has_block) in self.found for whole in wholes for has_block in (True, False))
 
     def _reaching(self, directories: Iterable[str]) -> set[str]:
         return {each for directory in directories for each in directories_reaching(self._after, directory)}
 
-    def _match(self, gone: list[Instance], added: list[Instance]) -> None:
+    def _match(self, gone: list[Instance], added: list[Instance], note: Callable[[Instance, Instance], None]) -> None:
         """Calls come first, since all that is in one goes with it."""
         taken: set[Instance] = set()
 
@@ -113,7 +156,7 @@ class Refactors:
             for old, new in sorted(pairs, key=lambda pair: len(pair[0].address.modules)):
                 if taken.isdisjoint((*old.callers(), *new.callers())):
                     taken.update((old, new))
-                    self._note(old, new)
+                    note(old, new)
 
         take(same_kind([one for one in gone if one.call], [one for one in added if one.call], self._moves))
         olds, news = ([one for one in free(side) if not one.call] for side in (gone, added))
@@ -212,7 +255,7 @@ def _with_contents(instances: Iterable[Instance]) -> Iterator[Instance]:
 
 def _has_other_keys(old: Place, one: Declared, new: Place, other: Declared) -> bool:
     """To add or remove an element is ordinary work, and so is to swap one for an unrelated one."""
-    if (bool(one.count), bool(one.for_each)) != (bool(other.count), bool(other.for_each)):
+    if repetition(one) != repetition(other):
         return True
     if not one.for_each or not other.for_each:
         return False
@@ -221,12 +264,7 @@ def _has_other_keys(old: Place, one: Declared, new: Place, other: Declared) -> b
         return _is_keyed_otherwise(unwrap(one.for_each), unwrap(other.for_each))
     kept = {None, *({each.key for each in olds} & {each.key for each in news})}
     gone, added = ([each for each in side if each.key not in kept] for side in (olds, news))
-    return any(_is_one_element(*twins) for twins in same_kind(gone, added, {}))
-
-
-def _is_one_element(old: Instance, new: Instance) -> bool:
-    """Elements of one block have most arguments in common, so likeness says nothing here."""
-    return old.name == new.name if old.name else old.arguments == new.arguments
+    return any(is_one_element(*twins) for twins in same_kind(gone, added, {}))
 
 
 def _is_keyed_otherwise(old: object, new: object) -> bool:

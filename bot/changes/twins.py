@@ -5,13 +5,14 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from itertools import islice
 
 from bot.changes.declarations import Instance
-from bot.changes.identity import is_identifying, is_scope, module_words, words
-from bot.terraform.evaluation.terms import differs_by_instance, is_value, may_be_equal
+from bot.changes.identity import is_identifying, is_scope, module_subjects, module_words, type_family, words
+from bot.terraform.evaluation.terms import differs_by_instance, is_value, may_be_equal, shows_a_word
 
 Twins = tuple[Instance, Instance]
 
 # Comparing each with each is quadratic. What has an equal name or equal arguments is found without it.
 _MOST_COMPARED = 40
+_LEAST_LIKENESS = 0.5
 _NAME_ENDINGS = ("name", "Name", "names", "identifier", "bucket", "prefix", "cidr", "cidr_block", "description")
 
 
@@ -27,7 +28,7 @@ def same_kind(gone: Sequence[Instance], added: Sequence[Instance], moves: Mappin
 
 def kind_of(instance: Instance, moves: Mapping[str, str]) -> Hashable:
     if (call := instance.call) is None:
-        return instance.address.type
+        return type_family(instance.address.type)
     if directory := call.local_directory:
         return "local", moves.get(directory, directory)
     return call.computed if call.source.kind == "unknown" else call.source.identity
@@ -81,9 +82,12 @@ def _are_twins(old: Instance, new: Instance) -> bool:
         if not _may_agree(old.arguments[name], new.arguments[name])
     ]
     if old.name and new.name:
-        if any(is_scope(name, old.address.type) for name in differing):
-            return False
+        scopes = {name for name in differing if is_scope(name, old.address.type)}
         one_is_unknown = is_value(old.name) != is_value(new.name) and may_be_equal(old.name, new.name)
+        if one_is_unknown and shows_a_word(old.name) and shows_a_word(new.name) and scopes <= {old.name_argument}:
+            return _likeness(old, new, agreeing=old.name) >= _LEAST_LIKENESS
+        if scopes:
+            return False
         return old.name == new.name or ((one_is_unknown or _may_agree(old.name, new.name)) and _is_alike(old, new))
     if any(map(is_identifying, differing)):
         return False
@@ -104,14 +108,14 @@ def _may_agree(one: str, other: str) -> bool:
 
 
 def _is_alike(old: Instance, new: Instance) -> bool:
-    return _likeness(old, new) >= 0.5
+    return _likeness(old, new) >= _LEAST_LIKENESS
 
 
-def _likeness(old: Instance, new: Instance) -> float:
-    """The share of arguments that agree, of the one that has fewer."""
+def _likeness(old: Instance, new: Instance, agreeing: str | None = None) -> float:
+    """The share of arguments that agree, of the one that has fewer. The term `agreeing` is taken to."""
     fewer, more = sorted((old.arguments, new.arguments), key=len)
-    agreeing = sum(name in more and _may_agree(term, more[name]) for name, term in fewer.items())
-    return agreeing / len(fewer) if fewer else 1
+    shared = ((term, more[name]) for name, term in fewer.items() if name in more)
+    return sum(agreeing in terms or _may_agree(*terms) for terms in shared) / len(fewer) if fewer else 1
 
 
 def _names(instance: Instance) -> set[str]:
@@ -132,7 +136,8 @@ def _is_successor(old: Instance, new: Instance) -> bool:
     same_subject = bool(subjects[0] & subjects[1])
     similar_label = bool(words(old.call.label) & words(new.call.label))
     if not olds.isdisjoint(news):
-        return same_subject or (similar_label and _is_alike(old, new))
+        is_synonym = bool(module_subjects(old.call) & module_subjects(new.call))
+        return same_subject or is_synonym or (similar_label and _is_alike(old, new))
     return same_subject and (similar_label or subjects[0] <= subjects[1] or subjects[1] <= subjects[0])
 
 

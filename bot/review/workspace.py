@@ -18,7 +18,7 @@ from bot.terraform.hcl.meaning import same_meaning
 from bot.terraform.module import ModuleCall
 from bot.verdict.call import PlanContext
 from bot.verdict.unchanged import judge_new_module, judge_old_module
-from bot.workspaces.instances import directories_reached, instances
+from bot.workspaces.instances import directories_reached, instances, may_be_passed
 from bot.workspaces.workspace import Workspace
 
 WAIT_FOR_A_PLAN = timedelta(minutes=15)
@@ -87,7 +87,12 @@ def own_context(facts: Facts, code: PullRequestCode, workspace: Workspace) -> Pl
         policy=policy,
         removed_moves=tuple(block for block in detection.removed_moves if block.directory in was_reached),
         is_new=workspace.id in code.new_workspaces,
-        refactors=tuple(refactor for refactor in code.refactors(policy) if refactor.directory in reached),
+        refactors=tuple(
+            refactor
+            for refactor in code.refactors(policy)
+            if refactor.directory in reached
+            and (refactor.variable_file is None or may_be_passed(code.after, workspace, refactor.variable_file))
+        ),
         added_blocks=tuple(block for block in code.added_blocks(policy) if block.directory in reached),
         deleted_resources=detection.deleted_resources,
         earlier_losses=facts.earlier_losses.get(workspace.id, frozenset()),

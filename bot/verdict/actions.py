@@ -20,6 +20,7 @@ from bot.verdict.wording import happens, verbs
 _IGNORED = "ignored, as the settings ask."
 _OUTSIDE = "It is not part of the migration. Make that change on its own, or accept it."
 _MAY_FOLLOW = "It is outside what this change edits. It may use an output that changes, or be left from earlier work."
+_MOVED_WRONGLY = "Its `moved` block may pair the wrong two, or its arguments differ at the new address."
 _GIVEN_UP = "This change deletes its `resource` block. If that is meant, accept it."
 _PROTECTED = "The policy protects it."
 _TWIN = "Another of its type is created, so the old one would run on unmanaged beside it. A `moved` block keeps it."
@@ -108,6 +109,8 @@ class Actions:
             return _DRIFTED
         if located.change.actions == ("forget",) and self._losses.has_twin_created(located):
             return _TWIN
+        if located.change.previous_address and self._refactors.is_target(located.address):
+            return _MOVED_WRONGLY
         return _OUTSIDE if self._has_recipe and not stops(located) else _MAY_FOLLOW
 
     def _excuse(self, located: LocatedChange) -> bool:

@@ -21,8 +21,10 @@ def moves_between(
     refactor: Refactor, left: Sequence[Address], created: Sequence[Address], context: PlanContext
 ) -> dict[Address, Rename]:
     """By the instance that a plan leaves. One whose successor would be a guess gets none."""
-    if not created:
+    if not created or changes_type(refactor):
         return {}
+    if refactor.is_of_one_element and len(left) == len(created) == 1:
+        return {left[0]: Rename(left[0], created[0])}
     if len({address.name for address in created}) > 1 or len({address.name for address in left}) > 1:
         return {}  # A module that cannot be read has several resources of the type.
     olds, news = ({keys_in(address)[-1]: address for address in side} for side in (left, created))
@@ -39,11 +41,17 @@ def moves_between(
     return {olds[old]: Rename(olds[old], news[new]) for old, new in keys.items() if old in olds and new in news}
 
 
+def changes_type(refactor: Refactor) -> bool:
+    return len({refactor.source.type, refactor.target.type} - {""}) > 1
+
+
 def moves_in_code(refactor: Refactor, context: PlanContext) -> list[Rename]:
     """Empty if the code does not show the new address, or which key becomes which."""
     source, target = refactor.source, refactor.target
     if source.type != target.type:
         return []
+    if refactor.is_of_one_element:
+        return [Rename(source, target)]
     olds, news = _sides(refactor, context)
     if source != target and (not olds or not news or olds.keys() <= news.keys()):
         return [Rename(source, target)]

@@ -11,7 +11,7 @@ from bot.terraform.address import Address, Key, ModuleStep
 from bot.verdict.address_index import AddressIndex
 from bot.verdict.call import MigratedCall, PlanContext
 from bot.verdict.instance_moves import moves_in_code
-from bot.verdict.refactors import ADD_BLOCKS, what_changes
+from bot.verdict.refactors import advice_beside, what_changes
 
 _OR_PLAN = "If the state was moved by hand, a plan that shows nothing lost clears this."
 
@@ -27,7 +27,8 @@ def missing_moves(context: PlanContext, calls: Sequence[MigratedCall]) -> list[F
 
 def _of_refactor(refactor: Refactor, context: PlanContext) -> Finding:
     moves = moves_in_code(refactor, context)
-    advice = f"Add it in `{refactor.directory}`." if moves else ADD_BLOCKS
+    where = f"Add the block in `{refactor.directory}`." if moves else ""
+    advice = f"{where} {advice_beside(refactor, moves, context)}".strip()
     return Finding(
         "unexpected",
         f"{what_changes(refactor)}, and no `moved` block says so.",

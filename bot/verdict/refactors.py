@@ -11,12 +11,16 @@ from bot.records.findings import Finding
 from bot.terraform.address import Address, parse_address
 from bot.terraform.module import StateBlock
 from bot.terraform.plans.model import Change, Plan
-from bot.verdict.address_index import AddressIndex, Found
+from bot.verdict.address_index import AddressIndex, Found, keys_in
 from bot.verdict.call import Modules, PlanContext
-from bot.verdict.instance_moves import moves_between
+from bot.verdict.instance_moves import changes_type, moves_between
 from bot.verdict.renames import Rename
 
-ADD_BLOCKS = "Add one for each instance, from the address that a plan destroys to the one that it creates."
+_ADD_BLOCKS = "Add one for each instance, from the address that a plan destroys to the one that it creates."
+_OTHER_TYPE = (
+    "Few providers can move a resource to another type, so use a `removed` block with `destroy = false`, "
+    "and an `import` block."
+)
 _USE_MOVED = "Use a `moved` block in place of the `removed` block."
 
 _Place = tuple[Refactor, Modules]
@@ -33,8 +37,8 @@ class PlannedRefactors:
         self._block_targets: AddressIndex[StateBlock] = AddressIndex(context.after, context.workspace)
         self._blocks = [block for block in context.added_blocks if not _is_in_a_recipes_call(block, context)]
         for refactor in context.refactors:
-            self._sources.add(refactor.directory, refactor.source, refactor)
-            self._targets.add(refactor.directory, refactor.target, refactor)
+            for index, address in ((self._sources, refactor.source), (self._targets, refactor.target)):
+                index.add(refactor.directory, address, refactor, keys_in(address) if refactor.is_of_one_element else ())
         for block in self._blocks:
             self._block_sources.add_block(block, block.parsed_source, block)
             self._block_targets.add_block(block, block.parsed_target, block)
@@ -65,7 +69,7 @@ class PlannedRefactors:
             return None
         if found := _find(self._sources, change.parsed):
             rename = self._rename(found)
-            return _cause(found.value, change, has_rename=rename is not None), rename
+            return _cause(found.value, change, rename, self._context), rename
         block = self._block_sources.find(change.parsed) if change.destroys else None
         return (_despite(block.value), None) if block else None
 
@@ -103,7 +107,7 @@ class PlannedRefactors:
             return None
         staying = (one.address for one in self._plan.changes if one.actions == ("update",) and not one.previous_address)
         addresses = ((text, parse_address(text)) for text in (*self._plan.unchanged, *staying))
-        return next((text for text, one in addresses if self.is_source(one) and not self.is_target(one)), None)
+        return next((text for text, one in addresses if self._is_only_old(one)), None)
 
     def creates_what_should_move(self) -> bool:
         created = (change.parsed for change in self._plan.changes if change.actions == ("create",))
@@ -120,6 +124,12 @@ class PlannedRefactors:
     def _leaves(self, change: Change) -> bool:
         leaves = change.previous_address or change.actions in (("delete",), ("forget",))
         return bool(leaves) and self.is_source(change.parsed_previous or change.parsed)
+
+    def _is_only_old(self, address: Address) -> bool:
+        """A workspace that passes other values may rightly keep an element that the code seems to drop."""
+        found = self._sources.find(address)
+        is_source = (found and not found.value.is_of_one_element) or self._block_sources.find(address)
+        return bool(is_source) and not self.is_target(address)
 
     def _is_only_new(self, address: Address) -> bool:
         return bool(self._block_targets.find(address)) or (self.is_target(address) and not self.is_source(address))
@@ -173,6 +183,8 @@ def what_changes(refactor: Refactor) -> str:
         return f"`{source}` moves into `{target}`"
     if target.type and not source.type:
         return f"`{target}` moves out of `{source}`"
+    if refactor.is_of_one_element:
+        return f"`{source}` becomes `{target}`"
     if source.type and source.modules == target.modules:
         return f"`{source}` is renamed to `{target}`"
     if not source.type and source.modules[:-1] == target.modules[:-1]:
@@ -181,12 +193,28 @@ def what_changes(refactor: Refactor) -> str:
     return f"`{source}` moves {way}, to `{target}`"
 
 
-def _cause(refactor: Refactor, change: Change, *, has_rename: bool) -> str:
+def advice_beside(refactor: Refactor, moves: Sequence[Rename], context: PlanContext) -> str:
+    """What it takes to keep the resource, apart from adding these blocks."""
+    if not moves:
+        return _OTHER_TYPE if changes_type(refactor) else _ADD_BLOCKS
+    sources = {move.target: move.source for move in moves}
+    for block in context.after.module(refactor.directory).moved:
+        source = sources.get(block.parsed_target) if block.parsed_target else None
+        if source and source != block.parsed_source:
+            return (
+                f"Terraform refuses two blocks with one `to`, and `{block.file}` has one from `{block.source}`: "
+                f"delete it if that is a mistake, or else change its `to` to `{source}`."
+            )
+    return ""
+
+
+def _cause(refactor: Refactor, change: Change, rename: Rename | None, context: PlanContext) -> str:
     if not change.destroys:
-        return f"{what_changes(refactor)}, so the old one would run on unmanaged beside the new. {_USE_MOVED}"
+        mend = "Add an `import` block for the new one." if changes_type(refactor) else _USE_MOVED
+        return f"{what_changes(refactor)}, so the old one would run on unmanaged beside the new. {mend}"
     lack = "no block covers this instance" if refactor.has_block else "no `moved` block says so"
-    advice = "" if has_rename else f" {ADD_BLOCKS}"
-    return f"{what_changes(refactor)}, and {lack}.{advice}"
+    advice = advice_beside(refactor, [rename] if rename else [], context)
+    return f"{what_changes(refactor)}, and {lack}. {advice}".rstrip()
 
 
 def _despite(block: StateBlock) -> str:

@@ -33,12 +33,17 @@ def local(label, name='"jobs"', source="./queue"):
     return module_block(label, source, f"name = {name}")
 
 
+def each(label, *names):
+    return queue(label, "each.key", f"for_each = toset({json.dumps(names)})")
+
+
 def as_json(label):
     return {"main.tf.json": json.dumps({"resource": {"aws_sqs_queue": {label: {"name": "jobs"}}}})}
 
 
 NAME = 'variable "name" {}\n'
 QUEUE = {"queue/main.tf": NAME + queue("this", "var.name") + resource("random_id.suffix", "byte_length = 4")}
+QUEUES = {"queue/main.tf": NAME + queue("this", "each.value", "for_each = var.name")}
 WRAPPER = {"wrapper/main.tf": NAME + remote("inner", "var.name")}
 SIBLINGS = {"main.tf": module_block("a", "./a") + module_block("b", "./b")}
 PER_STAGE = '"${var.stage}-jobs"'
@@ -121,6 +126,41 @@ REFACTORS = {
         queue("a", "each.value", 'for_each = { z = "jobs", y = "mail" }'),
         [f".: {Q}.a > {Q}.a"],
     ),
+    "folded into a for_each that was there": (
+        queue("a", '"a"') + each("all", "b"),
+        each("all", "a", "b"),
+        [f'.: {Q}.a > {Q}.all["a"]'],
+    ),
+    "from one for_each to another": (
+        each("x", "a", "b") + each("y", "c"),
+        each("x", "b") + each("y", "a", "c"),
+        [f'.: {Q}.x["a"] > {Q}.y["a"]'],
+    ),
+    "into an element of a call": (
+        queue("a", '"a"') + remote("m", "each.key", 'for_each = toset(["b"])'),
+        remote("m", "each.key", 'for_each = toset(["a", "b"])'),
+        [f'.: {Q}.a > module.m["a"]'],
+    ),
+    "a key changed in a module's input": (
+        QUEUES | {"main.tf": local("m", '{ x = "jobs", y = "mail" }')},
+        QUEUES | {"main.tf": local("m", '{ z = "jobs", y = "mail" }')},
+        [f'.: module.m.{Q}.this["x"] > module.m.{Q}.this["z"]'],
+    ),
+    "a key changed in a variable file": (
+        QUEUES | {"queue/env/prod.tfvars": 'name = { x = "jobs" }'},
+        QUEUES | {"queue/env/prod.tfvars": 'name = { z = "jobs" }'},
+        [f'queue: {Q}.this["x"] > {Q}.this["z"]'],
+    ),
+    "a type's later form": (
+        resource("kubernetes_namespace.a", 'metadata { name = "x" }'),
+        resource("kubernetes_namespace_v1.a", 'metadata { name = "x" }'),
+        [".: kubernetes_namespace.a > kubernetes_namespace_v1.a"],
+    ),
+    "renamed, with a part of the name now in a variable": (
+        resource("aws_s3_bucket.a", 'bucket = "acme-logs"'),
+        resource("aws_s3_bucket.b", 'bucket = "${var.prefix}-logs"'),
+        [".: aws_s3_bucket.a > aws_s3_bucket.b"],
+    ),
     "keyed by another attribute": (
         queue("a", "each.value.name", "for_each = { for q in var.queues : q.id => q }"),
         queue("a", "each.value.name", "for_each = { for q in var.queues : q.name => q }"),
@@ -165,6 +205,15 @@ ORDINARY = {
         queue("a", "each.key", 'for_each = toset(["x", "y"])'),
         queue("a", "each.key", 'for_each = toset(["x", "z"])'),
     ),
+    "one goes while a for_each gains another": (queue("a", '"a"') + each("all", "b"), each("all", "b", "c")),
+    "an element swapped in a module's input": (
+        QUEUES | {"main.tf": local("m", '{ x = "jobs" }')},
+        QUEUES | {"main.tf": local("m", '{ z = "mail" }')},
+    ),
+    "a bucket goes and one with any name comes": (
+        resource("aws_s3_bucket.a", 'bucket = "acme-logs"'),
+        resource("aws_s3_bucket.b", 'bucket = "${var.prefix}-${var.name}"'),
+    ),
     "moved to another file": ({"a.tf": queue("a")}, {"b.tf": queue("a")}),
     "the directory renamed": ({"a/main.tf": queue("a")}, {"b/main.tf": queue("a")}),
 }
@@ -202,6 +251,12 @@ def test_a_successor_under_a_new_label_is_a_major_bump():
     before = module_block("old_addons", "github.com/acme/terraform-aws-platform//modules/cluster-addons?ref=v4.0.0")
     (bump,) = changes(before, module_block("addons", "acme/platform-addons/aws", 'version = "1.0.0"')).without_recipe
     assert (bump.old.label, bump.new.label, bump.is_major) == ("old_addons", "addons", True)
+
+
+def test_a_successor_may_have_another_word_for_its_subject():
+    before = module_block("rds", "acme/rds/aws", 'identifier = "orders"')
+    (bump,) = changes(before, module_block("orders", "acme/postgres/aws", 'name = "orders"')).without_recipe
+    assert (bump.old.label, bump.new.label) == ("rds", "orders")
 
 
 def test_a_call_that_is_bumped_as_it_is_wrapped_is_both():

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from bot.terraform.address import moved_block
-from bot.terraform.plans.model import Gap, Plan
+from bot.terraform.plans.model import Change, Gap, Plan
 from bot.verdict.judge import judge
 from tests.support.judging import (
     CALL,
@@ -177,3 +177,39 @@ def test_a_deleted_block_that_added_a_key_is_needed_only_by_the_instance_without
 
     assert judge(plan_of(change("-", f"{OLD}[0]")), context).findings == ()
     assert judge(plan_of(change("-", OLD)), context).verdict == "unexpected"
+
+
+def each(label, keys):
+    return db(label, f"for_each = toset({keys})").replace('"orders"', "each.key")
+
+
+def test_one_element_moves_alone_and_its_siblings_may_stay():
+    context = context_of(each("x", '["a", "b"]') + each("y", '["c"]'), each("x", '["b"]') + each("y", '["a", "c"]'))
+    old, new, sibling = (f"module.{call}.{OLD}" for call in ('x["a"]', 'y["a"]', 'x["b"]'))
+    lossy = Plan((Change(old, ("delete",)), Change(new, ("create",))), unchanged=(sibling,))
+    for plan in (None, lossy):
+        (finding,) = judge(plan, context).findings
+        assert (finding.moved_block,) == blocks(('module.x["a"]', 'module.y["a"]'))
+    assert judge(Plan(unchanged=(new, sibling)), context).findings == ()
+
+
+def test_a_block_that_terraform_would_refuse_beside_the_offered_one_is_named():
+    context = context_of(role("old"), role("new") + moved_block("aws_iam_role.older", NEW))
+    for plan in (None, Plan((Change(OLD, ("delete",)), Change(NEW, ("create",))))):
+        (finding,) = judge(plan, context).findings
+        assert f"from `aws_iam_role.older`: delete it if that is a mistake, or else change its `to` to `{OLD}`" in (
+            finding.cause
+        )
+
+
+def test_no_moved_block_is_offered_between_two_types():
+    context = context_of(*(f'resource "{type_}" "a" {{\nname = "x"\n}}\n' for type_ in ("aws_alb", "aws_lb")))
+    for plan in (None, Plan((Change("aws_alb.a", ("delete",)), Change("aws_lb.a", ("create",))))):
+        (finding,) = judge(plan, context).findings
+        assert not finding.moved_block
+        assert "an `import` block" in finding.cause
+
+
+def test_a_replacement_after_a_move_points_to_its_block():
+    (finding,) = judge(Plan((Change(NEW, ("delete", "create"), OLD),)), MOVED).findings
+    assert "may pair the wrong two" in finding.cause

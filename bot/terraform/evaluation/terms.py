@@ -83,6 +83,11 @@ def differs_by_instance(term: str) -> bool:
     return _ANY_INSTANCE in term
 
 
+def shows_a_word(term: str) -> bool:
+    """Whether its known start or end says more than a separator does."""
+    return any(map(str.isalpha, term.partition(_MARK)[0] + term.rpartition(_MARK)[2]))
+
+
 def may_be_equal(one: str, other: str) -> bool:
     """Whether the known start and end of one leave room for the other."""
     if is_value(one) and is_value(other):
