@@ -7,6 +7,7 @@ from msgspec import Struct
 from bot.changes.detect import Detection
 from bot.editing.rewrite import Rewrite
 from bot.policy.model import Mode
+from bot.records.findings import MISSING_MOVE
 from bot.records.pull import Reply
 from bot.report.wording import how_to_plan, names, stop_headline, ways_out_of_waiting, why_uncounted
 from bot.review.decision import Decision
@@ -60,6 +61,10 @@ def headline_of(review: Review) -> Headline:
         return Headline("⛔", stop_headline(decision), f"{mend}, then plan again. {waive}")
     if refusal := _refusal(decision):
         return refusal
+    if unmoved := _unmoved(decision):
+        step = "Add it, then plan. After `terraform state mv`, just plan. "
+        step += "If the loss is intended, comment `/stopbox accept REASON`."
+        return Headline("⚠️", f"A `moved` block is missing for {names(unmoved, 2)}", step)
     if decision.waiting:
         return _waiting(review)
     if decision.verdict == "incomplete":
@@ -69,6 +74,14 @@ def headline_of(review: Review) -> Headline:
         step = f"{mend} and plan again, or comment `/stopbox accept REASON` if they are intended."
         return Headline("⚠️", f"Unexpected changes in {_having(decision, 'unexpected')}", step)
     return _passed(review)
+
+
+def _unmoved(decision: Decision) -> list[str]:
+    """What a refactor would destroy, by the code alone. A plan that fell short has more to say."""
+    findings = [finding for outcome in decision.outcomes for finding in outcome.findings]
+    if any(finding.kind == "incomplete" for finding in findings):
+        return []
+    return list(dict.fromkeys(one.address or "" for one in findings if one.action == MISSING_MOVE))
 
 
 def _waiting(review: Review) -> Headline:
@@ -92,7 +105,8 @@ def _waiting(review: Review) -> Headline:
         step += " An approver can go without the plan: `/stopbox skip WORKSPACE REASON`."
     elif all("cleanup" in one.roles for one in waiting):
         step += " It must leave the module alone. If your tool posts no empty plans, this passes after 30 minutes."
-    return Headline("⏳", title, " ".join([step, *ways_out_of_waiting(review.decision)]))
+    ways = ways_out_of_waiting(review.decision, offers_skip="/stopbox skip" not in step)
+    return Headline("⏳", title, " ".join([step, *ways]))
 
 
 def _plan_again(review: Review) -> str:
@@ -172,7 +186,7 @@ def _passed_with_no_recipe(review: Review) -> Headline:
     seen = ". A plan was seen, but not counted" if decision.uncounted else ""
     seen += f". {unseen}" if (unseen := _unseen(review.detection)) else ""
     if not unplanned:
-        return Headline("✅", f"No plan so far puts a module's resources at risk{seen}")
+        return Headline("✅", f"No plan so far puts a resource at risk{seen}")
     step = f"Read the plan before you apply. {_ask_for_plans(review, decision.outcomes)} Stopbox then checks it."
     if len(unplanned) == len(decision.outcomes):
         return Headline("✅", f"No plan was verified{seen}", step)

@@ -88,7 +88,7 @@ def how_to_plan(workspace: Workspace, posters: Collection[str]) -> str:
     )
 
 
-def ways_out_of_waiting(decision: Decision) -> list[str]:
+def ways_out_of_waiting(decision: Decision, *, offers_skip: bool = True) -> list[str]:
     """For the workspaces that are waited for and may be no state, or a state that is gone."""
     unplanned = [one.workspace for one in decision.waiting if one.plan.newest is None and not one.waits_briefly]
     remembered = forgettable([one.workspace for one in decision.outcomes])
@@ -97,8 +97,9 @@ def ways_out_of_waiting(decision: Decision) -> list[str]:
         command = f"/stopbox forget {ids[0] if len(ids) == 1 else 'WORKSPACE'}"
         ways.append(f"Only earlier plans name {names(ids)}. For a state that is gone, comment `{command}`.")
     if files := [workspace.var_files[0] for workspace in unplanned if workspace.found_by == "a variable file"]:
+        skip = "An approver can go without: `/stopbox skip WORKSPACE REASON`. " if offers_skip else ""
         ways.append(
-            f"No plan has used {names(files)}. An approver can go without: `/stopbox skip WORKSPACE REASON`. "
+            f"No plan has used {names(files)}. {skip}"
             f"For a file that is no state, add `exclude: [{json.dumps(files[0])}]` "
             "to `.stopbox.yml` on the base branch."
         )
@@ -128,7 +129,8 @@ def why_uncounted(uncounted: Uncounted, workspaces: Sequence[Workspace]) -> str:
         )
     return (
         f"`{tag}` is no workspace that this change reaches. If it is one, add "
-        f"`workspaces: [{{dir: {directory}, aliases: [{json.dumps(tag)}]}}]` to `.stopbox.yml` on the base branch."
+        f"`workspaces: [{{dir: {directory}, aliases: [{json.dumps(tag)}]}}]` to `.stopbox.yml` on the base branch. "
+        f"If that directory has several states, give each an entry with its own `name` instead."
     )
 
 

@@ -2,8 +2,9 @@
 
 import pytest
 
-from tests.support.guide import NO_CHANGES, post_plan
-from tests.support.team import KILLS_DB, bump, call
+from tests.support import posters
+from tests.support.guide import NO_CHANGES, create_repo, post_plan
+from tests.support.team import KILLS_DB, TFVARS, TRUSTING, bump, call
 
 DECLARED = {"atlantis.yaml": "version: 3\nprojects: [{dir: app}]\n"}
 BLOCKS = {
@@ -70,3 +71,32 @@ def test_a_plan_that_is_cut_short_may_hide_a_loss(stopbox, settings, state):
     pull = bump(stopbox, settings=settings, to="1.0.1")
     post_plan(pull, "app", text=KILLS_DB.partition("  # ")[0] + "  # aws_vpc.main will be created\n")
     assert stopbox.check(pull) == state
+
+
+def test_a_key_that_changes_in_one_variable_file_fails_that_state_with_the_missing_block(stopbox):
+    code = 'variable "all" {}\nresource "aws_s3_bucket" "b" {\nfor_each = var.all\nbucket = each.value\n}\n'
+    files = {"app/main.tf": code, "app/prod.tfvars": 'all = { a = "p" }', "app/dev.tfvars": 'all = { a = "d" }'}
+    states = ", ".join(f"{{dir: app, name: {name}, var_files: [{name}.tfvars]}}" for name in ("prod", "dev"))
+    repo = create_repo(stopbox.sandbox, (), f"workspaces: [{states}]", files)
+    pull = repo.open_pull("keys", {"app/prod.tfvars": 'all = { z = "p" }'})
+    assert (stopbox.check(pull), pull.check().title) == ("failure", 'A moved block is missing for aws_s3_bucket.b["a"]')
+    assert "app:prod" in stopbox.comment(pull)
+    assert "app:dev" not in stopbox.comment(pull)
+
+
+def test_targets_that_are_states_of_one_directory_are_told_to_get_an_entry_each(stopbox):
+    pull = bump(stopbox, settings=TRUSTING)
+    for target, text in (("prod", KILLS_DB), ("staging", NO_CHANGES)):
+        pull.comment(posters.tfcmt("plan", pull.head, target, text), by=posters.ACTIONS)
+    assert "give each an entry with its own `name`" in stopbox.comment(pull)
+    states = "workspaces: [{dir: app, name: prod}, {dir: app, name: staging}]"
+    pull.repo.push("main", {".stopbox.yml": TRUSTING + states})
+    assert stopbox.check(pull) == "failure"
+    assert "app:prod would lose" in pull.check().title
+
+
+def test_the_next_step_for_an_unplanned_variable_file_offers_skip_once(stopbox):
+    pull = bump(stopbox, settings=TRUSTING, more=TFVARS)
+    pull.comment(posters.dflook("app", NO_CHANGES, var_file="app/staging.tfvars"), by=posters.ACTIONS)
+    (step,) = (line for line in stopbox.comment(pull).splitlines() if line.startswith("**Next:**"))
+    assert ("No plan has used" in step, step.count("/stopbox skip")) == (True, 1)
