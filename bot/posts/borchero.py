@@ -11,8 +11,8 @@ from bot.posts.model import Post, PostedPlan
 from bot.posts.sections import COMMIT, SPLIT, fenced, sections, unfenced
 from bot.terraform.plans.headers import previous_address
 from bot.terraform.plans.model import Change
+from bot.terraform.plans.run import BEGUN
 from bot.terraform.plans.text_attributes import read_attributes
-from bot.terraform.plans.unfinished import BEGUN
 from bot.workspaces.workspace import Target
 
 CONTINUES = "*(continued in next comment)*"

@@ -1,8 +1,8 @@
-"""Plans that one run posts under one name are judged as one, so that the last cannot hide an earlier one."""
+"""Plans that one run posts under one name are kept as one, so that the last cannot hide an earlier one."""
 
 from collections import defaultdict
 
-from bot.posts.model import Post, PostedPlan
+from bot.posts.model import JoinedPlan, Post, PostedPlan
 from bot.terraform.plans.model import Action, Plan
 from bot.terraform.plans.run import count
 
@@ -11,7 +11,10 @@ def one_for_each_name(post: Post) -> tuple[PostedPlan, ...]:
     together = defaultdict(list)
     for posted, run in zip(post.plans, post.run_numbers or [0] * len(post.plans), strict=True):
         together[run, posted.target, posted.commit].append(posted.plan)
-    return tuple(PostedPlan(merged(plans), target, commit) for (_, target, commit), plans in together.items())
+    return tuple(
+        JoinedPlan(merged(plans), target, commit, tuple(plans)) if plans[1:] else PostedPlan(plans[0], target, commit)
+        for (_, target, commit), plans in together.items()
+    )
 
 
 def actions_of(plan: Plan) -> frozenset[tuple[str, tuple[Action, ...]]]:

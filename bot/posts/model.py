@@ -19,6 +19,12 @@ class PostedPlan(Struct, frozen=True):
     """The commit that the poster says it planned."""
 
 
+class JoinedPlan(PostedPlan, frozen=True):
+    """Several plans that one run posts under one name."""
+
+    parts: tuple[Plan, ...] = ()
+
+
 class PostedApply(Struct, frozen=True):
     ok: bool
     target: Target = Target()

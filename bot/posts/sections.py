@@ -48,6 +48,10 @@ def ends_in_a_fence(text: str) -> bool:
     return len(_FENCE.findall(text)) % 2 == 1
 
 
+def has_closed_fences(text: str) -> bool:
+    return bool(_FENCE.search(text)) and not ends_in_a_fence(text)
+
+
 def directory(path: str) -> str:
     return posixpath.normpath(path.strip().replace("\\", "/"))
 
@@ -76,7 +80,7 @@ def plans_in(section: str, target: Target, gaps: Sequence[Gap] = (), commit: str
     """The plans in a section that is about a plan. There is always one, so that a failure can be the newest."""
     if ends_in_a_fence(section):
         gaps = [*gaps, TRUNCATED]
-    runs = read_output(fenced(section))
+    runs = read_output(fenced(section), is_finished=has_closed_fences(section))
     plans = shown_plans(runs, target, commit) or [PostedPlan(Plan(gaps=tuple(gaps) or (NOT_SHOWN,)), target, commit)]
     return [replace(posted, plan=with_gaps(posted.plan, *gaps)) for posted in plans]
 

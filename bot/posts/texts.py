@@ -6,7 +6,7 @@ from collections import defaultdict
 from msgspec.structs import replace
 
 from bot.posts.model import BARE, Post, PostedApply, PostedPlan
-from bot.posts.sections import unit_target
+from bot.posts.sections import has_closed_fences, unit_target
 from bot.terraform.plans.cleaning import LARGE, clean, sample, text_of
 from bot.terraform.plans.heredocs import without_heredocs
 from bot.terraform.plans.output import read_output
@@ -55,7 +55,7 @@ def _quotes(text: str) -> list[str]:
 
 
 def _bare(text: str, *, takes_scraps: bool) -> Post:
-    runs = read_output(text)
+    runs = read_output(text, is_finished=len(text) <= LARGE and has_closed_fences(text))
     if not takes_scraps and all(run.scrap for run in runs):
         return Post(BARE)
     return Post(BARE, _plans(runs), _applies(runs))

@@ -30,6 +30,8 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     comment: int | None = None
     url: str | None = None
     plan: Plan | None = None
+    parts: tuple[Plan, ...] = ()
+    """Each of the plans that `plan` joins, if the comment has several under one name."""
     ok: bool = True
     full: bool = True
     detail: str = ""

@@ -1,6 +1,6 @@
 """What each workspace gets: the findings of all its checks, after overrides."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
@@ -12,7 +12,7 @@ from bot.review.facts import Facts
 from bot.review.workspace_check import Role, WorkspaceCheck, judged_together
 from bot.terraform.plans.model import Plan
 from bot.verdict.judge import joined
-from bot.workspaces.workspace import Workspace
+from bot.workspaces.workspace import Target, Workspace
 
 
 class Outcome(Struct, frozen=True):
@@ -61,6 +61,8 @@ def outcome_of(facts: Facts, checks: Sequence[WorkspaceCheck], current: CurrentP
 
     judgement = _judged(checks, plan)
     found = list(judgement.findings)
+    if current.counted and current.counted.parts:
+        found = list(worst_first((*found, *_wrong_parts(checks, current.counted))))
     if plan and not must_be_whole and any(finding.kind == "incomplete" for finding in found):
         # A plan that nobody asked for may be as poor as it likes; what the code alone leaves open still counts.
         from_code = {finding.identity for finding in _judged(checks, None).findings}
@@ -97,6 +99,14 @@ def losses_in(checks: Sequence[WorkspaceCheck], plan: Plan | None) -> list[Findi
     if plan is None or not may_lose(plan):
         return []
     return [finding for finding in _judged(checks, plan).findings if finding.is_loss]
+
+
+def _wrong_parts(checks: Sequence[WorkspaceCheck], evidence: Evidence) -> Iterator[Finding]:
+    """A good plan must not vouch for another beside it. With no name, one that shows nothing may be of another root."""
+    for part in evidence.parts:
+        for finding in _judged(checks, part).findings:
+            if finding.kind == "incomplete" and (evidence.target != Target() or finding.action == "empty-state"):
+                yield finding
 
 
 def _losses(checks: Sequence[WorkspaceCheck], plans: Iterable[Evidence]) -> tuple[Finding, ...]:

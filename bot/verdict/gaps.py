@@ -6,6 +6,7 @@ from bot.basics.wording import listed
 from bot.recipes.recipe import Recipe
 from bot.records.findings import Finding
 from bot.terraform.plans.model import Diagnostic, Gap, GapKind, Plan
+from bot.terraform.plans.run import BEGUN, ERRORED
 
 _MOST_ERRORS = 20
 
@@ -65,7 +66,9 @@ def gap_findings(plan: Plan, recipes: Sequence[Recipe]) -> list[Finding]:
 
 def _gap_finding(gap: Gap) -> Finding:
     what, advice = _GAPS[gap.kind]
-    return Finding("incomplete", f"{what}: {gap.detail}." if gap.detail else f"{what}.", action=gap.kind, cause=advice)
+    advice += " If no other plan was made, post the output of `init` and the commands above it." if gap == BEGUN else ""
+    message = f"{what}: {gap.detail}." if gap.detail and gap != ERRORED else f"{what}."
+    return Finding("incomplete", message, action=gap.kind, cause=advice)
 
 
 def _error_finding(error: Diagnostic, recipes: Sequence[Recipe]) -> Finding:

@@ -83,3 +83,12 @@ def test_an_apply_that_atlantis_refused_is_no_failed_apply(stopbox):
     pull.merge()
     stopbox.settle()
     assert "apply failed" not in stopbox.comment(pull)
+
+
+def test_a_good_plan_does_not_vouch_for_one_of_an_empty_state_beside_it(stopbox):
+    pull = bump(stopbox)
+    post_plan(pull, "app", text=plan(("+", DB)) + plan(("~", DB)))
+    assert stopbox.check(pull) == "failure"
+    assert "from nothing" in stopbox.comment(pull)
+    post_plan(pull, "app", text=NO_CHANGES + plan(("~", DB)))
+    assert stopbox.check(pull) == "success"

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from bot.terraform.plans.heredocs import without_heredocs
 from bot.terraform.plans.model import Plan
-from bot.terraform.plans.run import NO_SUMMARY, Run, with_gaps
+from bot.terraform.plans.run import BEGUN, NO_SUMMARY, Run, with_gaps
 from bot.terraform.plans.show_json import read_json
 from bot.terraform.plans.stream import Message, read_stream
 from bot.terraform.plans.terragrunt import split_units
 from bot.terraform.plans.text import read_text
-from bot.terraform.plans.unfinished import BEGUN, cut_units, ends_in_a_new_run
+from bot.terraform.plans.unfinished import cut_units, ends_in_a_new_run
 
 _MESSAGE = json.Decoder(Message)
 _ARRAY = json.Decoder(list[Raw])
@@ -26,14 +26,14 @@ _PLAN_KEY = re.compile(r'"(?:format_version|planned_values|resource_changes)" *:
 _MESSAGE_KEY = re.compile(r'"@(?:level|message)" *:')
 
 
-def read_output(text: str) -> list[Run]:
-    """Every run in text that `clean` and `without_heredocs` have prepared."""
+def read_output(text: str, *, is_finished: bool = False) -> list[Run]:
+    """Every run in text that `clean` and `without_heredocs` have prepared. It `is_finished` if its poster closed it."""
     runs: list[Run] = []
     silent = {}
     for unit, own in split_units(text).items():
         lines = own if own is text else without_heredocs(own)
         found = _runs(lines)
-        if found and ends_in_a_new_run(lines, _runs):
+        if found and ends_in_a_new_run(lines, _runs, is_finished=is_finished):
             found = list(map(_with_a_later_run, found))
         elif not found and own is not text:
             silent[unit] = lines

@@ -24,6 +24,7 @@ TARGETED = Gap("targeted", "it was made with -target or -exclude, which can hide
 REFRESH_ONLY = Gap("refresh-only", "it was made with -refresh-only, so it does not show what the code would change")
 DEFERRED = Gap("deferred", "some of its changes are deferred to a later plan")
 NO_SUMMARY = Gap("cut-short", "it ends before its summary line")
+BEGUN = Gap("cut-short", "a later run was begun, and the text ends before its plan")
 UNKNOWN_CHANGE = Gap("unreadable", "it has a change of a kind that Stopbox does not know")
 BAD_ADDRESS = Gap("unreadable", "it has a change whose address cannot be read")
 DAMAGED_JSON = Gap("unreadable", "its JSON is damaged or cut short")

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from bot.basics.refs import Account
 from bot.forges.model import Comment, Permission, Pull, Status
 from bot.policy.model import Policy
-from bot.posts.model import PostedPlan
+from bot.posts.model import JoinedPlan, PostedPlan
 from bot.records.evidence import Evidence
 from bot.workflows.posted.binding import CommitMatcher
 from bot.workflows.posted.keeping import TOO_MANY_TARGETS, within_limits
@@ -156,7 +156,8 @@ def _evidence_of(run: PostedRun, pull: Pull, seen: Evidence | None, base: str) -
         quoted=bool(run.post.quoted),
     )
     if isinstance(run.result, PostedPlan):
-        return replace(evidence, plan=run.result.plan)
+        parts = run.result.parts if isinstance(run.result, JoinedPlan) else ()
+        return replace(evidence, plan=run.result.plan, parts=parts)
     return replace(evidence, kind="apply", ok=run.result.ok, full=run.result.full)
 
 

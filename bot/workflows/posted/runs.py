@@ -105,7 +105,9 @@ def _runs_in(post: Post, parts: tuple[Comment, ...]) -> Iterator[PostedRun]:
     repeats: Counter[str] = Counter()
     results: tuple[PostedPlan | PostedApply, ...] = (*post.plans, *post.applies)
     for result in results:
-        content = digest(result, "quoted") if post.quoted else digest(result)
+        # Stored origins were made without a plan's parts.
+        whole = PostedPlan(result.plan, result.target, result.commit) if isinstance(result, PostedPlan) else result
+        content = digest(whole, "quoted") if post.quoted else digest(whole)
         repeats[content] += 1
         # A poster that edits in place can post the very same plan again, for a new commit.
         edition = f"@{int(at.timestamp())}" if post.edits == "replace" else ""

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.support.guide import atlantis
 from tests.support.plan_samples import APPLIED, NO_CHANGES, PLAN, destroyed, plan_of, post_of, with_value
 
 INIT = "Initializing the backend...\n\nTerraform has been successfully initialized!\n"
@@ -76,3 +77,13 @@ def test_terragrunts_automatic_init_in_json_records_is_no_later_run():
         {"time": "12:00", "level": level, "prefix": "dev", "tf-path": "tofu", "msg": line} for level, line in lines
     )
     assert plan_of("\n".join(map(json.dumps, records))) == plan_of(PLAN)
+
+
+@pytest.mark.parametrize("later", [INIT, "+ terraform plan -out=tfplan\n"])
+def test_a_plans_own_init_or_command_may_follow_it_in_a_closed_fence(later):
+    assert is_whole(f"```\n{PLAN}{later}```\n")
+    assert is_whole(f"```\n{PLAN}```\nAlso:\n```\n{later}```\n")
+    assert is_whole(atlantis("Plan", "app", PLAN + later))
+    assert not is_whole(f"```\n{PLAN}{later}")
+    assert not is_whole(f"```\n{later}{PLAN}{later}```\n")
+    assert not is_whole(f"```\n{PLAN}{later}aws_vpc.main: Refreshing state... [id=a]\n```\n")
