@@ -136,9 +136,7 @@ class Refactors:
 
     def _is_found(self, directory: str, old: Instance, new: Instance) -> bool:
         """Whether a refactor of a whole block has this one in it."""
-        source, target = (
-            replace(one.address, modules=one.address.modules[len(one.place.modules) :]) for one in (old, new)
-        )
+        source, target = (_from(one.place, one) for one in (old, new))
         wholes = ((directory, old.address, new.address), (new.place.directory, source, target))
         return any(Refactor(*whole, has_block) in self.found for whole in wholes for has_block in (True, False))
 
@@ -177,7 +175,7 @@ class Refactors:
             if one.modules == other.modules and self._moves.get(one.directory, one.directory) == other.directory
         ]
         was, now = shared[-1]
-        source, target = (replace(one.address, modules=one.address.modules[len(now.modules) :]) for one in (old, new))
+        source, target = (_from(now, one) for one in (old, new))
         if source != target:
             has_block = self._blocks.name(was.directory, source)
             self.found[Refactor(now.directory, source, target, has_block)] = old.declared, new.declared
@@ -189,6 +187,10 @@ class Refactors:
             is_implied = isinstance(one, Resource) and not one.for_each and not other.for_each
             has_block = is_implied or self._blocks.name(old.directory, address)
             self.found[Refactor(new.directory, address, address, has_block)] = one, other
+
+
+def _from(place: Place, instance: Instance) -> Address:
+    return replace(instance.address, modules=instance.address.modules[len(place.modules) :])
 
 
 def _block_of(instance: Instance) -> tuple[str, str]:
