@@ -99,6 +99,8 @@ class PullState(Struct, frozen=True, omit_defaults=True):
     replies: tuple[Reply, ...] = ()
     fix_commit: str | None = None
     ran_out: RanOut | None = None
+    is_unread_merge: bool = False
+    """It has merged, and its review ran out before its rollouts were saved."""
     last_recheck: int = 0
     """The last `/stopbox recheck` that gave a review that ran out another try. Each gives only one."""
 

@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
+from bot.basics.refs import PullRef
 from bot.records.evidence import Answer
 from bot.report.wording import names, why_uncounted
 from bot.review.decision import Decision
@@ -19,6 +22,8 @@ def answer_for(decision: Decision, workspaces: Sequence[Workspace]) -> Answer:
     if decision.verdict != "pass":
         lapsed = "".join(f"It does not count: {one.plan.why_not}. " for one in decision.waiting)
         findings = tuple(finding for outcome in decision.outcomes for finding in outcome.findings)
+        if decision.uncounted and decision.roles == {"unmatched plan"}:
+            lapsed += f"Stopbox cannot tell whose plan this is. {why_uncounted(decision.uncounted[0], workspaces)} "
         return Answer(decision.verdict, lapsed + _ADVICE[decision.verdict], findings)
     if decision.outcomes:
         return Answer("pass", f"The plan of {names([one.workspace.id for one in decision.outcomes])} passes.")
@@ -26,3 +31,17 @@ def answer_for(decision: Decision, workspaces: Sequence[Workspace]) -> Answer:
         why = why_uncounted(decision.uncounted[0], workspaces)
         return Answer("incomplete", f"Stopbox cannot tell whose plan this is. {why}")
     return Answer("pass", "No migration reaches this workspace.")
+
+
+def held_against(answer: Answer, pulls: Sequence[PullRef]) -> Answer:
+    *others, last = (str(pull.number) for pull in pulls)
+    which = f"changes of pull requests {', '.join(others)} and {last}" if others else f"change of pull request {last}"
+    return replace(answer, message=f"{answer.message} It was held against the {which}.")
+
+
+def undoes_unmerged(decision: Decision, pull: PullRef) -> Answer:
+    message = (
+        f"Do not apply. This workspace has begun to apply pull request {pull.number}, which this code lacks. "
+        "Merge that one and plan again, or close it if you mean to undo it."
+    )
+    return replace(answer_for(decision, ()), message=message)

@@ -20,3 +20,10 @@ def ran_out_comment(cause: str, *, merged: bool) -> str:
 
 def ran_out_answer(cause: str) -> str:
     return f"Stopbox could not judge this: the review {cause}. Make the change smaller or {_RAISE}, and run it again."
+
+
+def unread_merge_answer(number: int) -> str:
+    return (
+        f"This plan has a loss, and may carry pull request {number}, whose review ran out of its budget. "
+        f"To go on, {_RAISE}, comment `/stopbox recheck` there, and run this again."
+    )

@@ -82,6 +82,9 @@ def rollout_headline(report: RolloutStatus) -> Headline:
             "Stopbox will not clean up. If a workspace does apply this, list it under `workspaces` in `.stopbox.yml`."
         )
         return Headline("❓", "Merged, but no workspace was found", step)
+    if unprotected := [status.workspace.id for status in report.statuses if status.waiting and status.unprotected]:
+        step = "Restore the blocks before the next apply. If it has applied them: `/stopbox applied WORKSPACE`."
+        return Headline("🚨", f"The blocks were deleted before {names(unprotected, 2)} applied them", step)
     if waiting:
         step = "Apply, and keep the `moved` blocks. If Stopbox cannot see an apply: `/stopbox applied WORKSPACE`."
         return Headline("⏳", f"Merged, and waiting for {names(waiting, 2)} to apply", step)

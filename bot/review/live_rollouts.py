@@ -1,6 +1,6 @@
 """What a live rollout asks of other code that reaches one of its workspaces."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import timedelta
 from functools import partial
 
@@ -11,6 +11,7 @@ from bot.records.findings import Finding, Judgement
 from bot.records.rollout import BLOCKS_REMOVED
 from bot.review.facts import Facts, LiveRollout
 from bot.review.workspace_check import WorkspaceCheck, is_hidden
+from bot.rollout.blocks import as_owned, stranded
 from bot.rollout.traces import Traces
 from bot.terraform.plans.model import Plan
 from bot.verdict.call import PlanContext
@@ -23,7 +24,15 @@ SILENCE_MEANS_EMPTY_AFTER = timedelta(minutes=30)
 """How long the clean-up waits for a plan of a workspace that has applied. Some posters never post an empty one."""
 
 
-def rollout_check(facts: Facts, rollout: LiveRollout, evidence: Sequence[Evidence]) -> WorkspaceCheck:
+def rollout_checks(facts: Facts, rollout: LiveRollout, evidence: Sequence[Evidence]) -> Iterator[WorkspaceCheck]:
+    """The first to find a loss gives its cause."""
+    if rollout.at_head == BLOCKS_REMOVED and rollout.at_merge_base != "migrated":
+        judge_if_shown = partial(_judge_stranded, rollout)
+        yield WorkspaceCheck(rollout.workspace, "other pull request", rollout.context, judge_if_shown=judge_if_shown)
+    yield _rollout_check(facts, rollout, evidence)
+
+
+def _rollout_check(facts: Facts, rollout: LiveRollout, evidence: Sequence[Evidence]) -> WorkspaceCheck:
     context, workspace, number = rollout.context, rollout.workspace, rollout.pull.number
     if facts.code:
         deleted = context.deleted_resources | facts.code.detection.deleted_resources
@@ -51,7 +60,7 @@ def _old_code_check(facts: Facts, rollout: LiveRollout) -> WorkspaceCheck:
         return WorkspaceCheck(workspace, "unchanged call", context, judge_if_shown=judge_if_shown)
     check = WorkspaceCheck(workspace, "other pull request", context)
     if not context.has_recipe:
-        check = replace(check, judge_if_shown=partial(_judge_own_addresses, context))
+        check = replace(check, judge_if_shown=partial(_judge_undoing, rollout))
         if not rollout.begun or not (context.added_blocks or context.refactors or _has_a_major_bump(context)):
             number = rollout.pull.number
             return replace(check, reason=f"This code lacks the change of pull request {number}, and may undo it.")
@@ -93,6 +102,33 @@ def _judge_own_addresses(context: PlanContext, plan: Plan) -> Judgement:
     return Judgement(tuple(one for one in judgement.findings if one.kind == "stop" or one.address in own))
 
 
+def _judge_undoing(rollout: LiveRollout, plan: Plan) -> Judgement:
+    """Old code has no block that leads back, so it destroys what was moved or imported."""
+    judgement = _judge_own_addresses(rollout.context, plan)
+    others = {change.address for change in plan.changes} - {one.address for one in judgement.findings}
+    cause = f"This code lacks the change of pull request {rollout.pull.number}, and would undo it."
+    return joined([judgement, _own_losses(rollout.context, plan, others, cause)]) if rollout.begun else judgement
+
+
+def _judge_stranded(rollout: LiveRollout, plan: Plan) -> Judgement | None:
+    """Whatever the evidence said, a state that still has the old addresses has not applied the blocks."""
+    addresses = stranded(map(as_owned, rollout.context.added_blocks), plan)
+    cause = (
+        f"The blocks of pull request {rollout.pull.number} were deleted before this state applied them. Restore them."
+    )
+    return _own_losses(rollout.context, plan, addresses, cause) if addresses else None
+
+
+def _own_losses(context: PlanContext, plan: Plan, among: Collection[str], cause: str) -> Judgement:
+    """Weighed as on the change's own pull request."""
+    traces = Traces(context)
+    own = {change.address for change in plan.changes if change.address in among and traces.concerns(change.parsed)}
+    judgement = judge(plan, replace(context, purpose="migration", migrated=False, deleted_resources=frozenset()))
+    return Judgement(
+        tuple(replace(one, cause=cause) for one in judgement.findings if one.is_loss and one.address in own)
+    )
+
+
 def _judge_without_blocks(context: PlanContext, plan: Plan) -> Judgement:
     return joined([judge(plan, context), Judgement(tuple(Traces(context).without_the_blocks(plan)))])
 
@@ -118,7 +154,7 @@ def _behind(rollout: LiveRollout) -> Finding:
 
 def _revert(number: int) -> Finding:
     message = f"This goes back to the module from before pull request {number}, which the workspace may have applied."
-    return Finding("unexpected", message, action="revert", cause="The resources that were moved would be destroyed.")
+    return Finding("unexpected", message, action="revert", cause="What was moved is lost unless a block moves it back.")
 
 
 def _deleted_too_early(number: int) -> Finding:

@@ -10,7 +10,7 @@ from bot.basics.errors import InputError
 from bot.changes.detect import Migration, reaching, reaching_either_side
 from bot.records.findings import Finding
 from bot.review.facts import Facts, PullRequestCode, by_workspace
-from bot.review.live_rollouts import rollout_check
+from bot.review.live_rollouts import rollout_checks
 from bot.review.workspace_check import Role, WorkspaceCheck
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluation.values import Value
@@ -37,9 +37,10 @@ def checks_of(facts: Facts) -> list[WorkspaceCheck]:
         own += _no_workspace_checks(code)
     reverted = {check.workspace.id for check in own if check.role == "revert"}
     in_rollouts = [
-        rollout_check(facts, rollout, evidence[id_])
+        check
         for rollout in facts.rollouts
         if (id_ := rollout.workspace.id) not in reverted
+        for check in rollout_checks(facts, rollout, evidence[id_])
     ]
     return [*own, *in_rollouts, *map(_added_on_base_check, code.added_on_base if code else ())]
 

@@ -16,6 +16,7 @@ from bot.terraform.configuration import Configuration
 from bot.terraform.hcl.removal import without_hcl_blocks, without_json_blocks
 from bot.terraform.module import ModuleCall, StateBlock
 from bot.terraform.paths import directory_of
+from bot.terraform.plans.model import Plan
 from bot.workspaces.instances import label_paths
 
 
@@ -102,6 +103,30 @@ def has_old_addresses(
         if now and was and not stayed:
             return True
     return False
+
+
+def stranded(blocks: Iterable[OwnedBlock], plan: Plan | None) -> set[str]:
+    """What the plan destroys for want of these blocks. It reads no code, so a block may be another module's."""
+    changes = plan.changes if plan else ()
+    deleted = [one for one in changes if one.actions == ("delete",)]
+    # By type, because a later block or the module's own may lead on from the target.
+    created = {one.parsed.type for one in changes if one.actions == ("create",)}
+    return {
+        one.address
+        for block in blocks
+        for one in deleted
+        if _is_left_at_the_source(one.address, block) and (not block.target or one.parsed.type in created)
+    }
+
+
+def _is_left_at_the_source(address: str, block: OwnedBlock) -> bool:
+    """Where one end is part of the other, as when a resource gains a key, the longer one counts."""
+    has_arrived = len(block.target) > len(block.source) and _has_part(address, block.target)
+    return bool(block.source) and _has_part(address, block.source) and not has_arrived
+
+
+def _has_part(address: str, part: str) -> bool:
+    return f".{part}." in f".{address}." or f".{part}[" in f".{address}"
 
 
 def _declares(config: Configuration, directory: str, name: str) -> bool:

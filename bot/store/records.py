@@ -34,6 +34,11 @@ class Pulls:
         query = select(pulls.c.value).where(pulls.c.repo == str(repo), pulls.c.open)
         return sorted(self._database.values(query, PullState), key=lambda state: state.ref)
 
+    def unread_merges(self, repo: RepoRef) -> list[PullRef]:
+        is_unread = pulls.c.value.contains('"is_unread_merge":true')
+        query = select(pulls.c.value).where(pulls.c.repo == str(repo), is_unread)
+        return sorted(state.ref for state in self._database.values(query, PullState))
+
 
 class Pushes:
     def __init__(self, database: Database) -> None:

@@ -180,7 +180,7 @@ def _is_carried_on(session: Session, context: RolloutContext) -> bool:
     ):
         return False
     own = (branch for branch in session.repository.branches() if branch.name == rollout.base_branch)
-    return not any(is_long_lived(session, context, branch) for branch in own)
+    return not any(is_long_lived(session, context.policy, branch) for branch in own)
 
 
 def _not_taken_over(session: Session, rollout: Rollout) -> list[OwnedBlock]:

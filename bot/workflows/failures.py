@@ -105,6 +105,7 @@ def _show(session: Session, pull: Pull, state: PullState, cause: str, *, reads_p
     if state.open and pull.state != "open":
         session.enqueue_rollouts()  # This pull request may have been holding a clean-up.
     state = replace(state, open=pull.state == "open", updated_at=pull.updated_at, looked_at=session.now, verified=())
+    state = replace(state, is_unread_merge=pull.state == "merged" and not state.merged)
     if pull.state == "closed":
         session.store.progress.replace(pull.ref.repo, pull.ref.number, ())
         state = replace(state, check_written="")

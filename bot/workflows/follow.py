@@ -68,6 +68,7 @@ def _note_merge(session: Session, recorded: RecordedPull, earlier: PullState) ->
         earlier,
         open=False,
         merged=True,
+        is_unread_merge=False,
         head=pull.head,
         last_comment=None,
         watched=bool(rollouts),

@@ -10,9 +10,12 @@ from bot.ci.atlantis import POSTER as ATLANTIS_WEBHOOK
 from bot.forges.model import Pull
 from bot.records.evidence import Answer, Evidence
 from bot.records.pull import PullState
-from bot.report.answers import answer_for
+from bot.report.answers import answer_for, held_against, undoes_unmerged
+from bot.report.ran_out import unread_merge_answer
+from bot.review.current_plan import may_lose
 from bot.review.decision import decide
-from bot.workflows.gate_rollouts import decide_after_merge, rollouts_at_the_gate
+from bot.workflows.gate_candidates import finished_near, rollouts_at_the_gate
+from bot.workflows.gate_rollouts import decide_after_merge, decide_on_unmerged
 from bot.workflows.gather import gather_facts
 from bot.workflows.record import RecordedPull, record_pull
 from bot.workflows.session import Session
@@ -20,7 +23,7 @@ from bot.workflows.sweep import MERGES_ARE_NOTICED_FOR, enqueue_unseen_merges
 from bot.workspaces.workspace import Target, match
 
 Concern = Literal["changed", "unchanged"] | None
-"""Why a workspace's plan is worth fetching: a change reaches it, or it only has a module that a recipe knows."""
+"""Why a workspace's plan is worth fetching: a change reaches it, or it only has a known module or an earlier change."""
 
 
 def answer_on_pull(session: Session, pull: Pull, plan: Evidence) -> Answer:
@@ -37,12 +40,21 @@ def answer_after_merge(session: Session, plan: Evidence) -> Answer:
     session.record([plan])
     gate = decide_after_merge(session, plan)
     answer = answer_for(gate.decision, gate.workspaces)
-    if answer.verdict == "pass" or not gate.pulls:
+    if answer.verdict == "pass":
+        return _refusal_with_no_rollout(session, plan) or answer
+    if not gate.pulls:
         return answer
     # Their comments must show the findings, because an override covers only what was shown.
     session.store.jobs.enqueue_all(map(Job.for_pull, gate.pulls))
-    numbers = " and ".join(str(pull.number) for pull in gate.pulls)
-    return replace(answer, message=f"{answer.message} It was held against the change of pull request {numbers}.")
+    return held_against(answer, gate.pulls)
+
+
+def _refusal_with_no_rollout(session: Session, plan: Evidence) -> Answer | None:
+    for pull, decision in decide_on_unmerged(session, plan):
+        if decision.verdict != "pass":
+            return undoes_unmerged(decision, pull)
+    unread = session.store.pulls.unread_merges(session.repo.ref) if may_lose(plan.plan) else ()
+    return Answer("incomplete", unread_merge_answer(unread[0].number)) if unread else None
 
 
 def was_refused_by_the_gate(session: Session, pull: Pull, apply: Evidence) -> bool:
@@ -62,8 +74,13 @@ def concern_on_pull(session: Session, pull: Pull, target: Target) -> Concern:
 
 def concern_after_merge(session: Session, target: Target, commit: str) -> Concern:
     _wait_for_rollouts(session)
-    rollouts = rollouts_at_the_gate(session, target, commit, has_loss=True)
-    return "changed" if any(match(target, rollout.workspaces) for rollout in rollouts) else None
+    rollouts = rollouts_at_the_gate(session, target, commit, None)
+    if any(match(target, rollout.workspaces) for rollout in rollouts):
+        return "changed"
+    pulls, repo = session.store.pulls, session.repo.ref
+    if pulls.unread_merges(repo) or any(match(target, state.begun) for state in pulls.open_in(repo)):
+        return "changed"
+    return "unchanged" if finished_near(session, target) else None
 
 
 def _recorded(session: Session, pull: Pull) -> RecordedPull:
@@ -72,5 +89,6 @@ def _recorded(session: Session, pull: Pull) -> RecordedPull:
 
 def _wait_for_rollouts(session: Session) -> None:
     """CI can be quicker than the merge's webhook, and a plan must not pass because its rollout is not known yet."""
-    if enqueue_unseen_merges(session, MERGES_ARE_NOTICED_FOR):
+    unseen = enqueue_unseen_merges(session, MERGES_ARE_NOTICED_FOR)
+    if unseen and set(unseen) - set(session.store.pulls.unread_merges(session.repo.ref)):
         raise UnavailableError("a recent merge has not been reviewed yet", retry_after=1)

@@ -2,24 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from bot.basics.errors import InputError
 from bot.basics.refs import PullRef
-from bot.recipes.recipe import NO_RECIPE
+from bot.forges.errors import NotFoundError
 from bot.records.evidence import Evidence
 from bot.records.findings import worst_first
-from bot.records.rollout import Rollout
+from bot.records.overrides import Override
 from bot.review.current_plan import may_lose
 from bot.review.decision import Decision, decide
-from bot.review.facts import Facts
+from bot.review.facts import Facts, LiveRollout
 from bot.review.outcome import Outcome
-from bot.workflows.gather_rollouts import lacked_by, newest_of_each_call
+from bot.rollout.blocks import as_owned, stranded
+from bot.workflows.gate_candidates import finished_near, has_a_say, names_no_root, rollouts_at_the_gate
+from bot.workflows.gather_rollouts import undone_by
 from bot.workflows.rollout_context import RolloutContext
 from bot.workflows.session import Session
-from bot.workflows.sweep import MERGES_ARE_NOTICED_FOR
-from bot.workspaces.workspace import Target, Workspace, directory_of_target, match
+from bot.workspaces.workspace import Target, Workspace, match
 
 _Met = tuple[RolloutContext, Workspace]
 
@@ -36,16 +39,17 @@ def decide_after_merge(session: Session, plan: Evidence) -> GateDecision:
     commit = plan.commit or ""
     met: list[_Met] = []
     unplaced: dict[PullRef, Facts] = {}
-    for rollout in rollouts_at_the_gate(session, plan.target, commit, has_loss=may_lose(plan.plan)):
+    for rollout in rollouts_at_the_gate(session, plan.target, commit, plan.plan):
         fits = match(plan.target, rollout.workspaces)
         if len(fits) == 1 and plan.target != Target():
-            met += [(rollout, fits[0])] if _has_a_say(session, rollout, fits[0], plan) else []
-        elif fits or not rollout.rollout.ended:
+            met += [(rollout, fits[0])] if has_a_say(session, rollout, fits[0], plan) else []
+        elif fits or not rollout.rollout.ended or names_no_root(session, rollout.rollout, plan.target):
             facts = unplaced.get(rollout.rollout.pull) or _facts(rollout, plan)
             workspaces = list(dict.fromkeys((*facts.changed_workspaces, *rollout.workspaces)))
             unplaced[rollout.rollout.pull] = replace(facts, code=rollout.change.verified, changed_workspaces=workspaces)
     placed = {rollout.rollout.pull for rollout, _ in met}
-    every = [*_facts_of_each_pull(met, plan), *(facts for pull, facts in unplaced.items() if pull not in placed)]
+    every = list(_facts_of_each_pull(session, met, plan))
+    every += [facts for pull, facts in unplaced.items() if pull not in placed]
     decisions = list(map(decide, every))
     outcomes = _one_for_each_workspace([outcome for decision in decisions for outcome in decision.outcomes])
     uncounted = tuple(one for decision in decisions for one in decision.uncounted)
@@ -53,61 +57,52 @@ def decide_after_merge(session: Session, plan: Evidence) -> GateDecision:
     return GateDecision(Decision(outcomes, uncounted), workspaces, sorted(placed))
 
 
-def rollouts_at_the_gate(session: Session, target: Target, commit: str, *, has_loss: bool) -> Iterator[RolloutContext]:
-    """A change with no written recipe, or whose rollout is over, has something to say only about a loss."""
-    store, repo = session.store.rollouts, session.repo.ref
-    stored = [one for one in store.live(repo) if has_loss or one.recipe_id != NO_RECIPE]
-    if has_loss:
-        finished = [one for one in store.finished(repo) if _may_reach(session, one, target)]
-        recent = (one for one in finished if session.now - one.merged_at < MERGES_ARE_NOTICED_FOR)
-        stored += [one for one in recent if one.recipe_id == NO_RECIPE]
-        stored += newest_of_each_call(one for one in finished if one.unplanned)
-        for branch in {one.base_branch for one in finished}:
-            lacked = lacked_by(session, commit, (one for one in finished if one.base_branch == branch))
-            # Another branch may be applied to other states of the same names.
-            tip = session.tip(branch) if lacked else None
-            stored += lacked if tip and session.repository.contains(tip, commit) else ()
-    for rollout in {(one.pull, one.recipe_id): one for one in stored}.values():
-        tip = session.tip(rollout.base_branch) or rollout.merge_commit
-        policy = session.best_policy(tip)
-        if policy.mode != "off":
-            yield RolloutContext(session, rollout, policy, tip)
+def decide_on_unmerged(session: Session, plan: Evidence) -> Iterator[tuple[PullRef, Decision]]:
+    """For each open pull request that the workspace has begun to apply: what this plan of its base would undo."""
+    commit = plan.commit or ""
+    for other in session.store.pulls.open_in(session.repo.ref) if may_lose(plan.plan) else ():
+        fits = match(plan.target, other.begun) if plan.target != Target() else ()
+        with suppress(NotFoundError, InputError):
+            tip = session.tip(other.base_branch) if len(fits) == 1 else None
+            if tip and session.repository.contains(tip, commit) and (policy := session.best_policy(tip)).mode != "off":
+                code, recipes = session.configuration(commit), session.recipes_at(tip)
+                undone = list(undone_by(session, code, other, fits, policy, recipes))
+                facts = Facts(policy=policy, evidence=[plan], head=commit, gates_an_apply=True, merged=True)
+                if undone:
+                    yield other.ref, decide(replace(facts, rollouts=undone))
 
 
-def _may_reach(session: Session, rollout: Rollout, target: Target) -> bool:
-    """Without reading its code. A root module that has gone since may have been renamed."""
-    roots = {one.directory for one in rollout.workspaces}
-    if directory_of_target(target) in roots or match(target, rollout.workspaces):
-        return True
-    tip = session.tip(rollout.base_branch) if rollout.unplanned else None
-    return tip is not None and not roots <= set(session.configuration(tip).directories)
+def _overrides(session: Session, met: Sequence[_Met], plan: Evidence) -> list[Override]:
+    """An override ends the say of its own pull request, and must still cover the finding under the others."""
+    since = max(rollout.rollout.merged_at for rollout, _ in met)
+    branches = {rollout.rollout.base_branch for rollout, _ in met}
+    near = {one.pull for one in finished_near(session, plan.target) if one.base_branch in branches}
+    stored = (one for pull in sorted(near) for one in session.store.overrides.for_pull(pull))
+    others = (one for one in stored if one.kind in ("accept", "waive") and one.at >= since)
+    own = (one for rollout, workspace in met for one in rollout.overrides_in(workspace))
+    return list(dict.fromkeys((*own, *others)))
 
 
-def _has_a_say(session: Session, rollout: RolloutContext, workspace: Workspace, plan: Evidence) -> bool:
-    stored, commit = rollout.rollout, plan.commit or rollout.tip
-    if rollout.is_of_another_branch(plan, workspace):
+def _is_due(rollout: RolloutContext, live: LiveRollout, commit: str) -> bool:
+    """Whether the plan is that of the change itself. A later commit's also has the ordinary work that came since."""
+    if live.at_head == "old":
         return False
-    if rollout.code_state(commit, workspace) == "old":
-        return not rollout.is_reverted(workspace)
-    if stored.recipe_id != NO_RECIPE:
-        return not stored.ended
-    if rollout.apply_status(workspace).applied and commit != stored.merge_commit:
-        return False
-    is_recent = session.now - stored.merged_at < MERGES_ARE_NOTICED_FOR
-    return is_recent or rollout.is_unplanned(workspace) or (not stored.ended and rollout.is_followed(workspace))
+    if live.context.has_recipe:
+        return not live.applied
+    has_later_work = live.planned or rollout.change.deleted_by(commit)
+    return commit == rollout.rollout.merge_commit or not has_later_work
 
 
-def _facts_of_each_pull(met: Sequence[_Met], plan: Evidence) -> Iterator[Facts]:
+def _facts_of_each_pull(session: Session, met: Sequence[_Met], plan: Evidence) -> Iterator[Facts]:
     """Each pull request that is still to be applied is judged as it was while open, beside all the others."""
     if not met:
         return
     facts = _facts(met[0][0], plan)
-    overrides = list(dict.fromkeys(one for rollout, workspace in met for one in rollout.overrides_in(workspace)))
-    as_met = [rollout.as_met(workspace, facts.head, facts.head) for rollout, workspace in met]
-    facts = replace(facts, overrides=overrides, rollouts=as_met)
+    as_met = [_as_met(rollout, workspace, facts.head) for rollout, workspace in met]
+    facts = replace(facts, overrides=_overrides(session, met, plan), rollouts=as_met)
     due: dict[PullRef, list[_Met]] = defaultdict(list)
     for (rollout, workspace), live in zip(met, as_met, strict=True):
-        if live.at_head != "old" and not (live.applied and live.context.has_recipe):
+        if _is_due(rollout, live, facts.head):
             due[live.pull].append((rollout, workspace))
     judged_whole = False
     for pull, own in due.items():
@@ -121,10 +116,20 @@ def _facts_of_each_pull(met: Sequence[_Met], plan: Evidence) -> Iterator[Facts]:
                 code=code,
                 changed_workspaces=[workspace],
                 apply_statuses={workspace.id: rollout.apply_status(workspace)},
-                rollouts=[live for live in as_met if live.pull != pull or live.at_head == "old"],
+                rollouts=[live for live in as_met if live.pull != pull or _lacks_code(live, plan)],
             )
     if not judged_whole:
         yield facts
+
+
+def _as_met(rollout: RolloutContext, workspace: Workspace, commit: str) -> LiveRollout:
+    live = rollout.as_met(workspace, commit, commit)
+    deleted = live.context.deleted_resources | rollout.change.deleted_by(commit)
+    return replace(live, context=replace(live.context, deleted_resources=deleted))
+
+
+def _lacks_code(live: LiveRollout, plan: Evidence) -> bool:
+    return live.at_head == "old" or bool(stranded(map(as_owned, live.context.added_blocks), plan.plan))
 
 
 def _facts(rollout: RolloutContext, plan: Evidence) -> Facts:

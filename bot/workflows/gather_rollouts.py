@@ -10,13 +10,16 @@ from msgspec.structs import replace
 from bot.basics.errors import InputError
 from bot.changes.detect import detect, renamed_since
 from bot.forges.errors import NotFoundError
+from bot.policy.model import Policy
+from bot.recipes.book import RecipeBook
 from bot.recipes.recipe import NO_RECIPE
 from bot.records.pull import PullState
 from bot.records.rollout import BLOCKS_REMOVED, CallRef, Rollout
 from bot.review.current_plan import may_lose
 from bot.review.facts import Facts, LiveRollout, PullRequestCode
 from bot.review.workspace import own_context
-from bot.rollout.blocks import as_owned, code_state_of
+from bot.rollout.blocks import as_owned, code_state_of, stranded
+from bot.terraform.configuration import Configuration
 from bot.workflows.record import RecordedPull
 from bot.workflows.rollout_context import RolloutContext
 from bot.workflows.session import Session
@@ -60,6 +63,27 @@ def newest_of_each_call(rollouts: Iterable[Rollout]) -> Iterator[Rollout]:
             yield rollout
 
 
+def undone_by(
+    session: Session,
+    code: Configuration,
+    other: PullState,
+    reached: Sequence[Workspace],
+    policy: Policy,
+    recipes: RecipeBook,
+) -> Iterator[LiveRollout]:
+    """Where `code` lacks a change that has begun to apply from a pull request which is still open."""
+    if not reached:
+        return
+    before, after = session.configuration(other.merge_base).leniently, session.configuration(other.head)
+    theirs = PullRequestCode(before, after, after, frozenset(), recipes, detect(before, after, recipes))
+    for workspace in reached:
+        context = own_context(Facts(policy=policy), theirs, workspace)
+        state = code_state_of(code, context.migrations, [as_owned(one) for one in context.added_blocks], after)
+        if state == "old" or (state == BLOCKS_REMOVED and not context.migrations):
+            context = replace(context, purpose="other pull request", migrated=True)
+            yield LiveRollout(other.ref, workspace, context, "old", "old", begun=True, is_merged=False)
+
+
 class _Meeting:
     def __init__(
         self,
@@ -78,7 +102,8 @@ class _Meeting:
 
     def rollouts(self) -> list[LiveRollout]:
         found = [one for stored in self._recorded.rollouts for one in self._met(stored)]
-        for stored in {(one.pull, one.recipe_id): one for one in (*self._unplanned(), *self._lacked())}.values():
+        ended = (*self._unplanned(), *self._lacked(), *self._cleaned_up_early())
+        for stored in {(one.pull, one.recipe_id): one for one in ended}.values():
             # What has ended must not fail ordinary work because its commits are gone.
             with suppress(NotFoundError, InputError):
                 found += self._met(stored)
@@ -92,6 +117,13 @@ class _Meeting:
         """They ask for no plan, so they matter only once there is one with a loss."""
         stored = self._session.store.rollouts.unplanned(self._session.repo.ref) if self._losing else ()
         return newest_of_each_call(one for one in stored if one.ended and one.base_branch == self._branch)
+
+    def _cleaned_up_early(self) -> Iterator[Rollout]:
+        finished = self._session.store.rollouts.finished(self._session.repo.ref) if self._losing else ()
+        return (one for one in finished if one.base_branch == self._branch and self._strands(one))
+
+    def _strands(self, stored: Rollout) -> bool:
+        return any(stranded(stored.blocks, item.plan) for item in self._recorded.evidence)
 
     def _lacked(self) -> list[Rollout]:
         diff = self._recorded.diff
@@ -129,7 +161,10 @@ class _Meeting:
                 continue
             met = replace(rollout.as_met(at_base, diff.merge_base, head), workspace=workspace)
             shows_loss = workspace in has_loss or (touched and self._has_unplaced_loss(workspaces))
-            if _has_a_say(rollout, at_base, met, shows_loss=shows_loss) and (is_on_branch or _loses_blocks(met)):
+            has_a_say = _has_a_say(rollout, at_base, met, shows_loss=shows_loss) or (
+                shows_loss and met.at_head == BLOCKS_REMOVED and self._strands(stored)
+            )
+            if has_a_say and (is_on_branch or _loses_blocks(met)):
                 yield met
 
     def _at_head(self, rollout: RolloutContext, workspace: Workspace) -> Workspace | None:
@@ -154,21 +189,7 @@ class _Meeting:
             if one.directory in code.after.directories
             and (one in has_planned or reads_any(code.after, one, code.paths))
         ]
-        if not reached:
-            return
-        before = self._session.configuration(other.merge_base).leniently
-        after = self._session.configuration(other.head)
-        theirs = PullRequestCode(
-            before, after, code.base, frozenset(), code.recipes, detect(before, after, code.recipes)
-        )
-        for workspace in reached:
-            context = own_context(Facts(policy=self._recorded.policy), theirs, workspace)
-            state = code_state_of(
-                code.after, context.migrations, [as_owned(one) for one in context.added_blocks], after
-            )
-            if state == "old" or (state == BLOCKS_REMOVED and not context.migrations):
-                context = replace(context, purpose="other pull request", migrated=True)
-                yield LiveRollout(other.ref, workspace, context, "old", "old", begun=True, is_merged=False)
+        return undone_by(self._session, code.after, other, reached, self._recorded.policy, code.recipes)
 
 
 def _has_a_say(rollout: RolloutContext, workspace: Workspace, met: LiveRollout, *, shows_loss: bool) -> bool:

@@ -18,6 +18,7 @@ from bot.policy.model import Mode
 from bot.posts.reading import read_file
 from bot.records.evidence import Answer, Submission, Upload
 from bot.terraform.plans.model import Plan
+from bot.workflows.posted.binding import FORGE_LAG
 from bot.workflows.session import Services, Session
 from bot.workflows.uploads import concern_of, judge_submission
 
@@ -80,7 +81,8 @@ def _judge_task(services: Services, hcp: Hcp, waiting: WaitingTask) -> Answer:
         return Answer("pass", "Not judged: this run is of no commit. Use `stopbox upload plan` where it is started.")
     if task.commit is None and task.is_speculative:
         return Answer("pass", "Not judged: this plan is of no commit, and cannot be applied.")
-    repo = _find_repo(services, connected_repo(task.vcs_repo_url))
+    may_lag = services.store.now() - waiting.received_at < FORGE_LAG
+    repo = _find_repo(services, connected_repo(task.vcs_repo_url), doubts_a_404=may_lag)
     if repo is None:
         return Answer("pass", "Not judged: Stopbox is not installed on this repository.")
     answer = _verdict(services, hcp, waiting, repo)
@@ -154,7 +156,7 @@ def _fetch_plan(hcp: Hcp, url: str, token: str) -> Plan:
     return plans[0].plan
 
 
-def _find_repo(services: Services, origin: ConnectedRepo) -> Repo | None:
+def _find_repo(services: Services, origin: ConnectedRepo, *, doubts_a_404: bool = False) -> Repo | None:
     forge = next((forge for forge in services.forges if forge.host == origin.host), None)
     if forge is None:
         return None
@@ -163,5 +165,7 @@ def _find_repo(services: Services, origin: ConnectedRepo) -> Repo | None:
     try:
         # HCP Terraform keeps the old path after a rename, which the forge still knows.
         return services.store.repos.get(forge.find(origin.path).ref)
-    except NotFoundError:
+    except NotFoundError as error:
+        if doubts_a_404:
+            raise UnavailableError(str(error)) from None
         return None

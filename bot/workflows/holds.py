@@ -1,12 +1,14 @@
 """What keeps a clean-up waiting although every workspace that Stopbox knows of has applied."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from bot.basics.refs import Job, PullRef
 from bot.forges.errors import NotFoundError
 from bot.forges.model import Branch, Pull
 from bot.policy.globs import matches
+from bot.policy.model import Policy
 from bot.records.rollout import OwnedBlock
 from bot.review.rollout_status import RolloutStatus
 from bot.rollout.unseen_states import has_states_of_its_own, pinned_callers, unused_variable_files
@@ -32,8 +34,8 @@ def holds_on(
     return others or tuple(_unread_holds(session, open_pulls)), behind
 
 
-def is_long_lived(session: Session, context: RolloutContext, branch: Branch) -> bool:
-    listed = any(matches(glob, branch.name) for glob in context.policy.cleanup.branches)
+def is_long_lived(session: Session, policy: Policy, branch: Branch) -> bool:
+    listed = any(matches(glob, branch.name) for glob in policy.cleanup.branches)
     return listed or branch.protected or branch.name == session.repo.default_branch
 
 
@@ -84,11 +86,12 @@ def _unread_holds(session: Session, open_pulls: Sequence[Pull]) -> Iterator[str]
 
 
 def _exists(session: Session, ref: PullRef) -> bool:
-    try:
-        session.repository.pull(ref.number)
-    except NotFoundError:
-        return False
-    return True
+    """A forge can answer 404 in passing, so the first is not believed."""
+    for _ in range(2):
+        with suppress(NotFoundError):
+            session.repository.pull(ref.number)
+            return True
+    return False
 
 
 def _touches(session: Session, pull: Pull, workspaces: list[Workspace]) -> bool:
@@ -104,7 +107,7 @@ def _branch_holds(
     times = [item.at for workspace in workspaces for item in context.evidence_of(workspace)]
     used: set[str] = set()
     for branch in session.repository.branches():
-        if not is_long_lived(session, context, branch) or branch.name == rollout.base_branch:
+        if not is_long_lived(session, context.policy, branch) or branch.name == rollout.base_branch:
             continue
         if any(context.code_state(branch.commit, workspace) == "old" for workspace in workspaces):
             behind[branch.name] = max([rollout.merged_at, *times])

@@ -1,6 +1,7 @@
 """All that one merged pull request changed, read again from the forge. Its rollouts each follow a part of it."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from functools import cached_property, lru_cache
 
 from msgspec.structs import replace
@@ -22,6 +23,7 @@ class MergedChange:
         self._session = session
         self._rollout = rollout
         self._codes: dict[str, PullRequestCode] = {}
+        self._deleted: dict[str, frozenset[tuple[str, str]]] = {}
 
     @classmethod
     def of(cls, session: Session, rollout: Rollout) -> "MergedChange":
@@ -55,6 +57,19 @@ class MergedChange:
         return (
             code if self.moved_to(calls, code.after) <= set(map(call_of, every_call(code.detection))) else self.verified
         )
+
+    def deleted_by(self, commit: str) -> frozenset[tuple[str, str]]:
+        """The resources whose blocks later work has deleted. Code from before the merge has deleted none."""
+        merge, session = self._rollout.merge_commit, self._session
+        if commit not in self._deleted:
+            self._deleted[commit] = frozenset()
+            with suppress(InputError, NotFoundError):
+                if commit != merge and session.repository.contains(commit, merge):
+                    later = detect(
+                        session.configuration(merge), session.configuration(commit), session.services.recipes
+                    )
+                    self._deleted[commit] = later.deleted_resources
+        return self._deleted[commit]
 
     def moved_to(self, calls: Collection[CallRef], config: Configuration) -> set[CallRef]:
         renamed = renamed_since(self.verified.after, config, [call.directory for call in calls])

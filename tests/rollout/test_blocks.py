@@ -7,7 +7,8 @@ import pytest
 from bot.changes.detect import detect
 from bot.recipes.loading import built_in
 from bot.records.rollout import OwnedBlock
-from bot.rollout.blocks import code_state_of, owned_blocks, present, relocated, without_blocks
+from bot.rollout.blocks import code_state_of, owned_blocks, present, relocated, stranded, without_blocks
+from bot.terraform.plans.model import Change, Plan
 from tests.support.code import configuration, module_block, moved_block
 from tests.support.places import tool
 
@@ -128,3 +129,22 @@ def test_removed_and_import_blocks_are_taken_out_of_json():
     owned = [OwnedBlock(".", "t.a", ""), OwnedBlock(".", "", "t.b")]
     left = f'{{"removed": [], "import": [], {resource}}}'
     assert without_blocks(configuration(files), owned) == {"a.tf.json": left.encode()}
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "deleted", "created", "is_stranded"),
+    [
+        ("a_b.c", "a_b.d", "module.m.a_b.c[0]", "module.m.a_b.d[0]", True),
+        ("a_b.c", "a_b.d", "a_b.c", "a_b.moved_again", True),
+        ("a_b.c", "a_b.d", "a_b.c", "x_y.other", False),
+        ("a_b.c", "a_b.d", "a_b.cc", "a_b.d", False),
+        ("a_b.c[0]", 'a_b.c["x"]', "a_b.c[0]", 'a_b.c["x"]', True),
+        ("a_b.c", "a_b.c[0]", "a_b.c[0]", "a_b.c[0]", False),
+        ("a_b.c[0]", "a_b.c", "a_b.c[0]", "a_b.c", True),
+        ("module.m", "", "module.m.a_b.c", "a_b.other", True),
+        ("", "a_b.c", "a_b.c", "a_b.c", False),
+    ],
+)
+def test_what_a_plan_destroys_for_want_of_a_block(source, target, deleted, created, is_stranded):
+    plan = Plan(changes=(Change(deleted, ("delete",)), Change(created, ("create",))))
+    assert stranded([OwnedBlock("app", source, target)], plan) == ({deleted} if is_stranded else set())

@@ -3,6 +3,7 @@
 import json
 import logging
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
@@ -108,7 +109,13 @@ def test_an_unrelated_run_passes_without_its_plan_if_that_cannot_be_had(scene):
     assert scene.run_task(scene.repo.open_pull("docs", {"README.md": "Infra"}), None)["status"] == "passed"
 
 
-def test_runs_with_nothing_to_judge_pass_without_their_plan(scene):
+def test_a_404_does_not_pass_a_run_at_once_as_of_an_unknown_repository(scene):
+    assert scene.run_task(scene.migration(), BAD_PLAN, vcs_repo_url=scene.url.replace("infra", "unknown")) is None
+    assert [job.kind for job in scene.store.jobs.waiting()] == ["hcp"]
+
+
+def test_runs_with_nothing_to_judge_pass_without_their_plan(scene, monkeypatch):
+    monkeypatch.setattr(workflow, "FORGE_LAG", timedelta())
     unrelated, migration = scene.repo.open_pull("docs", {"README.md": "Infra"}), scene.migration()
     cases = [
         (unrelated, NETWORK),
