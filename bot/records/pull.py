@@ -91,7 +91,7 @@ class PullState(Struct, frozen=True, omit_defaults=True):
     gated: tuple[Workspace, ...] = ()
     """Only in old databases: a merge that was judged with no rollout. Its next review gives it one."""
     begun: tuple[Workspace, ...] = ()
-    """While it is open: those that have begun to apply its changes."""
+    """Until it is merged: those that have begun to apply its changes."""
     merge_base: str = ""
     """Set with `begun`."""
     shown: dict[str, tuple[str, ...]] = field(default_factory=dict)

@@ -42,6 +42,6 @@ def held_against(answer: Answer, pulls: Sequence[PullRef]) -> Answer:
 def undoes_unmerged(decision: Decision, pull: PullRef) -> Answer:
     message = (
         f"Do not apply. This workspace has begun to apply pull request {pull.number}, which this code lacks. "
-        "Merge that one and plan again, or close it if you mean to undo it."
+        "Merge that one and plan again. To undo it, close it and comment `/stopbox skip WORKSPACE REASON` there."
     )
     return replace(answer_for(decision, ()), message=message)

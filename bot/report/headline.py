@@ -128,7 +128,10 @@ def _ask_for_plans(review: Review, outcomes: Sequence[Outcome]) -> str:
 def _closed(review: Review) -> Headline:
     if not review.applied:
         return Headline("⚪", "Closed without merging")
-    step = "The base branch still has the old module, so its next apply would undo this. Reopen and merge."
+    step = (
+        "The base branch still has the old code, so its next apply would undo this. Reopen and merge. "
+        "To let it be undone, an approver can comment `/stopbox skip WORKSPACE REASON`."
+    )
     return Headline("🚨", f"Closed, but {names(review.applied, 2)} already applied it", step)
 
 

@@ -2,6 +2,7 @@
 
 import re
 
+from bot.recipes.recipe import NO_RECIPE
 from bot.report.markdown import plain
 from bot.report.rollout import rollout_headline
 from bot.report.wording import stop_headline
@@ -14,7 +15,8 @@ def stop_notice(repo: str, number: int, url: str, decision: Decision) -> str:
 
 
 def stalled_notice(repo: str, url: str, report: RolloutStatus) -> str:
-    stalled = f"{repo}: the rollout of {report.recipe.id} has not moved since {report.applied_at:%Y-%m-%d}"
+    what = f"pull request {report.rollout.pull.number}" if report.recipe.id == NO_RECIPE else report.recipe.id
+    stalled = f"{repo}: the rollout of {what} has not moved since {report.applied_at:%Y-%m-%d}"
     return f"⏳ {_escaped(f'{stalled}. {rollout_headline(report).title}')} {url}"
 
 

@@ -42,7 +42,7 @@ def checks_of(facts: Facts) -> list[WorkspaceCheck]:
         if (id_ := rollout.workspace.id) not in reverted
         for check in rollout_checks(facts, rollout, evidence[id_])
     ]
-    return [*own, *in_rollouts, *map(_added_on_base_check, code.added_on_base if code else ())]
+    return [*own, *in_rollouts, *map(_added_on_base_check, code.added_on_base if code and not facts.merged else ())]
 
 
 def unchanged_call_checks(facts: Facts, workspace: Workspace, others: Sequence[WorkspaceCheck]) -> list[WorkspaceCheck]:

@@ -34,6 +34,11 @@ class Pulls:
         query = select(pulls.c.value).where(pulls.c.repo == str(repo), pulls.c.open)
         return sorted(self._database.values(query, PullState), key=lambda state: state.ref)
 
+    def begun(self, repo: RepoRef) -> list[PullState]:
+        """Those that are not merged, open or closed, although a workspace has begun to apply them."""
+        query = select(pulls.c.value).where(pulls.c.repo == str(repo), pulls.c.value.contains('"begun":[{'))
+        return sorted(self._database.values(query, PullState), key=lambda state: state.ref)
+
     def unread_merges(self, repo: RepoRef) -> list[PullRef]:
         is_unread = pulls.c.value.contains('"is_unread_merge":true')
         query = select(pulls.c.value).where(pulls.c.repo == str(repo), is_unread)

@@ -73,6 +73,8 @@ class ForkServer:
         for child in psutil.Process().children():
             with suppress(psutil.NoSuchProcess):
                 child.kill()
+        with suppress(ChildProcessError):
+            os.wait()  # While SIGCHLD is ignored, this fails once every child has ended.
 
 
 def _fork(run: Callable[[], None]) -> int:

@@ -58,9 +58,9 @@ def decide_after_merge(session: Session, plan: Evidence) -> GateDecision:
 
 
 def decide_on_unmerged(session: Session, plan: Evidence) -> Iterator[tuple[PullRef, Decision]]:
-    """For each open pull request that the workspace has begun to apply: what this plan of its base would undo."""
+    """For each unmerged pull request that the workspace has begun to apply: what this plan of its base would undo."""
     commit = plan.commit or ""
-    for other in session.store.pulls.open_in(session.repo.ref) if may_lose(plan.plan) else ():
+    for other in session.store.pulls.begun(session.repo.ref) if may_lose(plan.plan) else ():
         fits = match(plan.target, other.begun) if plan.target != Target() else ()
         with suppress(NotFoundError, InputError):
             tip = session.tip(other.base_branch) if len(fits) == 1 else None

@@ -71,7 +71,7 @@ def undone_by(
     policy: Policy,
     recipes: RecipeBook,
 ) -> Iterator[LiveRollout]:
-    """Where `code` lacks a change that has begun to apply from a pull request which is still open."""
+    """Where `code` lacks a change that has begun to apply from a pull request which is not merged."""
     if not reached:
         return
     before, after = session.configuration(other.merge_base).leniently, session.configuration(other.head)
@@ -107,8 +107,8 @@ class _Meeting:
             # What has ended must not fail ordinary work because its commits are gone.
             with suppress(NotFoundError, InputError):
                 found += self._met(stored)
-        for other in self._session.store.pulls.open_in(self._session.repo.ref):
-            if other.begun and other.ref != self._recorded.pull.ref and other.base_branch == self._branch:
+        for other in self._session.store.pulls.begun(self._session.repo.ref):
+            if other.ref != self._recorded.pull.ref and other.base_branch == self._branch:
                 with suppress(NotFoundError, InputError):
                     found += self._begun_unmerged(other)
         return found
@@ -189,6 +189,9 @@ class _Meeting:
             if one.directory in code.after.directories
             and (one in has_planned or reads_any(code.after, one, code.paths))
         ]
+        if not other.open:  # It may have been undone long ago, so only a loss is worth a word.
+            has_loss = _named(self._losing, other.begun)
+            reached = [one for one in reached if one in has_loss]
         return undone_by(self._session, code.after, other, reached, self._recorded.policy, code.recipes)
 
 

@@ -347,8 +347,7 @@ def test_a_plan_does_not_pass_against_another_root_module(repository, plan, vers
     before = in_roots("before", "prod") | {"network/main.tf": widget()}
     repository(before, in_roots("after", "prod") | {"network/main.tf": widget(version=version)}, run_in="network")
 
-    (finding,) = report(plan)["findings"]
-    assert (finding["kind"], finding["address"]) == ("incomplete", CALL)
+    assert ("incomplete", CALL) in [(finding["kind"], finding["address"]) for finding in report(plan)["findings"]]
 
 
 def test_a_folder_with_no_code_is_a_wrong_call(tmp_path):

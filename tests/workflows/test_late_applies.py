@@ -87,6 +87,14 @@ def test_the_base_branch_may_not_undo_what_an_open_pull_request_has_applied(stop
     answer = gate(stopbox, pull.repo, UNDO)
     assert (answer.verdict, "Merge that one" in answer.message) == ("stop", True)
     pull.close()
+    assert gate(stopbox, pull.repo, UNDO).verdict == "stop"
+    later = pull.repo.open_pull("later", TWEAK)
+    assert stopbox.check(later) == "success"
+    post_plan(later, "app", text=UNDO)
+    assert stopbox.check(later) == "failure"
+
+    pull.comment("/stopbox skip app we are going back", by="admin")
+    assert stopbox.check(later) == "success"
     assert gate(stopbox, pull.repo, UNDO).verdict == "pass"
 
 
