@@ -1,3 +1,4 @@
+import gc
 import os
 
 from hypothesis import settings
@@ -9,9 +10,10 @@ os.environ.update(AWS_EC2_METADATA_DISABLED="true", CHECKPOINT_DISABLE="1")
 
 pytest_plugins = ["tests.support.fixtures"]
 
-_LONGEST = ("test_organisation.py", "test_real_story.py")
+_LONGEST = ("test_organisation.py", "test_real_story.py", "test_killed_worker.py")
 
 
 def pytest_collection_modifyitems(items):
     """The longest files start first, so that no core is left to finish one alone."""
     items.sort(key=lambda item: item.path.name not in _LONGEST)
+    gc.freeze()  # Each full collection would otherwise walk all the tests.

@@ -2,6 +2,8 @@
 
 import random
 
+import pytest
+
 from tests.support.pumping import definitions, drawn
 
 
@@ -20,5 +22,6 @@ def test_repeated_fragments_crash_no_reader():
     assert crashes((drawn(draw) for _ in range(400)), times=3) == []
 
 
+@pytest.mark.stack
 def test_locals_that_build_on_each_other_crash_nothing():
     assert crashes(random.Random(1).sample(list(definitions()), 6), times=3) == []

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -61,6 +62,7 @@ def base_url(text: str) -> str:
     return text.rstrip("/")
 
 
+@lru_cache(maxsize=1)  # To check an RSA key takes longer than a whole review.
 def private_key(text: str) -> str:
     from cryptography.exceptions import UnsupportedAlgorithm
     from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey

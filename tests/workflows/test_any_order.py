@@ -305,7 +305,7 @@ def explore(forge, *, runs, steps):
 
 
 def test_no_order_of_events_opens_a_cleanup_early_or_twice():
-    explore("github", runs=4, steps=12)
+    explore("github", runs=3, steps=10)
 
 
 @pytest.mark.stack

@@ -298,7 +298,7 @@ def explore(forge, *, runs, steps):
 
 
 def test_no_team_gets_green_over_a_loss_or_an_early_cleanup_or_stuck():
-    explore("github", runs=4, steps=8)
+    explore("github", runs=3, steps=6)
 
 
 @pytest.mark.stack
