@@ -41,6 +41,7 @@ CHANGES = [
     {"minor"},
 ]
 LAYOUTS = ["two roots", "named matrix", "unnamed matrix", "one root"]
+STARTS = ["stop", "merged", "unexpected", "unplanned"]
 
 places = st.integers(0, 1)
 losses = st.sampled_from([None, "stop", None, "unexpected"])
@@ -101,8 +102,9 @@ class Team(RuleBasedStateMachine):
         self.stopbox = self.resources.enter_context(installed(forge, folder))
         self.pull = None
 
-    @initialize(layout=st.sampled_from(LAYOUTS), changes=st.sampled_from(CHANGES), merged=st.booleans())
-    def open_the_change(self, layout, changes, merged):
+    @initialize(layout=st.sampled_from(LAYOUTS), changes=st.sampled_from(CHANGES), start=st.sampled_from(STARTS))
+    def open_the_change(self, layout, changes, start):
+        """A short random walk from the very start would seldom come near a loss that could be cleared."""
         self.layout, self.changes = layout, changes
         if "matrix" in layout:
             self.states = [State("app", path) for path in TFVARS]
@@ -114,8 +116,10 @@ class Team(RuleBasedStateMachine):
         self.repo = create_repo(self.stopbox.sandbox, (), TRUSTING, more)
         self.pull = self.repo.open_pull("change", after)
         self.stopbox.settle()
-        if merged:
-            self.plan_everything()
+        if start != "unplanned":
+            for place in range(len(self.states)):
+                self.plan(place, start if start in LOSSES and place == 0 else None)
+        if start == "merged":
             self.merge("merge")
 
     def state_at(self, place):
