@@ -9,7 +9,7 @@ from functools import cached_property
 from bot.basics.cache import BoundedCache
 from bot.basics.decoding import decode_leniently
 from bot.basics.errors import InputError
-from bot.terraform.hcl.json_syntax import configuration_as_hcl, resources_as_hcl, variables_as_hcl
+from bot.terraform.hcl.json_syntax import LABELS_OF_BLOCKS, configuration_as_hcl, resources_as_hcl, variables_as_hcl
 from bot.terraform.hcl.limits import check_size
 from bot.terraform.hcl.parsing import check, parse
 from bot.terraform.hcl.syntax import Block, Body, Document, HclComment, Span
@@ -124,9 +124,11 @@ class Files:
         )
 
     def resource_blocks(self, path: str) -> tuple[Block, ...]:
-        if "resource" not in self.text(path):
+        """Those of resources, data sources and outputs, among others."""
+        text = self.text(path)
+        if not any(kind in text for kind in LABELS_OF_BLOCKS):
             return ()
-        return self._document(path, "resources" if path.endswith(".json") else "hcl").body.blocks_of("resource")
+        return self._document(path, "resources" if path.endswith(".json") else "hcl").body.blocks
 
     def _document(self, path: str, syntax: str) -> Document:
         try:

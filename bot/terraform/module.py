@@ -151,6 +151,7 @@ class Module(Struct, frozen=True, dict=True):
     state_blocks: tuple[StateBlock, ...] = ()
     variables: dict[str, Variable] = field(default_factory=dict)
     locals: dict[str, Expression] = field(default_factory=dict)
+    files_of_locals: dict[str, str] = field(default_factory=dict)
     required_providers: tuple[Requirement, ...] = ()
     required_versions: tuple[Requirement, ...] = ()
     has_backend: bool = False

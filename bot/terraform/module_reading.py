@@ -45,6 +45,9 @@ def read_module(files: Files, directory: str) -> Module:
         state_blocks=tuple(_state_block(directory, path, block) for path, block in blocks if block.type in _ENDS),
         variables=_variables(_merged(blocks, "variable")),
         locals=_locals(blocks),
+        files_of_locals={
+            one.name: path for path, block in blocks if block.type == "locals" for one in block.body.attributes
+        },
         required_providers=tuple(found for path, block in settings for found in _providers(path, block)),
         required_versions=tuple(found for path, block in settings for found in _required_version(path, block)),
         has_backend=bool(backends),

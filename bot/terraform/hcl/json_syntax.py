@@ -9,6 +9,8 @@ from bot.basics.errors import InputError
 from bot.terraform.address import quote
 from bot.terraform.hcl.limits import check_size, nested_too_deeply
 
+LABELS_OF_BLOCKS = {"resource": 2, "data": 2, "output": 1}
+"""Those that are read apart from the rest of a module."""
 _LABEL_COUNTS = {
     "module": 1,
     "variable": 1,
@@ -46,8 +48,9 @@ def configuration_as_hcl(data: bytes, file: str) -> str:
 def resources_as_hcl(data: bytes, file: str) -> str:
     """Apart from the rest, since they are most of a generated file and are seldom needed."""
     try:
-        contents = (content for kind, content in _members(_load(data, file)) if kind == "resource")
-        return "".join(f"{line}\n" for content in contents for line in _blocks("resource", "resource", 2, content))
+        members = ((kind, content) for kind, content in _members(_load(data, file)) if kind in LABELS_OF_BLOCKS)
+        lines = (line for kind, content in members for line in _blocks(kind, kind, LABELS_OF_BLOCKS[kind], content))
+        return "".join(f"{line}\n" for line in lines)
     except RecursionError:
         raise nested_too_deeply(file) from None
 

@@ -1,0 +1,160 @@
+"""Terraform's conversions from one type to another, and the type that several values can share."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Context
+from fractions import Fraction
+
+from bot.terraform.evaluator.values import (
+    ANY,
+    NO_TYPE,
+    NULL,
+    OBJECT,
+    TUPLE,
+    Data,
+    EvaluationError,
+    Term,
+    Type,
+    Value,
+    known,
+)
+
+_PRIMITIVES = ("string", "number", "bool")
+_SEQUENCES = ("list", "set", "tuple")
+_NUMBER = re.compile(r"[+-]?(?:[0-9]{1,999}+\.?+[0-9]{0,999}+|\.[0-9]{1,999}+)(?:[eE][+-]?[0-9]{1,3})?")
+_DIGITS = Context(prec=154)
+"""As many as Terraform's 512 bits hold."""
+
+
+def convert(value: Value, to: Type) -> Value:
+    """It fills in optional attributes, and drops those that an object type does not have, as Terraform does."""
+    data, kind = value.data, to.kind
+    if kind in ("any", "null") or (kind == value.type.kind and kind in _PRIMITIVES):
+        return value
+    if isinstance(data, Term) and data.attributes and to.attributes:
+        data = {name: data.attributes(name) for name in to.attributes}
+    converted: Value
+    if data is None or isinstance(data, Term):
+        converted = Value(data, to)
+    elif kind in _PRIMITIVES:
+        converted = Value(_primitive(data, to), to)
+    elif isinstance(data, tuple) and kind == "tuple":
+        converted = _tuple(data, to)
+    elif isinstance(data, tuple) and kind in _SEQUENCES:
+        elements, element = _alike(data, to.element or ANY, value.type)
+        converted = Value(_in_set_order(elements) if kind == "set" else elements, Type(kind, element))
+    elif isinstance(data, dict) and kind == "map":
+        elements, element = _alike(data.values(), to.element or ANY, value.type)
+        converted = Value(dict(zip(data, elements, strict=True)), Type(kind, element))
+    elif isinstance(data, dict) and kind == "object":
+        converted = Value(data if to.attributes is None else _attributes(data, to.attributes, to.optional), OBJECT)
+    else:
+        raise _mismatch(value.type, to)
+    return converted.within(value)
+
+
+def _mismatch(given: Type, wanted: Type) -> EvaluationError:
+    given_kind, wanted_kind = (f"{'an' if one.kind == 'object' else 'a'} {one.kind}" for one in (given, wanted))
+    return EvaluationError(f"{wanted_kind} is required, not {given_kind}")
+
+
+def _primitive(data: Data, to: Type) -> Data:
+    match to.kind, data:
+        case "string", bool():
+            return "true" if data else "false"
+        case "string", int() | Fraction():
+            return number_text(data)
+        case "bool", "true" | "1" | "false" | "0":
+            return data in ("true", "1")
+        case "number", str() if _NUMBER.fullmatch(data):
+            return known(Fraction(data)).data
+    raise _mismatch(known(data).type, to)
+
+
+def number_text(number: int | Fraction) -> str:
+    return str(number) if isinstance(number, int) else format(_DIGITS.divide(*number.as_integer_ratio()), "f")
+
+
+def _tuple(elements: Sequence[Value], to: Type) -> Value:
+    if to.elements is not None and len(elements) != len(to.elements):
+        raise EvaluationError(f"a tuple of {len(to.elements)} elements is required")
+    return Value(tuple(elements if to.elements is None else map(convert, elements, to.elements)), TUPLE)
+
+
+def _alike(elements: Iterable[Value], to: Type, collection: Type) -> tuple[tuple[Value, ...], Type]:
+    """The elements of a list, set or map must share one type, even where any is allowed."""
+    converted = tuple(convert(element, to) for element in elements)
+    if not _has_any(to):
+        return converted, to
+    if not converted:
+        return converted, collection.element or to
+    shared = unify([type_of(element) for element in converted])
+    return tuple(convert(element, shared) for element in converted), shared
+
+
+def _has_any(type: Type) -> bool:
+    inner = (*filter(None, [type.element]), *(type.elements or ()), *(type.attributes or {}).values())
+    return type.kind == "any" or any(map(_has_any, inner))
+
+
+def _attributes(
+    given: Mapping[str, Value], types: Mapping[str, Type], optional: Mapping[str, Value]
+) -> dict[str, Value]:
+    found = {}
+    for name, type in types.items():
+        if name not in given and name not in optional:
+            raise EvaluationError(f"the attribute `{name}` is required")
+        value = given.get(name, NULL)
+        try:
+            found[name] = convert(optional.get(name, value) if value.data is None else value, type)
+        except EvaluationError as error:
+            raise EvaluationError(f"for `{name}`, {error}") from None
+    return found
+
+
+def _in_set_order(elements: Iterable[Value]) -> tuple[Value, ...]:
+    distinct: dict[bytes, Value] = {}
+    for element in elements:
+        distinct[element.digest] = element.made_of(distinct[element.digest]) if element.digest in distinct else element
+
+    def place(element: Value) -> tuple[int, object]:
+        data = element.data
+        return (0, data) if isinstance(data, str | int | Fraction) else (2 if data is None else 1, element.digest)
+
+    return tuple(sorted(distinct.values(), key=place))
+
+
+def type_of(value: Value) -> Type:
+    """With the parts of a tuple or an object spelt out."""
+    data = value.data
+    if isinstance(data, tuple) and value.type.kind == "tuple":
+        return Type("tuple", elements=tuple(map(type_of, data)))
+    if isinstance(data, dict) and value.type.kind == "object":
+        return Type("object", attributes={name: type_of(element) for name, element in data.items()})
+    return value.type
+
+
+def unify(types: Sequence[Type]) -> Type:
+    """The type that all of them convert to. It is `any` where a term keeps that from being known."""
+    types = [type for type in types if type.kind != "null"]
+    kinds = {type.kind for type in types}
+    if not types or "any" in kinds:
+        return ANY if types else NO_TYPE
+    first = types[0]
+    if kinds.issubset(_PRIMITIVES) and (len(kinds) == 1 or "string" in kinds):
+        return first if len(kinds) == 1 else Type("string")
+    if kinds == {"object"} and len({frozenset(type.attributes or ()) for type in types}) == 1:
+        columns = {name: [(type.attributes or {})[name] for type in types] for name in first.attributes or ()}
+        return Type("object", attributes={name: unify(column) for name, column in columns.items()})
+    if kinds == {"tuple"} and len({len(type.elements or ()) for type in types}) == 1:
+        return Type("tuple", elements=tuple(map(unify, zip(*(type.elements or () for type in types), strict=True))))
+    parts = [part for type in types for part in _parts(type)]
+    if kinds <= {"object", "map"}:
+        return Type("map", unify(parts))
+    if kinds.issubset(_SEQUENCES):
+        return Type("set" if "set" in kinds and "list" not in kinds else "list", unify(parts))
+    raise EvaluationError("the values are not of one type")
+
+
+def _parts(type: Type) -> Iterable[Type]:
+    return (type.element,) if type.element else (type.attributes or {}).values() or type.elements or ()

@@ -1,0 +1,213 @@
+"""Functions that rearrange values. Each element keeps its own origins, and may be a term."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from bot.terraform.evaluator.conversion import convert, type_of, unify
+from bot.terraform.evaluator.functions.function import LIST, MAP, SET, STRINGS, Function
+from bot.terraform.evaluator.operators import equals, index, required
+from bot.terraform.evaluator.terms import or_else, term
+from bot.terraform.evaluator.values import (
+    ANY,
+    BOOL,
+    FALSE,
+    NULL,
+    NUMBER,
+    SENSITIVE,
+    STRING,
+    TRUE,
+    EvaluationError,
+    Type,
+    Value,
+    known,
+)
+
+
+def elements(value: Value) -> list[Value]:
+    if not isinstance(value.data, tuple):
+        raise EvaluationError("a list, set or tuple is required")
+    return [element.within(value) for element in value.data]
+
+
+def items(value: Value) -> dict[str, Value]:
+    if not isinstance(value.data, dict):
+        raise EvaluationError("a map or object is required")
+    return {key: value.data[key].within(value) for key in sorted(value.data)}
+
+
+def _is_blank(value: Value) -> bool | None:
+    """None if that is not known."""
+    return (False if value.term.is_set else None) if value.term else value.data is None or value.data == ""
+
+
+def _like(made: Iterable[Value], *sources: Value) -> Value:
+    """A list if all the sources are lists, and otherwise a tuple."""
+    result = known(list(made)).traced(choices=frozenset().union(*(source.choices for source in sources)))
+    if any(source.type.kind != "list" for source in sources):
+        return result
+    try:
+        return convert(result, unify([source.type for source in sources]))
+    except EvaluationError:
+        return result
+
+
+def _merge(*maps: Value) -> Value | None:
+    given = [one for one in maps if one.data is not None and one.data != {}]
+    if any(one.term for one in given):
+        return given[0] if len(given) == 1 else term("merge", *given, is_set=True)
+    merged = known({key: element for one in given for key, element in items(one).items()})
+    is_map = bool(maps) and all(one.type.kind == "map" and one.type == maps[0].type for one in maps)
+    return Value(merged.data, maps[0].type) if is_map else merged
+
+
+def _lookup(collection: Value, key: Value, *default: Value) -> Value:
+    if not collection.term:
+        items(known({}) if isinstance(collection.data, dict) else collection)
+    try:
+        found = index(collection, required(key, STRING))
+    except EvaluationError:
+        if not default or key.data is None:
+            raise
+        return convert(default[0], collection.type.element or ANY).traced(choices=collection.choices)
+    return or_else(found, default[0]) if default and found.term and found.term.may_fail else found
+
+
+def _coalesce(*values: Value) -> Value:
+    shared = unify([type_of(value) for value in values])
+    left = [convert(value, shared) for value in values if _is_blank(value) is not True]
+    if not left:
+        raise EvaluationError("every argument of `coalesce` is null or empty")
+    sure = next((at for at, value in enumerate(left) if _is_blank(value) is False), len(left) - 1)
+    return term("coalesce", *left[: sure + 1], is_set=True) if sure else left[0]
+
+
+def _coalescelist(*lists: Value) -> Value:
+    left = [one for one in lists if one.data is not None and (one.term or elements(one))]
+    if not left:
+        raise EvaluationError("every argument of `coalescelist` is empty")
+    return term("coalescelist", *left) if left[0].term and len(left) > 1 else left[0]
+
+
+def _concat(*lists: Value) -> Value | None:
+    if any(one.type.kind == "set" for one in lists):
+        raise EvaluationError("`concat` takes no set")
+    given = [one for one in lists if one.data != ()]
+    if any(one.term for one in given):
+        return given[0] if len(given) == 1 else term("concat", *given, is_set=True)
+    return _like((element for one in lists for element in elements(one)), *lists)
+
+
+def _flatten(value: Value) -> Value | None:
+    flat, waiting = [], [] if value.term else elements(value)[::-1]
+    while waiting:
+        element = waiting.pop()
+        if isinstance(element.data, tuple):
+            waiting += elements(element)[::-1]
+        elif element.term and not element.term.attributes and element.type.kind in ("any", "list", "set", "tuple"):
+            return None
+        else:
+            flat.append(element)
+    return None if value.term else known(flat)
+
+
+def _compact(texts: Value) -> Value | None:
+    if texts.term:
+        return None
+    kept = convert(known([text for text in elements(texts) if _is_blank(text) is not True]), STRINGS)
+    return term("compact", kept, type=STRINGS) if any(_is_blank(text) is None for text in kept.children) else kept
+
+
+def _distinct(values: Value) -> Value | None:
+    if values.term:
+        return None
+    return _like({element.digest: element for element in elements(values)}.values(), values)
+
+
+def _length(value: Value) -> Value | None:
+    data = value.data
+    if data is None or not (value.term or isinstance(data, str | tuple | dict)):
+        raise EvaluationError("`length` takes a string or a collection")
+    if value.term and value.term.keys:
+        return term("length", value.term.keys.hex(), type=NUMBER, is_set=True).chosen_by(value)
+    return known(len(data)).chosen_by(value) if isinstance(data, str | tuple | dict) else None
+
+
+def _element(values: Value, position: Value) -> Value | None:
+    if values.term or position.term:
+        return None
+    if not elements(values) or values.type.kind == "set" or not isinstance(position.data, int):
+        raise EvaluationError("`element` takes a list that is not empty, and a whole number")
+    return elements(values)[position.data % len(elements(values))].chosen_by(position)
+
+
+def _contains(values: Value, wanted: Value) -> Value | None:
+    if values.term:
+        return None
+    found = [equals(element, wanted).data for element in elements(values)]
+    if True not in found and any(one is not False for one in found):
+        return None
+    return (TRUE if True in found else FALSE).made_of(values, wanted)
+
+
+def _one(values: Value) -> Value | None:
+    if values.term:
+        return None
+    if len(elements(values)) > 1:
+        raise EvaluationError("`one` takes at most one element")
+    return next(iter(elements(values)), NULL.within(values))
+
+
+def _keys(value: Value) -> Value | None:
+    keys = None if value.term else known(list(items(value))).within(value)
+    return keys and convert(keys, STRINGS if value.type.kind == "map" else ANY)
+
+
+def _values(value: Value) -> Value | None:
+    found = None if value.term else known(list(items(value).values()))
+    return found and convert(found, Type("list", value.type.element) if value.type.kind == "map" else ANY)
+
+
+def _zipmap(keys: Value, values: Value) -> Value | None:
+    if not keys.is_known or values.term:
+        return None
+    if len(elements(keys)) != len(elements(values)):
+        raise EvaluationError("`zipmap` takes as many keys as values")
+    pairs = zip(elements(keys), elements(values), strict=True)
+    made = known({str(required(key, STRING).data): value.chosen_by(key) for key, value in pairs})
+    return convert(made, Type("map", values.type.element) if values.type.kind == "list" else ANY)
+
+
+def _slice(values: Value, start: Value, end: Value) -> Value | None:
+    if values.term or start.term or end.term:
+        return None
+    first, last = start.data, end.data
+    if not (isinstance(first, int) and isinstance(last, int) and 0 <= first <= last <= len(elements(values))):
+        raise EvaluationError("`slice` is given a range that the list does not have")
+    return _like(elements(values)[first:last], values)
+
+
+def _of_values(run: Callable[..., Value | None], *parameters: Type, rest: Type | None = None) -> Function:
+    return Function(run, parameters, rest, takes_values=True)
+
+
+FUNCTIONS = {
+    "coalesce": _of_values(_coalesce, rest=ANY),
+    "coalescelist": _of_values(_coalescelist, rest=ANY),
+    "compact": _of_values(_compact, STRINGS),
+    "concat": _of_values(_concat, ANY, rest=ANY),
+    "contains": _of_values(_contains, ANY, ANY),
+    "distinct": _of_values(_distinct, LIST),
+    "element": _of_values(_element, ANY, NUMBER),
+    "flatten": _of_values(_flatten, ANY),
+    "keys": _of_values(_keys, ANY),
+    "length": _of_values(_length, ANY),
+    "lookup": _of_values(_lookup, ANY, STRING, rest=ANY),
+    "merge": _of_values(_merge, rest=ANY),
+    "one": _of_values(_one, ANY),
+    "slice": _of_values(_slice, ANY, NUMBER, NUMBER),
+    "values": _of_values(_values, ANY),
+    "zipmap": _of_values(_zipmap, STRINGS, ANY),
+    "sensitive": _of_values(lambda value: value.traced(frozenset([SENSITIVE])), ANY),
+    "nonsensitive": _of_values(lambda value: value, ANY),
+    **{f"to{type.kind}": _of_values(partial(convert, to=type), ANY) for type in (STRING, NUMBER, BOOL, LIST, SET, MAP)},
+}
