@@ -13,8 +13,8 @@ import click
 import yaml
 
 from bot.drafting.comparison import Comparison, read_traced_module
-from bot.drafting.module_files import open_module
 from bot.drafting.resources import Seen
+from bot.modules.module_files import open_module
 
 LABELS = Path(__file__).with_name("drafting_labels.yml")
 LAB = Path(__file__).parents[1] / "tests" / "lab" / "modules"

@@ -1,5 +1,6 @@
 import gc
 import os
+import tempfile
 
 from hypothesis import settings
 
@@ -7,6 +8,9 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 os.environ.update(AWS_EC2_METADATA_DISABLED="true", CHECKPOINT_DISABLE="1")
+# A command fetches modules from loopback alone, into a cache that goes when the tests end.
+_cache = tempfile.TemporaryDirectory(prefix="stopbox-test-")
+os.environ.update(STOPBOX_MODULE_HOSTS="127.0.0.1", XDG_CACHE_HOME=_cache.name)
 
 pytest_plugins = ["tests.support.fixtures"]
 

@@ -10,7 +10,7 @@ from bot.cli.output import say, say_json
 from bot.drafting.check import example_failures, name_mistakes
 from bot.drafting.draft import DraftedRecipe, ModuleVersion, draft_recipe
 from bot.drafting.identity import release_of
-from bot.drafting.module_files import open_module
+from bot.modules.module_files import open_module
 from bot.offline.plan_files import load_argument, plans_in
 from bot.offline.recipes import chosen_recipe, recipe_book
 from bot.recipes.book import RecipeBook, new_pattern, short_name
