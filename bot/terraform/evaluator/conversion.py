@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from decimal import Context
 from fractions import Fraction
 
+from bot.terraform.evaluator.arithmetic import number_text, rounded
 from bot.terraform.evaluator.values import (
     ANY,
     NO_TYPE,
@@ -22,8 +22,6 @@ from bot.terraform.evaluator.values import (
 _PRIMITIVES = ("string", "number", "bool")
 _SEQUENCES = ("list", "set", "tuple")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]{1,999}+\.?+[0-9]{0,999}+|\.[0-9]{1,999}+)(?:[eE][+-]?[0-9]{1,3})?")
-_DIGITS = Context(prec=154)
-"""As many as Terraform's 512 bits hold."""
 
 
 def convert(value: Value, to: Type) -> Value:
@@ -67,12 +65,8 @@ def _primitive(data: Data, to: Type) -> Data:
         case "bool", "true" | "1" | "false" | "0":
             return data in ("true", "1")
         case "number", str() if _NUMBER.fullmatch(data):
-            return known(Fraction(data)).data
+            return rounded(Fraction(data))
     raise _mismatch(known(data).type, to)
-
-
-def number_text(number: int | Fraction) -> str:
-    return str(number) if isinstance(number, int) else format(_DIGITS.divide(*number.as_integer_ratio()), "f")
 
 
 def _tuple(elements: Sequence[Value], to: Type) -> Value:

@@ -1,11 +1,11 @@
 """Indexing, and the unary and binary operators."""
 
-import math
 import operator
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
+from bot.terraform.evaluator.arithmetic import binary, remainder, rounded
 from bot.terraform.evaluator.conversion import convert, type_of
 from bot.terraform.evaluator.terms import or_else, term
 from bot.terraform.evaluator.values import (
@@ -23,13 +23,12 @@ from bot.terraform.evaluator.values import (
     known,
 )
 
-_MOST_BITS = 4096
 _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
     "/": lambda left, right: Fraction(left) / right,
-    "%": lambda left, right: left - right * math.trunc(Fraction(left) / right) if right else left,
+    "%": remainder,
 }
 _ORDER: dict[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
@@ -89,9 +88,10 @@ def calculate(symbol: str, left: Value, right: Value) -> Value:
         return term(symbol, left, right, type=BOOL if symbol in _ORDER else NUMBER, is_set=True)
     if symbol == "/" and right.data == 0:
         raise NotEvaluatedError("a number is divided by zero")
-    result = (_ORDER.get(symbol) or _ARITHMETIC[symbol])(left.data, right.data)
-    if max(part.bit_length() for part in result.as_integer_ratio()) > _MOST_BITS:
-        raise NotEvaluatedError("a number is too large")
+    assert isinstance(left.data, int | Fraction)
+    assert isinstance(right.data, int | Fraction)
+    numbers = binary(left.data), binary(right.data)
+    result = _ORDER[symbol](*numbers) if symbol in _ORDER else rounded(_ARITHMETIC[symbol](*numbers))
     return known(result).made_of(left, right)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from fractions import Fraction
 from hashlib import blake2b
 from typing import Literal, TypeAlias
+from unicodedata import normalize
 
 from msgspec import Struct
 
@@ -196,7 +197,7 @@ def known(data: object) -> Value:
         case bool():
             return TRUE if data else FALSE
         case str():
-            return Value(data, STRING)
+            return Value(data if data.isascii() else normalize("NFC", data), STRING)
         case int():
             return Value(data, NUMBER)
         case float() | Fraction():

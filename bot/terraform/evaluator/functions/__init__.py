@@ -2,13 +2,25 @@
 
 from collections.abc import Sequence
 
-from bot.terraform.evaluator.functions import collections, texts
+from bot.terraform.evaluator.functions import (
+    collections,
+    documents,
+    encodings,
+    formatting,
+    networks,
+    numbers,
+    patterns,
+    sets,
+    texts,
+)
+from bot.terraform.evaluator.functions.function import Function
 from bot.terraform.evaluator.terms import term
 from bot.terraform.evaluator.values import Value
 
-_FUNCTIONS = collections.FUNCTIONS | texts.FUNCTIONS
+_FAMILIES = (collections, documents, encodings, formatting, networks, numbers, patterns, sets, texts)
+FUNCTIONS: dict[str, Function] = {name: one for family in _FAMILIES for name, one in family.FUNCTIONS.items()}
 
 
 def call_function(name: str, arguments: Sequence[Value]) -> Value:
-    function = _FUNCTIONS.get(name)
-    return function.call(name, arguments) if function else term(name, *arguments)
+    function = FUNCTIONS.get(name)
+    return function.call(name, arguments) if function else term(name, *arguments, may_fail=True)

@@ -1,10 +1,10 @@
 """Functions that rearrange values. Each element keeps its own origins, and may be a term."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
 
 from bot.terraform.evaluator.conversion import convert, type_of, unify
-from bot.terraform.evaluator.functions.function import LIST, MAP, SET, STRINGS, Function
+from bot.terraform.evaluator.functions.function import LIST, MAP, SET, STRINGS, Function, characters, of_values, whole
 from bot.terraform.evaluator.operators import equals, index, required
 from bot.terraform.evaluator.terms import or_else, term
 from bot.terraform.evaluator.values import (
@@ -129,7 +129,10 @@ def _length(value: Value) -> Value | None:
         raise EvaluationError("`length` takes a string or a collection")
     if value.term and value.term.keys:
         return term("length", value.term.keys.hex(), type=NUMBER, is_set=True).chosen_by(value)
-    return known(len(data)).chosen_by(value) if isinstance(data, str | tuple | dict) else None
+    if isinstance(data, str):
+        return known(len(characters(data))).chosen_by(value)
+    may_shrink = value.type.kind == "set" and not value.is_known and len(elements(value)) > 1
+    return known(len(data)).chosen_by(value) if isinstance(data, tuple | dict) and not may_shrink else None
 
 
 def _element(values: Value, position: Value) -> Value | None:
@@ -186,28 +189,101 @@ def _slice(values: Value, start: Value, end: Value) -> Value | None:
     return _like(elements(values)[first:last], values)
 
 
-def _of_values(run: Callable[..., Value | None], *parameters: Type, rest: Type | None = None) -> Function:
-    return Function(run, parameters, rest, takes_values=True)
+def _reverse(values: Value) -> Value | None:
+    if values.term:
+        return None
+    found = known(elements(values)[::-1]).traced(choices=values.choices)
+    if values.type.kind == "set":
+        return convert(found, Type("list", values.type.element)) if values.is_known else None
+    return _like(found.children, values)
+
+
+def _sort(texts: Value) -> Value | None:
+    if not texts.is_known:
+        return None
+    ordered = sorted(elements(texts), key=lambda text: str(required(text, STRING).data))
+    return _like(ordered, texts)
+
+
+def _index(values: Value, wanted: Value) -> Value | None:
+    if values.term:
+        return None
+    if values.type.kind == "set" or wanted.data is None:
+        raise EvaluationError("`index` takes a list and a value")
+    for at, element in enumerate(elements(values)):
+        found = equals(element, wanted)
+        if found.data is not False:
+            return None if found.term else known(at).chosen_by(values).chosen_by(wanted)
+    raise EvaluationError("`index` does not find the value")
+
+
+def _any_is(decisive: bool, values: Value) -> Value | None:
+    if values.term:
+        return None
+    deciding = (one for one in elements(values) if not one.term and bool(one.data) is decisive)
+    if first := next(deciding, None):
+        return known(decisive).made_of(first)
+    return known(not decisive).made_of(values) if values.is_known else None
+
+
+def _chunklist(values: Value, size: Value) -> Value | None:
+    if values.term or size.term:
+        return None
+    found, length = elements(values), whole(required(size, NUMBER).data)
+    if length < 0:
+        raise EvaluationError("`chunklist` takes no negative size")
+    length = length or len(found) or 1
+    chunks = tuple(Value(tuple(found[at : at + length]), values.type) for at in range(0, len(found), length))
+    return Value(chunks, Type("list", values.type)).chosen_by(size)
+
+
+def _matchkeys(values: Value, keys: Value, wanted: Value) -> Value | None:
+    if values.term or not keys.is_known or not wanted.is_known:
+        return None
+    if len(elements(values)) != len(elements(keys)):
+        raise EvaluationError("`matchkeys` takes as many keys as values")
+    shared = unify([keys.type, wanted.type])
+    digests = {key.digest for key in elements(convert(wanted, shared))}
+    pairs = zip(elements(values), elements(convert(keys, shared)), strict=True)
+    return _like((value for value, key in pairs if key.digest in digests), values).chosen_by(keys).chosen_by(wanted)
+
+
+def _transpose(lists: Mapping[str, list[str | None] | None]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for key, texts in lists.items():
+        if texts is None or None in texts:
+            raise EvaluationError("`transpose` takes no null")
+        for text in texts:
+            found.setdefault(str(text), []).append(key)
+    return found
 
 
 FUNCTIONS = {
-    "coalesce": _of_values(_coalesce, rest=ANY),
-    "coalescelist": _of_values(_coalescelist, rest=ANY),
-    "compact": _of_values(_compact, STRINGS),
-    "concat": _of_values(_concat, ANY, rest=ANY),
-    "contains": _of_values(_contains, ANY, ANY),
-    "distinct": _of_values(_distinct, LIST),
-    "element": _of_values(_element, ANY, NUMBER),
-    "flatten": _of_values(_flatten, ANY),
-    "keys": _of_values(_keys, ANY),
-    "length": _of_values(_length, ANY),
-    "lookup": _of_values(_lookup, ANY, STRING, rest=ANY),
-    "merge": _of_values(_merge, rest=ANY),
-    "one": _of_values(_one, ANY),
-    "slice": _of_values(_slice, ANY, NUMBER, NUMBER),
-    "values": _of_values(_values, ANY),
-    "zipmap": _of_values(_zipmap, STRINGS, ANY),
-    "sensitive": _of_values(lambda value: value.traced(frozenset([SENSITIVE])), ANY),
-    "nonsensitive": _of_values(lambda value: value, ANY),
-    **{f"to{type.kind}": _of_values(partial(convert, to=type), ANY) for type in (STRING, NUMBER, BOOL, LIST, SET, MAP)},
+    "alltrue": of_values(partial(_any_is, False), Type("list", BOOL), returns=BOOL),
+    "anytrue": of_values(partial(_any_is, True), Type("list", BOOL), returns=BOOL),
+    "chunklist": of_values(_chunklist, LIST, NUMBER, returns=LIST),
+    "index": of_values(_index, ANY, ANY, returns=NUMBER),
+    "matchkeys": of_values(_matchkeys, LIST, LIST, LIST, returns=LIST),
+    "reverse": of_values(_reverse, ANY),
+    "sort": of_values(_sort, STRINGS, returns=STRINGS),
+    "transpose": Function(_transpose, (Type("map", STRINGS),), returns=Type("map", STRINGS)),
+    "coalesce": of_values(_coalesce, rest=ANY),
+    "coalescelist": of_values(_coalescelist, rest=ANY),
+    "compact": of_values(_compact, STRINGS),
+    "concat": of_values(_concat, ANY, rest=ANY),
+    "contains": of_values(_contains, ANY, ANY),
+    "distinct": of_values(_distinct, LIST),
+    "element": of_values(_element, ANY, NUMBER),
+    "flatten": of_values(_flatten, ANY),
+    "keys": of_values(_keys, ANY),
+    "length": of_values(_length, ANY),
+    "lookup": of_values(_lookup, ANY, STRING, rest=ANY),
+    "merge": of_values(_merge, rest=ANY),
+    "one": of_values(_one, ANY),
+    "slice": of_values(_slice, ANY, NUMBER, NUMBER),
+    "values": of_values(_values, ANY),
+    "zipmap": of_values(_zipmap, STRINGS, ANY),
+    "sensitive": of_values(lambda value: value.traced(frozenset([SENSITIVE])), ANY),
+    "nonsensitive": of_values(lambda value: value, ANY),
+    **{f"to{type.kind}": of_values(partial(convert, to=type), ANY) for type in (STRING, NUMBER, BOOL, LIST, SET, MAP)},
 }
