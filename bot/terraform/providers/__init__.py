@@ -1,0 +1,1 @@
+"""What the forecast must know of the providers."""
