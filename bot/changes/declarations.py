@@ -1,17 +1,17 @@
-"""The resources and calls of a module and of the local modules below it, each with its arguments as terms."""
+"""The resources and calls of a module and of the local modules below it, each with its arguments in outline."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from bot.changes.identity import name_among
+from bot.changes.outlines import of_any_instance, outline, standing_for
 from bot.terraform.address import Address, Key, ModuleStep
 from bot.terraform.configuration import Configuration
-from bot.terraform.evaluation.expressions import Definition, evaluate
-from bot.terraform.evaluation.terms import Terms
-from bot.terraform.evaluation.values import Value
-from bot.terraform.evaluation.variables import ModuleScope, automatic_files, default_of, given_by_files, repeats
+from bot.terraform.evaluator.expressions import Names
+from bot.terraform.evaluator.scopes import DirectoryScope, ModuleScope
+from bot.terraform.evaluator.values import Value
 from bot.terraform.hcl.meaning import meaning
 from bot.terraform.hcl.syntax import Body, Expression, ObjectExpr, walk
 from bot.terraform.module import ModuleCall, Variable
@@ -25,7 +25,7 @@ MOST_MODULES = 2_000
 _SAYS_NOTHING_OF_IT = ("count", "for_each", "depends_on", "lifecycle", "timeouts")
 
 
-class Place(ModuleScope):
+class Place(DirectoryScope):
     """A module as one chain of calls reaches it, or on its own if there is no `caller`."""
 
     def __init__(
@@ -34,26 +34,33 @@ class Place(ModuleScope):
         self.config = config
         self.directory = directory
         self.caller = caller
-        self.terms: Terms = caller.place.terms if caller else Terms()
         self.modules: tuple[ModuleStep, ...] = caller.address.modules if caller else ()
-        passed = [*automatic_files(config.files, directory), *filter(None, [variable_file])]
-        given = self._passed if caller else given_by_files(config.files, passed)
-        super().__init__(config.module(directory), given, files=config.files)
+        super().__init__(config.module(directory), config.files, variable_file)
 
-    def definition(self, root: str, steps: tuple[str, ...]) -> Definition | None:
-        if root == "var" and steps and self.caller and (passed := self.caller.expressions.get(steps[0])):
-            return Definition(passed, self.caller.place, self.caller.names, steps[1:])
-        # A reference stands for the resource's name, which stays when its label changes.
-        resource = self.config.resources(self.directory).by_address.get(".".join((root, *steps[:1])))
+    @property
+    def root_scope(self) -> ModuleScope:
+        return self.caller.place.root_scope if self.caller else self
+
+    def given(self, variable: Variable) -> Value | None:
+        if self.caller is None:
+            return super().given(variable)
+        return self.caller.value(variable.name) if variable.name in self.caller.expressions else None
+
+    def lookup(self, root: str, name: str) -> Value:
+        if root in ("each", "count"):
+            return of_any_instance(super().lookup(root, name))
+        if root in ("var", "local", "path"):
+            return super().lookup(root, name)
+        resource = self.config.resources(self.directory).by_address.get(f"{root}.{name}")
         if resource and not (resource.count or resource.for_each):
             named = Instance(self, resource)
-            if named.name_argument:
-                return Definition(named.expressions[named.name_argument], self, {})
-        return super().definition(root, steps)
+            if argument := named.name_argument:
+                return self.memo.get((root, name), lambda: standing_for(named.value(argument), root))
+        return super().lookup(root, name)
 
     def instances(self, declared: Declared) -> list["Instance"]:
         """One stands for all where the keys are not known."""
-        found = repeats(declared.count, declared.for_each, self)
+        found = self.repeats(declared.count, declared.for_each)
         if found is None:
             return [Instance(self, declared, is_many=True)]
         return [Instance(self, declared, key, names) for key, names in found.items()] or [Instance(self, declared)]
@@ -61,18 +68,13 @@ class Place(ModuleScope):
     def is_inside(self, directory: str) -> bool:
         return directory == self.directory or bool(self.caller and self.caller.place.is_inside(directory))
 
-    def _passed(self, variable: Variable) -> Sequence[Value]:
-        assert self.caller
-        passed = self.caller.expressions.get(variable.name)
-        return [evaluate(passed, self.caller.place, self.caller.names) if passed else default_of(variable)]
-
 
 @dataclass(eq=False)
 class Instance:
     place: Place
     declared: Declared
     key: Key = None
-    names: Mapping[str, Value] = field(default_factory=dict)
+    names: Names = field(default_factory=dict)
     is_many: bool = False
 
     @cached_property
@@ -96,11 +98,13 @@ class Instance:
         name = next(filter(None, (each.get("Name") for each in objects)), None)
         return found | {"tags.Name": name} if name else found
 
+    def value(self, argument: str) -> Value:
+        return self.place.evaluate(self.expressions[argument], self.names)
+
     @cached_property
     def arguments(self) -> dict[str, str]:
-        """Those that are null or empty are left out."""
-        terms = ((name, self.place.terms.of(value, self.place, self.names)) for name, value in self.expressions.items())
-        return {name: term for name, term in terms if term}
+        """Their outlines. Those that are null or empty are left out."""
+        return {name: text for name in self.expressions if (text := outline(self.value(name)))}
 
     @cached_property
     def name_argument(self) -> str | None:

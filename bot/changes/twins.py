@@ -6,7 +6,7 @@ from itertools import islice
 
 from bot.changes.declarations import Instance
 from bot.changes.identity import is_identifying, is_scope, module_subjects, module_words, type_family, words
-from bot.terraform.evaluation.terms import differs_by_instance, is_value, may_be_equal, shows_a_word
+from bot.changes.outlines import differs_by_instance, is_value, may_be_equal, shows_a_word
 
 Twins = tuple[Instance, Instance]
 
@@ -112,16 +112,16 @@ def _is_alike(old: Instance, new: Instance) -> bool:
 
 
 def _likeness(old: Instance, new: Instance, agreeing: str | None = None) -> float:
-    """The share of arguments that agree, of the one that has fewer. The term `agreeing` is taken to."""
+    """The share of arguments that agree, of the one that has fewer. The outline `agreeing` is taken to."""
     fewer, more = sorted((old.arguments, new.arguments), key=len)
-    shared = ((term, more[name]) for name, term in fewer.items() if name in more)
-    return sum(agreeing in terms or _may_agree(*terms) for terms in shared) / len(fewer) if fewer else 1
+    shared = ((outline, more[name]) for name, outline in fewer.items() if name in more)
+    return sum(agreeing in outlines or _may_agree(*outlines) for outlines in shared) / len(fewer) if fewer else 1
 
 
 def _names(instance: Instance) -> set[str]:
     if instance.name and not instance.call:
         return {instance.name}
-    return {term for name, term in instance.arguments.items() if name.endswith(_NAME_ENDINGS)}
+    return {outline for name, outline in instance.arguments.items() if name.endswith(_NAME_ENDINGS)}
 
 
 def _is_successor(old: Instance, new: Instance) -> bool:

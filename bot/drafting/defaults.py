@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from bot.drafting.fields import Field
 from bot.drafting.inputs import EditScope
 from bot.drafting.scoring import is_reshaped
-from bot.terraform.evaluation.values import Value, as_text, equal, is_known
+from bot.terraform.evaluator.plain import Plain, as_text, equal, is_known
 
 _RELEASE = re.compile(r"(?<=\w[:@/-])v?\d+\.\d+\.\d+")
 """The version in an image's tag or an artifact's name."""
@@ -60,16 +60,16 @@ def _is_other_release(old: str, new: str) -> bool:
     return _RELEASE.sub("", old) == _RELEASE.sub("", new)
 
 
-def _is_same(old: Value, new: Value) -> bool:
+def _is_same(old: Plain, new: Plain) -> bool:
     if isinstance(old, str | int | float) and isinstance(new, str | int | float):
         return old == new or as_text(old) == as_text(new)
     return equal(old, new) or (_is_empty(old) and _is_empty(new))
 
 
-def _is_empty(value: Value) -> bool:
+def _is_empty(value: Plain) -> bool:
     return value is None or value in ("", [], {})
 
 
-def _is_plain(value: Value) -> bool:
+def _is_plain(value: Plain) -> bool:
     """A recipe would read braces in a text as a placeholder."""
     return value is None or isinstance(value, int | float) or (isinstance(value, str) and "{" not in value)

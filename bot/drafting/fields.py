@@ -8,8 +8,7 @@ from bot.drafting.dependencies import EACH, RESOURCE, Dependency, DependencyRole
 from bot.drafting.flow import Flow, TracedResource, blocks_in
 from bot.terraform.address import Address
 from bot.terraform.configuration import Configuration
-from bot.terraform.evaluation.expressions import evaluate
-from bot.terraform.evaluation.values import UNKNOWN, Value, agreed
+from bot.terraform.evaluator.plain import UNKNOWN, Plain, agreed, value_of
 from bot.terraform.hcl.syntax import Block, Expression, FunctionCall, ObjectExpr
 
 Shape = Literal["string", "number", "bool", "list", "map", "object", "any"]
@@ -34,7 +33,7 @@ class Field:
 
     path: KeyPath
     declared: Shape = "any"
-    default: Value = UNKNOWN
+    default: Plain = UNKNOWN
     required: bool = False
     description: str = ""
     sensitive: bool = False
@@ -94,7 +93,7 @@ def read_fields(config: Configuration, directory: str, flow: Flow) -> Field:
     for name, variable in config.module(directory).variables.items():
         if step_for(name) != EACH:
             root.children[name] = top = _declared((name,), variable.type)
-            top.default = evaluate(variable.default) if variable.default else UNKNOWN
+            top.default = value_of(variable.default) if variable.default else UNKNOWN
             top.required, top.keeps_null = variable.default is None, variable.nullable
             top.description, top.sensitive = descriptions.get(name, ""), variable.sensitive
     for address, resource in flow.resources.items():
@@ -114,7 +113,7 @@ def descriptions_in(config: Configuration, directory: str, block_type: str) -> d
 
 def _description(block: Block) -> str:
     written = block.body.get("description")
-    text = evaluate(written) if written else None
+    text = value_of(written) if written else None
     return text if isinstance(text, str) else ""
 
 
@@ -122,7 +121,7 @@ def _declared(path: KeyPath, type: Expression | None) -> Field:
     match type:
         case FunctionCall(name="optional", arguments=(inner, *default)):
             found = _declared(path, inner)
-            found.required, found.default = False, evaluate(default[0]) if default else None
+            found.required, found.default = False, value_of(default[0]) if default else None
             return found
         case FunctionCall(name="object", arguments=(ObjectExpr(items=items),)):
             named = {item.name: item.value for item in items if item.name and step_for(item.name) != EACH}

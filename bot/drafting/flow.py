@@ -22,8 +22,7 @@ from bot.drafting.dependencies import (
 from bot.drafting.tracing import Tracer, label_in
 from bot.terraform.address import Address, ModuleStep
 from bot.terraform.configuration import Configuration
-from bot.terraform.evaluation.expressions import evaluate
-from bot.terraform.evaluation.values import Value
+from bot.terraform.evaluator.plain import Plain, value_of
 from bot.terraform.hcl.syntax import Block, Body, Expression, Operation, unwrap
 from bot.terraform.hcl.syntax import Literal as Constant
 from bot.terraform.module import ModuleCall
@@ -58,7 +57,7 @@ class TracedResource:
 class Flow:
     resources: dict[str, TracedResource] = field(default_factory=dict)
     outputs: dict[str, Dependencies] = field(default_factory=dict)
-    fallbacks: dict[KeyPath, list[Value]] = field(default_factory=lambda: defaultdict(list))
+    fallbacks: dict[KeyPath, list[Plain]] = field(default_factory=lambda: defaultdict(list))
     """What the code uses where a caller leaves an input or a key out."""
     moved: list[tuple[Address, Address]] = field(default_factory=list)
     """The `moved` blocks of the module and of its sub-modules."""
@@ -150,7 +149,7 @@ class _ModuleTracer:
     def note_fallback(self, value: Dependencies, fallback: Expression) -> None:
         for dependency in value:
             if dependency.role == "whole" and not dependency.at:
-                self._flow.fallbacks[dependency.source].append(evaluate(fallback))
+                self._flow.fallbacks[dependency.source].append(value_of(fallback))
 
     def _once(self, kind: str, name: str, trace: Callable[[], Dependencies]) -> Dependencies:
         if (kind, name) not in self._known:

@@ -8,7 +8,7 @@ from bot.drafting.fields import SCALARS, Field
 from bot.drafting.flow import INSTANCES
 from bot.drafting.likeness import Traits, text_likeness, trait_likeness, words
 from bot.drafting.resources import ResourceMatch
-from bot.terraform.evaluation.values import UNKNOWN, equal
+from bot.terraform.evaluator.plain import UNKNOWN, equal
 
 _SAME_WORDS = 0.95
 

@@ -5,8 +5,7 @@ from typing import Protocol
 
 from bot.drafting import dependencies
 from bot.drafting.dependencies import EACH, NOTHING, Dependencies, changed, deciding, joined, nested, selected, step_for
-from bot.terraform.evaluation.expressions import evaluate
-from bot.terraform.evaluation.values import UNKNOWN
+from bot.terraform.evaluator.plain import UNKNOWN, value_of
 from bot.terraform.hcl import syntax
 from bot.terraform.hcl.syntax import Expression, children, unwrap
 
@@ -130,5 +129,5 @@ def _step(step: str | Expression) -> str:
 
 
 def _is_off(expression: Expression) -> bool:
-    value = evaluate(expression)
+    value = value_of(expression)
     return value is not UNKNOWN and not value

@@ -16,7 +16,8 @@ from bot.terraform.module import ModuleCall
 from bot.terraform.paths import join
 from bot.terraform.plans.model import Plan
 from bot.translation.follow_ups import StateChanges, written_addresses
-from bot.workspaces.instances import directories_reaching, instances, keys_in, label_paths, perhaps_passed
+from bot.workspaces.instances import directories_reaching, instances, keys_in, label_paths
+from bot.workspaces.root_values import perhaps_passed
 from bot.workspaces.workspace import Workspace
 
 # Terragrunt copies a unit's files over the module's, and the module may have a `moved.tf` of its own.

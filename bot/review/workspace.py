@@ -13,12 +13,13 @@ from bot.review.facts import Facts, PullRequestCode, by_workspace
 from bot.review.live_rollouts import rollout_checks
 from bot.review.workspace_check import Role, WorkspaceCheck
 from bot.terraform.configuration import Configuration
-from bot.terraform.evaluation.values import Value
+from bot.terraform.evaluator.plain import Plain
 from bot.terraform.hcl.meaning import same_meaning
 from bot.terraform.module import ModuleCall
 from bot.verdict.call import PlanContext
 from bot.verdict.unchanged import judge_new_module, judge_old_module
-from bot.workspaces.instances import directories_reached, instances, may_be_passed
+from bot.workspaces.instances import directories_reached, instances
+from bot.workspaces.root_values import may_be_passed
 from bot.workspaces.workspace import Workspace
 
 WAIT_FOR_A_PLAN = timedelta(minutes=15)
@@ -187,7 +188,7 @@ def _only_loses_blocks(code: PullRequestCode, call: ModuleCall, workspace: Works
     )
 
 
-def _input_values(config: Configuration, call: ModuleCall, workspace: Workspace) -> list[dict[str, Value]]:
+def _input_values(config: Configuration, call: ModuleCall, workspace: Workspace) -> list[dict[str, Plain]]:
     found = instances(config, workspace, call)
     return [{name: instance.value(given.value) for name, given in call.inputs.items()} for instance in found]
 

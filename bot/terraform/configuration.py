@@ -10,9 +10,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from bot.basics.errors import InputError
-from bot.terraform.evaluation.data_files import FILE_FUNCTIONS, paths_named
-from bot.terraform.evaluation.expressions import evaluate
-from bot.terraform.evaluation.variables import ModuleScope, automatic_files, given_by_files
+from bot.terraform.evaluator.data_files import FILE_FUNCTIONS, paths_named
+from bot.terraform.evaluator.scopes import DirectoryScope
 from bot.terraform.files import Files
 from bot.terraform.hcl.syntax import Document, FunctionCall, walk
 from bot.terraform.module import Module, ModuleCall, Requirement
@@ -160,13 +159,11 @@ class Configuration:
         """Those that its locals and its calls give to `file()`. A name with a variable in it takes the default."""
         with suppress(InputError):
             module = self.module(directory)
-            scope = ModuleScope(
-                module, given_by_files(self.files, automatic_files(self.files, directory)), files=self.files
-            )
+            scope = DirectoryScope(module, self.files)
             arguments = (each.value for call in module.calls for each in (*call.meta.values(), *call.inputs.values()))
             for part in (part for expression in (*module.locals.values(), *arguments) for part in walk(expression)):
                 if isinstance(part, FunctionCall) and part.name in FILE_FUNCTIONS and part.arguments:
-                    yield from paths_named(evaluate(part.arguments[0], scope), [directory])
+                    yield from paths_named(scope.evaluate(part.arguments[0]).data, [directory])
 
     @cached_property
     def _units_read_files(self) -> bool:

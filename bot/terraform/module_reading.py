@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from bot.basics.decoding import decode
 from bot.basics.errors import InputError
 from bot.terraform.address import format_key
-from bot.terraform.evaluation.expressions import Scope, evaluate
-from bot.terraform.evaluation.terms import Terms, opaque
-from bot.terraform.evaluation.values import UNKNOWN, as_text
-from bot.terraform.evaluation.variables import ModuleScope, automatic_files, given_by_files
+from bot.terraform.evaluator.lenient import LenientScope
+from bot.terraform.evaluator.plain import UNKNOWN, as_text, plain, value_of
+from bot.terraform.evaluator.scopes import DirectoryScope
+from bot.terraform.evaluator.values import known
 from bot.terraform.files import Files
 from bot.terraform.hcl.meaning import same_meaning
 from bot.terraform.hcl.syntax import Attribute, Block, Expression, Literal, ObjectExpr, Other, Traversal
@@ -54,7 +54,7 @@ def read_module(files: Files, directory: str) -> Module:
         configures_providers=any(_configures_provider(block) for _, block in blocks),
         remote_workspace=_remote_workspace(backends),
     )
-    scope = ModuleScope(module, given_by_files(files, automatic_files(files, directory)), files=files)
+    scope = DirectoryScope(module, files)
     calls = _merged(blocks, "module")
     if files.lenient:
         calls = [*{(each.file, each.block.labels): each for each in calls if "source" in each.arguments}.values()]
@@ -63,10 +63,11 @@ def read_module(files: Files, directory: str) -> Module:
     return replace(module, calls=tuple(_call(files, directory, found, scope) for found in calls))
 
 
-def with_source_in(call: ModuleCall, scope: Scope) -> ModuleCall:
+def with_source_in(call: ModuleCall, scope: LenientScope) -> ModuleCall:
     """The call with its source and version as they are worked out in this scope."""
     written, pin = call.meta["source"].value, call.meta["version"].value if "version" in call.meta else None
-    text, version = evaluate(written, scope), evaluate(pin, scope) if pin else None
+    values = [scope.evaluate(each) for each in (written, pin) if each]
+    text, version = values[0].data, plain(values[1]) if pin else None
     source = parse_source(text) if isinstance(text, str) else Source(written.text, "unknown")
     version_text = None if version is None else as_text(version)
     is_known = source.kind != "unknown" and version_text is not UNKNOWN
@@ -75,7 +76,7 @@ def with_source_in(call: ModuleCall, scope: Scope) -> ModuleCall:
         source=call.source if source.text == call.source.text else source,
         version=(pin.text if pin else None) if version_text is UNKNOWN else version_text,
         doubts=() if isinstance(text, str) else ("Its `source` depends on a value that the code does not show.",),
-        computed="" if is_known else opaque(*(Terms().of(each, scope) for each in (written, pin) if each)),
+        computed="" if is_known else known(values).digest.hex(),
     )
 
 
@@ -126,7 +127,7 @@ def _refuse_duplicates(calls: list[_Found]) -> None:
             raise InputError(reason, file=second.file, line=second.block.line)
 
 
-def _call(files: Files, directory: str, found: _Found, scope: Scope) -> ModuleCall:
+def _call(files: Files, directory: str, found: _Found, scope: LenientScope) -> ModuleCall:
     label = found.block.labels[0]
     is_json = found.file.endswith(".json")
     line = _json_line(files, found.file, label) if is_json else found.block.line
@@ -251,5 +252,5 @@ def _remote_workspace(backends: list[Block]) -> str | None:
 
 
 def _text(expression: Expression | None) -> str | None:
-    text = as_text(evaluate(expression)) if expression else UNKNOWN
+    text = as_text(value_of(expression)) if expression else UNKNOWN
     return None if text is UNKNOWN else text

@@ -2,15 +2,18 @@
 
 import posixpath
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec import Struct
 
 from bot.basics.errors import InputError
-from bot.terraform.evaluation.data_files import FILE_FUNCTIONS, TOP, absolute, call_on_file, paths_named
-from bot.terraform.evaluation.expressions import Definition, Scope, evaluate
-from bot.terraform.evaluation.terms import Terms, opaque
-from bot.terraform.evaluation.values import UNKNOWN, EvaluationError, Value
+from bot.terraform.evaluator.data_files import FILE_FUNCTIONS, TOP, absolute, call_on_file, paths_named
+from bot.terraform.evaluator.lenient import LenientScope
+from bot.terraform.evaluator.operators import attribute as attribute_of
+from bot.terraform.evaluator.scopes import Memo
+from bot.terraform.evaluator.terms import term
+from bot.terraform.evaluator.values import EvaluationError, Value, known
 from bot.terraform.files import Files
 from bot.terraform.hcl.syntax import Attribute, Body, Expression, FunctionCall, Literal, ObjectExpr, Other, unwrap, walk
 from bot.terraform.module import ModuleCall
@@ -18,21 +21,19 @@ from bot.terraform.paths import UNIT_FILES, ancestors, directory_of, join
 from bot.terraform.sources import Source, parse_source
 
 _BARE_PATH = re.compile(r"[\w-]+(/[^:?]*)?")
-_NOTHING_KNOWN: dict[str, Value] = dict.fromkeys(
-    ("locals", "inputs", "terraform", "dependency", "dependencies", "remote_state", "generate"), UNKNOWN
-)
+_EXPOSED = ("locals", "inputs", "terraform", "dependency", "dependencies", "remote_state", "generate")
 
 
 class _Include(Struct, frozen=True):
     label: str
     path: str
-    strategy: Value
+    strategy: object
 
 
 class Unit:
     """One unit's files. An included file's expressions are worked out for the unit that includes it."""
 
-    def __init__(self, files: Files, file: str, directory: str | None = None, values: Definition | None = None) -> None:
+    def __init__(self, files: Files, file: str, directory: str | None = None, values: Value | None = None) -> None:
         """A unit of a stack runs in a `directory` other than its file's, and is given `values`."""
         self.values = values
         self.files = files
@@ -44,26 +45,38 @@ class Unit:
         """Those that it gives to `file()`, which need not exist."""
         self.includes: list[_Include] = []
         self.doubts: list[str] = []
-        self._scopes: dict[tuple[str, str], Scope] = {}
-        self._exposed: dict[tuple[str, str], dict[str, Value]] = {}
+        self._scopes: dict[str, LenientScope] = {}
+        self._exposed: dict[tuple[str, str], Value] = {}
         self._find_includes()
 
-    def scope(self, path: str) -> Scope:
-        return self.scope_in(path, self.directory)
+    def scope(self, path: str) -> LenientScope:
+        if path not in self._scopes:
+            self._scopes[path] = _FileScope(self, path, self.directory)
+        return self._scopes[path]
 
-    def scope_in(self, path: str, directory: str) -> Scope:
-        if (path, directory) not in self._scopes:
-            self._scopes[path, directory] = _FileScope(self, path, directory)
-        return self._scopes[path, directory]
+    def value(self, path: str, expression: Expression) -> Value:
+        """Of an expression in one of the unit's files."""
+        return self.scope(path).evaluate(expression, file=path)
 
-    def exposed(self, path: str, directory: str) -> dict[str, Value]:
+    def exposed(self, path: str, directory: str) -> Value:
         """What `read_terragrunt_config` or an exposed include gives for a file."""
         if (path, directory) not in self._exposed:
+            unknown = {name: term(name, self.files.tree.files[path]) for name in _EXPOSED}
             # A file that reads itself finds this.
-            self._exposed[path, directory] = _NOTHING_KNOWN
+            self._exposed[path, directory] = known(unknown)
             with suppress(InputError):
-                self._exposed[path, directory] = _NOTHING_KNOWN | _FileScope(self, path, directory).contents()
+                self._exposed[path, directory] = known(unknown | _FileScope(self, path, directory).contents())
         return self._exposed[path, directory]
+
+    def dependency(self, label: str) -> Value:
+        """A term for the unit that a `dependency` block leads to, whatever the block's label."""
+        for path in (self.file, *(each.path for each in reversed(self.includes))):
+            for block in self.body(path).blocks_of("dependency"):
+                if block.labels == (label,) and (written := block.body.get("config_path")):
+                    target = self.value(path, written)
+                    where = join(absolute(self.directory), target.data) if isinstance(target.data, str) else target
+                    return term("dependency", where, text=f"dependency.{label}")
+        return term("dependency", label, text=f"dependency.{label}")
 
     def body(self, path: str) -> Body:
         self.read_paths.add(path)
@@ -86,8 +99,7 @@ class Unit:
         source = self._source(source_file, attribute)
         if attribute and source.is_commit:
             source = source.with_comment(self.files.comment_on(source_file, attribute.line))
-        is_unknown = source.kind == "unknown"
-        term = Terms().of(attribute.value, self.scope(source_file)) if attribute and is_unknown else ""
+        computed = self.value(source_file, attribute.value) if attribute else known("")
         inputs = self.inputs()
         own_blocks = self.body(self.file).blocks_of("terraform")
         return ModuleCall(
@@ -103,7 +115,7 @@ class Unit:
             written_in={name: path for name, (path, _) in inputs.items() if path != self.file},
             meta_written_in={} if source_file == self.file else {"source": source_file},
             doubts=tuple(dict.fromkeys(self.doubts)),
-            computed=opaque(term) if is_unknown else "",
+            computed=known([computed]).digest.hex() if source.kind == "unknown" else "",
         )
 
     def all_read_paths(self) -> set[str]:
@@ -116,9 +128,9 @@ class Unit:
             attributes = [*body.attributes, *(each for block in body.blocks for each in block.body.attributes)]
             for part in (part for attribute in attributes for part in walk(attribute.value)):
                 if isinstance(part, FunctionCall) and part.name in ("read_terragrunt_config", "find_in_parent_folders"):
-                    self.read_paths.update(filter(None, [self.locate(evaluate(part, self.scope(path)), ".")]))
+                    self.read_paths.update(filter(None, [self.locate(self.value(path, part).data, ".")]))
                 elif isinstance(part, FunctionCall) and part.name in FILE_FUNCTIONS and part.arguments:
-                    written = evaluate(part.arguments[0], self.scope(path))
+                    written = self.value(path, part.arguments[0]).data
                     self.named_paths.update(paths_named(written, [directory_of(path), self.directory]))
         return self.read_paths | {path for path in self.named_paths if path in self.files.tree.files}
 
@@ -151,7 +163,7 @@ class Unit:
         return []
 
     def _source(self, path: str, attribute: Attribute | None) -> Source:
-        value = evaluate(attribute.value, self.scope(path)) if attribute else UNKNOWN
+        value = self.value(path, attribute.value).data if attribute else None
         if not isinstance(value, str):
             if attribute:
                 self.doubts.append(f"The `source` at {path}:{attribute.line} depends on a value that is not known.")
@@ -166,24 +178,25 @@ class Unit:
             written = block.body.get("path")
             # A scope of its own, since locals that read `include` are not yet known.
             scope = _FileScope(self, self.file, self.directory)
-            path = self.locate(evaluate(written, scope), self.directory) if written else None
+            path = self.locate(scope.evaluate(written).data, self.directory) if written else None
             if path is None:
                 self.doubts.append(f"Stopbox cannot find the file that {self.file}:{block.line} includes.")
                 continue
             strategy = block.body.get("merge_strategy")
             label = block.labels[0] if block.labels else ""
-            self.includes.append(_Include(label, path, evaluate(strategy, scope) if strategy else "shallow"))
+            self.includes.append(_Include(label, path, scope.evaluate(strategy).data if strategy else "shallow"))
         self._exposed.clear()
 
-    def locate(self, written: Value, directory: str) -> str | None:
+    def locate(self, written: object, directory: str) -> str | None:
         if not isinstance(written, str):
             return None
         path = posixpath.relpath(join(absolute(directory), written), TOP)
         return next((each for each in (path, join(path, UNIT_FILES[0])) if each in self.files.tree.files), None)
 
 
-class _FileScope(Scope):
+class _FileScope(LenientScope):
     def __init__(self, unit: Unit, path: str, directory: str) -> None:
+        super().__init__()
         self._unit = unit
         self._path = path
         self._directory = directory
@@ -193,67 +206,39 @@ class _FileScope(Scope):
             for block in unit.body(path).blocks_of("locals")
             for attribute in block.body.attributes
         }
-        self._values: dict[str, Value] = {}
+        self._memo = Memo()
 
     def lookup(self, root: str, name: str) -> Value:
         if root == "local" and name in self._locals:
-            if name not in self._values:
-                self._values[name] = UNKNOWN
-                self._values[name] = evaluate(self._locals[name], self)
-            return self._values[name]
+            return self._memo.get(name, lambda: self.evaluate(self._locals[name], file=self._path))
         if root == "values" and (given := self._unit.values):
-            values = evaluate(given.expression, given.scope)
-            if isinstance(values, dict) and name not in values:
-                raise EvaluationError
-            return values[name] if isinstance(values, dict) else UNKNOWN
+            return attribute_of(given, name) if name else given
+        if root == "dependency" and name and self._directory == self._unit.directory:
+            with suppress(InputError):
+                return self._memo.get((root, name), lambda: self._unit.dependency(name))
         for include in self._unit.includes if root == "include" and self._path == self._unit.file else ():
-            if include.label == name:
+            if include.label == name and name:
                 return self._unit.exposed(include.path, self._directory)
             if not include.label and name in ("locals", "inputs"):
-                return self._unit.exposed(include.path, self._directory).get(name, UNKNOWN)
-        return UNKNOWN
+                return attribute_of(self._unit.exposed(include.path, self._directory), name)
+        return super().lookup(root, name)
 
-    def call(self, name: str, arguments: list[Value]) -> Value:
-        match name, arguments:
+    def call(self, name: str, arguments: Sequence[Value]) -> Value:
+        match name, [argument.data for argument in arguments]:
             case "find_in_parent_folders", []:
                 return self._find_above(UNIT_FILES[0], [])
-            case "find_in_parent_folders", [str(wanted), *fallback]:
-                return self._find_above(wanted, fallback)
-            case "read_terragrunt_config", [written, *fallback]:
+            case "find_in_parent_folders", [str(wanted), *_]:
+                return self._find_above(wanted, arguments[1:])
+            case "read_terragrunt_config", [str(written), *fallback]:
                 if path := self._unit.locate(written, self._directory):
                     return self._unit.exposed(path, directory_of(path))
-                return fallback[0] if fallback and isinstance(written, str) else UNKNOWN
+                return arguments[1] if fallback else term(name, *arguments, may_fail=True)
             case _, [written] if name in FILE_FUNCTIONS:
                 paths = paths_named(written, [directory_of(self._path), self._directory])
                 self._unit.named_paths.update(paths)
-                return call_on_file(name, self._unit.files, paths)
-        places = self._places()
-        return places[name] if name in places and not arguments else super().call(name, arguments)
-
-    def definition(self, root: str, steps: tuple[str, ...]) -> Definition | None:
-        if root == "local" and steps and steps[0] in self._locals:
-            return Definition(self._locals[steps[0]], self, {}, steps[1:])
-        if root == "values" and (given := self._unit.values):
-            return Definition(given.expression, given.scope, {}, steps)
-        for include in self._unit.includes if root == "include" else ():
-            if not include.label or steps[:1] == (include.label,):
-                return self._defined_in(include.path, self._directory, steps[bool(include.label) :])
-        return None
-
-    def definition_in(self, call: FunctionCall, steps: tuple[str, ...]) -> Definition | None:
-        if call.name != "read_terragrunt_config" or not call.arguments:
-            return None
-        path = self._unit.locate(evaluate(call.arguments[0], self), self._directory)
-        return self._defined_in(path, directory_of(path), steps) if path else None
-
-    def _defined_in(self, path: str, directory: str, steps: tuple[str, ...]) -> Definition | None:
-        with suppress(InputError):
-            scope = self._unit.scope_in(path, directory)
-            if steps[:1] == ("locals",):
-                return scope.definition("local", steps[1:])
-            if steps[:1] == ("inputs",) and (inputs := self._unit.body(path).get("inputs")):
-                return Definition(inputs, scope, {}, steps[1:])
-        return None
+                return call_on_file(name, arguments[0], self._unit.files, paths)
+        places = self._places() if not arguments else {}
+        return known(places[name]) if name in places else super().call(name, arguments)
 
     def _places(self) -> dict[str, str]:
         here = absolute(self._directory)
@@ -273,15 +258,15 @@ class _FileScope(Scope):
             places["path_relative_from_include"] = posixpath.relpath(parent, here)
         return places
 
-    def _find_above(self, wanted: str, fallback: list[Value]) -> Value:
+    def _find_above(self, wanted: str, fallback: Sequence[Value]) -> Value:
         files = self._unit.files
         for directory in ancestors(self._directory):
             path = join(directory, wanted)
             if path in files.tree.files or any(found.startswith(f"{path}/") for found in self._folders(wanted)):
-                return absolute(path)
+                return known(absolute(path))
         if fallback:
             return fallback[0]
-        raise EvaluationError
+        raise EvaluationError("no folder above has that file")
 
     def _folders(self, wanted: str) -> list[str]:
         """Looking for a folder takes a pass over every path, so a name with a suffix is taken for a file's."""
@@ -289,11 +274,11 @@ class _FileScope(Scope):
 
     def contents(self) -> dict[str, Value]:
         body = self._unit.body(self._path)
-        inputs = body.get("inputs")
-        return {
-            "locals": {name: self.lookup("local", name) for name in self._locals},
-            "inputs": evaluate(inputs, self) if inputs and not body.blocks_of("include") else UNKNOWN,
-        }
+        found = {"locals": known({name: self.lookup("local", name) for name in self._locals})}
+        if written := body.get("inputs"):
+            inputs = self.evaluate(written, file=self._path)
+            found["inputs"] = term("with included inputs", inputs) if body.blocks_of("include") else inputs
+        return found
 
 
 def _opaque(value: Expression) -> Other:

@@ -8,11 +8,11 @@ from itertools import islice
 from msgspec.structs import replace
 
 from bot.basics.errors import InputError
-from bot.terraform.evaluation.expressions import Definition, Scope, evaluate
-from bot.terraform.evaluation.terms import Terms, opaque
-from bot.terraform.evaluation.values import UNKNOWN, as_text
+from bot.terraform.evaluator.lenient import LenientScope
+from bot.terraform.evaluator.plain import UNKNOWN, as_text, plain
+from bot.terraform.evaluator.values import Value, known
 from bot.terraform.files import Files
-from bot.terraform.hcl.syntax import Attribute, Block, Traversal
+from bot.terraform.hcl.syntax import Attribute, Block
 from bot.terraform.module import ModuleCall
 from bot.terraform.paths import STACK_FILE, UNIT_FILES, directory_of, join, name_of
 from bot.terraform.sources import parse_source
@@ -26,7 +26,7 @@ _MOST_UNITS = 10_000
 class _FromTemplate(Unit):
     """A unit, or a stack, whose files are in this repository."""
 
-    def __init__(self, stack: Unit, file: str, directory: str, values: Definition | None) -> None:
+    def __init__(self, stack: Unit, file: str, directory: str, values: Value | None) -> None:
         super().__init__(stack.files, file, directory, values)
         self.stack = stack
 
@@ -46,7 +46,7 @@ class _FromCatalog(Unit):
         self.stack = stack
         self._block = block
 
-    def scope(self, path: str) -> Scope:
+    def scope(self, path: str) -> LenientScope:
         return self.stack.scope(path)
 
     def all_read_paths(self) -> set[str]:
@@ -58,17 +58,17 @@ class _FromCatalog(Unit):
     def call(self) -> ModuleCall | None:
         call = self._call(self.file, self._block.body.attribute("source"))
         values, scope = self._block.body.get("values"), self.scope(self.file)
-        given = evaluate(values, scope) if values else None
+        given = scope.evaluate(values).data if values else None
         name = next(
             (each for each in _VERSION_VALUES if each in (given if isinstance(given, dict) else call.inputs)), ""
         )
         if not values or not name:
             return call
-        written = Traversal(values.span, values.line, "", values, (name,))
-        version = as_text(evaluate(written, scope))
+        chosen = given[name] if isinstance(given, dict) else scope.evaluate(call.inputs[name].value)
+        version = as_text(plain(chosen))
         if version is not UNKNOWN and not call.computed:
             return replace(call, version=version)
-        return replace(call, computed=opaque(call.computed or call.source.safe, Terms().of(written, scope)))
+        return replace(call, computed=known([call.computed or call.source.safe, chosen]).digest.hex())
 
 
 def stack_units(files: Files) -> tuple[dict[str, Unit], set[str]]:
@@ -86,24 +86,23 @@ def stack_units(files: Files) -> tuple[dict[str, Unit], set[str]]:
 
 
 def _units(stack: Unit, passed: tuple[str, ...]) -> Iterator[Unit]:
-    scope = stack.scope(stack.file)
     for block in stack.body(stack.file).blocks:
         if block.type not in ("unit", "stack") or not block.labels:
             continue
         source, path, is_beside = (
-            evaluate(written, scope) if (written := block.body.get(name)) else None
+            stack.value(stack.file, written).data if (written := block.body.get(name)) else None
             for name in ("source", "path", "no_dot_terragrunt_stack")
         )
         home = stack.directory if is_beside is True else join(stack.directory, ".terragrunt-stack")
         directory = join(home, path.lstrip("/") if isinstance(path, str) else block.labels[0])
         name = UNIT_FILES[0] if block.type == "unit" else STACK_FILE
         template = stack.locate(f"{source}/{name}", directory_of(stack.file)) if isinstance(source, str) else None
-        values = block.body.get("values")
         if directory.split("/")[0] == ".." or template in passed:
             continue
         if template is None:
             yield _FromCatalog(stack, block, directory)
             continue
-        yield (unit := _FromTemplate(stack, template, directory, Definition(values, scope, {}) if values else None))
+        values = stack.value(stack.file, given) if (given := block.body.get("values")) else None
+        yield (unit := _FromTemplate(stack, template, directory, values))
         if block.type == "stack":
             yield from _units(unit, (*passed, template))

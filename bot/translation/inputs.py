@@ -10,9 +10,10 @@ from bot.recipes.conditions import Condition, InputReading, Side, Truth, holds
 from bot.recipes.syntax import WILDCARD, steps_of
 from bot.terraform.address import format_key
 from bot.terraform.configuration import Configuration
-from bot.terraform.evaluation.expressions import evaluate
-from bot.terraform.evaluation.values import UNKNOWN, Value, agreed, as_bool, is_known
-from bot.terraform.evaluation.variables import ModuleScope
+from bot.terraform.evaluator.plain import UNKNOWN, Plain, agreed, as_bool, is_known, value_of
+from bot.terraform.evaluator.scopes import LenientModuleScope
+from bot.terraform.evaluator.terms import term
+from bot.terraform.evaluator.values import Value
 from bot.terraform.hcl.editing import EditableValue, from_plain, read_editable
 from bot.terraform.hcl.meaning import meaning
 from bot.terraform.hcl.parsing import parse_expression
@@ -56,11 +57,16 @@ class Inputs:
         yield from (InputReading(is_set=None) for _ in found.hidden)
 
 
+class _AnyVariables(LenientModuleScope):
+    def given(self, variable: Variable) -> Value:
+        return term("input", variable.name)
+
+
 def inputs_anywhere(config: Configuration, call: ModuleCall) -> Inputs:
     """Variables are unknown: rewritten code has to be right for any value."""
     unit = config.unit(call.directory) if call.is_unit else None
-    scope = unit.scope(unit.file) if unit else ModuleScope(config.module(call.directory), lambda _: [UNKNOWN])
-    return _inputs(config, call, lambda expression: evaluate(expression, scope))
+    scope = unit.scope(unit.file) if unit else _AnyVariables(config.module(call.directory), config.files)
+    return _inputs(config, call, lambda expression: value_of(expression, scope))
 
 
 def inputs_in(config: Configuration, call: ModuleCall, instances: Sequence[Instance]) -> Inputs:
@@ -104,7 +110,7 @@ def locate(
     return start, steps
 
 
-def _inputs(config: Configuration, call: ModuleCall, evaluate: Callable[[Expression], Value]) -> Inputs:
+def _inputs(config: Configuration, call: ModuleCall, evaluate: Callable[[Expression], Plain]) -> Inputs:
     _refuse_if_huge(call)
     root = EditableValue("object")
     for name, attribute in call.inputs.items():
@@ -133,7 +139,7 @@ class Values:
     def __init__(
         self,
         call: ModuleCall,
-        evaluate: Callable[[Expression], Value],
+        evaluate: Callable[[Expression], Plain],
         locals: Mapping[str, Expression],
         variables: Mapping[str, Variable],
     ) -> None:
@@ -159,7 +165,7 @@ class Values:
             return InputReading(is_set=False, value=None)
         value = self._value(entry)
         if value is not None and value is not UNKNOWN:
-            return InputReading(is_set=True, value=_plain(value) if is_known(value) else UNSET)
+            return InputReading(is_set=True, value=value if is_known(value) else UNSET)
         final = self._behind_locals(self._expression(entry))
         if isinstance(final, ObjectExpr | ListExpr):
             return InputReading(is_set=True)
@@ -235,11 +241,11 @@ class Values:
                     break
         return unwrap(expression)
 
-    def _evaluate(self, expression: Expression) -> Value:
+    def _evaluate(self, expression: Expression) -> Plain:
         value = self._evaluator(expression)
         return UNKNOWN if _count_parts(value) >= _MAX_RESOLVED_PARTS else value
 
-    def _value(self, entry: EditableValue) -> Value:
+    def _value(self, entry: EditableValue) -> Plain:
         if entry.kind == "list":
             return [self._value(child) for child in entry.children]
         if entry.kind == "expression":
@@ -279,7 +285,7 @@ def lf(text: str) -> str:
     return text.replace("\r\n", "\n")
 
 
-def _count_parts(value: Value) -> int:
+def _count_parts(value: Plain) -> int:
     """Stops at the limit, since values that share their parts can be vast."""
     waiting = [value]
     for count in range(_MAX_RESOLVED_PARTS):
@@ -298,10 +304,10 @@ def _merged(parts: list[EditableValue]) -> EditableValue | None:
     return EditableValue("object", children=list({child.key: child for child in children}.values()))
 
 
-def _written_out(value: Value, text: str) -> EditableValue:
+def _written_out(value: Plain, text: str) -> EditableValue:
     """What is not known in `value` becomes a reference into `text`, the expression that gave it."""
     if is_known(value):
-        return from_plain(_plain(value))
+        return from_plain(value)
     if not isinstance(value, dict | list):
         return EditableValue("expression", text)
     entry = EditableValue("object" if isinstance(value, dict) else "list")
@@ -310,11 +316,3 @@ def _written_out(value: Value, text: str) -> EditableValue:
         child.set_key(key if isinstance(key, str) else None)
         entry.add(child)
     return entry
-
-
-def _plain(value: Value) -> object:
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_plain(item) for item in value]
-    return sorted(value) if isinstance(value, frozenset) else value

@@ -9,13 +9,14 @@ from msgspec import Struct, field
 from bot.basics.errors import InputError
 from bot.terraform.address import Key, ModuleStep
 from bot.terraform.configuration import Configuration
-from bot.terraform.evaluation.expressions import Scope, evaluate
-from bot.terraform.evaluation.values import UNKNOWN, Value
-from bot.terraform.evaluation.variables import Given, ModuleScope, automatic_files, default_of, given_by_files, repeats
+from bot.terraform.evaluator.expressions import Names
+from bot.terraform.evaluator.lenient import LenientScope
+from bot.terraform.evaluator.plain import Plain, value_of
+from bot.terraform.evaluator.terms import term
+from bot.terraform.evaluator.values import Value
 from bot.terraform.hcl.syntax import Expression, walk
 from bot.terraform.module import Module, ModuleCall, Variable
-from bot.terraform.paths import VARIABLE_SUFFIXES, ancestors, directory_of, is_automatic_variable_file
-from bot.terraform.terragrunt import Unit
+from bot.workspaces.root_values import RootScope, WorkspaceScope
 from bot.workspaces.variable_files import may_be_a_state
 from bot.workspaces.workspace import Workspace
 
@@ -35,17 +36,32 @@ class Instance(Struct, frozen=True):
     """Its address, from the root module down. Empty for a unit."""
     unknown_keys: frozenset[int]
     """The positions in `modules` whose keys the code does not show. There, this stands for any number of instances."""
-    scope: Scope
-    names: Mapping[str, Value] = field(default_factory=dict)
-    included_scopes: Mapping[str, Scope] = field(default_factory=dict)
+    scope: LenientScope
+    names: Names = field(default_factory=dict)
+    included_scopes: Mapping[str, LenientScope] = field(default_factory=dict)
     """For a unit: the scope of each input that is written in an included file."""
 
-    def value(self, expression: Expression) -> Value:
+    def value(self, expression: Expression) -> Plain:
         """The value of an expression written in this call, or beside it."""
         for name, scope in self.included_scopes.items():
             if any(part is expression for part in walk(self.call.inputs[name].value)):
-                return evaluate(expression, scope)
-        return evaluate(expression, self.scope, self.names)
+                return value_of(expression, scope)
+        return value_of(expression, self.scope, self.names)
+
+
+class _InnerScope(WorkspaceScope):
+    """Inside the local module that `outer` calls."""
+
+    def __init__(self, config: Configuration, workspace: Workspace, module: Module, outer: Instance) -> None:
+        super().__init__(config, workspace, module)
+        self._outer = outer
+
+    def given(self, variable: Variable) -> Value | None:
+        outer = self._outer
+        if outer.call.doubts:
+            return term("input", variable.name)
+        argument = outer.call.input(variable.name)
+        return outer.scope.evaluate(argument, outer.names) if argument else None
 
 
 def directories_reaching(config: Configuration, directory: str) -> set[str]:
@@ -168,7 +184,7 @@ def keys_in(config: Configuration, workspace: Workspace, call: ModuleCall) -> tu
 def _of_root_call(config: Configuration, workspace: Workspace, call: ModuleCall) -> Iterator[Instance]:
     unit = config.unit(call.directory) if call.is_unit else None
     if unit is None:
-        yield from _expand(call, None, _root_scope(config, workspace))
+        yield from _expand(call, None, RootScope(config, workspace, config.module(workspace.directory)))
     else:
         included = {name: unit.scope(path) for name, path in call.written_in.items()}
         yield Instance(call, (), frozenset(), unit.scope(unit.file), included_scopes=included)
@@ -177,28 +193,17 @@ def _of_root_call(config: Configuration, workspace: Workspace, call: ModuleCall)
 def _of_inner_call(
     config: Configuration, workspace: Workspace, call: ModuleCall, outer: Instance
 ) -> Iterator[Instance]:
-    return _expand(call, outer, _inner_scope(config, workspace, outer))
-
-
-def _inner_scope(config: Configuration, workspace: Workspace, outer: Instance) -> Scope:
-    """The scope inside the local module that `outer` calls."""
-
-    def given(variable: Variable) -> Sequence[Value]:
-        argument = outer.call.input(variable.name)
-        if outer.call.doubts:
-            return [UNKNOWN]
-        return [outer.value(argument) if argument else default_of(variable)]
-
     module = config.module(outer.call.local_directory or outer.call.directory)
-    if outer.call.is_unit:
-        return _root_scope(config, workspace, module, given)
-    return ModuleScope(module, given, outer.scope.lookup("terraform", "workspace"))
+    scope = (
+        RootScope(config, workspace, module) if outer.call.is_unit else _InnerScope(config, workspace, module, outer)
+    )
+    return _expand(call, outer, scope)
 
 
-def _expand(call: ModuleCall, outer: Instance | None, scope: Scope) -> Iterator[Instance]:
+def _expand(call: ModuleCall, outer: Instance | None, scope: WorkspaceScope) -> Iterator[Instance]:
     above = outer.modules if outer else ()
     unknown = outer.unknown_keys if outer else frozenset()
-    found = repeats(call.count, call.for_each, scope)
+    found = scope.repeats(call.count, call.for_each)
     if found is None:
         yield Instance(call, (*above, ModuleStep(call.label)), unknown | {len(above)}, scope)
         return
@@ -206,60 +211,11 @@ def _expand(call: ModuleCall, outer: Instance | None, scope: Scope) -> Iterator[
         yield Instance(call, (*above, ModuleStep(call.label, key)), unknown, scope, names)
 
 
-def _root_scope(
-    config: Configuration, workspace: Workspace, module: Module | None = None, given: Given | None = None
-) -> Scope:
-    """For a unit with a local source, `module` is the one that it runs and `given` holds the unit's inputs."""
-    module = module or config.module(workspace.directory)
-    unit = config.unit(workspace.directory)
-    homes = dict.fromkeys((module.directory, workspace.directory))
-    passed = [path for home in homes for path in automatic_files(config.files, home)] + list(workspace.var_files)
-    fallback = given or (_given_by_unit(unit) if unit else None)
-    from_files = given_by_files(config.files, passed, perhaps_passed(config, workspace), fallback)
-    return ModuleScope(module, from_files, _name_of(workspace))
-
-
-def perhaps_passed(config: Configuration, workspace: Workspace) -> list[str]:
-    """Variable files that a pipeline may give to this workspace, when nothing says which it does."""
-    if workspace.var_files:
-        return []
-    return [path for owner in _owners(workspace) for path in config.loose_variable_files.get(owner, ())]
-
-
 def variable_files_of_states(config: Configuration, workspace: Workspace) -> list[str]:
     """The variable files that may each be a state of its own, where the workspace's name does not tell them apart."""
     if workspace.var_files or workspace.id != workspace.directory:
         return []
     return [path for path in config.loose_variable_files.get(workspace.directory, ()) if may_be_a_state(config, path)]
-
-
-def may_be_passed(config: Configuration, workspace: Workspace, path: str) -> bool:
-    """Whether the workspace would read a variable file at this path, which need not exist."""
-    if not path.endswith(VARIABLE_SUFFIXES):
-        return False
-    owner = config.owner(path)
-    if owner == directory_of(path) and is_automatic_variable_file(path):
-        unit = config.module(workspace.directory).unit
-        return owner in (workspace.directory, unit and unit.local_directory)
-    return path in workspace.var_files if workspace.var_files else owner in _owners(workspace)
-
-
-def _owners(workspace: Workspace) -> list[str | None]:
-    """A variable file that lies in or under some other module is that module's own."""
-    return [workspace.directory, *ancestors(workspace.directory), None]
-
-
-def _given_by_unit(unit: Unit) -> Given:
-    def given(variable: Variable) -> Sequence[Value]:
-        inputs = unit.inputs()
-        if unit.doubts:
-            return [UNKNOWN]
-        if variable.name not in inputs:
-            return [default_of(variable)]
-        path, attribute = inputs[variable.name]
-        return [evaluate(attribute.value, unit.scope(path))]
-
-    return given
 
 
 def as_the_code_sees(configs: Sequence[Configuration], workspace: Workspace) -> Workspace:
@@ -275,9 +231,3 @@ def _reads_its_name(config: Configuration, root: str) -> bool:
         paths = (path for directory in directories_reached(config, root) for path in config.module(directory).files)
         config.memo[key] = any("workspace" in config.files.text(path) for path in paths)
     return bool(config.memo[key])
-
-
-def _name_of(workspace: Workspace) -> Value:
-    """`default` is also what a workspace is called when nobody has said its name."""
-    stated = workspace.name != "default" or workspace.found_by in ("atlantis.yaml", "digger.yml")
-    return workspace.name if stated else UNKNOWN

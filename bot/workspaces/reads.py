@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 
 from bot.terraform.configuration import Configuration
 from bot.terraform.paths import VARIABLE_SUFFIXES, directory_of, is_terraform_path, join
-from bot.workspaces.instances import directories_reached, may_be_passed, perhaps_passed
+from bot.workspaces.instances import directories_reached
+from bot.workspaces.root_values import may_be_passed, perhaps_passed
 from bot.workspaces.workspace import Workspace
 
 # A path that starts at a module's own directory, or that is given to a function that reads files.

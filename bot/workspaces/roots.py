@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from bot.basics.errors import InputError
 from bot.terraform.configuration import Configuration
-from bot.terraform.evaluation.variables import automatic_files
+from bot.terraform.evaluator.variable_files import automatic_files
 from bot.terraform.paths import LOCK_FILE, ancestors, directory_of, is_configuration_file, is_within, join, name_of
 
 SAMPLE = re.compile(r"[_.]?(examples?|samples?|(test[-_]?)?fixtures?|test[-_]?data|tests)")

@@ -4,7 +4,7 @@ import pytest
 
 from bot.basics.errors import InputError
 from bot.terraform.configuration import Configuration
-from bot.terraform.evaluation.expressions import evaluate
+from bot.terraform.evaluator.plain import value_of
 from tests.support.code import CountingTree, configuration, module_block, moved_block
 
 
@@ -36,10 +36,10 @@ def test_json_is_read_like_hcl():
     }
     module = configuration({"main.tf.json": json.dumps(content, indent=1)}).module(".")
     (call,) = module.calls
-    values = {name: evaluate(attribute.value) for name, attribute in call.inputs.items()}
+    values = {name: value_of(attribute.value) for name, attribute in call.inputs.items()}
     assert values == {"size": 2, "name": 'a"\nB}${c}', "tags": {"k": [None]}}
     assert (call.local_directory, call.line, call.block) == ("net", 11, None)
-    assert evaluate(module.variables["v"].default) == "${text}"
+    assert value_of(module.variables["v"].default) == "${text}"
     assert [(block.source, block.target) for block in module.moved] == [('module.old["a"]', "module.net")]
     assert module.has_backend
     assert module.required_providers[0].version == ">= 6"

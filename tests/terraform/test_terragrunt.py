@@ -1,6 +1,6 @@
 import pytest
 
-from bot.terraform.evaluation.values import UNKNOWN
+from bot.terraform.evaluator.plain import UNKNOWN
 from bot.workspaces.instances import instances, label_paths
 from bot.workspaces.workspace import Workspace
 from tests.support.code import configuration, module_block

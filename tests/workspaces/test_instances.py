@@ -1,6 +1,6 @@
 import pytest
 
-from bot.terraform.evaluation.values import UNKNOWN, agreed, equal
+from bot.terraform.evaluator.plain import UNKNOWN, agreed, equal
 from bot.workspaces.instances import as_the_code_sees, chains, directories_reaching, instances, keys_in, label_paths
 from bot.workspaces.workspace import Workspace
 from tests.support.code import configuration, module_block
@@ -43,7 +43,7 @@ def test_a_root_variable_is_known_only_when_every_possible_file_agrees(files, va
     [
         ("", None, UNKNOWN),
         ("type = object({ on = optional(bool, true), x = optional(string) })", "{}", {"on": True, "x": None}),
-        ("type = set(string)", '["b", 1]', frozenset({"b", "1"})),
+        ("type = set(string)", '["b", 1]', ["1", "b"]),
         ("type = map(number)", '{ a = "1" }', {"a": 1}),
         ("default = 1\nnullable = false", "null", 1),
         ("default = 1", "null", None),

@@ -3,19 +3,33 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import TypeVar
 
-from bot.basics.errors import InputError
-from bot.terraform.evaluation.data_files import absolute, call_on_file, paths_named
-from bot.terraform.evaluation.values import UNKNOWN
-from bot.terraform.evaluation.values import EvaluationError as NoSuchFileError
+from bot.terraform.address import Key
 from bot.terraform.evaluator.constraints import read_type
 from bot.terraform.evaluator.conversion import convert
-from bot.terraform.evaluator.expressions import Budget, Scope, evaluate
+from bot.terraform.evaluator.data_files import FILE_FUNCTIONS, TOP, absolute, call_on_file, paths_named
+from bot.terraform.evaluator.expressions import Budget, Names, Scope, evaluate
+from bot.terraform.evaluator.lenient import FAILURES, LenientScope
 from bot.terraform.evaluator.terms import term
-from bot.terraform.evaluator.values import SENSITIVE, EvaluationError, NotEvaluatedError, Value, known
+from bot.terraform.evaluator.values import (
+    NUMBER,
+    OBJECT,
+    SENSITIVE,
+    STRING,
+    EvaluationError,
+    NotEvaluatedError,
+    Value,
+    known,
+)
+from bot.terraform.evaluator.variable_files import automatic_files, last_value_in
 from bot.terraform.files import Files
+from bot.terraform.hcl.syntax import Expression
 from bot.terraform.module import Module, Variable
 
 T = TypeVar("T")
+
+_PACKAGE = "/\0package"
+"""Stands for the top of a fetched module's files in an absolute path."""
+_MAX_COUNT = 10_000
 
 
 class Memo:
@@ -49,6 +63,14 @@ class ModuleScope(Scope):
         self.files = files
         self.memo = Memo()
 
+    @property
+    def root_scope(self) -> "ModuleScope":
+        """That of the root module, from whose directory a relative path starts."""
+        return self
+
+    def evaluate(self, expression: Expression, names: Names | None = None, file: str = "") -> Value:
+        return evaluate(expression, self, names, file)
+
     def given(self, variable: Variable) -> Value | None:
         return None
 
@@ -61,13 +83,19 @@ class ModuleScope(Scope):
             return self.memo.get((root, name), lambda: self.variable(self.module.variables[name]))
         if root == "local" and name in self.module.locals:
             file = self.place_of(self.module.files_of_locals[name])
-            return self.memo.get((root, name), lambda: evaluate(self.module.locals[name], self, file=file))
+            return self.memo.get((root, name), lambda: self.evaluate(self.module.locals[name], file=file))
+        if root == "path" and name in ("root", "cwd"):
+            return known(absolute(self.root_scope.module.directory))
         if (root, name) == ("path", "module"):
-            return known(absolute(self.module.directory))
+            path = absolute(self.module.directory)
+            return known(path if self.files is self.root_scope.files else path.replace(TOP, _PACKAGE))
         return super().lookup(root, name)
 
     def variable(self, variable: Variable) -> Value:
-        value = self.given(variable)
+        return self.accept(variable, self.given(variable))
+
+    def accept(self, variable: Variable, value: Value | None) -> Value:
+        """What the variable is worth when it is given this."""
         if value is None or (value.data is None and not variable.nullable):
             value = self.default(variable)
         return convert(value, read_type(variable.type)).traced(frozenset([SENSITIVE] * variable.sensitive))
@@ -78,10 +106,80 @@ class ModuleScope(Scope):
         return evaluate(variable.default, Scope(self.budget), file=self.place_of(variable.file))
 
     def call(self, name: str, arguments: Sequence[Value]) -> Value:
-        if name not in ("file", "fileexists") or len(arguments) != 1 or not isinstance(arguments[0].data, str):
+        if name not in FILE_FUNCTIONS or len(arguments) != 1:
             return super().call(name, arguments)
         try:
-            found = call_on_file(name, self.files, paths_named(arguments[0].data, [self.module.directory]))
-        except (NoSuchFileError, InputError):
-            found = UNKNOWN  # A pipeline may write it before the plan.
-        return term(name, *arguments) if found is UNKNOWN else known(found).chosen_by(arguments[0])
+            return self._read(name, arguments[0])
+        except EvaluationError:
+            return term(name, *arguments, type=STRING, may_fail=True)  # A pipeline may write it before the plan.
+
+    def _read(self, name: str, path: Value) -> Value:
+        written, owner = path.data, self.root_scope
+        if isinstance(written, str) and written.startswith(_PACKAGE):
+            written, owner = written.replace(_PACKAGE, TOP, 1), self
+        return call_on_file(name, path, owner.files, paths_named(written, [owner.module.directory]))
+
+
+class LenientModuleScope(LenientScope, ModuleScope):
+    """A variable or a local that fails is a term. It reads no file, since it does not know where Terraform runs."""
+
+    def __init__(self, module: Module, files: Files) -> None:
+        ModuleScope.__init__(self, module, files)
+        LenientScope.__init__(self)
+
+    def place_of(self, file: str) -> str:
+        return ""
+
+    def lookup(self, root: str, name: str) -> Value:
+        return Scope.lookup(self, root, name) if root == "path" else super().lookup(root, name)
+
+    def call(self, name: str, arguments: Sequence[Value]) -> Value:
+        return Scope.call(self, name, arguments)
+
+    def default(self, variable: Variable) -> Value:
+        return LenientScope().evaluate(variable.default) if variable.default else super().default(variable)
+
+    def accept(self, variable: Variable, value: Value | None) -> Value:
+        try:
+            return super().accept(variable, value)
+        except FAILURES:
+            return term("failed", value or self.default(variable), may_fail=True)
+
+    def repeats(self, count: Expression | None, for_each: Expression | None) -> dict[Key, Names] | None:
+        """Each key of a resource or a call, with the `count` or `each` that goes with it. None if not known."""
+        if count:
+            try:
+                number = convert(self.evaluate(count), NUMBER).data
+            except FAILURES:
+                return None
+            if not isinstance(number, int) or not 0 <= number <= _MAX_COUNT:
+                return None
+            return {index: {"count": Value({"index": Value(index, NUMBER)}, OBJECT)} for index in range(number)}
+        if not for_each:
+            return {None: {}}
+        collection = self.evaluate(for_each)
+        elements = collection.data
+        if isinstance(elements, tuple) and collection.type.kind == "set":
+            keyed = {element.data: element for element in elements if isinstance(element.data, str)}
+            elements = keyed if len(keyed) == len(elements) else None
+        if not isinstance(elements, dict):
+            return None
+        return {key: {"each": known({"key": key, "value": elements[key]})} for key in sorted(elements)}
+
+
+class DirectoryScope(LenientModuleScope):
+    """A module as Terraform would run it in its own directory, with the files that are there."""
+
+    def __init__(self, module: Module, files: Files, variable_file: str | None = None) -> None:
+        super().__init__(module, files)
+        self._passed = [*automatic_files(files, module.directory), *filter(None, [variable_file])]
+
+    def given(self, variable: Variable) -> Value | None:
+        return last_value_in(self.files, self._passed, variable.name)
+
+    def lookup(self, root: str, name: str) -> Value:
+        return ModuleScope.lookup(self, root, name)
+
+    def call(self, name: str, arguments: Sequence[Value]) -> Value:
+        is_read = name in FILE_FUNCTIONS and len(arguments) == 1
+        return self._read(name, arguments[0]) if is_read else super().call(name, arguments)

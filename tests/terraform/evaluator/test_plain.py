@@ -4,15 +4,15 @@ import subprocess
 
 import pytest
 
-from bot.terraform.evaluation.expressions import evaluate
-from bot.terraform.evaluation.values import UNKNOWN, equal
+from bot.terraform.evaluator import plain
+from bot.terraform.evaluator.plain import UNKNOWN, equal
 from bot.terraform.hcl.parsing import parse_expression
 from tests.support.expressions import KNOWN
 from tests.support.places import tool
 
 
 def value_of(text):
-    return evaluate(parse_expression(text))
+    return plain.value_of(parse_expression(text))
 
 
 @pytest.mark.parametrize(("text", "expected"), KNOWN)
@@ -51,9 +51,6 @@ def test_terraform_gives_the_same_values(tmp_path):
         'contains([var.x], "a")',
         "flatten([var.x])",
         "timestamp()",
-        '"%{ if true }a%{ endif }"',
-        "[{ a = 1 }][*].a",
-        "0.1 + 0.2",
         "[1][2]",
         "range(100000)",
     ],

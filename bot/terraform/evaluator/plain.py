@@ -1,8 +1,15 @@
-"""Values that may be unknown, in whole or in part."""
+"""Python's own values, for code that has no use for types, terms and origins."""
 
 from collections.abc import Iterable
 from enum import Enum
+from fractions import Fraction
+from functools import lru_cache
 from typing import Final, TypeAlias
+
+from bot.terraform.evaluator.expressions import Names
+from bot.terraform.evaluator.lenient import LenientScope
+from bot.terraform.evaluator.values import Term, Value
+from bot.terraform.hcl.syntax import Expression
 
 
 class Unknown(Enum):
@@ -14,21 +21,44 @@ class Unknown(Enum):
 
 UNKNOWN: Final = Unknown.UNKNOWN
 
-Value: TypeAlias = "str | int | float | bool | list[Value] | dict[str, Value] | frozenset[str] | Unknown | None"
-"""A set is a set of strings, as `for_each` needs. A list or a map may have unknown elements."""
+Plain: TypeAlias = "str | int | float | bool | list[Plain] | dict[str, Plain] | Unknown | None"
+"""A set is a list. A list or a map may have unknown elements."""
+
+_LARGE = 256
 
 
-class EvaluationError(Exception):
-    """Terraform would certainly fail here, so `try` goes on to its next argument."""
+def value_of(expression: Expression, scope: LenientScope | None = None, names: Names | None = None) -> Plain:
+    return plain((scope or LenientScope()).evaluate(expression, names))
 
 
-def is_known(value: Value) -> bool:
+def plain(value: Value) -> Plain:
+    try:
+        return _of_large(value) if value.size > _LARGE else _plain(value)
+    except (RecursionError, OverflowError):
+        return UNKNOWN
+
+
+def _plain(value: Value) -> Plain:
+    data = value.data
+    if isinstance(data, dict):
+        return {key: plain(element) for key, element in data.items()}
+    if isinstance(data, tuple):
+        # Any two of a set's unknown elements may be one.
+        return UNKNOWN if value.type.kind == "set" and not value.is_known else [*map(plain, data)]
+    return UNKNOWN if isinstance(data, Term) else float(data) if isinstance(data, Fraction) else data
+
+
+_of_large = lru_cache(maxsize=16)(_plain)
+"""Every instance of a call may ask for the same large local."""
+
+
+def is_known(value: Plain) -> bool:
     if isinstance(value, list | dict):
         return all(map(is_known, value.values() if isinstance(value, dict) else value))
     return value is not UNKNOWN
 
 
-def equal(one: Value, other: Value) -> bool:
+def equal(one: Plain, other: Plain) -> bool:
     """Unlike `==`, holds that `true` is not 1."""
     if isinstance(one, list) and isinstance(other, list):
         return len(one) == len(other) and all(map(equal, one, other))
@@ -37,7 +67,7 @@ def equal(one: Value, other: Value) -> bool:
     return one == other and isinstance(one, bool) == isinstance(other, bool)
 
 
-def agreed(values: Iterable[Value]) -> Value:
+def agreed(values: Iterable[Plain]) -> Plain:
     """What is the same in all of them. Unknown if there are none."""
     first, *others = list(values) or [UNKNOWN]
     if isinstance(first, dict):
@@ -47,7 +77,7 @@ def agreed(values: Iterable[Value]) -> Value:
     return first if all(equal(first, other) for other in others) else UNKNOWN
 
 
-def as_text(value: Value) -> str | Unknown:
+def as_text(value: Plain) -> str | Unknown:
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, float):
@@ -55,27 +85,7 @@ def as_text(value: Value) -> str | Unknown:
     return str(value) if isinstance(value, str | int) else UNKNOWN
 
 
-def as_bool(value: Value) -> bool | Unknown:
+def as_bool(value: Plain) -> bool | Unknown:
     if isinstance(value, str):
         return {"true": True, "false": False}.get(value, UNKNOWN)
     return value if isinstance(value, bool) else UNKNOWN
-
-
-def as_number(value: Value) -> int | float | Unknown:
-    if isinstance(value, str) and value.isascii() and value.removeprefix("-").isdigit() and len(value) < 19:
-        return int(value)
-    return value if isinstance(value, int | float) and not isinstance(value, bool) else UNKNOWN
-
-
-def as_list(value: Value) -> list[Value] | Unknown:
-    if isinstance(value, frozenset):
-        return [*sorted(value)]
-    return value if isinstance(value, list) else UNKNOWN
-
-
-def as_set(value: Value) -> frozenset[str] | Unknown:
-    items = as_list(value)
-    if items is UNKNOWN:
-        return UNKNOWN
-    texts = [item for item in items if isinstance(item, str)]
-    return frozenset(texts) if len(texts) == len(items) else UNKNOWN

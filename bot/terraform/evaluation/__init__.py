@@ -1,1 +1,0 @@
-"""What an expression is worth, as far as the code shows."""
