@@ -62,6 +62,9 @@ class Repository(Protocol):
 
     def tip(self, branch: str) -> str | None: ...
 
+    def tagged(self, tag: str) -> str | None:
+        """The commit that a tag names. On GitHub, an annotated tag takes a second call."""
+
     def branches(self) -> list[Branch]: ...
 
     def parents(self, commit: str) -> tuple[str, ...]: ...

@@ -16,9 +16,11 @@ _Value = TypeVar("_Value")
 Key = tuple[str, ...]
 
 
-def cache_home(environment: Mapping[str, str]) -> Path:
+def cache_home(environment: Mapping[str, str] = os.environ) -> Path:
     given = Path(environment.get("XDG_CACHE_HOME", ""))
-    return (given if given.is_absolute() else Path("~/.cache").expanduser()) / "stopbox"
+    # Unlike `Path.expanduser`, this raises nothing for a user who has no home.
+    home = given if given.is_absolute() else Path(os.path.expanduser("~/.cache"))  # noqa: PTH111
+    return home / "stopbox"
 
 
 class DiskCache:
@@ -27,7 +29,8 @@ class DiskCache:
     A key may hold a credential, so only its hash is written.
     """
 
-    def __init__(self, folder: Path, max_bytes: int = DEFAULT_BYTES) -> None:
+    def __init__(self, folder: Path, max_bytes: int = DEFAULT_BYTES, prefix: Key = ()) -> None:
+        self._prefix = prefix
         self._folder = folder
         self._max_bytes = max_bytes
 
@@ -56,7 +59,7 @@ class DiskCache:
                 partial.unlink(missing_ok=True)
 
     def _path(self, key: Key) -> Path:
-        return self._folder / hashlib.sha256(ascii(key).encode()).hexdigest()
+        return self._folder / hashlib.sha256(ascii(self._prefix + key).encode()).hexdigest()
 
     def _make_room(self, needed: int) -> None:
         files = []

@@ -21,7 +21,7 @@ class CliConfiguration:
 
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._environment = environment
-        self._home = Path(environment.get("HOME") or "~").expanduser()
+        self._home = Path(environment.get("HOME") or environment.get("USERPROFILE") or "/")
 
     def modules_url(self, host: str) -> str | None:
         return self._setting("host", host, "services", "modules.v1")

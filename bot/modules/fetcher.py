@@ -62,6 +62,8 @@ class Fetcher:
             return Unread(f"{error}; {self._access.advice(source)}")
         except (UnreadError, InputError) as error:
             return Unread(str(error), isinstance(error, PassingError))
+        except OSError as error:
+            return Unread(f"it could not be downloaded to a temporary folder ({error.strerror})", is_passing=True)
 
     def package(self, fetched: Fetched, subdirectory: str) -> Package:
         origin = fetched.origin

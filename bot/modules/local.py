@@ -64,9 +64,17 @@ class _LocalAccess:
         return self._settings.modules_url(host), self._settings.token(host) or (for_terragrunt if source.host else None)
 
     def git(self, web: Web, url: str) -> Git:
-        from bot.modules.git_program import GitProgram
+        from shutil import which
 
-        return GitProgram(web, url, self._environment)
+        if which("git", path=self._environment.get("PATH")):
+            from bot.modules.git_program import GitProgram
+
+            return GitProgram(web, url, self._environment)
+        if url.startswith("file:"):
+            raise UnreadError("a repository on disk needs git, which is not on PATH")
+        from bot.modules.git_http import GitOverHttp
+
+        return GitOverHttp(web, url)
 
     def through_forge(self, source: Source, location: Location) -> None:
         return None

@@ -9,12 +9,10 @@ from msgspec import Struct
 
 from bot.modules.errors import NoAccessError, UnreadError
 from bot.modules.hosts import host_of
-from bot.modules.web import CertificateError, Reply, Web, resolved
+from bot.modules.web import REGISTRY_HEADERS, CertificateError, Reply, Web, resolved
 from bot.terraform.packages import ModuleRequest, Side
 from bot.terraform.sources import Source
 from bot.terraform.versions import Constraint, Version, parse_constraint, parse_version
-
-_HEADERS = {"X-Terraform-Version": "1.11.0"}
 
 
 class _Listed(Struct):
@@ -102,7 +100,7 @@ class RegistryModule:
 
     def _get(self, action: str) -> Reply:
         url = f"{self._base.rstrip('/')}/{self._path}/{action}"
-        return self._web.request(url, token=self.token_for(url), headers=_HEADERS)
+        return self._web.request(url, token=self.token_for(url), headers=REGISTRY_HEADERS)
 
     @cached_property
     def _base(self) -> str:
@@ -117,11 +115,11 @@ class RegistryModule:
     def _discover(self) -> Reply:
         address = f"{self._host}/.well-known/terraform.json"
         try:
-            return self._web.request(f"https://{address}", token=self._token)
+            return self._web.request(f"https://{address}", token=self._token, headers=REGISTRY_HEADERS)
         except CertificateError:
             if not host_of(f"https://{address}").is_loopback:
                 raise
-        return self._web.request(f"http://{address}", token=self._token)
+        return self._web.request(f"http://{address}", token=self._token, headers=REGISTRY_HEADERS)
 
 
 def absolute(url: str, location: str) -> str:

@@ -14,6 +14,7 @@ from bot.modules.hosts import AllowedHosts, Host, host_of
 MAX_DOWNLOAD_BYTES = 100_000_000
 MAX_ANSWER_BYTES = 16_000_000
 UNREACHABLE_SECONDS = 600
+REGISTRY_HEADERS = {"X-Terraform-Version": "1.11.0"}
 
 _MAX_REDIRECTS = 5
 _CONNECT_SECONDS = 3.05
@@ -43,7 +44,11 @@ class Web:
         cache: DiskCache,
         seconds: float,
         login: Callable[[str], Login | None] = lambda _: None,
+        *,
+        is_shared: bool = False,
     ) -> None:
+        """If it `is_shared`, one person's slow download must not shut a host off for all."""
+        self._is_shared = is_shared
         self.hosts = hosts
         self.deadline = time.monotonic() + seconds
         self._cache = cache
@@ -143,9 +148,9 @@ class Web:
                 f"the certificate of {host} is not trusted; name its authority in REQUESTS_CA_BUNDLE"
             ) from None
         except requests.ReadTimeout:
-            # One archive that is slow to make must not shut its host off for all.
-            is_download = limit > MAX_ANSWER_BYTES
-            raise PassingError(f"{host} did not send it in time") if is_download else self.unreachable(host) from None
+            if self._is_shared and REGISTRY_HEADERS.keys().isdisjoint(headers):
+                raise PassingError(f"{host} did not send it in time") from None
+            raise self.unreachable(host) from None
         except requests.ConnectionError as error:
             if not isinstance(error.args[0], urllib3.exceptions.ProtocolError):
                 raise self.unreachable(host) from None

@@ -25,4 +25,4 @@ class Face(Protocol):
         """A new adapter, with an empty cache, that is signed in to this sandbox."""
 
     def settings(self) -> dict[str, str]:
-        """The `STOPBOX_*` variables that point a server at this sandbox."""
+        """The `STOPBOX_*` variables that point a server at this sandbox, and keep it from fetching modules."""

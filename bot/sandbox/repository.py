@@ -24,6 +24,8 @@ class Repository:
         self.git = git
         self.default_branch = default_branch
         self.branches = branches
+        self.tags: dict[str, str] = {}
+        """Each one's commit. All are annotated."""
         self.created_at = world.clock.now()
         self.parent: Repository | None = None
         self.archived = False
@@ -93,6 +95,9 @@ class Repository:
             commit = self.git.write_commit([parent], files, message, by, self.world.clock.now())
             self.set_branch(branch, commit, by=by)
             return commit
+
+    def tag(self, name: str, ref: str | None = None) -> None:
+        self.tags[name] = self._commit_of(ref)
 
     def set_branch(self, branch: str, commit: str | None, *, by: str = "author") -> None:
         """Point a branch at any commit, or delete it with None."""

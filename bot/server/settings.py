@@ -1,6 +1,6 @@
 """The `STOPBOX_*` variables. Each is checked as it is read, and no error quotes a value.
 
-Names are given without the prefix. An empty variable counts as not set.
+Names are given without the prefix. An empty variable counts as not set, except to `is_empty`.
 """
 
 import math
@@ -33,6 +33,7 @@ class Settings:
             for name, value in environment.items()
             if name.startswith(PREFIX) and value.strip()
         }
+        self._empty = {name for name, value in environment.items() if not value.strip()}
         self._asked: set[str] = set()
         self._secrets: dict[str, RotatingSecret] = {}
         self._vault: VaultSession | None = None
@@ -54,6 +55,10 @@ class Settings:
         text = self.text(name) or default
         with naming(name):
             return text and forms.base_url(text)
+
+    def is_empty(self, name: str) -> bool:
+        """Whether it is set, and to nothing."""
+        return PREFIX + name in self._empty or (name in self._given and not self.words(name))
 
     def words(self, name: str) -> tuple[str, ...]:
         return tuple(self.text(name, "").replace(",", " ").split())

@@ -25,6 +25,7 @@ from bot.policy.loading import OperatorPolicy, load_operator_policy
 from bot.recipes.book import RecipeBook
 from bot.recipes.loading import built_in, from_folder
 from bot.server import setting_forms as forms
+from bot.server.modules import modules_from
 from bot.server.settings import PREFIX, Settings, naming
 from bot.store.database import Store
 from bot.vault.rotation import RotatingSecret
@@ -91,7 +92,7 @@ def wire(settings: Settings, more_parts: Sequence[Part] = ()) -> Wiring:
         forges=(),
     )
     wiring = Wiring(settings, services, open_queue(settings, services.store))
-    for part in (*more_parts, add_github, add_gitlab, _add_uploads, _add_hcp, _add_dashboard):
+    for part in (*more_parts, add_github, add_gitlab, add_modules, _add_uploads, _add_hcp, _add_dashboard):
         part(wiring)
     return wiring
 
@@ -200,6 +201,10 @@ def add_gitlab(wiring: Wiring) -> None:
         wiring.add_forge(forge, _webhook(forge, webhooks.authentic, webhooks.parse, *secrets))
     elif any(secrets):
         raise InputError("GitLab's webhook secrets need STOPBOX_GITLAB_TOKEN beside them.")
+
+
+def add_modules(wiring: Wiring) -> None:
+    wiring.services = replace(wiring.services, modules=modules_from(wiring.settings, wiring.services.forges))
 
 
 def _github_credentials(settings: Settings) -> "AppAuth | TokenAuth | None":

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
+from urllib.parse import urlsplit
 
 from bot.basics.cache import BoundedCache
 from bot.basics.errors import InputError, StopboxError
@@ -12,6 +13,7 @@ from bot.forges.errors import NotFoundError
 from bot.forges.model import Diff, Permission, Pull
 from bot.forges.protocol import Forge
 from bot.hcp.settings import Hcp
+from bot.modules.server import Modules, ServerFetch
 from bot.policy.loading import OperatorPolicy
 from bot.policy.model import POLICY_FILE, Policy
 from bot.recipes.book import RecipeBook
@@ -20,7 +22,9 @@ from bot.recipes.recipe import NO_RECIPE
 from bot.records.evidence import Evidence
 from bot.store.database import Store
 from bot.terraform.configuration import Configuration
+from bot.terraform.packages import Fetch, Unread
 from bot.terraform.tree import changed_paths
+from bot.workflows.own_modules import OwnModules
 from bot.workflows.posted.runs import digest
 from bot.workflows.remembered import remembered_targets
 from bot.workspaces.declared import ATLANTIS_FILES, DIGGER_FILES
@@ -40,6 +44,8 @@ class Services:
     hcp_workspaces: Callable[[Repo, str | None], Sequence[Workspace]] | None = None
     public_url: str | None = None
     hcp: Hcp | None = None
+    modules: Modules | None = None
+    """None when no module is fetched."""
     notices_sent: BoundedCache[bool] = field(default_factory=lambda: BoundedCache(_NOTICES_REMEMBERED))
 
     def forge_of(self, repo: RepoRef) -> Forge:
@@ -61,6 +67,7 @@ class Session:
         self.is_partial = False
         """Set on going without something that a service refused, so that the review is soon done again."""
         self._configurations: dict[str, Configuration] = {}
+        self._fetches: dict[tuple[Configuration, bool], Fetch] = {}
         self._in_force = Policy()
         self._permissions: dict[int, Permission] = {}
         self._tips: dict[str, str | None] = {}
@@ -77,6 +84,17 @@ class Session:
         if commit not in self._configurations:
             self._configurations[commit] = Configuration(self.repository.tree(commit))
         return excluding(self._configurations[commit], self._in_force)
+
+    def module_fetch(self, base: Configuration, *, from_fork: bool) -> Fetch:
+        """For one pull request. `base` is its base branch's code, which decides what private modules it may read."""
+        modules = self.services.modules
+        if modules is None:
+            return lambda _: Unread("the server fetches no modules, because STOPBOX_MODULE_HOSTS is empty")
+        if (base, from_fork) not in self._fetches:
+            web_root = urlsplit(self.repo.url).path.removesuffix(f"/{self.repo.path}")
+            own = OwnModules(self.services.forges, modules.hosts, web_root)
+            self._fetches[base, from_fork] = ServerFetch(modules, self.repo.path, base, own, from_fork=from_fork)
+        return self._fetches[base, from_fork]
 
     def obey(self, policy: Policy) -> Policy:
         """From now on, code is read without the paths that the policy excludes. It must be a base branch's."""

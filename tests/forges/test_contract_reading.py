@@ -178,6 +178,11 @@ def test_a_directory_is_not_a_file(on):
     assert on.remote.file(on.repo.resolve(), "envs") is None
 
 
+def test_knows_the_commit_of_a_tag(on):
+    on.repo.tag("db/v1.0.10")
+    assert (on.remote.tagged("db/v1.0.10"), on.remote.tagged("db/v1.0.1")) == (on.repo.resolve(), None)
+
+
 def test_knows_branches_and_ancestry(on):
     start = on.repo.resolve()
     side = on.repo.push("release/1", {"a.tf": "a"})

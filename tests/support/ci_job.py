@@ -11,7 +11,7 @@ _CI_PREFIXES = ("GITHUB_", "GITLAB_", "CI_", "ACTIONS_", "STOPBOX_", "TF_", "AWS
 
 
 def stopbox(*arguments, env=None, stdin=None):
-    cleared = {name: None for name in os.environ if name.startswith(_CI_PREFIXES)}
+    cleared = {name: None for name in os.environ if name.startswith(_CI_PREFIXES) and name != "STOPBOX_MODULE_HOSTS"}
     variables = {**cleared, "AWS_EC2_METADATA_DISABLED": "true", **(env or {})}
     return CliRunner().invoke(main, list(map(str, arguments)), env=variables, input=stdin, catch_exceptions=False)
 

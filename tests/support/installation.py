@@ -2,6 +2,7 @@
 
 import uuid
 from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 from bot.basics.refs import Job
 from bot.policy.loading import OperatorPolicy, load_operator_policy
@@ -10,7 +11,7 @@ from bot.recipes.loading import built_in
 from bot.records.evidence import Submission, Upload
 from bot.sandbox.server import start_sandbox
 from bot.server.settings import Settings
-from bot.server.wiring import Wiring, add_github, add_gitlab
+from bot.server.wiring import Wiring, add_github, add_gitlab, add_modules
 from bot.store.database import Store
 from bot.workflows.session import Services
 from bot.workspaces.workspace import Target
@@ -20,9 +21,13 @@ from tests.support.jobs import drain
 
 
 @contextmanager
-def installed(forge, folder, operator_policy=None, **sandbox_options):
+def installed(forge, folder, operator_policy=None, *, registry=None, settings=None, **sandbox_options):
+    """It fetches no module unless a `registry` is given, and then from that and from its own forge."""
     with start_sandbox(forge, **sandbox_options) as sandbox:
-        installation = Installation(sandbox, f"sqlite:///{folder}/{uuid.uuid4().hex}.db", operator_policy)
+        given = {**(registry.settings if registry else {}), **(settings or {})}
+        if registry:
+            given["STOPBOX_MODULE_HOSTS"] += f" {urlsplit(sandbox.face.api_url).netloc}"
+        installation = Installation(sandbox, f"sqlite:///{folder}/{uuid.uuid4().hex}.db", operator_policy, given)
         try:
             yield installation
         finally:
@@ -30,16 +35,17 @@ def installed(forge, folder, operator_policy=None, **sandbox_options):
 
 
 class Installation:
-    def __init__(self, sandbox, database_url, operator_policy=None):
+    def __init__(self, sandbox, database_url, operator_policy=None, settings=None):
         self.sandbox = sandbox
         self.clock = sandbox.world.clock
         self.store = Store.open(database_url, clock=self.clock.now)
         self.notices = []
         policy = load_operator_policy(operator_policy.encode(), "policy.yml") if operator_policy else OperatorPolicy()
         services = Services(self.store, (), policy, built_in(), notify=self.notices.append)
-        wiring = Wiring(Settings(sandbox.face.settings()), services, queue=None)
+        wiring = Wiring(Settings(sandbox.face.settings() | (settings or {})), services, queue=None)
         add_github(wiring)
         add_gitlab(wiring)
+        add_modules(wiring)
         self.services = wiring.services
         self._client = create_app(Edge(self.store, wiring.webhooks)).test_client()
         self._route = f"/webhooks/{wiring.webhooks[0].forge}"

@@ -17,7 +17,8 @@ from tests.support.servers import wait_until
 
 
 def environment_with(settings):
-    return {**{name: value for name, value in os.environ.items() if not name.startswith("STOPBOX_")}, **settings}
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("STOPBOX_")}
+    return {**inherited, "STOPBOX_MODULE_HOSTS": "", **settings}
 
 
 class Stopbox:

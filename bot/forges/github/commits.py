@@ -11,9 +11,20 @@ from bot.forges.github.payloads import GitCommit, Hashed, Ref
 from bot.forges.graphql_pauses import NoGraphQLError
 from bot.forges.protocol import Edits
 
+_MAX_TAGS_OF_TAGS = 4
 _COMMIT = """
 mutation Commit($input: CreateCommitOnBranchInput!) { made: createCommitOnBranch(input: $input) { commit { oid } } }
 """
+
+
+class _Target(Struct):
+    sha: str
+    type: str
+
+
+class _Tag(Struct):
+    object: _Target
+    ref: str = ""
 
 
 class _Oid(Struct):
@@ -31,6 +42,15 @@ class _Data(Struct):
 def tip(api: GitHubApi, branch: str) -> str | None:
     """From a list, because the branch's own route says that it is gone with a 404, as a fault can."""
     return branches_starting(api, branch).get(branch)
+
+
+def tagged(api: GitHubApi, tag: str) -> str | None:
+    found = api.get(f"/git/matching-refs/tags/{quote(tag)}", list[_Tag])
+    target = next((one.object for one in found if one.ref == f"refs/tags/{tag}"), None)
+    for _ in range(_MAX_TAGS_OF_TAGS):
+        if target and target.type == "tag":
+            target = api.get(f"/git/tags/{target.sha}", _Tag).object
+    return target.sha if target and target.type == "commit" else None
 
 
 def branches_starting(api: GitHubApi, prefix: str) -> dict[str, str]:

@@ -111,6 +111,9 @@ class GitHubRepository:
     def tip(self, branch: str) -> str | None:
         return commits.tip(self._api, branch)
 
+    def tagged(self, tag: str) -> str | None:
+        return commits.tagged(self._api, tag)
+
     def branches(self) -> list[Branch]:
         found = self._api.each("/branches", list[payloads.Branch])
         return [Branch(branch.name, branch.commit.sha, branch.protected) for branch in found]

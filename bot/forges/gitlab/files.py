@@ -23,6 +23,10 @@ _WORTH_AN_ARCHIVE = 3 * PAGE_SIZE
 _LOST_RACE = ("has changed since", "already exists", "doesn't exist", "refresh and try again")
 
 
+class _Tag(Struct):
+    commit: Commit
+
+
 class _Entry(Struct):
     id: str
     type: str
@@ -89,6 +93,14 @@ class GitLabFiles:
             return self._api.get(f"{self._path}/branches/{segment(branch)}", Branch).commit.id
         except NotFoundError as error:
             if "Branch Not Found" not in str(error):
+                raise
+            return None
+
+    def tagged(self, tag: str) -> str | None:
+        try:
+            return self._api.get(f"{self._path}/tags/{segment(tag)}", _Tag).commit.id
+        except NotFoundError as error:
+            if "Tag Not Found" not in str(error):
                 raise
             return None
 

@@ -107,6 +107,9 @@ class GitLabRepository:
     def tip(self, branch: str) -> str | None:
         return self._files.tip(branch)
 
+    def tagged(self, tag: str) -> str | None:
+        return self._files.tagged(tag)
+
     def branches(self) -> list[Branch]:
         listed = self._api.list(f"{self._path}/repository/branches", payloads.Branch)
         return [Branch(branch.name, branch.commit.id, branch.protected) for branch in listed]

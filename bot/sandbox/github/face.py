@@ -55,7 +55,7 @@ class GitHubFace:
             settings |= {"APP_ID": str(self.app.id), "PRIVATE_KEY": self.app.private_key}
         else:
             settings["TOKEN"] = PERSONAL_TOKEN
-        return {f"STOPBOX_GITHUB_{name}": value for name, value in settings.items()}
+        return {f"STOPBOX_GITHUB_{name}": value for name, value in settings.items()} | {"STOPBOX_MODULE_HOSTS": ""}
 
     def kind_of(self, request: Request) -> CallKind:
         if _SIGN_IN.fullmatch(request.path):

@@ -11,6 +11,7 @@ from bot.sandbox.github.payloads import Json, each, links, queue_branch, time
 from bot.sandbox.records import Change
 from bot.sandbox.repository import Repository
 from bot.sandbox.routing import Reply, Routes
+from bot.terraform.tree import blob_hash
 
 NO_COMMIT = "0" * 40
 _MOST_COMMITS = 250
@@ -56,6 +57,33 @@ def list_refs(call: Call, repo: Repository, prefix: str) -> Reply:
     queued = {queue_branch(pull): pull.queue_commit for pull in repo.queue if pull.queue_commit}
     tips = sorted((repo.branches | queued).items())
     return Reply([call.show.ref(repo, branch, tip) for branch, tip in tips if branch.startswith(prefix)])
+
+
+@routes.on("GET", "/git/matching-refs/tags/{prefix*}")
+def list_tags(call: Call, repo: Repository, prefix: str) -> Reply:
+    def show(name: str) -> Json:
+        target = {"type": "tag", "sha": _tag_hash(name), "url": call.show.url(repo, f"/git/tags/{_tag_hash(name)}")}
+        url = call.show.url(repo, f"/git/refs/tags/{name}")
+        return {"ref": f"refs/tags/{name}", "node_id": _tag_hash(name), "url": url, "object": target}
+
+    call.needs(repo, "contents")
+    return Reply([show(name) for name in sorted(repo.tags) if name.startswith(prefix)])
+
+
+@routes.on("GET", "/git/tags/{sha}")
+def get_tag(call: Call, repo: Repository, sha: str) -> Reply:
+    call.needs(repo, "contents")
+    name = next((name for name in repo.tags if _tag_hash(name) == sha), None)
+    if name is None:
+        raise not_found()
+    commit = call.show.git_commit(repo, repo.git.commits[repo.tags[name]])
+    target = {"type": "commit", "sha": commit["sha"], "url": commit["url"]}
+    about = {"tag": name, "sha": sha, "node_id": sha, "message": name, "tagger": commit["author"]}
+    return Reply({**about, "url": call.show.url(repo, f"/git/tags/{sha}"), "object": target})
+
+
+def _tag_hash(name: str) -> str:
+    return blob_hash(name.encode())
 
 
 @routes.on("GET", "/commits")

@@ -68,6 +68,7 @@ class GitLabFace:
             "STOPBOX_GITLAB_URL": self.api_url,
             "STOPBOX_GITLAB_TOKEN": self.token_for("stopbox"),
             "STOPBOX_GITLAB_WEBHOOK_SECRET": self._webhooks.secret,
+            "STOPBOX_MODULE_HOSTS": "",
         }
 
     def kind_of(self, request: Request) -> CallKind:

@@ -31,6 +31,14 @@ def branch(call: Call) -> Reply:
     return Reply(_branch(call, call.params["branch"]))
 
 
+@routes.on("GET", f"{_BASE}/tags/{{tag}}")
+def tag(call: Call) -> Reply:
+    name = call.params["tag"]
+    if name not in call.repo.tags:
+        raise not_found("Tag")
+    return Reply({"name": name, "commit": shapes.commit(call.repo.git.commits[call.repo.tags[name]])})
+
+
 @routes.on("GET", f"{_BASE}/tree")
 def tree(call: Call) -> Reply:
     commit = call.repo.resolve(call.query.get("ref"))

@@ -63,6 +63,8 @@ def use_everything(sandbox):
     remote.team_members("acme/platform")
     remote.branches()
     remote.tip("main")
+    repo.tag("v1")
+    remote.tagged("v1")
     remote.diagnose()
     repo.default_branch = "next"
     remote.diagnose()

@@ -60,6 +60,9 @@ class Repository:
         at, author = datetime.fromisoformat(last["created_at"]), _user(last["creator"])
         return Status(last["id"], commit, name, last["status"], last["description"], author, at, last["target_url"])
 
+    def tag(self, name):
+        self.do("POST", "/tags", {"tag_name": name, "target": self.default_branch, "message": name})
+
     def grant(self, login, permission=Permission.WRITE):
         self.do("PUT", f"/collaborators/{self.world.user(login).login}", {"permission": _ROLES[permission]})
 

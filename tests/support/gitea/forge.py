@@ -146,6 +146,10 @@ class GiteaRepository:
         found = self._api.find(f"{self._path}/branches/{quote(branch)}")
         return found["commit"]["id"] if found else None
 
+    def tagged(self, tag):
+        found = self._api.find(f"{self._path}/tags/{quote(tag)}")
+        return found["commit"]["sha"] if found else None
+
     def branches(self):
         listed = self._api.list(f"{self._path}/branches")
         return [Branch(fields["name"], fields["commit"]["id"], fields["protected"]) for fields in listed]

@@ -98,6 +98,7 @@ class Face:
             "STOPBOX_GITEA_URL": self._sandbox.url,
             "STOPBOX_GITEA_TOKEN": self._token,
             "STOPBOX_GITEA_WEBHOOK_SECRET": self._sandbox.webhooks.secret,
+            "STOPBOX_MODULE_HOSTS": "",
         }
 
     def _note(self, method, path):

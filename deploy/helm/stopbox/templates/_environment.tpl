@@ -1,6 +1,7 @@
 {{/* The variables that the chart works out from its values, as a YAML map. */}}
 {{- define "stopbox.derivedSettings" -}}
 STOPBOX_STOP_SECONDS: {{ .Values.stopSeconds | quote }}
+STOPBOX_MODULE_CACHE_DIR: /cache/modules
 {{- with .Values.publicUrl }}
 STOPBOX_PUBLIC_URL: {{ quote . }}
 {{- end }}

@@ -1,5 +1,6 @@
 {{- define "stopbox.volumeMounts" -}}
 - {name: tmp, mountPath: /tmp}
+- {name: cache, mountPath: /cache}
 {{- if eq .Values.database "sqlite" }}
 - {name: data, mountPath: /data}
 {{- end }}
@@ -23,7 +24,9 @@
 {{- define "stopbox.volumes" -}}
 {{- $name := include "stopbox.name" . -}}
 - name: tmp
-  emptyDir: {sizeLimit: 256Mi}
+  emptyDir: {sizeLimit: 512Mi}
+- name: cache
+  emptyDir: {sizeLimit: 1Gi}
 {{- if eq .Values.database "sqlite" }}
 - name: data
   persistentVolumeClaim:

@@ -22,7 +22,7 @@
 
 {{- $derived := include "stopbox.derivedSettings" . | fromYaml -}}
 {{- range $name := $names -}}
-  {{- $isSecret := regexMatch "_(TOKEN|SECRET|SECRET_ID|(PRIVATE|HMAC)_KEY|(DATABASE|QUEUE|NOTIFY)_URL)$" $name -}}
+  {{- $isSecret := regexMatch "_(TOKENS?|SECRET|SECRET_ID|(PRIVATE|HMAC)_KEY|(DATABASE|QUEUE|NOTIFY)_URL)$" $name -}}
   {{- if and $isSecret (hasKey $settings $name) -}}
     {{- fail (printf "%s is a secret: move it from settings to existingSecret.keys or vault.secrets." $name) -}}
   {{- end -}}
