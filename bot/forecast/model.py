@@ -101,4 +101,5 @@ class Forecast(Struct, frozen=True):
 
     @property
     def has_loss(self) -> bool:
-        return any(row.is_loss for row in self.rows)
+        """Or may have, since an attribute may force a replacement."""
+        return any(row.is_loss or any(one.forces for one in row.attributes) for row in self.rows)

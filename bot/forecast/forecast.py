@@ -1,0 +1,143 @@
+"""Evaluates a workspace before and after a change, and compares the two."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+
+from bot.basics.errors import InputError
+from bot.forecast.model import Forecast, Problem, ReadModule, UnreadModule
+from bot.forecast.modules import CallInstance, Expansion, Labels
+from bot.forecast.problems import call_text, problems
+from bot.forecast.rows import Comparison
+from bot.terraform.configuration import Configuration
+from bot.terraform.evaluator.expressions import Budget
+from bot.terraform.evaluator.values import NotEvaluatedError
+from bot.terraform.packages import Fetch, ModuleRequest, Package, Side, Unread
+from bot.workspaces.instances import as_the_code_sees
+from bot.workspaces.workspace import Workspace
+
+MOST_MODULES = 200
+"""The calls of fetched modules that one workspace's forecast looks into."""
+MOST_STEPS = 1_000_000
+_SIDES: tuple[Side, Side] = ("base", "head")
+
+
+def forecast(before: Configuration, after: Configuration, workspace: Workspace, fetch: Fetch) -> Forecast:
+    """`fetch` is called between evaluations, and only for calls that the change reaches."""
+    workspace = as_the_code_sees((before, after), workspace)
+    key = (forecast, before, workspace, fetch)
+    if key not in after.memo:
+        after.memo[key] = _Forecaster(before, after, workspace, fetch).forecast()
+    found: Forecast = after.memo[key]
+    return found
+
+
+class _Forecaster:
+    def __init__(self, before: Configuration, after: Configuration, workspace: Workspace, fetch: Fetch) -> None:
+        self._code = before.leniently, after
+        self._workspace = workspace
+        self._fetch = fetch
+        self._budget = Budget(MOST_STEPS)
+        self._packages: tuple[dict[Labels, Package], dict[Labels, Package]] = {}, {}
+        self._tried: set[Labels] = set()
+        self._read: list[ReadModule] = []
+        self._unread: list[UnreadModule] = []
+        self._problems: list[Problem] = []
+
+    def forecast(self) -> Forecast:
+        try:
+            comparison = self._compared()
+            rows = tuple(planned.row for planned in comparison.planned)
+            self._problems += problems(comparison)
+            left_open = tuple(dict.fromkeys(comparison.left_open()))
+            self._budget.spend(0)  # Past the budget, all values have come out alike.
+        except (NotEvaluatedError, InputError, RecursionError) as error:
+            rows, left_open = (), (f"Stopbox could not evaluate this workspace: {_reason(error)}.",)
+            self._problems = [one for one in self._problems if one.kind == "module-gone"]
+        distinct = {(one.kind, one.call, one.input): one for one in reversed(self._problems)}
+        return Forecast(rows, tuple(reversed(distinct.values())), tuple(self._read), tuple(self._unread), left_open)
+
+    def _compared(self) -> Comparison:
+        """To look into one call can show that the change reaches another, through its outputs or below it."""
+        while True:
+            base = Expansion(self._code[0], self._workspace, self._packages[0], self._budget)
+            head = Expansion(self._code[1], self._workspace, self._packages[1], self._budget, base)
+            closed: dict[Labels, tuple[list[CallInstance], list[CallInstance]]] = defaultdict(lambda: ([], []))
+            for at, side in enumerate((base, head)):
+                for call in side.calls():
+                    if call.inside is None and call.labels not in self._tried:
+                        closed[call.labels][at].append(call)
+            reached = {labels: calls for labels, calls in closed.items() if _is_reached(*calls)}
+            if not reached:
+                return Comparison(base, head)
+            for labels, calls in reached.items():
+                self._look_into(labels, *(next(iter(own), None) for own in calls))
+
+    def _look_into(self, labels: Labels, old: CallInstance | None, new: CallInstance | None) -> None:
+        """Into both sides or neither, since one alone would look as if it were all created or destroyed."""
+        self._tried.add(labels)
+        # A range that is written as it was means the same on both sides.
+        sides = _SIDES[1:] * 2 if old and new and _request(old, "head") == _request(new, "head") else _SIDES
+        found = {
+            at: self._package(call, side) for at, (call, side) in enumerate(zip((old, new), sides, strict=True)) if call
+        }
+        for at, call in enumerate((old, new)):
+            package = found.get(at)
+            if call and isinstance(package, Unread):
+                self._unread.append(UnreadModule(call_text(call), call.call.source.safe_name, package))
+                return
+            if call and isinstance(package, Package) and not package.code.module(package.directory).files:
+                self._note_empty(call, package, is_head=bool(at))
+                return
+        for at, call in enumerate((old, new)):
+            if call and isinstance(package := found[at], Package):
+                self._packages[at][labels] = package
+                read = ReadModule(call_text(call), _SIDES[at], package.version, package.is_assumed, package.guide)
+                self._read += [read] if call.is_marked else []
+
+    def _package(self, call: CallInstance, side: Side) -> Package | Unread:
+        if len(self._tried) > MOST_MODULES:
+            return Unread(f"the change reaches more than {MOST_MODULES} modules in this workspace")
+        if not call.is_fetched:
+            return Unread("its folder is not in the repository")
+        if call.call.source.kind == "unknown" or call.call.computed:
+            return Unread("its source depends on a value that the code does not show")
+        package = self._fetch(_request(call, side))
+        try:
+            if isinstance(package, Package):
+                package.code.module(package.directory)
+        except InputError as error:
+            return Unread(_reason(error))
+        return package
+
+    def _note_empty(self, call: CallInstance, package: Package, *, is_head: bool) -> None:
+        folder, version = call.call.source.subdirectory, package.version or "this version"
+        reason = f"{version} has no {f'sub-module `{folder}`' if folder else 'Terraform files at its top'}"
+        self._unread.append(UnreadModule(call_text(call), call.call.source.safe_name, Unread(reason)))
+        if is_head and folder and call.is_marked:
+            message = f"The module's {reason}, so `terraform init` will fail."
+            place = call.call.file, call.call.line
+            self._problems.append(Problem("module-gone", call_text(call), "source", message, *place))
+
+
+def _request(call: CallInstance, side: Side) -> ModuleRequest:
+    return ModuleRequest(call.call.source, call.call.version, side)
+
+
+def _is_reached(olds: list[CallInstance], news: list[CallInstance]) -> bool:
+    return any(list(said(olds)) != list(said(news)) for said in (_sources, _inputs))
+
+
+def _sources(calls: list[CallInstance]) -> Iterator[Hashable]:
+    for one in calls:
+        source = one.call.source
+        yield one.steps, one.unknowns, source.identity, source.ref, one.call.pinned, one.call.computed
+
+
+def _inputs(calls: list[CallInstance]) -> Iterator[Hashable]:
+    return (frozenset((name, value.digest) for name, value in one.inputs().items()) for one in calls)
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, InputError):
+        return f"`{error.file}` {error.reason}" if error.file else error.reason
+    return str(error) if isinstance(error, NotEvaluatedError) else "too many values are defined by each other"

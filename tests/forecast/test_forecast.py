@@ -1,0 +1,240 @@
+"""Small modules with the traps that public ones have."""
+
+from functools import cache
+
+import pytest
+
+from bot.forecast.forecast import forecast
+from bot.terraform.configuration import Configuration
+from bot.terraform.packages import Package, Unread
+from bot.terraform.tree import MemoryTree
+from bot.workspaces.workspace import Workspace
+
+QUEUE = "module.m.aws_sqs_queue.this"
+
+
+def block(header, *lines):
+    return f"{header} {{\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
+
+
+def variable(name, *lines):
+    return block(f'variable "{name}"', *lines)
+
+
+def queue(*lines, name="this"):
+    return block(f'resource "aws_sqs_queue" "{name}"', *lines)
+
+
+def output(name, value):
+    return block(f'output "{name}"', f"value = {value}")
+
+
+def call(version, *inputs, label="m", source="acme/m/aws"):
+    return block(f'module "{label}"', f'source = "{source}"', f'version = "{version}"', *inputs)
+
+
+def code(files):
+    return Configuration(MemoryTree({"main.tf": files} if isinstance(files, str) else files))
+
+
+class Registry:
+    """By name and version, as in `m 1.0.0`."""
+
+    def __init__(self, modules):
+        self._code = cache(lambda name: code(modules[name]))
+        self._modules = modules
+        self.asked = []
+
+    def __call__(self, request):
+        self.asked.append(name := f"{request.source.name} {request.version or request.source.version}")
+        if name not in self._modules:
+            return Unread("there is no access")
+        return Package(self._code(name), request.source.subdirectory or ".", name.split()[1])
+
+
+def bump(old, new, before=(), after=None, beside="", more=None):
+    """The forecast of a call that goes from one module to the other."""
+    registry = Registry({"m 1.0.0": old, "m 2.0.0": new, **(more or {})})
+    sides = call("1.0.0", *before) + beside, call("2.0.0", *(before if after is None else after)) + beside
+    return forecast(*map(code, sides), Workspace("."), registry)
+
+
+def rows(found):
+    return [f"{row.action} {row.address}{'' if row.sure else '?'}" for row in found.rows]
+
+
+def problems(found):
+    return [f"{problem.kind} {problem.input}" for problem in found.problems]
+
+
+NAMED = variable("name") + queue("name = var.name")
+UNKNOWN_NAME = 'name = "${data.aws_caller_identity.this.account_id}-jobs"'
+IDENTITY = block('data "aws_caller_identity" "this"')
+
+SAME = {
+    "a name that is not known, spelt another way": (
+        variable("name") + queue('name = "${var.name}-q"'),
+        variable("name") + block("locals", 'name = join("-", [var.name, "q"])') + queue("name = local.name"),
+    ),
+    "lookup for try": (
+        NAMED + queue('name = lookup(aws_sqs_queue.this.tags_all, "a", null)', name="b"),
+        NAMED + queue("name = try(aws_sqs_queue.this.tags_all.a, null)", name="b"),
+    ),
+    "a data source under another name, and an attribute's new name": (
+        variable("name") + block('data "aws_region" "a"') + queue("name = data.aws_region.a.name"),
+        variable("name") + block('data "aws_region" "b"', "count = 1") + queue("name = data.aws_region.b[0].region"),
+    ),
+    "the provider's default, written out": (NAMED, variable("name") + queue("name = var.name", "fifo_queue = false")),
+    "a feature that is off": (
+        NAMED,
+        NAMED + variable("more", "default = false") + queue("count = var.more ? 1 : 0", name="b"),
+    ),
+    "an ignored change": (
+        variable("name") + queue("delay_seconds = 1"),
+        variable("name") + queue("delay_seconds = 2", block("lifecycle", "ignore_changes = [delay_seconds]")),
+    ),
+}
+
+
+@pytest.mark.parametrize(("old", "new"), SAME.values(), ids=SAME)
+def test_a_bump_that_changes_nothing_has_an_empty_forecast(old, new):
+    assert bump(old, new, [UNKNOWN_NAME], beside=IDENTITY).is_empty
+
+
+def test_a_key_that_the_new_type_drops_is_a_problem_where_it_is_written():
+    body = queue("policy = jsonencode([for rule in var.rules : try(rule.%s, null)])")
+    old = variable("rules", "type = any") + body % "conditions"
+    new = variable("rules", "type = list(object({ condition = optional(string) }))") + body % "condition"
+    found = bump(old, new, ["rules = local.rules"], beside=block("locals", 'rules = [{ conditions = "ours" }]'))
+    assert (rows(found), problems(found)) == ([f"update {QUEUE}"], ["key-dropped rules[0].conditions"])
+    assert (found.problems[0].file, found.problems[0].line) == ("main.tf", 7)
+    assert f"`policy` of `{QUEUE}` loses its value" in found.problems[0].message
+    assert bump(old, new, ['rules = [{ conditions = "ours" }]'], ['rules = [{ condition = "ours" }]']).is_empty
+
+
+def test_a_key_that_never_did_anything_is_no_problem():
+    body = queue("name = var.queue.name")
+    old, new = (variable("queue", f"type = {type}") + body for type in ("any", "object({ name = string })"))
+    assert bump(old, new, ['queue = { name = "a", owner = "b" }']).is_empty
+
+
+def test_a_new_flag_that_makes_a_value_dead_is_a_problem_although_the_provider_keeps_the_value():
+    old = variable("policy") + queue("policy = var.policy")
+    new = variable("policy") + variable("own", "default = true") + queue("policy = var.own ? null : var.policy")
+    found = bump(old, new, ['policy = "ours"'])
+    assert (rows(found), problems(found)) == ([], ["value-lost policy"])
+    assert "with the default of `own`" in found.problems[0].message
+    assert bump(old, new, ['policy = "ours"'], ['policy = "ours"', "own = false"]).is_empty
+
+
+def test_a_value_that_the_person_takes_out_is_a_problem_only_if_its_input_is_gone():
+    old = variable("delay", "default = 0") + queue("delay_seconds = var.delay")
+    assert problems(bump(old, old, ["delay = 5"], [])) == []
+    renamed = old.replace('delay"', 'wait"').replace("var.delay", "var.wait")
+    assert problems(bump(old, renamed, ["delay = 5"], [])) == ["value-lost delay"]
+    assert problems(bump(old, renamed, ["delay = 5"], ["wait = 6"])) == []
+    assert bump(old, renamed, ["delay = 5"], ["wait = 5"]).is_empty
+
+
+def test_a_changed_default_is_a_problem_only_if_it_causes_a_loss():
+    def module(delay, fifo):
+        defaults = variable("delay", f"default = {delay}") + variable("fifo", f"default = {fifo}")
+        return defaults + queue("delay_seconds = var.delay", "fifo_queue = var.fifo")
+
+    found = bump(module(1, "false"), module(2, "false"))
+    assert (rows(found), problems(found)) == ([f"update {QUEUE}"], [])
+    assert [(cause.input, cause.old_default) for cause in found.rows[0].causes] == [("delay", "1")]
+    found = bump(module(1, "false"), module(1, "true"))
+    assert (rows(found), problems(found)) == ([f"replace {QUEUE}"], ["default-causes-loss fifo"])
+    assert "`fifo = false` would keep" in found.problems[0].message
+    assert problems(bump(module(1, "false"), module(1, "false"), [], ["fifo = true"])) == []
+
+
+def test_inputs_that_terraform_would_refuse():
+    old = variable("a") + variable("b", "type = list(string)")
+    new = variable("b", "type = string") + variable("c")
+    assert problems(bump(old, new, ["a = 1", "b = []"])) == ["input-refused a", "input-refused b", "input-required c"]
+
+
+def test_an_output_or_a_sub_module_that_is_gone():
+    found = bump(output("a", 1) + output("b", 1), queue(), beside=output("ours", "module.m.a"))
+    assert problems(found) == ["output-gone a"]
+    registry = Registry({"m 1.0.0": {"modules/q/main.tf": queue()}, "m 2.0.0": queue()})
+    sides = (code(call(version, source="acme/m/aws//modules/q")) for version in ("1.0.0", "2.0.0"))
+    found = forecast(*sides, Workspace("."), registry)
+    assert (rows(found), problems(found)) == ([], ["module-gone source"])
+
+
+def test_a_twin_gets_its_block_and_the_block_mends_it():
+    old, new = queue('name = "a"'), queue('name = "a"', 'for_each = toset(["a"])')
+    found = bump(old, new)
+    assert rows(found) == [f"delete {QUEUE}", f'create {QUEUE}["a"]']
+    found = bump(old, new, beside=found.problems[0].moved_block + "\n")
+    assert (rows(found), problems(found)) == ([f'move {QUEUE}["a"]'], [])
+
+
+def test_a_changed_output_reaches_resources_and_other_calls_and_only_those_are_fetched():
+    beside = queue("name = module.m.id") + call("1.0.0", "name = module.m.id", label="a", source="acme/q/aws")
+    beside += call("1.0.0", "name = module.m.same", label="b", source="acme/other/aws")
+    old, new = (output("id", f'"{id_}"') + output("same", 1) for id_ in "ab")
+    found = bump(old, new, beside=beside, more={"q 1.0.0": NAMED})
+    assert rows(found) == ["replace aws_sqs_queue.this", "replace module.a.aws_sqs_queue.this"]
+    assert found.is_whole
+
+
+def test_a_module_that_cannot_be_read_is_named_and_gives_no_rows():
+    def wrapper(version):
+        return call(version, 'name = "a"', label="inner", source="acme/q/aws")
+
+    found = bump(wrapper("1.0.0"), wrapper("2.0.0"), more={"q 1.0.0": NAMED})
+    assert (found.rows, found.is_empty) == ((), False)
+    assert [(one.call, one.why.reason) for one in found.unread] == [("module.m.module.inner", "there is no access")]
+
+
+def test_an_unknown_collection_has_one_instance_that_stands_for_all():
+    def module(delay, keys="toset(var.names)"):
+        return variable("names") + queue(f"for_each = {keys}", "name = each.key", f"delay_seconds = {delay}")
+
+    given = ["names = data.terraform_remote_state.a.outputs.names"]
+    assert bump(module(1), module(1), given).is_empty
+    assert rows(bump(module(1), module(2), given)) == [f"update {QUEUE}[*]?"]
+    assert "Which instances" in bump(module(1), module(1, "toset(compact(var.names))"), given).not_evaluated[0]
+
+
+def test_what_cannot_be_evaluated_still_changes_with_what_it_reads():
+    def module(name):
+        return block("locals", f'name = "{name}"') + queue("name = [local.name][1]")
+
+    assert bump(module("a"), module("a")).is_empty
+    assert rows(bump(module("a"), module("b"))) == [f"replace {QUEUE}?"]
+
+
+def test_work_past_the_budget_is_said(monkeypatch):
+    monkeypatch.setattr("bot.forecast.forecast.MOST_STEPS", 500)
+    found = bump(queue('name = "a"'), queue("name = length([for a in range(1000) : a])"))
+    assert (found.rows, "too many steps" in found.not_evaluated[0]) == ((), True)
+
+
+@pytest.mark.parametrize(
+    ("declared", "given"),
+    [(variable("a", "sensitive = true"), "a"), (variable("db_password"), "db_password")],
+)
+def test_no_secret_is_shown(declared, given):
+    module = declared + queue(f"kms_master_key_id = var.{given}")
+    found = bump(module, module, [f'{given} = "hunter"'], [f'{given} = "gatherer"'])
+    assert found.rows
+    assert "hunter" not in repr(found)
+    assert "gatherer" not in repr(found)
+
+
+def test_a_unit_that_is_not_bumped_loses_an_input_that_it_shares():
+    def files(name):
+        unit = block("include", 'path = "../common.hcl"') + block(
+            "terraform", 'source = "tfr:///acme/m/aws?version=1.0.0"'
+        )
+        return code({"common.hcl": f"inputs = {{\n  {name} = 5\n}}\n", "prod/terragrunt.hcl": unit})
+
+    registry = Registry({"m 1.0.0": variable("delay", "default = 0") + queue("delay_seconds = var.delay")})
+    found = forecast(files("delay"), files("wait"), Workspace("prod"), registry)
+    assert (rows(found), problems(found)) == (["update aws_sqs_queue.this"], ["value-lost wait"])
+    assert (found.problems[0].file, found.problems[0].line) == ("common.hcl", 2)
