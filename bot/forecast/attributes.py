@@ -1,4 +1,9 @@
-"""What providers' schemas do not say about the attributes that other resources read."""
+"""What other resources read of a resource. Much of it is in no provider's schema."""
+
+from collections.abc import Mapping
+
+from bot.terraform.evaluator.values import NULL, Value, known
+from bot.terraform.providers.resource_types import resource_type
 
 _SAME_AS = {
     "aws_caller_identity": {"id": "account_id"},
@@ -31,19 +36,37 @@ _NEW_WITH_AN_UPDATE = {
     "aws_launch_template": ("latest_version", "default_version"),
     "aws_s3_object": ("version_id",),
     "aws_ssm_parameter": ("version",),
-    "terraform_data": ("output",),
 }
 
 _NEVER_EMPTY = ("id", "arn", "name", "json", "account_id", "partition", "dns_suffix", "region", "self_link", "url")
 
 
-def one_name_for(resource_type: str, attribute: str) -> str:
+def one_name_for(type_name: str, attribute: str) -> str:
     """Some attributes have the same value, and modules go from one to another."""
-    return _SAME_AS.get(resource_type, {}).get(attribute, attribute)
+    return _SAME_AS.get(type_name, {}).get(attribute, attribute)
 
 
-def is_new_with_an_update(resource_type: str, attribute: str) -> bool:
-    return attribute in _NEW_WITH_AN_UPDATE.get(resource_type, ())
+def changes_with(type_name: str, attribute: str, argument: str) -> bool:
+    """Whether an update of the argument changes the attribute."""
+    if (type_name, attribute) == ("terraform_data", "output"):
+        return argument == "input"
+    return attribute == argument or attribute in _NEW_WITH_AN_UPDATE.get(type_name, ())
+
+
+def is_an_argument(type_name: str, attribute: str, arguments: Mapping[str, Value]) -> bool:
+    """One that the provider does not fill in, so that a plan knows it even of a new resource."""
+    table = resource_type(type_name)
+    if table is None or attribute in table.computed:
+        return False
+    return any(attribute in names for names in (arguments, table.forces, table.may_force, table.defaults, table.blocks))
+
+
+def when_unset(type_name: str, attribute: str, arguments: Mapping[str, Value]) -> Value | None:
+    """None where only an apply knows."""
+    if type_name == "terraform_data" and attribute != "id":
+        return NULL if attribute != "output" or arguments.get("input", NULL).data is None else None
+    table = resource_type(type_name)
+    return known(table.defaults[attribute]) if table and attribute in table.defaults else None
 
 
 def is_never_empty(attribute: str) -> bool:

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property, partial
 from typing import Literal
 
+from msgspec.structs import replace
+
 from bot.forecast.arguments import NOT_EVALUATED, Context, Repetition, repetition
 from bot.forecast.inputs import marked
 from bot.forecast.moves import StateBlocks, chain
@@ -91,7 +93,7 @@ class Expansion:
         while True:
             key = (labels, address.modules[:depth])
             if key not in self._blocks:
-                self._blocks[key] = StateBlocks(module, key[1])
+                self._blocks[key] = StateBlocks(module, code.resources(module.directory), key[1])
             yield self._blocks[key]
             unit = None if labels else module.unit
             call = unit or (module.call(address.modules[depth].label) if address.modules[depth:] else None)
@@ -105,8 +107,19 @@ class Expansion:
             else:
                 return
 
-    def moves_of(self, address: Address, *, backwards: bool) -> list[Address]:
-        return chain(address, self.blocks_along, backwards=backwards)
+    def earlier_addresses(self, address: Address) -> list[Address]:
+        """The address itself, and all that may be moved to it."""
+        found = chain(address, self.blocks_along, backwards=True)
+        unkeyed = (one for one in found if one.type and one.key in (None, 0))
+        return [*found, *(replace(one, key=0 if one.key is None else None) for one in unkeyed)]
+
+    def destination(self, address: Address) -> Address:
+        """Where a plan takes what the state has at the address."""
+        end = chain(address, self.blocks_along, backwards=False)[-1]
+        if replace(end, modules=address.modules) != address:
+            return end
+        *_, own = self.blocks_along(address)
+        return chain(own.implied(address), self.blocks_along, backwards=False)[-1]
 
 
 class ModuleInstance(ModuleScope):

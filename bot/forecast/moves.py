@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from bot.terraform.address import Address, ModuleStep
 from bot.terraform.module import Module, StateBlock
+from bot.terraform.resources import Resources
 
 _LONGEST_CHAIN = 50
 
@@ -39,7 +40,8 @@ class Move(Struct, frozen=True):
 class StateBlocks:
     """Those of one module instance."""
 
-    def __init__(self, module: Module, at: tuple[ModuleStep, ...]) -> None:
+    def __init__(self, module: Module, resources: Resources, at: tuple[ModuleStep, ...]) -> None:
+        self._resources = resources.by_address
         self._depth = len(at)
         self._removed = [source for block in module.state_blocks if _forgets(block) and (source := block.parsed_source)]
         self._imported = {block.target for block in module.state_blocks if block.kind == "import"}
@@ -54,6 +56,13 @@ class StateBlocks:
     def moves(self, address: Address, *, backwards: bool) -> Iterator[Address]:
         moves = self._by_start.get((backwards, self._start(address)), ())
         return filter(None, (move.applied(address) for move in moves))
+
+    def implied(self, address: Address) -> Address:
+        """Terraform moves a resource to and from `[0]` by itself, unless its module has a new label."""
+        resource = self._resources.get(self._start(address)) if len(address.modules) == self._depth else None
+        if resource is None or resource.for_each or address.key not in (None, 0):
+            return address
+        return replace(address, key=0 if resource.count else None)
 
     def forgets(self, address: Address) -> bool:
         labels = address.labels[self._depth :]

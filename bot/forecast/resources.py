@@ -6,10 +6,8 @@ from collections.abc import Iterator
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
-
 from bot.forecast.arguments import BLOCKS, Context, arguments
-from bot.forecast.attributes import is_never_empty, is_new_with_an_update, one_name_for
+from bot.forecast.attributes import changes_with, is_an_argument, is_never_empty, one_name_for, when_unset
 from bot.forecast.differences import Difference, differences, without_blanks
 from bot.terraform.address import Address, Key
 from bot.terraform.evaluator.terms import term, with_facts
@@ -59,24 +57,11 @@ class ResourceInstance:
     def previous(self) -> ResourceInstance | None:
         """At the head: the instance of the base that the plan finds in the state for it."""
         head = self.module.expansion
-        for candidate in self.earlier_addresses() if head.base else ():
-            found = head.base.find(candidate) if head.base else None
-            if isinstance(found, ResourceInstance) and self._is_reached_from(candidate):
-                return found
-        return None
-
-    def earlier_addresses(self) -> list[Address]:
-        found = self.module.expansion.moves_of(self.address, backwards=True)
-        return [*found, *(twin for address in found for twin in self._implied_by(address))]
-
-    def _implied_by(self, address: Address) -> Iterator[Address]:
-        """Terraform moves a resource to and from `[0]` by itself."""
-        if self.repetition.kind != "for_each" and self.address.key in (None, 0) and address.key == self.address.key:
-            yield replace(address, key=0 if address.key is None else None)
-
-    def _is_reached_from(self, address: Address) -> bool:
-        end = self.module.expansion.moves_of(address, backwards=False)[-1]
-        return end == self.address or end in self._implied_by(self.address)
+        if head.base is None:
+            return None
+        found = (head.base.find(one) for one in head.earlier_addresses(self.address))
+        instances = (one for one in found if isinstance(one, ResourceInstance))
+        return next((one for one in instances if head.destination(one.address) == self.address), None)
 
     @cached_property
     def differences(self) -> list[Difference]:
@@ -132,20 +117,23 @@ class ResourceInstance:
         return term("resource", name, is_set=True, attributes=self.attribute)
 
     def attribute(self, name: str) -> Value:
-        name = one_name_for(self.resource.type, name)
+        type_name = self.resource.type
+        name = one_name_for(type_name, name)
         own, previous = self.arguments.get(name, NULL), self.previous
         changed = [one for one in self.differences if one.is_planned]
-        if previous and not self.replacing and not any(one.path.partition(".")[0] == name for one in changed):
-            if not (changed and is_new_with_an_update(self.resource.type, name)):
-                old = previous.attribute(name)
-                return own if own.digest == old.digest else Value(old.data, old.type).made_of(own)
-        elif own.data is not None and own.type is not BLOCKS:
+        is_changed = any(changes_with(type_name, name, one.path.partition(".")[0]) for one in changed)
+        if previous and not self.replacing and not is_changed:
+            old = previous.attribute(name)
+            return own if own.digest == old.digest else Value(old.data, old.type).made_of(own)
+        if own.data is not None and own.type is not BLOCKS:
             return own
+        if (unset := when_unset(type_name, name, self.arguments)) is not None:
+            return unset.made_of(own)
         is_head = self.module.expansion.base is not None
         is_new = is_head and (not previous or any(one.sure for one in self.replacing or changed))
-        text = f"{self.resource.type}.{self.resource.name}.{name}"
+        text = f"{type_name}.{self.resource.name}.{name}"
         made = term("new" if is_head else "[]", str(self.address), name, is_set=is_never_empty(name), text=text)
-        return with_facts(made, is_new=is_new).chosen_by(own)
+        return with_facts(made, is_new=is_new and not is_an_argument(type_name, name, self.arguments)).chosen_by(own)
 
 
 def _path(written: Expression) -> tuple[str | int, ...]:

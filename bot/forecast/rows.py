@@ -45,7 +45,7 @@ class Comparison:
         olds = {Address(call.steps): call for call in self.base.calls() if call.is_marked and call.inside}
         found = {}
         for call in (call for call in self.head.calls() if call.is_marked and call.inside):
-            earlier = self.head.moves_of(Address(call.steps), backwards=True)
+            earlier = self.head.earlier_addresses(Address(call.steps))
             found[call.name] = next(filter(None, map(olds.get, earlier)), None), call
         return found
 
@@ -65,7 +65,7 @@ class Comparison:
                 yield f"Which instances of `{block}` exist depends on values that only an apply knows, and may change."
 
     def _created(self, new: ResourceInstance) -> Planned | None:
-        earlier = {self.base.find(address) for address in new.earlier_addresses()}
+        earlier = {self.base.find(address) for address in self.head.earlier_addresses(new.address)}
         if "unread" in earlier:
             return None
         if any(blocks.may_import(new.address) for blocks in self.head.blocks_along(new.address)):
@@ -75,7 +75,7 @@ class Comparison:
         return Planned(Row(address_text(new.address), "create", sure, causes=causes), None, new)
 
     def _deleted(self, old: ResourceInstance) -> Planned | None:
-        address = self.head.moves_of(old.address, backwards=False)[-1]
+        address = self.head.destination(old.address)
         found = self.head.find(address)
         if found == "unread":
             return None
