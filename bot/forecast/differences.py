@@ -84,10 +84,8 @@ class _Comparison:
         if table and path in table.sets:
             olds, news = self._unmatched(path, olds, news), self._unmatched(path, news, olds)
         is_kept = bool(table and path in table.computed and new.data is None)
-        # Terraform itself keeps `timeouts`, so even an empty one is a change.
-        if path == "timeouts" and len(olds) != len(news):
-            yield Difference(path, old, new, sure=True, forces="no")
-            return
+        if path == "timeouts" and not (table and table.keeps_zero):
+            return  # SDKv2 plans a change of these only beside another.
         for was, now in zip_longest(olds, news, fillvalue=NULL):
             inner = list(self.of_bodies(_body(was), _body(now), f"{path}."))
             if was.data is not None and now.data is not None:

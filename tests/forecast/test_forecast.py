@@ -89,6 +89,7 @@ SAME = {
         NAMED,
         NAMED + variable("more", "default = false") + queue("count = var.more ? 1 : 0", name="b"),
     ),
+    "timeouts alone": (NAMED, variable("name") + queue("name = var.name", block("timeouts", 'create = "5m"'))),
     "an ignored change": (
         variable("name") + queue("delay_seconds = 1"),
         variable("name") + queue("delay_seconds = 2", block("lifecycle", "ignore_changes = [delay_seconds]")),
