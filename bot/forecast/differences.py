@@ -127,6 +127,8 @@ class _Comparison:
         if is_computed and new.data is None:
             return Difference(path, old, new, sure=False, forces="no", is_planned=False)
         if old.data is not None and new.data is not None:
+            if table and path in table.likely:
+                return Difference(path, old, new, sure=False, forces="yes")
             sure = (self._is_typed and old.is_known and new.is_known) or _surely_differ(old, new)
         elif is_computed or not table:
             sure = swaps_a_prefix or new.summary.is_new

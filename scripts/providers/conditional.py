@@ -21,7 +21,11 @@ def with_conditional(plugin: Plugin, types: Mapping[str, ResourceType]) -> dict[
         for pattern in (pattern for pattern, paths in matches.items() if not paths):
             print(f"conditional.yml: {name} has no argument {pattern}")
         paths = frozenset().union(*matches.values())
+        measured = types[name]
         completed[name] = replace(
-            types[name], forces=types[name].forces - paths, may_force=types[name].may_force | paths
+            measured,
+            forces=measured.forces - paths,
+            may_force=measured.may_force | paths,
+            likely=measured.likely | (measured.forces & paths),
         )
     return completed

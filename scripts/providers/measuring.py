@@ -51,6 +51,7 @@ def measure(plugin: Plugin, name: str, inherited: Values, seconds: float = 30) -
         blocks=frozenset(path for path, field in planner.fields.items() if field.is_block and field.is_argument),
         sensitive=frozenset(path for path, field in planner.fields.items() if field.sensitive or field.write_only),
         keeps_zero=not planner.is_legacy,
+        likely=frozenset({path for path in replaced - forces if Outcome.UPDATED not in seen[path]} | trial.likely),
     )
     return measured, len(answered | fixed) / len(arguments) if arguments else 1
 
@@ -60,10 +61,11 @@ class _Trial:
         self._planner = planner
         self._settings = inherited
         self._fields = {path: field for path, field in planner.arguments.items() if not field.write_only}
-        self._blocks = [path for path, field in self._fields.items() if field.is_block and field.children]
+        self._blocks = [path for path, field in self._fields.items() if field.is_block and not field.is_cut]
         self._attributes = [path for path, field in self._fields.items() if not field.is_block]
         self.seen: dict[str, set[Outcome]] = defaultdict(set)
         self.kept: set[str] = set()
+        self.likely: set[str] = set()
         self.inherited: set[str] = set()
 
     def run(self) -> None:
@@ -78,6 +80,7 @@ class _Trial:
         self._try_alone()
         self._try_with_each_choice()
         self._try_among_unknowns()
+        self._find_likely()
 
     def _find_defaults(self) -> None:
         blocks = [path for path in self._blocks if self._fields[path].absent is not None]
@@ -190,15 +193,28 @@ class _Trial:
     def _try_among_unknowns(self) -> None:
         """A provider lets unknown values pass, where it refuses the samples together."""
         for path in (*self._attributes, *self._blocks):
-            if self.seen[path]:
+            if self.seen[path] - {Outcome.IGNORED}:
                 continue
             before = self._planner.required(*ancestors(path))
             after = self._planner.required(*ancestors(path), path) | {path: self._sample(path, 1)}
-            beside = (other for other in self._attributes if other in after and other != path)
+            after |= {inner.path: UNKNOWN for inner in self._fields[path].children if inner.path in self._attributes}
+            beside = [other for other in self._attributes if other in after and other != path]
             after |= {other: UNKNOWN for other in beside if self.seen[other] <= {Outcome.UPDATED}}
             plan = self._planner.update(before, after)
             if plan and not plan.replace_paths:
                 self._note_no_replacement(self._planner.state(before), plan.state, {path: after[path]})
+                continue
+            plan = plan or self._planner.update(before, after | dict.fromkeys(beside, UNKNOWN))
+            if plan and path in plan.replace_paths and path in self._attributes:
+                self.seen[path].add(Outcome.REPLACED)
+
+    def _find_likely(self) -> None:
+        for path in self._attributes:
+            if self.seen[path] >= {Outcome.REPLACED, Outcome.UPDATED}:
+                before = self._planner.required(*ancestors(path)) | {path: self._sample(path, 0)}
+                plan = self._planner.update(before, before | {path: self._sample(path, 1)})
+                if plan and plan.replace_paths:
+                    self.likely.add(path)
 
     def _try(self, before: Values, changes: Values) -> None:
         """Makes many changes in one plan, and splits them only where the answer does not tell them apart."""

@@ -61,7 +61,7 @@ def running(provider: str, program: Path) -> Iterator[Plugin]:
         url = f"http://{host}"
         environment = {
             **dict.fromkeys(["HOME", "TMPDIR"], home),
-            **dict.fromkeys(["HTTP_PROXY", "HTTPS_PROXY", "AWS_ENDPOINT_URL", "KUBE_HOST"], url),
+            **dict.fromkeys(["HTTP_PROXY", "HTTPS_PROXY", "AWS_ENDPOINT_URL"], url),
             "AWS_EC2_METADATA_DISABLED": "true",
             "GCE_METADATA_HOST": host,
             "ARM_PROVIDER_ENHANCED_VALIDATION": "false",

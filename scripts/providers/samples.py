@@ -6,6 +6,7 @@ from typing import Any
 
 from scripts.providers.schema import Field, Values, ancestors
 
+_TIME = ("2030-01-01T00:00:00Z", "2031-01-01T00:00:00Z")
 # Each pair rises, so that one direction is a downgrade or a shrinking.
 _STRINGS = [
     ("sample1", "sample2"),
@@ -13,15 +14,21 @@ _STRINGS = [
     ('{"Id":"1"}', '{"Id":"2"}'),
     ("10.0.0.0/24", "10.0.0.0/16"),
     ("123456789012", "123456789013"),
-    ("2030-01-01T00:00:00Z", "2031-01-01T00:00:00Z"),
+    _TIME,
     ("1h", "2h"),
+    ('[{"name":"sample1"}]', '[{"name":"sample2"}]'),
+    ("0644", "0755"),
     ("7.1", "7.2"),
     ("https://127.0.0.1/1", "https://127.0.0.1/2"),
     ("s3://sample/1", "s3://sample/2"),
 ]
 _VERSIONS = ("7.1", "7.2")
-# The provider panics at any other engine, and its validation does not name them.
-_KNOWN: dict[str, dict[str, tuple[str, ...]]] = {"aws_elasticache_cluster": {"engine": ("redis", "memcached")}}
+# These types refuse every plan without such values, and their validation does not name them.
+_KNOWN: dict[str, dict[str, tuple[str, ...]]] = {
+    "aws_elasticache_cluster": {"engine": ("memcached", "redis"), "engine_version": ("1.6.6", "1.6.17")},
+    "tls_locally_signed_cert": {"validity_end_time": _TIME},
+    "tls_self_signed_cert": {"validity_end_time": _TIME},
+}
 _CHOICES = re.compile(r"(?:one of:?|Valid Values:) \[(.*?)\]")
 _NOT_ABOUT_THE_VALUE = re.compile(r"(?i)conflict|combination|missing required|read-only|unconfigurable")
 

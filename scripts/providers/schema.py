@@ -28,6 +28,8 @@ class Field:
     is_block: bool = False
     """Also true of an attribute that holds objects."""
     absent: Any = None
+    is_cut: bool = False
+    """The block lies so deep that its fields were left out."""
     most: int = 0
     required: bool = False
     optional: bool = True
@@ -68,9 +70,8 @@ def _fields(block: Message, prefix: str, depth: int) -> list[Field]:
         path, kind = prefix + nested.text(1), _NESTING[nested.integer(3)]
         children = _fields(nested.message(2), f"{path}.", depth - 1) if depth > 1 else []
         absent: list[Any] | None = None if kind == "single" else []
-        fields.append(
-            Field(path, kind, None, children, True, absent, nested.integer(5), required=nested.integer(4) > 0)
-        )
+        is_cut = depth == 1 and (2 in nested.message(2) or 3 in nested.message(2))
+        fields.append(Field(path, kind, None, children, True, absent, is_cut, nested.integer(5), nested.integer(4) > 0))
     return fields
 
 

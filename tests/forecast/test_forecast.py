@@ -239,3 +239,12 @@ def test_a_unit_that_is_not_bumped_loses_an_input_that_it_shares():
     found = forecast(files("delay"), files("wait"), Workspace("prod"), registry)
     assert (rows(found), problems(found)) == (["update aws_sqs_queue.this"], ["value-lost wait"])
     assert (found.problems[0].file, found.problems[0].line) == ("common.hcl", 2)
+
+
+@pytest.mark.parametrize(
+    ("type_name", "argument", "action"),
+    [("aws_ecs_task_definition", "container_definitions", "replace"), ("aws_instance", "user_data", "update")],
+)
+def test_a_change_that_may_force_gets_its_likely_action_and_is_not_sure(type_name, argument, action):
+    old, new = (block(f'resource "{type_name}" "this"', f'{argument} = "{value}"') for value in "ab")
+    assert rows(bump(old, new)) == [f"{action} module.m.{type_name}.this?"]

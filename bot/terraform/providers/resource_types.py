@@ -29,6 +29,8 @@ class ResourceType(Struct, frozen=True, omit_defaults=True):
     sensitive: frozenset[str] = frozenset()
     keeps_zero: bool = False
     """Null differs from "", 0, false and empty, as in the plugin framework. In SDKv2 they are mostly the same."""
+    likely: frozenset[str] = frozenset()
+    """The part of `may_force` where an ordinary change is a replacement. For the rest, expect an update."""
 
 
 # Terraform's own type is no plugin, so there is nothing to measure.
