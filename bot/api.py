@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from bot.basics.errors import InputError, StopboxError
 from bot.editing.rewrite import CallRewrite, Rewrite
 from bot.offline.checkout import open_checkout
+from bot.offline.forecasting import CallForecast, Forecasts, by_call, forecast_checkout
 from bot.offline.migration import migrate_folder
 from bot.offline.plan_files import PlanFile, Saved, load, plans_in
 from bot.offline.recipes import RecipeChoice, chosen_recipe, recipe_book
@@ -19,9 +20,11 @@ from bot.records.findings import Finding, Verdict
 from bot.terraform.plans.model import Change, Plan
 
 __all__ = [
+    "CallForecast",
     "CallRewrite",
     "Change",
     "Finding",
+    "Forecasts",
     "InputError",
     "Plan",
     "PlanFile",
@@ -31,6 +34,7 @@ __all__ = [
     "StopboxError",
     "Verdict",
     "Verification",
+    "forecast",
     "load_recipe",
     "migrate",
     "read_plans",
@@ -52,6 +56,21 @@ def read_plans(source: _AnyPath | bytes, *, workspace: str | None = None) -> tup
 def load_recipe(source: _AnyPath) -> Recipe:
     """A built-in recipe by its id, or any recipe from its file."""
     return chosen_recipe(_choice(source), built_in())
+
+
+def forecast(
+    *,
+    before: _AnyPath | None = None,
+    after: _AnyPath = ".",
+    base: str | None = None,
+    workspace: str | None = None,
+    var_files: Iterable[_AnyPath] = (),
+    offline: bool = False,
+) -> Forecasts:
+    """What `stopbox forecast` does. With no `before`, the old code is the git merge base of `after`."""
+    checkout = open_checkout(Path(after), None if before is None else Path(before), base)
+    passed = [Path(file) for file in var_files]
+    return by_call(checkout, forecast_checkout(checkout, workspace=workspace, var_files=passed, offline=offline))
 
 
 def migrate(
@@ -88,13 +107,14 @@ def verify(
     var_files: Iterable[_AnyPath] = (),
     recipes: Iterable[Recipe | _AnyPath] = (),
     every_workspace: bool = False,
+    offline: bool = False,
 ) -> Verification:
     """What `stopbox verify` does. With no `before`, the old code is the git merge base of `after`."""
     files = _files((plan, *more_plans))
     checkout = open_checkout(Path(after), None if before is None else Path(before), base)
     book = recipe_book(map(_choice, recipes), checkout.before.tree)
     passed = [Path(file) for file in var_files]
-    return verify_plans(files, checkout, book, var_files=passed, every_workspace=every_workspace)
+    return verify_plans(files, checkout, book, var_files=passed, every_workspace=every_workspace, offline=offline)
 
 
 def _files(sources: Iterable[_PlanSource]) -> list[PlanFile]:

@@ -18,7 +18,8 @@ from bot.recipes.recipe import Recipe
 from bot.terraform.configuration import Configuration
 from bot.terraform.hcl.meaning import meaning
 from bot.terraform.module import Module, ModuleCall, StateBlock
-from bot.terraform.paths import VARIABLE_SUFFIXES, directory_of, is_automatic_variable_file, may_hold_a_version, name_of
+from bot.terraform.paths import VARIABLE_SUFFIXES, directory_of, is_automatic_variable_file, name_of
+from bot.workspaces.edits import changed_files
 from bot.workspaces.instances import directories_reached
 from bot.workspaces.workspace import Workspace
 
@@ -66,7 +67,7 @@ class Detection(Struct, frozen=True):
 def detect(before: Configuration, after: Configuration, book: RecipeBook) -> Detection:
     """Parses only the directories that changed. Raises `InputError` if one of them is broken after the change."""
     before = before.leniently
-    changed = _changed_files(before, after)
+    changed = changed_files(before, after)
     _refuse_broken_variables(before, after, changed)
     directories = sorted(before.directories_reading(changed) | after.directories_reading(changed))
     existed, exists = set(before.directories), set(after.directories)
@@ -131,12 +132,6 @@ def reaching_either_side(
     reached = directories_reached(after, workspace.directory)
     left = directories_reached(before, workspace.directory) - reached
     return tuple(one for one in migrations if one.new.directory in reached or one.old.directory in left)
-
-
-def _changed_files(before: Configuration, after: Configuration) -> frozenset[str]:
-    data = filter(may_hold_a_version, {*before.tree.files, *after.tree.files})
-    paths = {*before.files.paths, *after.files.paths, *data}
-    return frozenset(path for path in paths if before.tree.files.get(path) != after.tree.files.get(path))
 
 
 def _is_passed_by_name(path: str) -> bool:

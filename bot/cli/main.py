@@ -14,6 +14,7 @@ from bot.cli.output import harmless
 
 # Each is `command` in the module of that name, beside this file.
 COMMANDS = {
+    "forecast": "Show the plan to expect of a change, from the code alone.",
     "migrate": "Translate old module calls and add their moved blocks.",
     "verify": "Judge plans against the migration's recipe.",
     "read": "Show what Stopbox finds in a plan or a posted comment.",
@@ -32,7 +33,7 @@ COMMANDS = {
     "doctor": "Check the installation, and say how to mend it.",
     "demo": "Play a whole migration on a local sandbox.",
 }
-_BRIEF = ("migrate", "verify", "read")
+_BRIEF = ("forecast", "migrate", "verify", "read")
 
 
 class _Unusable(click.ClickException):

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from bot.cli.options import FILE, FOLDER, offline_option, refuse_two_bases
 from bot.cli.output import say, say_json
 from bot.offline.checkout import open_checkout
 from bot.offline.plan_files import Saved, load_argument, plans_in
@@ -26,19 +27,17 @@ _NEXT_STEP: dict[Verdict, str] = {
     "pass": "",
 }
 
-_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-
 
 @click.command("verify")
 @click.argument("plans", metavar="PLAN...", nargs=-1, required=True)
-@click.option("--before", type=_FOLDER, help="The code before the change. By default, the git merge base.")
-@click.option("--after", type=_FOLDER, default=".", help="The code that was planned. By default, this folder.")
+@click.option("--before", type=FOLDER, help="The code before the change. By default, the git merge base.")
+@click.option("--after", type=FOLDER, default=".", help="The code that was planned. By default, this folder.")
 @click.option("--base", metavar="REF", help="The branch to find the merge base with. By default, CI's or git's.")
 @click.option("--workspace", metavar="ID", help="The workspace of plans that do not name one, such as envs/prod:blue.")
-@click.option("--var-file", "var_files", type=_FILE, multiple=True, help="A file that the plan was given by -var-file.")
+@click.option("--var-file", "var_files", type=FILE, multiple=True, help="A file that the plan was given by -var-file.")
 @click.option("--every-workspace", is_flag=True, help="Fail unless every affected workspace has a plan.")
 @click.option("--recipe", "recipes", metavar="ID|PATH", multiple=True, help="A recipe, or a folder of them, to use.")
+@offline_option
 @click.option("--json", "as_json", is_flag=True, help="Print JSON for another program.")
 def command(
     plans: tuple[str, ...],
@@ -49,6 +48,7 @@ def command(
     var_files: tuple[Path, ...],
     every_workspace: bool,
     recipes: tuple[str, ...],
+    offline: bool,
     as_json: bool,
 ) -> None:
     """Judge plans against the migration's recipe, and exit 1 unless all of them pass.
@@ -56,12 +56,13 @@ def command(
     A PLAN is a file with Terraform's text or JSON, a posted comment or a Terragrunt log, or - for standard input.
     Write WORKSPACE=PLAN to say which workspace it is for. Give the parts of a split comment in order.
     """
-    if before and base:
-        raise click.UsageError("--before and --base both say what the old code is; give one of them")
+    refuse_two_bases(before, base)
     files = plans_in(_load(argument, workspace) for argument in plans)
     checkout = open_checkout(after, before, base)
     book = recipe_book(recipes, checkout.before.tree)
-    verification = verify_plans(files, checkout, book, var_files=var_files, every_workspace=every_workspace)
+    verification = verify_plans(
+        files, checkout, book, var_files=var_files, every_workspace=every_workspace, offline=offline
+    )
     if as_json:
         say_json(_verification_entry(verification), indent=2)
     else:

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.basics.errors import InputError
+from bot.changes.excluding import excluding
+from bot.policy.loading import OperatorPolicy
+from bot.policy.model import POLICY_FILE, Policy
 from bot.terraform.configuration import Configuration
 from bot.terraform.paths import VARIABLE_SUFFIXES, join
 from bot.terraform.tree import DiskTree, GitTree, OverlaidTree, ignored_by_git, merge_base, repository_top
@@ -24,6 +27,12 @@ class Checkout:
     """Where `after` starts on disk."""
     here: str
     """The folder that was named, from the top."""
+
+    def with_policy(self) -> tuple[Policy, Configuration, Configuration]:
+        """The old code's policy, and both sides without what it excludes."""
+        tree = self.before.tree
+        policy = OperatorPolicy().for_repo("", tree.read(POLICY_FILE) if POLICY_FILE in tree.files else None)
+        return policy, excluding(self.before, policy).leniently, excluding(self.after, policy)
 
     def directory_of(self, file: Path) -> str | None:
         """The folder of a file on disk, from the top. None if it is outside."""

@@ -1,34 +1,48 @@
 """The facts that a checkout gives. Unlike the server, it knows of no rollout, no apply and no override."""
 
 from datetime import UTC, datetime
+from functools import partial
 
 from msgspec.structs import replace
 
 from bot.changes.detect import detect
-from bot.changes.excluding import excluding
+from bot.modules.local import local_fetch
 from bot.offline.checkout import Checkout
-from bot.policy.loading import OperatorPolicy
-from bot.policy.model import POLICY_FILE
 from bot.recipes.book import RecipeBook
 from bot.records.evidence import Evidence
 from bot.review.facts import Facts, PullRequestCode
+from bot.review.forecasts import with_forecasts, with_sharing
+from bot.terraform.packages import Fetch
 from bot.terraform.plans.model import Plan
 from bot.workspaces.find import find_workspaces
 from bot.workspaces.workspace import Target, Workspace
 
 
-def gather_facts(checkout: Checkout, recipes: RecipeBook) -> Facts:
-    before, after = checkout.before, checkout.after
-    policy_file = before.tree.read(POLICY_FILE) if POLICY_FILE in before.tree.files else None
-    policy = OperatorPolicy().for_repo("", policy_file)
-    before, after = excluding(before, policy).leniently, excluding(after, policy)
+def gather_facts(checkout: Checkout, recipes: RecipeBook, *, offline: bool = False) -> tuple[Facts, Fetch]:
+    """With the way to fetch the modules of a workspace that turns out to have a plan."""
+    policy, before, after = checkout.with_policy()
     code = PullRequestCode(before, after, before, frozenset(), recipes, detect(before, after, recipes))
-    changed = find_workspaces(after, sorted(code.changed_directories(policy)), policy, base=before)
-    return Facts(policy=policy, code=code, changed_workspaces=changed, gates_an_apply=True, code_is_assumed=True)
+    find = partial(find_workspaces, after, policy=policy, base=before)
+    changed = find(sorted(code.changed_directories(policy)))
+    facts = Facts(policy=policy, code=code, changed_workspaces=changed, gates_an_apply=True, code_is_assumed=True)
+    fetch = _fetch(checkout, code, offline=offline)
+    return with_sharing(facts, find, fetch), fetch
 
 
-def with_plan(facts: Facts, plan: Plan, workspace: Workspace) -> Facts:
+def with_plan(facts: Facts, plan: Plan, workspace: Workspace, fetch: Fetch) -> Facts:
     """The caller has said whose plan it is, so no other workspace comes into question."""
     target = Target(workspace.directory, workspace.name, workspace.project)
     evidence = Evidence("", "plan", datetime.now(UTC), "", "", target, plan=plan)
-    return replace(facts, changed_workspaces=[workspace], other_workspaces=[workspace], evidence=[evidence])
+    facts = replace(facts, changed_workspaces=[workspace], other_workspaces=[workspace], evidence=[evidence])
+    return with_forecasts(facts, fetch)
+
+
+def _fetch(checkout: Checkout, code: PullRequestCode, *, offline: bool) -> Fetch:
+    """Downloads nothing for a call that has a written recipe."""
+    folder = checkout.top / checkout.here
+    anywhere, on_disk = local_fetch(folder, offline=offline), local_fetch(folder, offline=offline, download=False)
+    calls = (call for one in code.detection.migrations for call in (one.old, one.new))
+    with_recipe = {call.source.identity for call in calls}
+    if with_recipe and not (code.detection.without_recipe or code.detection.refactors):
+        return on_disk  # Nor for the modules that such a call leads to.
+    return lambda request: (on_disk if request.source.identity in with_recipe else anywhere)(request)

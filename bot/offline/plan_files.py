@@ -1,6 +1,5 @@
 """Plans read from files, and which workspace each is for."""
 
-import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -10,13 +9,13 @@ from msgspec.structs import replace
 
 from bot.basics.decoding import decode
 from bot.basics.errors import InputError
-from bot.basics.wording import listed
 from bot.offline.checkout import Checkout
+from bot.offline.workspace_names import by_target, choices, in_directory, workspace_named
 from bot.posts.reading import may_be_split, read_file
 from bot.terraform.paths import is_within, join
 from bot.terraform.plans.model import Plan
 from bot.terraform.plans.refusals import MAX_BYTES, unpacked_text
-from bot.workspaces.workspace import Target, Workspace, directory_of_target, match
+from bot.workspaces.workspace import Target, Workspace
 
 
 class Saved(Struct, frozen=True):
@@ -95,48 +94,17 @@ def _plans_of(file: Saved) -> list[PlanFile]:
 def workspace_for(file: PlanFile, checkout: Checkout, affected: Sequence[Workspace]) -> Workspace:
     """By the user's word, then the poster's, then the folder that holds the file, then the only one that fits."""
     if file.workspace is not None:
-        named = _by_target(_target_of(file.workspace, checkout), checkout, affected) or _only(
-            match(Target(label=file.workspace), affected)
-        )
+        named = workspace_named(file.workspace, checkout, affected)
         if named is None:
             raise InputError(
-                f"is for {file.workspace}, but that is no folder with Terraform code{_choices(affected)}",
+                f"is for {file.workspace}, but that is no folder with Terraform code{choices(affected)}",
                 file=file.name,
             )
         return named
-    if posted := _by_target(file.target, checkout, affected):
+    if posted := by_target(file.target, checkout, affected):
         return posted
     directory = _likely_directory(file, checkout, affected)
-    return _in_directory(replace(file.target, directory=directory), affected)
-
-
-def _target_of(workspace: str, checkout: Checkout) -> Target:
-    place, _, project = workspace.partition("@")
-    directory, _, name = place.partition(":")
-    if Path(directory).is_absolute():
-        directory = os.path.relpath(Path(directory).resolve(), checkout.top / checkout.here)
-    return Target(directory or ".", name or None, project or None)
-
-
-def _by_target(target: Target, checkout: Checkout, affected: Sequence[Workspace]) -> Workspace | None:
-    """People and Terragrunt write a directory from where they are; Atlantis writes it from the top."""
-    written = directory_of_target(target)
-    if written is None:
-        return _only(match(target, affected)) if target != Target() else None
-    for start in (checkout.here, "."):
-        directory = join(start, written)
-        if directory in checkout.after.directories:
-            return _in_directory(replace(target, directory=directory), affected)
-    # Terragrunt may have run in a folder between the two.
-    return _only([workspace for workspace in affected if workspace.directory.endswith(f"/{written}")])
-
-
-def _in_directory(target: Target, affected: Sequence[Workspace]) -> Workspace:
-    """When several workspaces could be meant, none of their variable files is assumed."""
-    known = _only(match(target, affected))
-    return known or Workspace(
-        target.directory or ".", target.name or "default", target.project, found_by="a posted plan"
-    )
+    return in_directory(replace(file.target, directory=directory), affected)
 
 
 def _likely_directory(file: PlanFile, checkout: Checkout, affected: Sequence[Workspace]) -> str:
@@ -150,15 +118,6 @@ def _likely_directory(file: PlanFile, checkout: Checkout, affected: Sequence[Wor
         return checkout.here
     if len(below) > 1:
         raise InputError(
-            f"does not say which workspace it is for; write WORKSPACE={file.name}{_choices(affected)}", file=file.name
+            f"does not say which workspace it is for; write WORKSPACE={file.name}{choices(affected)}", file=file.name
         )
     return below[0]
-
-
-def _only(workspaces: Sequence[Workspace]) -> Workspace | None:
-    return workspaces[0] if len(workspaces) == 1 else None
-
-
-def _choices(affected: Sequence[Workspace]) -> str:
-    ids = [workspace.id for workspace in affected]
-    return f". This change affects {listed(ids, 10, conjunction=None, quote='')}" if ids else ""

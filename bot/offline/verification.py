@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from bot.basics.errors import InputError
 from bot.changes.detect import Migration
+from bot.forecast.wording import caveats
 from bot.offline.checkout import Checkout
 from bot.offline.gather import gather_facts, with_plan
 from bot.offline.plan_files import PlanFile, workspace_for
@@ -18,10 +19,11 @@ from bot.review.decision import decide
 from bot.review.facts import Facts, PullRequestCode
 from bot.review.outcome import Outcome
 from bot.review.workspace import calls_in
+from bot.terraform.packages import Fetch
 from bot.terraform.paths import is_within
 from bot.terraform.plans.model import Counts
 from bot.verdict.unchanged import CARRIES_A_MIGRATION
-from bot.workspaces.workspace import Workspace
+from bot.workspaces.workspace import Target, Workspace
 
 
 class PlanVerdict(Struct, frozen=True):
@@ -63,12 +65,13 @@ def verify_plans(
     *,
     var_files: Sequence[Path] = (),
     every_workspace: bool = False,
+    offline: bool = False,
 ) -> Verification:
     """With `every_workspace`, one that the change affects and that has no plan is `incomplete`."""
-    facts = gather_facts(checkout, book)
-    assigned = [(file, workspace_for(file, checkout, facts.changed_workspaces)) for file in files]
+    facts, fetch = gather_facts(checkout, book, offline=offline)
+    assigned = [(file, workspace_for(file, checkout, _candidates(file, facts))) for file in files]
     passed = [checkout.path_of(file) for file in var_files]
-    verdicts = [_with_plan(file, _given(workspace, passed), facts) for file, workspace in assigned]
+    verdicts = [_with_plan(file, _given(workspace, passed), facts, fetch) for file, workspace in assigned]
     planned = {workspace.id for _, workspace in assigned}
     unplanned = [
         workspace
@@ -78,6 +81,12 @@ def verify_plans(
     if every_workspace:
         verdicts += [_without_plan(workspace) for workspace in unplanned if workspace.plan == "pull-request"]
     return Verification(tuple(verdicts), tuple(_summary(facts)), tuple(workspace.id for workspace in unplanned))
+
+
+def _candidates(file: PlanFile, facts: Facts) -> Sequence[Workspace]:
+    """A plan that does not say whose it is, is taken for a bumped workspace's."""
+    sharing = facts.code.sharing if facts.code and file.workspace is None and file.target == Target() else ()
+    return [workspace for workspace in facts.changed_workspaces if workspace.directory not in sharing]
 
 
 def _given(workspace: Workspace, var_files: Sequence[str]) -> Workspace:
@@ -90,12 +99,16 @@ def _shown(file: PlanFile, workspace: Workspace) -> str:
     return posted if posted and posted != "." and workspace.directory == "." else workspace.id
 
 
-def _with_plan(file: PlanFile, workspace: Workspace, facts: Facts) -> PlanVerdict:
-    outcome = decide(with_plan(facts, file.plan, workspace)).by_id[workspace.id]
+def _with_plan(file: PlanFile, workspace: Workspace, facts: Facts, fetch: Fetch) -> PlanVerdict:
+    outcome = decide(with_plan(facts, file.plan, workspace, fetch)).by_id[workspace.id]
     if facts.code:
         _refuse_missing_code(facts.code, outcome)
+    notes = (
+        *outcome.notes,
+        *(caveats(outcome.forecast) if outcome.forecast and "migration" not in outcome.roles else ()),
+    )
     return PlanVerdict(
-        file.name, _shown(file, workspace), outcome.findings, outcome.notes, outcome.moved_blocks, file.plan.counts
+        file.name, _shown(file, workspace), outcome.findings, notes, outcome.moved_blocks, file.plan.counts
     )
 
 

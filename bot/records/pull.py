@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from bot.basics.refs import PullRef
+from bot.records.findings import Finding
 from bot.workspaces.workspace import Workspace
 
 CHECK_NAME = "stopbox/plan"
@@ -53,6 +54,15 @@ class RanOut(Struct, frozen=True):
     cause: str
 
 
+class Foreseen(Struct, frozen=True, omit_defaults=True):
+    """What a workspace's forecast has shown, and a failed fetch must not clear."""
+
+    problems: tuple[Finding, ...] = ()
+    has_loss: bool = False
+    unread: tuple[str, ...] = ()
+    """The calls whose modules it did without, so that their staying unread hides nothing."""
+
+
 class PullState(Struct, frozen=True, omit_defaults=True):
     ref: PullRef
     open: bool = True
@@ -96,6 +106,8 @@ class PullState(Struct, frozen=True, omit_defaults=True):
     """Set with `begun`."""
     shown: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """The identities of the findings in the comment, by workspace."""
+    foreseen: dict[str, Foreseen] = field(default_factory=dict)
+    """By workspace."""
     replies: tuple[Reply, ...] = ()
     fix_commit: str | None = None
     ran_out: RanOut | None = None

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from bot.basics.refs import PullRef
 from bot.records.evidence import Answer
+from bot.report.forecast import unread_modules
 from bot.report.wording import names, why_uncounted
 from bot.review.decision import Decision
 from bot.workspaces.workspace import Workspace
@@ -19,6 +20,8 @@ _ADVICE = {
 
 def answer_for(decision: Decision, workspaces: Sequence[Workspace]) -> Answer:
     """`decision` is on that one plan, and `workspaces` are those that it could have been of."""
+    if decision.awaits_module and not any(outcome.findings or outcome.waiting for outcome in decision.outcomes):
+        return Answer("incomplete", f"{unread_modules(decision.outcomes)}. Run this again in a few minutes.")
     if decision.verdict != "pass":
         lapsed = "".join(f"It does not count: {one.plan.why_not}. " for one in decision.waiting)
         findings = tuple(finding for outcome in decision.outcomes for finding in outcome.findings)

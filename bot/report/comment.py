@@ -7,12 +7,14 @@ from msgspec import Struct
 
 from bot.changes.detect import Detection
 from bot.editing.rewrite import CallRewrite
-from bot.records.findings import ExpectedRow
+from bot.records.findings import ExpectedRow, verdict_of
 from bot.records.overrides import Override
+from bot.report.forecast import shown_forecast
 from bot.report.headline import Review, headline_of
 from bot.report.rendering import render
-from bot.report.wording import grouped_findings, how_to_plan, names, why_uncounted
+from bot.report.wording import actions_taken, grouped_findings, how_to_plan, names, why_uncounted
 from bot.review.outcome import Outcome
+from bot.verdict.problems import PROBLEMS
 
 _VERDICTS = {"stop": "⛔ stop", "incomplete": "❓ incomplete", "unexpected": "⚠️ unexpected", "pass": "✅ pass"}
 _BINDINGS = {"stated": "its sender's word", "status": "a commit status", "time": "its time of posting"}
@@ -53,6 +55,7 @@ def render_review(review: Review) -> str:
         rows=[_row(outcome, review) for outcome in outcomes if "unreadable" not in outcome.roles],
         groups=[group for group in groups if group not in folded],
         folded_groups=folded,
+        forecast=shown_forecast(outcomes),
         workspaces=len(outcomes),
         missing=[(outcome, advice) for outcome, advice in missing if len(missing) > 1 or advice not in said],
         uncounted=[(evidence, why) for evidence, why in uncounted if why not in said],
@@ -99,9 +102,11 @@ def _row(outcome: Outcome, review: Review) -> Row:
 
 def _verdict(outcome: Outcome) -> str:
     if outcome.waiting and outcome.verdict != "stop":
-        return "⏳ waiting"
+        return "⚠️ a problem" if any(one.action in PROBLEMS for one in outcome.findings) else "⏳ waiting"
     if outcome.findings:
-        return _VERDICTS[outcome.verdict]
+        return _VERDICTS[verdict_of(outcome.findings)]
+    if outcome.awaits_module:
+        return "⏳ waiting"
     if outcome.skip:
         return "⏭️ skipped"
     if outcome.overridden:
@@ -148,7 +153,7 @@ def _changes(calls: Sequence[CallRewrite]) -> list[str]:
 
 def _changes_with_no_recipe(review: Review, outcomes: Sequence[Outcome]) -> list[str]:
     roles = {role for outcome in outcomes for role in outcome.roles}
-    if review.detection is None or roles.isdisjoint(("major bump", "bump", "refactor")):
+    if review.detection is None or roles.isdisjoint(("major bump", "bump", "shared input", "refactor")):
         return []
     labels: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
     for bump in review.detection.without_recipe:
@@ -161,6 +166,9 @@ def _changes_with_no_recipe(review: Review, outcomes: Sequence[Outcome]) -> list
     for refactor in review.detection.refactors if "refactor" in roles else ():
         what = "gets new keys" if refactor.source == refactor.target else f"becomes `{refactor.target}`"
         lines.append(f"`{refactor.source}` {what}.")
+    if sharing := [one.workspace.id for one in outcomes if "shared input" in one.roles]:
+        verbs = "is not bumped, but shares" if len(sharing) == 1 else "are not bumped, but share"
+        lines.append(f"{names(sharing)} {verbs} an input that this change edits.")
     if not lines and (blocks := review.detection.added_blocks):
         lines.append(f"This adds {names(list(dict.fromkeys(block.kind for block in blocks)))} blocks.")
     return list(dict.fromkeys(lines))
@@ -169,6 +177,11 @@ def _changes_with_no_recipe(review: Review, outcomes: Sequence[Outcome]) -> list
 def _warnings(review: Review, outcomes: Sequence[Outcome], calls: Sequence[CallRewrite]) -> list[str]:
     warnings = [*review.warnings, *(text for call in calls for text in (*call.problems, *call.warnings))]
     warnings += _doubts(review.detection) if outcomes else []
+    warnings += [
+        f"A problem in `{one.workspace.id}` may be from an earlier review. It stays until the module can be read again."
+        for one in outcomes
+        if one.forecast and one.forecast.unread and one.foreseen.problems and not one.forecast.problems
+    ]
     warnings += [unknown for call in calls for unknown in call.recipe.unknowns]
     warnings += [
         f"`{id_}` {alert}." for id_, apply_status in review.apply_statuses.items() for alert in apply_status.alerts
@@ -202,10 +215,4 @@ def _expected_rows(outcomes: Sequence[Outcome]) -> list[tuple[ExpectedRow, str]]
             rows.setdefault((row.address, row.expected), row)
             if outcome.plan.counted:
                 actual[row.address, row.expected][row.actual or "nothing"][outcome.workspace.id] = None
-    return [(row, _actual(actual[key])) for key, row in rows.items()]
-
-
-def _actual(workspaces_by_action: dict[str, dict[str, None]]) -> str:
-    if len(workspaces_by_action) <= 1:
-        return "".join(workspaces_by_action)
-    return "; ".join(f"{action} in {names(list(ids), 2)}" for action, ids in workspaces_by_action.items())
+    return [(row, actions_taken(actual[key])) for key, row in rows.items()]

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 from bot.basics.masking import mask_credentials
+from bot.forecast.model import Row
 from bot.records.findings import Finding
 from bot.report.comment import override_lines
+from bot.report.forecast import shown_forecast
 from bot.report.headline import Review, headline_of
 from bot.report.wording import grouped_findings, how_to_plan, names, why_uncounted
 from bot.review.outcome import Outcome
@@ -30,7 +32,8 @@ def explanation_lines(review: Review) -> Iterator[str]:
     width = max((len(outcome.workspace.id) for outcome in decision.outcomes), default=0)
     for outcome in decision.outcomes:
         yield f"  {outcome.workspace.id:{width}}  {_verdict(outcome):10}  {_plan(outcome, review)}"
-    if details := [*_finding_lines(review), *(f"  {label:12}{text}" for label, text in _remarks(review))]:
+    remarks = (f"  {label:12}{text}" for label, text in _remarks(review))
+    if details := [*_finding_lines(review), *_forecast_lines(review), *remarks]:
         yield from ("", *details)
 
 
@@ -48,6 +51,7 @@ def explanation_data(review: Review) -> dict[str, object]:
                 "plan": _plan(outcome, review),
                 "findings": [_finding_data(finding) for finding in outcome.findings],
                 "overridden": [_finding_data(finding) for finding, _ in outcome.overridden],
+                "forecast": [_row_data(row) for row in outcome.forecast.rows] if outcome.forecast else None,
             }
             for outcome in decision.outcomes
         ],
@@ -56,7 +60,8 @@ def explanation_data(review: Review) -> dict[str, object]:
 
 
 def _verdict(outcome: Outcome) -> str:
-    return "waiting" if outcome.waiting and outcome.verdict != "stop" else outcome.verdict
+    is_waiting = outcome.waiting or (outcome.awaits_module and not outcome.findings)
+    return "waiting" if is_waiting and outcome.verdict != "stop" else outcome.verdict
 
 
 def _plan(outcome: Outcome, review: Review) -> str:
@@ -84,6 +89,15 @@ def _finding_lines(review: Review) -> Iterator[str]:
         yield f"{_MARGIN}and {len(groups) - _MOST_FINDINGS} more; --json lists them all"
 
 
+def _forecast_lines(review: Review) -> Iterator[str]:
+    rows = shown_forecast(review.decision.outcomes).rows
+    for row in rows[:_MOST_FINDINGS]:
+        yield f"  {'forecast':12}{row.action} `{row.address}`{f' (the plan: {row.actual})' if row.actual else ''}"
+        yield from [_MARGIN + row.why] if row.why else []
+    if len(rows) > _MOST_FINDINGS:
+        yield f"{_MARGIN}and {len(rows) - _MOST_FINDINGS} more; --json lists them all"
+
+
 def _remarks(review: Review) -> Iterator[tuple[str, str]]:
     decision = review.decision
     workspaces = [outcome.workspace for outcome in decision.outcomes if outcome.roles != {"unmatched plan"}]
@@ -95,9 +109,13 @@ def _remarks(review: Review) -> Iterator[tuple[str, str]]:
     for uncounted in decision.uncounted:
         yield "not counted", f"A plan from {uncounted.evidence.author}: {why_uncounted(uncounted, workspaces)}"
     reasons = (reason for outcome in decision.outcomes for reason in outcome.reasons)
-    for note in dict.fromkeys((*reasons, *review.warnings)):
+    for note in dict.fromkeys((*reasons, *review.warnings, *shown_forecast(decision.outcomes).caveats)):
         yield "note", note
 
 
 def _finding_data(finding: Finding) -> dict[str, object]:
     return {"kind": finding.kind, "address": finding.address, "message": finding.message, "cause": finding.cause}
+
+
+def _row_data(row: Row) -> dict[str, object]:
+    return {"address": row.address, "action": row.action, "sure": row.sure}

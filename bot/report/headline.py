@@ -3,17 +3,20 @@
 from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.changes.detect import Detection
 from bot.editing.rewrite import Rewrite
 from bot.policy.model import Mode
-from bot.records.findings import MISSING_MOVE
+from bot.records.findings import MISSING_MOVE, verdict_of
 from bot.records.pull import Reply
+from bot.report.forecast import changes_nothing, forecast_losses, unread_modules
 from bot.report.wording import how_to_plan, names, stop_headline, ways_out_of_waiting, why_uncounted
 from bot.review.decision import Decision
 from bot.review.outcome import Outcome
 from bot.rollout.applied import ApplyStatus
 from bot.terraform.paths import is_terraform_path
+from bot.verdict.problems import NO_MOVED_BLOCK, PROBLEMS
 
 
 class Review(Struct, frozen=True, kw_only=True):
@@ -52,6 +55,12 @@ class Headline(Struct, frozen=True):
 
 
 def headline_of(review: Review) -> Headline:
+    headline, decision = _headline(review), review.decision
+    unread = "" if review.closed or decision.state == "failure" else unread_modules(decision.outcomes)
+    return replace(headline, title=f"{headline.title}. {unread}") if unread else headline
+
+
+def _headline(review: Review) -> Headline:
     decision = review.decision
     if review.closed:
         return _closed(review)
@@ -65,11 +74,15 @@ def headline_of(review: Review) -> Headline:
         step = "Add it, then plan. After `terraform state mv`, just plan. "
         step += "If the loss is intended, comment `/stopbox accept REASON`."
         return Headline("⚠️", f"A `moved` block is missing for {names(unmoved, 2)}", step)
+    if problems := _problems(review):
+        return problems
     if decision.waiting:
         return _waiting(review)
-    if decision.verdict == "incomplete":
+    if decision.state == "pending":
+        return Headline("⏳", "Waiting for a module", "Stopbox tries again for 15 minutes, and nobody needs to act.")
+    if _having(decision, "incomplete"):
         return Headline("❓", f"No complete plan of {_having(decision, 'incomplete')}", _plan_again(review))
-    if decision.verdict == "unexpected":
+    if _having(decision, "unexpected"):
         mend = _fix(review) if _is_fixable(review) else "Mend them"
         step = f"{mend} and plan again, or comment `/stopbox accept REASON` if they are intended."
         return Headline("⚠️", f"Unexpected changes in {_having(decision, 'unexpected')}", step)
@@ -84,9 +97,27 @@ def _unmoved(decision: Decision) -> list[str]:
     return list(dict.fromkeys(one.address or "" for one in findings if one.action == MISSING_MOVE))
 
 
+def _problems(review: Review) -> Headline | None:
+    outcomes = review.decision.outcomes
+    found = [(one.workspace.id, each) for one in outcomes for each in one.findings if each.action in PROBLEMS]
+    if not found:
+        return None
+    number, ids = len({each.message for _, each in found}), list(dict.fromkeys(id_ for id_, _ in found))
+    mend = _fix(review) if _is_fixable(review) else f"Mend {'it' if number == 1 else 'them'}"
+    step = f"{mend}, or comment `/stopbox accept REASON` if this is intended."
+    if any(each.action == NO_MOVED_BLOCK for _, each in found):
+        step += " After `terraform state mv`, a plan that shows nothing lost clears a missing `moved` block."
+    title = f"{'A problem' if number == 1 else f'{number} problems'} in the code of {names(ids, 2)}"
+    return Headline("⚠️", title, step)
+
+
 def _waiting(review: Review) -> Headline:
     waiting = review.decision.waiting
     title = f"Waiting for a plan of {names([one.workspace.id for one in waiting], 2)}"
+    if losses := forecast_losses(waiting):
+        title += f": {losses}"
+    elif nothing := changes_nothing(review.decision.outcomes):
+        title += f". {nothing}, by the forecast"
     if _is_fixable(review):
         step = f"{_fix(review)} to commit the translated inputs and the `moved` blocks, then plan."
     elif review.can_fix:
@@ -95,7 +126,8 @@ def _waiting(review: Review) -> Headline:
         workspaces = [one.workspace for one in waiting]
         step = f"A plan was seen, but not counted. {why_uncounted(review.decision.uncounted[-1], workspaces)}"
     else:
-        step = _ask_for_plans(review, waiting) if len(waiting) == 1 else "Plan them, as listed under Missing plans."
+        is_listed = len(waiting) > 1 and review.worth_a_comment
+        step = "Plan them, as listed under Missing plans." if is_listed else _ask_for_plans(review, waiting)
     if any(one.lapsed_loss for one in waiting):
         step += " An earlier plan showed a loss. Only a whole plan of that state clears it"
         step += ", or `/stopbox skip WORKSPACE REASON`."
@@ -110,7 +142,7 @@ def _waiting(review: Review) -> Headline:
 
 
 def _plan_again(review: Review) -> str:
-    outcomes = [one for one in review.decision.outcomes if one.verdict == "incomplete"]
+    outcomes = [one for one in review.decision.outcomes if verdict_of(one.findings) == "incomplete"]
     findings = [finding for one in outcomes for finding in one.findings]
     mend = f"{_fix(review)}, then plan again." if _is_fixable(review) else _ask_for_plans(review, outcomes)
     if any(finding.action == "no-trace" for finding in findings):
@@ -188,6 +220,10 @@ def _passed_with_no_recipe(review: Review) -> Headline:
     unplanned = [outcome.workspace.id for outcome in decision.outcomes if not outcome.plan.counted]
     seen = ". A plan was seen, but not counted" if decision.uncounted else ""
     seen += f". {unseen}" if (unseen := _unseen(review.detection)) else ""
+    if nothing := changes_nothing(decision.outcomes):
+        return Headline("✅", f"{nothing}{'. No plan was verified' if unplanned else ''}{seen}")
+    if losses := forecast_losses(decision.outcomes):
+        seen += f". By the forecast, {losses}"
     if not unplanned:
         return Headline("✅", f"No plan so far puts a resource at risk{seen}")
     step = f"Read the plan before you apply. {_ask_for_plans(review, decision.outcomes)} Stopbox then checks it."

@@ -3,9 +3,10 @@
 import json
 import shlex
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.basics.wording import listed
 from bot.records.findings import WORST_FIRST, Finding
@@ -14,6 +15,7 @@ from bot.review.outcome import Outcome
 from bot.review.placing import Uncounted, unmatched_workspace
 from bot.review.rollout_status import RolloutStatus, WorkspaceStatus
 from bot.terraform.address import parse_address
+from bot.verdict.problems import PROBLEMS
 from bot.workspaces.posted import forgettable
 from bot.workspaces.workspace import Workspace
 
@@ -33,9 +35,27 @@ def grouped_findings(outcomes: Iterable[Outcome]) -> list[FindingGroup]:
         causes = {finding.cause for finding in outcome.findings}
         for finding in outcome.findings:
             if finding.message not in causes:  # It is said already, beside what it causes.
-                groups[finding.kind, finding.message, finding.cause].append((finding, outcome.workspace.id))
-    found = [FindingGroup(pairs[0][0], tuple(dict.fromkeys(id_ for _, id_ in pairs))) for pairs in groups.values()]
-    return sorted(found, key=lambda group: WORST_FIRST.index(group.finding.kind))
+                cause = "" if finding.action in PROBLEMS else finding.cause
+                groups[finding.kind, finding.message, cause].append((finding, outcome.workspace.id))
+    found = map(_group, groups.values())
+    return sorted(
+        found, key=lambda group: (WORST_FIRST.index(group.finding.kind), group.finding.action not in PROBLEMS)
+    )
+
+
+def _group(pairs: Sequence[tuple[Finding, str]]) -> FindingGroup:
+    """A problem's cause is its place, and each workspace may have a copy of the code."""
+    first = pairs[0][0]
+    if others := len({finding.cause for finding, _ in pairs}) - 1:
+        first = replace(first, cause=f"{first.cause.removesuffix('.')} and {counted(others, 'other place')}.")
+    return FindingGroup(first, tuple(dict.fromkeys(id_ for _, id_ in pairs)))
+
+
+def actions_taken(workspaces_by_action: Mapping[str, Collection[str]]) -> str:
+    """What the plans do at one address. Workspaces are named only where they differ."""
+    if len(workspaces_by_action) <= 1:
+        return "".join(workspaces_by_action)
+    return "; ".join(f"{action} in {names(list(ids), 2)}" for action, ids in workspaces_by_action.items())
 
 
 def names(ids: Sequence[str], most: int = 3) -> str:

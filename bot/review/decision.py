@@ -18,10 +18,11 @@ from bot.review.facts import Facts
 from bot.review.live_rollouts import SILENCE_MEANS_EMPTY_AFTER
 from bot.review.outcome import Outcome, losses_in, outcome_of
 from bot.review.placing import Uncounted, place_plans, unmatched_workspace
-from bot.review.workspace import WAIT_FOR_A_PLAN, checks_of, unchanged_call_checks, unreadable_check
+from bot.review.workspace import WAIT_FOR_A_MODULE, WAIT_FOR_A_PLAN, checks_of, unchanged_call_checks, unreadable_check
 from bot.review.workspace_check import Role, WorkspaceCheck
 from bot.rollout.states import is_paste
 from bot.terraform.plans.model import Plan
+from bot.verdict.problems import PROBLEMS
 from bot.workspaces.reads import reads_any
 from bot.workspaces.workspace import Target, Workspace, Workspaces, match
 
@@ -29,7 +30,7 @@ _ALWAYS_WORTH_A_COMMENT: frozenset[Role] = frozenset(
     {"migration", "major bump", "refactor", "revert", "cleanup", "no workspace", "unreadable"}
 )
 _ASK_AGAIN_AFTER = timedelta(minutes=2)
-_FAILS_WITHOUT_A_PLAN = ("revert", "behind", "newcomer", "blocks-deleted", "unreadable", MISSING_MOVE)
+_FAILS_WITHOUT_A_PLAN = ("revert", "behind", "newcomer", "blocks-deleted", "unreadable", MISSING_MOVE, *PROBLEMS)
 
 
 class Decision(Struct, frozen=True, dict=True):
@@ -43,18 +44,22 @@ class Decision(Struct, frozen=True, dict=True):
     @property
     def verdict(self) -> Verdict:
         verdict = verdict_of(finding for outcome in self.outcomes for finding in outcome.findings)
-        return "incomplete" if self.waiting and verdict != "stop" else verdict
+        return "incomplete" if (self.waiting or self.awaits_module) and verdict != "stop" else verdict
 
     @property
     def waiting(self) -> tuple[Outcome, ...]:
         return tuple(outcome for outcome in self.outcomes if outcome.waiting)
 
     @property
+    def awaits_module(self) -> bool:
+        return any(outcome.awaits_module for outcome in self.outcomes)
+
+    @property
     def state(self) -> Literal["pending", "success", "failure"]:
         findings = [finding for outcome in self.outcomes for finding in outcome.findings]
         if any(finding.kind == "stop" or finding.action in _FAILS_WITHOUT_A_PLAN for finding in findings):
             return "failure"
-        if self.waiting:
+        if self.waiting or (self.awaits_module and not findings):
             return "pending"
         return "failure" if findings else "success"
 
@@ -72,11 +77,12 @@ class Decision(Struct, frozen=True, dict=True):
         if any(outcome.waits_briefly for outcome in self.outcomes):
             # No webhook tells when a poster's status ends.
             waits += [WAIT_FOR_A_PLAN - facts.since_push, *([_ASK_AGAIN_AFTER] if facts.poster_is_planning else [])]
+        waits += [WAIT_FOR_A_MODULE - facts.since_push] if self.awaits_module else []
         return min((wait for wait in waits if wait > timedelta()), default=None)
 
     @property
     def worth_a_comment(self) -> bool:
-        if self.roles & _ALWAYS_WORTH_A_COMMENT or any(map(_has_something_to_say, self.outcomes)):
+        if any(map(_has_something_to_say, self.outcomes)):
             return True
         return bool(self.outcomes) and any(_may_matter(one.evidence) for one in self.uncounted)
 
@@ -150,7 +156,14 @@ def _unmatched_loss(
 
 def _has_something_to_say(outcome: Outcome) -> bool:
     refused = outcome.plan.newest and outcome.plan.newest.not_counted
-    return bool(outcome.findings or outcome.moved_blocks or refused or (outcome.waiting and not outcome.waits_briefly))
+    if outcome.findings or outcome.moved_blocks or refused or (outcome.lapsed_loss and outcome.waiting):
+        return True
+    if outcome.is_idle_bump:
+        return False
+    if outcome.awaits_module and outcome.roles <= {"bump", "major bump", "shared input"}:
+        return False  # The bump may yet turn out to change nothing.
+    acts = outcome.forecast is not None and any(row.action != "move" for row in outcome.forecast.rows)
+    return bool(acts or outcome.roles & _ALWAYS_WORTH_A_COMMENT or (outcome.waiting and not outcome.waits_briefly))
 
 
 def _may_matter(uncounted: Evidence) -> bool:

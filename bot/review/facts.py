@@ -10,10 +10,13 @@ from msgspec import Struct
 from bot.basics.errors import InputError
 from bot.basics.refs import PullRef
 from bot.changes.detect import Detection, Migration, Refactor
+from bot.changes.sharing import Sharing
+from bot.forecast.model import Forecast
 from bot.policy.model import Policy
 from bot.recipes.book import RecipeBook
 from bot.records.evidence import Evidence
 from bot.records.overrides import Override
+from bot.records.pull import Foreseen
 from bot.records.rollout import CodeState
 from bot.review.timeline import Timeline
 from bot.rollout.applied import ApplyStatus
@@ -39,6 +42,8 @@ class PullRequestCode(Struct, frozen=True):
     """The ids of those that the pull request declares in a directory that was there before."""
     added_on_base: tuple[Workspace, ...] = ()
     """Those that reach a migrating call on the base branch, but did not yet when this branch was made."""
+    sharing: Mapping[str, Sharing] = {}
+    """The root modules that are not bumped, but share an edited input with a bumped call. By directory."""
 
     def migrations(self, policy: Policy) -> tuple[Migration, ...]:
         """With a recipe, and with none unless the policy leaves those alone."""
@@ -100,6 +105,11 @@ class Facts(Struct, frozen=True, kw_only=True, dict=True):
     rollouts: Sequence[LiveRollout] = ()
     apply_statuses: Mapping[str, ApplyStatus] = {}
     """Of the changed workspaces, which may apply before the merge. By id."""
+
+    forecasts: Mapping[str, Forecast] = {}
+    """Of the changed workspaces, by id. Empty where no module may be fetched."""
+    foreseen: Mapping[str, Foreseen] = {}
+    """What the last review's forecasts showed."""
 
     evidence: Sequence[Evidence] = ()
     overrides: Sequence[Override] = ()

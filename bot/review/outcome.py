@@ -4,14 +4,19 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
+from bot.forecast.addresses import without_keys
+from bot.forecast.model import Forecast
 from bot.records.evidence import Evidence
 from bot.records.findings import ExpectedRow, Finding, Judgement, Verdict, verdict_of, worst_first
 from bot.records.overrides import Override, covering, skips_plan
+from bot.records.pull import Foreseen
 from bot.review.current_plan import CurrentPlan, may_lose
 from bot.review.facts import Facts
 from bot.review.workspace_check import Role, WorkspaceCheck, judged_together
 from bot.terraform.plans.model import Plan
+from bot.verdict.forecast_rows import not_as_forecast
 from bot.verdict.judge import joined
+from bot.verdict.problems import NO_MOVED_BLOCK
 from bot.workspaces.workspace import Target, Workspace
 
 
@@ -33,16 +38,25 @@ class Outcome(Struct, frozen=True):
     rows: tuple[ExpectedRow, ...] = ()
     notes: tuple[str, ...] = ()
     moved_blocks: tuple[str, ...] = ()
+    forecast: Forecast | None = None
+    foreseen: Foreseen = Foreseen()
+    awaits_module: bool = False
 
     @property
     def verdict(self) -> Verdict:
         verdict = verdict_of(self.findings)
-        return "incomplete" if self.waiting and verdict != "stop" else verdict
+        return "incomplete" if (self.waiting or self.awaits_module) and verdict != "stop" else verdict
 
     @property
     def waits_briefly(self) -> bool:
         """Whether the wait ends by itself, with or without a plan."""
         return self.waiting and not self.needs_plan and not self.lapsed_loss
+
+    @property
+    def is_idle_bump(self) -> bool:
+        """Whether all that it has is a bump that is forecast to change nothing."""
+        is_bump = self.roles - {"unchanged call"} <= {"bump", "major bump"}
+        return is_bump and self.forecast is not None and self.forecast.is_empty
 
     @property
     def is_everyday(self) -> bool:
@@ -61,6 +75,9 @@ def outcome_of(facts: Facts, checks: Sequence[WorkspaceCheck], current: CurrentP
 
     judgement = _judged(checks, plan)
     found = list(judgement.findings)
+    own = next((check for check in checks if check.context and check.context.forecast), None)
+    if own:
+        found = _with_forecast(own, found, plan)
     if current.counted and current.counted.parts:
         found = list(worst_first((*found, *_wrong_parts(checks, current.counted))))
     if plan and not must_be_whole and any(finding.kind == "incomplete" for finding in found):
@@ -92,7 +109,26 @@ def outcome_of(facts: Facts, checks: Sequence[WorkspaceCheck], current: CurrentP
         rows=judgement.rows,
         notes=judgement.notes,
         moved_blocks=judgement.moved_blocks,
+        forecast=own.context.forecast if own and own.context else None,
+        foreseen=own.foreseen if own else Foreseen(),
+        awaits_module=bool(own and own.awaits_module and not skip),
     )
+
+
+def _with_forecast(check: WorkspaceCheck, found: list[Finding], plan: Plan | None) -> list[Finding]:
+    """A whole plan that shows nothing lost clears a missing `moved` block, and no other problem."""
+    problems, context = check.foreseen.problems, check.context
+    if plan and context and context.forecast:
+        found = [*found, *not_as_forecast(plan, context.forecast, context)]
+        if not any(finding.kind == "incomplete" or finding.is_loss for finding in found):
+            lost = {without_keys(change.address) for change in plan.changes if change.actions == ("delete",)}
+            problems = tuple(one for one in problems if one.action != NO_MOVED_BLOCK or _is_lost(one, lost))
+    return list(worst_first((*problems, *found)))
+
+
+def _is_lost(problem: Finding, lost: set[str]) -> bool:
+    """A destroy that is only a note still shows that the state has not been moved."""
+    return any(f".{without_keys(problem.attributes[0])}." in f".{address}." for address in lost)
 
 
 def losses_in(checks: Sequence[WorkspaceCheck], plan: Plan | None) -> list[Finding]:

@@ -8,7 +8,10 @@ from msgspec.structs import replace
 
 from bot.basics.errors import InputError
 from bot.changes.detect import Migration, reaching, reaching_either_side
-from bot.records.findings import Finding
+from bot.forecast.addresses import is_in_call
+from bot.forecast.model import Forecast
+from bot.records.findings import Finding, worst_first
+from bot.records.pull import Foreseen
 from bot.review.facts import Facts, PullRequestCode, by_workspace
 from bot.review.live_rollouts import rollout_checks
 from bot.review.workspace_check import Role, WorkspaceCheck
@@ -17,6 +20,7 @@ from bot.terraform.evaluator.plain import Plain
 from bot.terraform.hcl.meaning import same_meaning
 from bot.terraform.module import ModuleCall
 from bot.verdict.call import PlanContext
+from bot.verdict.problems import problem_findings
 from bot.verdict.unchanged import judge_new_module, judge_old_module
 from bot.workspaces.instances import directories_reached, instances
 from bot.workspaces.root_values import may_be_passed
@@ -24,6 +28,8 @@ from bot.workspaces.workspace import Workspace
 
 WAIT_FOR_A_PLAN = timedelta(minutes=15)
 """How long a change that needs no plan waits for one, in a repository that shows plans."""
+WAIT_FOR_A_MODULE = timedelta(minutes=15)
+FORECAST_ROLES: tuple[Role, ...] = ("migration", "major bump", "bump", "shared input", "refactor")
 
 
 def checks_of(facts: Facts) -> list[WorkspaceCheck]:
@@ -80,8 +86,12 @@ def own_context(facts: Facts, code: PullRequestCode, workspace: Workspace) -> Pl
     policy, detection = facts.policy, code.detection
     reached = directories_reached(code.after, workspace.directory)
     was_reached = directories_reached(code.before, workspace.directory) if detection.removed_moves else ()
+    bumps = reaching_either_side(code.migrations(policy), code.before, code.after, workspace)
+    sharing = None if bumps else code.sharing.get(workspace.directory)
     return PlanContext(
-        migrations=reaching_either_side(code.migrations(policy), code.before, code.after, workspace),
+        migrations=sharing.calls if sharing else bumps,
+        is_sharing=sharing is not None,
+        forecast=facts.forecasts.get(workspace.id),
         before=code.before,
         after=code.after,
         workspace=workspace,
@@ -106,26 +116,27 @@ def _own_checks(
 ) -> Iterator[WorkspaceCheck]:
     context = own_context(facts, code, workspace)
     reverts = reaching(code.detection.reverts, code.after, workspace)
-    role = _role(context)
+    role = role_of(context)
     if role == "migration":
-        yield WorkspaceCheck(workspace, role, context, needs_plan=True)
+        yield _with_forecast(facts, WorkspaceCheck(workspace, role, context, needs_plan=True), context)
     elif role and not (role == "blocks deleted" and reverts):
-        yield _check_with_no_recipe(facts, role, context, planned=planned)
+        yield _with_forecast(facts, _check_with_no_recipe(facts, role, context, planned=planned), context)
     if reverts:
-        context = replace(context, migrations=(), refactors=(), added_blocks=(), reverts=reverts)
+        context = replace(context, migrations=(), refactors=(), added_blocks=(), reverts=reverts, forecast=None)
         yield WorkspaceCheck(workspace, "revert", context, needs_whole_plan=not facts.merged)
 
 
-def _role(context: PlanContext) -> Role | None:
+def role_of(context: PlanContext) -> Role | None:
     """The weightiest of the workspace's changes."""
     if context.has_recipe:
         return "migration"
-    if context.policy.names_every_loss and any(migration.is_major for migration in context.migrations):
+    bumps = () if context.is_sharing else context.migrations
+    if context.policy.names_every_loss and any(bump.is_major for bump in bumps):
         return "major bump"
     if context.refactors or any(block.kind != "import" for block in context.added_blocks):
         return "refactor"
     if context.migrations:
-        return "bump"
+        return "shared input" if context.is_sharing else "bump"
     return "blocks deleted" if context.removed_moves else "import" if context.added_blocks else None
 
 
@@ -147,6 +158,32 @@ def _check_with_no_recipe(facts: Facts, role: Role, context: PlanContext, *, pla
         expects_plan=may_come and role not in ("import", "blocks deleted"),
         needs_whole_plan=not facts.merged and (policy.names_every_loss or role == "blocks deleted"),
     )
+
+
+def _with_forecast(facts: Facts, check: WorkspaceCheck, context: PlanContext) -> WorkspaceCheck:
+    forecast = context.forecast
+    if forecast is None:
+        return check
+    foreseen = _foreseen(forecast, context, facts.foreseen.get(check.workspace.id, Foreseen()))
+    is_tried_again = facts.timeline is not None and facts.since_push < WAIT_FOR_A_MODULE
+    return replace(
+        check,
+        foreseen=foreseen,
+        needs_plan=check.needs_plan or foreseen.has_loss,
+        awaits_module=is_tried_again and any(module.why.is_passing for module in forecast.unread),
+    )
+
+
+def _foreseen(forecast: Forecast, context: PlanContext, earlier: Foreseen) -> Foreseen:
+    """What an earlier forecast showed stays while a module that it had read cannot be."""
+    unread = tuple(module.call for module in forecast.unread)
+    missed = set(unread).difference(earlier.unread)
+    kept = [one for one in earlier.problems if any(is_in_call(call, one.address or "") for call in missed)]
+    keeps_loss = earlier.has_loss and bool(missed)
+    problems = worst_first((*problem_findings(forecast, context), *kept))
+    if kept or keeps_loss:
+        return Foreseen(problems, forecast.has_loss or keeps_loss, earlier.unread)
+    return Foreseen(problems, forecast.has_loss, unread)
 
 
 def _no_workspace_checks(code: PullRequestCode) -> Iterator[WorkspaceCheck]:

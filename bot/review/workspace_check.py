@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from bot.posts.model import HIDDEN
 from bot.records.evidence import Evidence
 from bot.records.findings import Finding, Judgement
+from bot.records.pull import Foreseen
 from bot.terraform.plans.model import Plan
 from bot.verdict.call import PlanContext, migrated_calls
 from bot.verdict.changes import ChangesByCall
@@ -19,6 +20,7 @@ Role = Literal[
     "migration",
     "major bump",
     "bump",
+    "shared input",
     "refactor",
     "import",
     "revert",
@@ -50,6 +52,9 @@ class WorkspaceCheck(Struct, frozen=True):
     """Why Stopbox speaks up, where the pull request itself does not make that plain."""
     judge_if_shown: Callable[[Plan], Judgement | None] | None = None
     """For a check that has something to say only about some plans. It stands in for judging by the context."""
+    foreseen: Foreseen = Foreseen()
+    awaits_module: bool = False
+    """A fetch has failed for a passing reason, and is being tried again."""
 
     def judge(self, plan: Plan | None) -> Judgement | None:
         if self.judge_if_shown:

@@ -11,6 +11,7 @@ from bot.verdict.call import PlanContext
 from bot.verdict.causes import cause_in_call, cause_of_rename, stated_cause
 from bot.verdict.changes import ChangesByCall, LocatedChange, PlannedInstance
 from bot.verdict.expected import exception_for, finishes_replacement, is_expected, is_loss, is_noise, stops
+from bot.verdict.forecast_rows import ForecastCauses
 from bot.verdict.losses import Losses
 from bot.verdict.refactors import PlannedRefactors
 from bot.verdict.renames import Rename, is_recipe_target, renames_in, renames_outside
@@ -40,6 +41,7 @@ class Actions:
         self._by_call = by_call
         self._refactors = refactors
         self._losses = losses
+        self._forecast_causes = ForecastCauses(context.forecast)
         self._noted: dict[str, list[str]] = defaultdict(list)
 
     @property
@@ -111,6 +113,8 @@ class Actions:
             return _TWIN
         if located.change.previous_address and self._refactors.is_target(located.address):
             return _MOVED_WRONGLY
+        if cause := self._forecast_causes.of(located.change):
+            return cause
         return _OUTSIDE if self._has_recipe and not stops(located) else _MAY_FOLLOW
 
     def _excuse(self, located: LocatedChange) -> bool:
@@ -154,7 +158,8 @@ class Actions:
         fixable = False
         if not cause:
             drifted = located.change.address in self._by_call.drifted
-            cause, fixable = cause_in_call(located, rename, _DRIFTED if drifted else "")
+            forecast = self._forecast_causes.of(located.change)
+            cause, fixable = cause_in_call(located, rename, _DRIFTED if drifted else "", forecast)
         cost = cost_of(located.change, located.cost)
         if stops(located) and self._by_call.protection.by_policy(located.change):
             cost = f"{_PROTECTED} {cost}".strip()

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from bot.basics.errors import InputError
 from bot.changes.detect import Migration, Refactor
+from bot.forecast.model import Forecast
 from bot.policy.model import Policy
 from bot.recipes.conditions import Condition, Truth
 from bot.recipes.recipe import NO_RECIPE
@@ -54,6 +55,9 @@ class PlanContext(Struct, frozen=True):
     """Those of the pull request that was planned, which for another pull request are not the migration's."""
     earlier_losses: frozenset[Change] = frozenset()
     """Those of the workspace's last plan before this change, each as `Change.loss` gives it."""
+    forecast: Forecast | None = None
+    is_sharing: bool = False
+    """Its `migrations` are not bumped, but take an input from a file that is edited for a bumped call."""
 
     @property
     def has_recipe(self) -> bool:

@@ -24,14 +24,21 @@ def stated_cause(change: Change) -> str:
     return ""
 
 
-def cause_in_call(located: LocatedChange, rename: Rename | None, drift: str) -> _LikelyCause:
-    """The most certain explanation first. `drift` says that the resource was changed by hand, if it was."""
+def cause_in_call(located: LocatedChange, rename: Rename | None, drift: str, forecast: str) -> _LikelyCause:
+    """The most certain explanation first. `drift` says that the resource was changed by hand, if it was.
+
+    `forecast` is the cause that the forecast gives, if it does.
+    """
     if cause := stated_cause(located.change):
         return cause, False
+    if located.location.call.has_recipe:
+        likely = f"{forecast} {_from_recipe(located)}".lstrip()
+    else:
+        likely = forecast or _from_recipe(located)
     return (
         _from_addresses(located, rename)
         or _from_inputs(located)
-        or (cause_of_rename(rename) if rename else drift or _from_recipe(located), False)
+        or (cause_of_rename(rename) if rename else drift or likely, False)
     )
 
 

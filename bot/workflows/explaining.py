@@ -17,6 +17,7 @@ from bot.records.pull import PullState
 from bot.report.headline import Review
 from bot.review.decision import decide
 from bot.review.facts import Facts
+from bot.review.forecasts import with_forecasts
 from bot.review.timeline import Timeline
 from bot.store.database import Store
 from bot.workflows.commands import run_commands
@@ -112,7 +113,7 @@ def _copy_memory(server: Store, scratch: Store, pull: PullRef) -> PullState:
 
 def _as_if_open(session: Session, recorded: RecordedPull) -> Facts:
     """Its plans were made before the merge, so they hold no later change."""
-    return replace(gather_facts(session, recorded), merged=False)
+    return replace(gather_facts(session, recorded, as_if_open=True), merged=False)
 
 
 def _shown_before(session: Session, pull: Pull, facts: Facts, command: Comment) -> Mapping[str, Sequence[str]]:
@@ -132,4 +133,6 @@ def _shown_before(session: Session, pull: Pull, facts: Facts, command: Comment) 
         except (NotFoundError, InputError):
             return {}
         facts = replace(facts, head=head, code=code)
+        if facts.forecasts:
+            facts = with_forecasts(facts, session.module_fetch(code.base, from_fork=pull.from_fork))
     return shown_findings(decide(facts))

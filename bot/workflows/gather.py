@@ -1,6 +1,6 @@
 """The second step of a review: reads the facts from the forge and the store, and writes to neither."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -9,10 +9,11 @@ from bot.basics.errors import InputError
 from bot.basics.refs import PullRef
 from bot.changes.detect import detect
 from bot.forges.errors import ForgeError, NotFoundError
-from bot.forges.model import Diff
+from bot.forges.model import Diff, Pull
 from bot.records.evidence import Evidence
 from bot.records.rollout import CodeState
 from bot.review.facts import Facts, PullRequestCode, by_workspace
+from bot.review.forecasts import with_forecasts, with_sharing
 from bot.review.workspace import checks_of, own_context, unchanged_call_checks
 from bot.rollout.applied import ApplyStatus, apply_status
 from bot.rollout.blocks import code_state_of
@@ -29,7 +30,9 @@ from bot.workspaces.instances import directories_reaching
 from bot.workspaces.workspace import Target, Workspace, Workspaces, directory_of_target, match
 
 
-def gather_facts(session: Session, recorded: RecordedPull, *, about_to_plan: Sequence[Target] = ()) -> Facts:
+def gather_facts(
+    session: Session, recorded: RecordedPull, *, about_to_plan: Sequence[Target] = (), as_if_open: bool = False
+) -> Facts:
     pull = recorded.pull
     facts = Facts(
         policy=recorded.policy,
@@ -50,6 +53,9 @@ def gather_facts(session: Session, recorded: RecordedPull, *, about_to_plan: Seq
     try:
         code, workspaces = _code(session, recorded, planned)
         facts = replace(facts, code=code, changed_workspaces=workspaces)
+        if session.services.modules and workspaces and (pull.state == "open" or as_if_open):
+            facts = _with_forecasts(session, pull, facts, code, planned)
+            code = facts.code or code
         facts = replace(facts, rollouts=live_rollouts(session, recorded, code, planned, about_to_plan))
         facts = replace(facts, other_workspaces=_other_workspaces(session, recorded, facts, code, acting))
         facts = _with_signs_of_a_plan(session, pull.ref, facts) if pull.state == "open" and not about_to_plan else facts
@@ -88,6 +94,22 @@ def _code(
     )
     new, added = _newly_declared(session, recorded, code, changed), _added_on_base(session, recorded, code)
     return replace(code, new_workspaces=new, added_on_base=added), changed
+
+
+def _with_forecasts(
+    session: Session, pull: Pull, facts: Facts, code: PullRequestCode, planned: Sequence[Target]
+) -> Facts:
+    def find(directories: Collection[str]) -> Sequence[Workspace]:
+        return session.workspaces(
+            code.after, directories, facts.policy, base=code.base, base_branch=pull.base_branch, also_seen=planned
+        )
+
+    fetch = session.module_fetch(code.base, from_fork=pull.from_fork)
+    facts = with_forecasts(with_sharing(facts, find, fetch), fetch)
+    unread = [module for forecast in facts.forecasts.values() for module in forecast.unread]
+    session.is_partial |= any(module.why.is_passing for module in unread)
+    state = session.store.pulls.get(pull.ref) if unread else None
+    return replace(facts, foreseen=state.foreseen) if state else facts
 
 
 def _newly_declared(

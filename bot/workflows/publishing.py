@@ -11,7 +11,7 @@ from bot.basics.refs import Job
 from bot.forges.errors import ForgeError, NotFoundError
 from bot.forges.model import Comment, Pull
 from bot.policy.model import Policy
-from bot.records.pull import Check, PullState, UnfinishedCheck, Verified
+from bot.records.pull import Check, Foreseen, PullState, UnfinishedCheck, Verified
 from bot.report.check import check_for
 from bot.report.comment import render_review
 from bot.report.headline import Review
@@ -160,9 +160,16 @@ def _state_after(
         check_place=pull.check_place,
         last_comment=None if recorded.comments is None else max(ids, default=0),
         touches_terraform=recorded.touches_terraform,
+        foreseen=earlier.foreseen if facts.unreadable or review.closed else _foreseen(review.decision),
         watched=bool(review.decision.outcomes),
         verified=tuple(Verified(one, fingerprint(code.after, one)) for one in judged) if code else (),
     )
+
+
+def _foreseen(decision: Decision) -> dict[str, Foreseen]:
+    return {
+        one.workspace.id: one.foreseen for one in decision.outcomes if one.foreseen.problems or one.foreseen.has_loss
+    }
 
 
 def _follow_up(

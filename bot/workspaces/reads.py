@@ -29,15 +29,20 @@ def fingerprint(config: Configuration, workspace: Workspace) -> str:
 
 def reads_any(config: Configuration, workspace: Workspace, paths: Iterable[str]) -> bool:
     """Whether adding, changing or deleting any of these files can change the workspace's plan."""
+    return next(read_among(config, workspace, paths), None) is not None
+
+
+def read_among(config: Configuration, workspace: Workspace, paths: Iterable[str]) -> Iterator[str]:
     reads = _Reads(config, workspace)
-    return any(
-        path in reads.files
+    return (
+        path
+        for path in paths
+        if path in reads.files
         or path.startswith(reads.prefixes)
         or (
             is_terraform_path(path) and directory_of(path) in reads.directories and not path.endswith(VARIABLE_SUFFIXES)
         )
         or may_be_passed(config, workspace, path)
-        for path in paths
     )
 
 

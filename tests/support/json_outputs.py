@@ -4,16 +4,19 @@ import json
 
 from tests.support import campaigning
 from tests.support.ci_job import stopbox
+from tests.support.code import module_block
+from tests.support.forecasts import LIMITS, db, publish, written
 from tests.support.guide import APPLIED, create_repo, open_migration, post_plan, recorded
 from tests.support.installation import installed
 from tests.support.places import LAB
+from tests.support.registry import Registry
 
 _PROD = ("envs/prod",)
 
 
 def json_outputs(folder):
     """Pairs of a command and what it printed."""
-    for command, result in (*_offline(), *_with_a_forge(folder)):
+    for command, result in (*_offline(), _forecast(folder), *_with_a_forge(folder)):
         yield command, json.loads(result.stdout)
 
 
@@ -29,6 +32,14 @@ def _offline():
     yield _run("recipe list")
     yield _run("recipe check", "upwind-ecs-fargate-to-runtime")
     yield _run("recipe draft", modules / "aws-ecs-sensor", modules / "aws-ecs-runtime")
+
+
+def _forecast(folder):
+    unread = module_block("other", "s3::https://127.0.0.1/VERSION.zip")
+    sides = [{"main.tf": db(version, LIMITS) + unread.replace("VERSION", version)} for version in ("1.0.0", "2.0.0")]
+    with Registry() as registry:
+        publish(registry)
+        return _run("forecast", *written(folder, *sides), env=registry.environment)
 
 
 def _with_a_forge(folder):

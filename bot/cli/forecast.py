@@ -1,0 +1,85 @@
+"""`stopbox forecast`: the plan to expect of a change, from the code alone."""
+
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import click
+
+from bot.basics.wording import listed
+from bot.cli.options import FILE, FOLDER, offline_option, refuse_two_bases
+from bot.cli.output import say, say_json
+from bot.forecast.model import Forecast
+from bot.forecast.wording import caveats, guides, keeping_lines, weight, what_changes, why
+from bot.offline.checkout import open_checkout
+from bot.offline.forecasting import by_call, forecast_checkout
+from bot.workspaces.workspace import Workspace
+
+_MARGIN = " " * 12
+
+
+@click.command("forecast")
+@click.option("--before", type=FOLDER, help="The code before the change. By default, the git merge base.")
+@click.option("--after", type=FOLDER, default=".", help="The code after the change. By default, this folder.")
+@click.option("--base", metavar="REF", help="The branch to find the merge base with. By default, CI's or git's.")
+@click.option("--workspace", metavar="ID", help="Only this workspace, such as envs/prod:blue.")
+@click.option("--var-file", "var_files", type=FILE, multiple=True, help="A file that a plan is given by -var-file.")
+@offline_option
+@click.option("--json", "as_json", is_flag=True, help="Print JSON for another program.")
+def command(
+    before: Path | None,
+    after: Path,
+    base: str | None,
+    workspace: str | None,
+    var_files: tuple[Path, ...],
+    offline: bool,
+    as_json: bool,
+) -> None:
+    """Show the plan to expect of a change, and exit 1 on a loss or a problem in the code.
+
+    It needs no state, no credentials for a cloud and no Terraform. It finds modules as Terraform does.
+    """
+    refuse_two_bases(before, base)
+    checkout = open_checkout(after, before, base)
+    forecasts = forecast_checkout(checkout, workspace=workspace, var_files=var_files, offline=offline)
+    result = by_call(checkout, forecasts)
+    if as_json:
+        say_json(result, indent=2)
+    else:
+        say(*_lines(forecasts))
+    sys.exit(1 if result.needs_a_person else 0)
+
+
+def _lines(forecasts: Mapping[Workspace, Forecast]) -> Iterator[str]:
+    alike: dict[Forecast, list[str]] = {}
+    for workspace, forecast in forecasts.items():
+        alike.setdefault(forecast, []).append(workspace.id)
+    if not alike:
+        yield "The change reaches no workspace."
+    for place, (forecast, ids) in enumerate(alike.items()):
+        yield from [""] * (place > 0)
+        yield f"{listed(ids, 10, conjunction=None, quote='')}: {_summary(forecast)}"
+        yield from _details(forecast)
+    if any(not row.sure for forecast in alike for row in forecast.rows):
+        yield from ("", "A row with `?` is not sure: only a plan can tell.")
+
+
+def _summary(forecast: Forecast) -> str:
+    actions = [row.action for row in sorted(forecast.rows, key=weight)]
+    parts = [f"{len(forecast.problems)} problem{'s' * (len(forecast.problems) > 1)}"] if forecast.problems else []
+    parts += [f"{actions.count(action)} to {action}" for action in dict.fromkeys(actions)]
+    return ", ".join(parts) or ("nothing changes" if forecast.is_whole else "no change in what could be forecast")
+
+
+def _details(forecast: Forecast) -> Iterator[str]:
+    for problem in forecast.problems:
+        yield f"  {'problem':10}{problem.file}:{problem.line}: {problem.message}"
+        yield from (_MARGIN + line for line in problem.moved_block.splitlines())
+    for row in sorted(forecast.rows, key=weight):
+        yield f"  {row.action + '?' * (not row.sure):10}{row.address}"
+        yield from (_MARGIN + text for text in (what_changes(row), why(row)) if text)
+    if lines := keeping_lines(cause for row in forecast.rows for cause in row.causes):
+        yield f"  {'to keep':10}These inputs would keep the old defaults:"
+        yield from (_MARGIN + line for text in lines for line in text.splitlines())
+    yield from (f"  {'note':10}{sentence}" for sentence in caveats(forecast))
+    yield from (f"  {'guide':10}{url}" for url in guides(forecast))

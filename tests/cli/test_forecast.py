@@ -1,0 +1,69 @@
+import json
+
+import pytest
+
+from bot import api
+from tests.support.ci_job import stopbox
+from tests.support.code import BACKEND
+from tests.support.forecasts import DROPS_A_KEY, LIMITS, NEW_DEFAULT, SETTINGS, db, publish, written
+from tests.support.registry import Registry
+from tests.support.team import plan
+
+
+@pytest.fixture
+def registry():
+    with Registry() as started:
+        publish(started)
+        yield started
+
+
+def bumped(folder, to):
+    return written(folder, {"main.tf": db("1.0.0", LIMITS)}, {"main.tf": db(to, LIMITS)})
+
+
+def test_an_update_is_shown_with_its_cause_and_exits_0(tmp_path, registry):
+    sides = bumped(tmp_path, NEW_DEFAULT)
+    result = stopbox("forecast", *sides, "--json", env=registry.environment)
+    [call] = json.loads(result.stdout)["calls"]
+    assert (result.exit_code, call["workspace"], call["label"], call["problems"]) == (0, ".", "db", [])
+    row = {"address": SETTINGS, "previous_address": None, "action": "update", "attributes": ["input"], "sure": True}
+    assert call["changes"] == [{**row, "causes": ["retention"]}]
+    assert "retention = 7" in stopbox("forecast", *sides, "--offline", env=registry.environment).stdout
+
+
+def test_a_problem_fails_verify_although_the_plan_only_updates(tmp_path, registry):
+    sides, text = bumped(tmp_path, DROPS_A_KEY), plan(("~", SETTINGS))
+    offline = stopbox("verify", "-", *sides, "--offline", env=registry.environment, stdin=text)
+    assert (offline.exit_code, "was not read" in offline.stdout, registry.requests) == (0, True, [])
+    result = stopbox("verify", "-", *sides, "--json", env=registry.environment, stdin=text)
+    assert [one["action"] for one in json.loads(result.stdout)["findings"]] == ["key-dropped"]
+    assert stopbox("forecast", *sides, env=registry.environment).exit_code == 1
+
+
+def test_verify_downloads_nothing_for_a_call_with_a_recipe(tmp_path, registry):
+    recipe = tmp_path / "recipe.yml"
+    recipe.write_text(
+        'version: 1\nid: db\ntitle: db\nold: {registry: acme/db/aws, versions: "< 2"}\nnew: {version: 2.0.0}\n'
+    )
+    arguments = ("verify", "-", *bumped(tmp_path, "2.0.0"), "--recipe", recipe)
+    result = stopbox(*arguments, env=registry.environment, stdin=plan(("~", SETTINGS)))
+    assert ("(recipe db)" in result.stdout, registry.requests) == (True, [])
+
+
+def test_rows_outside_any_call_have_no_label_and_a_variable_file_is_read(tmp_path):
+    code = BACKEND + 'variable "name" {}\nresource "terraform_data" "it" {\n  triggers_replace = var.name\n}\n'
+    sides = [{"app/main.tf": code, "app/prod.tfvars": f'name = "{name}"\n', "idle/main.tf": code} for name in "ab"]
+    _, before, _, after = written(tmp_path, *sides)
+    result = api.forecast(before=before, after=after, var_files=[after / "app/prod.tfvars"], offline=True)
+    [call] = result.calls
+    assert (call.workspace, call.label, [(one.action, one.sure) for one in call.changes]) == (
+        "app",
+        None,
+        [("replace", True)],
+    )
+    assert result.needs_a_person
+
+
+def test_an_unknown_workspace_is_a_wrong_call(tmp_path):
+    result = stopbox("forecast", *bumped(tmp_path, NEW_DEFAULT), "--workspace", "prod", "--offline")
+    assert (result.exit_code, "prod is no folder with Terraform code" in result.stderr) == (2, True)
