@@ -8,6 +8,7 @@ from bot.forecast.model import Forecast, Problem, ReadModule, UnreadModule
 from bot.forecast.modules import CallInstance, Expansion, Labels
 from bot.forecast.problems import call_text, problems
 from bot.forecast.rows import Comparison
+from bot.forecast.sharing import likeness, moved_to
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.expressions import Budget
 from bot.terraform.evaluator.values import NotEvaluatedError
@@ -24,11 +25,11 @@ _SIDES: tuple[Side, Side] = ("base", "head")
 def forecast(before: Configuration, after: Configuration, workspace: Workspace, fetch: Fetch) -> Forecast:
     """`fetch` is called between evaluations, and only for calls that the change reaches."""
     workspace = as_the_code_sees((before, after), workspace)
-    key = (forecast, before, workspace, fetch)
+    key = (forecast, before, fetch, likeness(before.leniently, after, workspace))
     if key not in after.memo:
-        after.memo[key] = _Forecaster(before, after, workspace, fetch).forecast()
-    found: Forecast = after.memo[key]
-    return found
+        after.memo[key] = _Forecaster(before, after, workspace, fetch).forecast(), workspace.directory
+    found, directory = after.memo[key]
+    return moved_to(found, directory, workspace.directory)
 
 
 class _Forecaster:

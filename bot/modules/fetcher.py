@@ -17,6 +17,7 @@ from bot.modules.cache import DiskCache, Key
 from bot.modules.errors import NoAccessError, PassingError, UnreadError
 from bot.modules.guides import PUBLIC_FORGES, guide, pages_of
 from bot.modules.locations import Location, joined, locate
+from bot.modules.parsed_files import ParsedFiles
 from bot.modules.refs import resolve
 from bot.modules.registry import RegistryModule, absolute, constraint_of, matches, registry_of
 from bot.modules.unpacking import Contents, unpack
@@ -78,7 +79,7 @@ class Fetcher:
         if digest not in self._code:
             # A forge's tree belongs to its job.
             shared = self._parsed if isinstance(tree, Contents) else None
-            self._code[digest] = (shared and shared.get(digest)) or Configuration(tree)
+            self._code[digest] = (shared and shared.get(digest)) or Configuration(tree, saved=ParsedFiles(self._cache))
             if shared and isinstance(tree, Contents):
                 shared.put(digest, self._code[digest], _memory_for(tree))
         return self._code[digest]

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from bot.basics.errors import InputError
 from bot.terraform.evaluator.data_files import FILE_FUNCTIONS, paths_named
 from bot.terraform.evaluator.scopes import DirectoryScope
-from bot.terraform.files import Files
+from bot.terraform.files import Files, SavedDocuments
 from bot.terraform.hcl.syntax import Document, FunctionCall, walk
 from bot.terraform.module import Module, ModuleCall, Requirement
 from bot.terraform.module_reading import read_lock_file, read_module
@@ -44,9 +44,16 @@ _MODULE_BLOCK = re.compile(r'module[ \t]++["\w]|"module"')
 
 
 class Configuration:
-    def __init__(self, tree: Tree, *, is_excluded: Callable[[str], bool] | None = None, lenient: bool = False) -> None:
+    def __init__(
+        self,
+        tree: Tree,
+        *,
+        is_excluded: Callable[[str], bool] | None = None,
+        lenient: bool = False,
+        saved: SavedDocuments | None = None,
+    ) -> None:
         self.tree = tree
-        self.files = Files(tree, is_excluded, lenient=lenient)
+        self.files = Files(tree, is_excluded, lenient=lenient, saved=saved)
         self.memo: dict[Hashable, Any] = {}
         """What higher layers have worked out from this code, and would otherwise work out for every plan."""
         self._modules: dict[str, Module] = {}

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
+from typing import Protocol
 
 from bot.basics.cache import BoundedCache
 from bot.basics.decoding import decode_leniently
@@ -34,8 +35,24 @@ _AS_HCL = {"json": configuration_as_hcl, "variables": variables_as_hcl, "resourc
 _documents: BoundedCache[Document] = BoundedCache(_CACHED_SOURCE_BYTES)
 
 
+class SavedDocuments(Protocol):
+    """Parsed files that outlive the process."""
+
+    def get(self, key: str) -> Document | None: ...
+
+    def put(self, key: str, document: Document) -> None: ...
+
+
 class Files:
-    def __init__(self, tree: Tree, is_excluded: Callable[[str], bool] | None = None, *, lenient: bool = False) -> None:
+    def __init__(
+        self,
+        tree: Tree,
+        is_excluded: Callable[[str], bool] | None = None,
+        *,
+        lenient: bool = False,
+        saved: SavedDocuments | None = None,
+    ) -> None:
+        self._saved = saved
         self.tree = tree
         self.is_excluded = is_excluded
         self.lenient = lenient
@@ -157,15 +174,24 @@ class Files:
         key = f"{syntax}:{self.tree.files[real]}"
         document = _documents.get(key)
         if document is None:
-            data = self.tree.read(real)
-            document = parse(data, real) if syntax == "hcl" else _parse_json(data, real, syntax)
+            document = self._saved.get(key) if self._saved else None
+            if document is None:
+                data = self.tree.read(real)
+                document = parse(data, real) if syntax == "hcl" else _parse_json(data, real, syntax)
+                if self._saved:
+                    self._saved.put(key, document)
             _documents.put(key, document, len(document.source) + _BYTES_PER_ENTRY)
         return document
 
     def blocks(self, path: str) -> tuple[Block, ...]:
         """The top-level blocks. A file with none that Stopbox reads is only checked, which is much quicker."""
         real = self.resolve(path)
-        if path.endswith(".json") or self.is_encrypted(path) or _BLOCK_OF_INTEREST.search(self.text(real)):
+        if (
+            self._saved
+            or path.endswith(".json")
+            or self.is_encrypted(path)
+            or _BLOCK_OF_INTEREST.search(self.text(real))
+        ):
             return self.document(path).body.blocks
         key = f"checked:{self.tree.files[real]}"
         if not self.lenient and _documents.get(key) is None:

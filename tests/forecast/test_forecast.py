@@ -248,3 +248,23 @@ def test_a_unit_that_is_not_bumped_loses_an_input_that_it_shares():
 def test_a_change_that_may_force_gets_its_likely_action_and_is_not_sure(type_name, argument, action):
     old, new = (block(f'resource "{type_name}" "this"', f'{argument} = "{value}"') for value in "ab")
     assert rows(bump(old, new)) == [f"{action} module.m.{type_name}.this?"]
+
+
+def test_workspaces_with_the_same_code_and_values_share_a_forecast_but_not_its_files():
+    def files(version):
+        found = {}
+        for name, delay in {"a": 5, "b": 5, "c": 0}.items():
+            backend = block("terraform", block('backend "s3"', f'key = "{name}"'))
+            found[f"{name}/main.tf"] = variable("delay") + call(version, "delay = var.delay") + backend
+            found[f"{name}/terraform.tfvars"] = f"delay = {delay}\n"
+        return code(found)
+
+    old, new = (variable("delay") + queue(f"delay_seconds = {value}") for value in ("var.delay", 0))
+    registry, sides = Registry({"m 1.0.0": old, "m 2.0.0": new}), (files("1.0.0"), files("2.0.0"))
+    found = [forecast(*sides, Workspace(name), registry) for name in "abc"]
+    assert [[one.file for one in each.problems] for each in found] == [
+        ["a/terraform.tfvars"],
+        ["b/terraform.tfvars"],
+        [],
+    ]
+    assert len(registry.asked) == 4
