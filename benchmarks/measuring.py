@@ -12,6 +12,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import click
+
 
 class Command(NamedTuple):
     arguments: Sequence[str | Path]
@@ -32,6 +34,18 @@ def measure(commands: Mapping[str, Command], rounds: int) -> dict[str, Cost]:
         environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": bytecode}
         runs = [{name: _run(command, environment) for name, command in commands.items()} for _ in range(rounds + 1)][1:]
     return {name: Cost(*map(statistics.median, zip(*(run[name] for run in runs), strict=True))) for name in commands}
+
+
+def measure_and_print(commands: Mapping[str, Command], rounds: int) -> dict[str, Cost]:
+    costs = measure(commands, rounds)
+    for name, cost in costs.items():
+        click.echo(f"  {name:16}{cost.seconds:7.3f} s{cost.cpu_seconds:8.3f} s of CPU{cost.megabytes:7.0f} MB")
+    return costs
+
+
+def report(what: str, ratio: float, target: float) -> bool:
+    click.echo(f"  {what}: {ratio:.3f} of the baseline; target {target}: {'met' if ratio <= target else 'MISSED'}")
+    return ratio <= target
 
 
 def _run(command: Command, environment: Mapping[str, str]) -> Cost:

@@ -14,7 +14,7 @@ from typing import Any
 
 import click
 
-from benchmarks.measuring import Command, Cost, measure
+from benchmarks.measuring import Command, Cost, measure_and_print, report
 
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLE = ROOT / "tests" / "lab" / "plans" / "guide-example"
@@ -90,15 +90,7 @@ def verify(plan: Path, exit_code: int = 0) -> Command:
 
 def compare(plan: Path, commands: dict[str, Command], rounds: int) -> dict[str, Cost]:
     click.echo(f"\n{plan.name}, {plan.stat().st_size / 2**20:.1f} MB, median of {rounds}")
-    costs = measure(commands, rounds)
-    for name, cost in costs.items():
-        click.echo(f"  {name:16}{cost.seconds:7.3f} s{cost.cpu_seconds:8.3f} s of CPU{cost.megabytes:7.0f} MB")
-    return costs
-
-
-def report(what: str, ratio: float, target: float) -> bool:
-    click.echo(f"  {what}: {ratio:.3f} of the baseline; target {target}: {'met' if ratio <= target else 'MISSED'}")
-    return ratio <= target
+    return measure_and_print(commands, rounds)
 
 
 def write_json_plan(path: Path, size: int) -> None:

@@ -52,8 +52,9 @@ class _Workspace:
         yield from (self._value(name, given_by_files(config, self._workspace, name)) for name in module.variables)
         for call in module.calls:
             yield call.source, call.version, call.computed, call.doubts, self._relative(call.file), call.line
-        for name, (path, written) in unit.inputs().items() if unit else ():
-            yield self._relative(path), written.line, self._value(name, unit and unit_input(unit, name))
+        if unit:
+            for name, (path, written) in unit.inputs().items():
+                yield self._relative(path), written.line, self._value(name, unit_input(unit, name))
 
     def _code(self, directory: str) -> Iterator[Hashable]:
         for path in self._config.module(directory).files:
