@@ -15,7 +15,18 @@ from bot.terraform.evaluator.scopes import Memo
 from bot.terraform.evaluator.terms import term
 from bot.terraform.evaluator.values import EvaluationError, Value, known
 from bot.terraform.files import Files
-from bot.terraform.hcl.syntax import Attribute, Body, Expression, FunctionCall, Literal, ObjectExpr, Other, unwrap, walk
+from bot.terraform.hcl.syntax import (
+    Attribute,
+    Body,
+    Expression,
+    FunctionCall,
+    Literal,
+    ObjectExpr,
+    Other,
+    Span,
+    unwrap,
+    walk,
+)
 from bot.terraform.module import ModuleCall
 from bot.terraform.paths import UNIT_FILES, ancestors, directory_of, join
 from bot.terraform.sources import Source, parse_source
@@ -44,7 +55,10 @@ class Unit:
         self.named_paths: set[str] = set()
         """Those that it gives to `file()`, which need not exist."""
         self.includes: list[_Include] = []
+        self.lost_includes: list[object] = []
+        """The merge strategy of each include whose file cannot be found."""
         self.doubts: list[str] = []
+        self._values: dict[tuple[str, Span], Value] = {}
         self._scopes: dict[str, LenientScope] = {}
         self._exposed: dict[tuple[str, str], Value] = {}
         self._find_includes()
@@ -56,7 +70,9 @@ class Unit:
 
     def value(self, path: str, expression: Expression) -> Value:
         """Of an expression in one of the unit's files."""
-        return self.scope(path).evaluate(expression, file=path)
+        if (key := (path, expression.span)) not in self._values:
+            self._values[key] = self.scope(path).evaluate(expression, file=path)
+        return self._values[key]
 
     def exposed(self, path: str, directory: str) -> Value:
         """What `read_terragrunt_config` or an exposed include gives for a file."""
@@ -134,13 +150,17 @@ class Unit:
                     self.named_paths.update(paths_named(written, [directory_of(path), self.directory]))
         return self.read_paths | {path for path in self.named_paths if path in self.files.tree.files}
 
+    def input_layers(self) -> list[tuple[str, Expression | None, object]]:
+        """Each file that is merged, with its `inputs` and its strategy. The unit's own comes last."""
+        merged = [(each.path, each.strategy) for each in self.includes if each.strategy != "no_merge"]
+        return [(path, self.body(path).get("inputs"), strategy) for path, strategy in (*merged, (self.file, "shallow"))]
+
     def inputs(self) -> dict[str, tuple[str, Attribute]]:
-        """Each input and its file. The unit's own win over those that it includes."""
-        layers = [(each.path, each.strategy) for each in self.includes if each.strategy != "no_merge"]
+        """Each input that is written out, and its file. The unit's own win over those that it includes."""
         found: dict[str, tuple[str, Attribute]] = {}
         deep: set[str] = set()
-        for path, strategy in (*layers, (self.file, "shallow")):
-            for attribute in self._items(path, self.body(path).get("inputs")):
+        for path, written, strategy in self.input_layers():
+            for attribute in self._items(path, written):
                 if attribute.name in deep and not isinstance(attribute.value, Literal):
                     self.doubts.append(f"The input `{attribute.name}` is deep-merged with an included one.")
                     value = attribute.value
@@ -179,13 +199,15 @@ class Unit:
             # A scope of its own, since locals that read `include` are not yet known.
             scope = _FileScope(self, self.file, self.directory)
             path = self.locate(scope.evaluate(written).data, self.directory) if written else None
+            strategy = scope.evaluate(given).data if (given := block.body.get("merge_strategy")) else "shallow"
             if path is None:
                 self.doubts.append(f"Stopbox cannot find the file that {self.file}:{block.line} includes.")
+                self.lost_includes += [strategy] * (strategy != "no_merge")
                 continue
-            strategy = block.body.get("merge_strategy")
             label = block.labels[0] if block.labels else ""
-            self.includes.append(_Include(label, path, scope.evaluate(strategy).data if strategy else "shallow"))
-        self._exposed.clear()
+            self.includes.append(_Include(label, path, strategy))
+        for worked_out in (self._exposed, self._values, self._scopes):
+            worked_out.clear()
 
     def locate(self, written: object, directory: str) -> str | None:
         if not isinstance(written, str):

@@ -12,7 +12,7 @@ from bot.terraform.evaluator.lenient import LenientScope
 from bot.terraform.evaluator.plain import UNKNOWN, as_text, plain
 from bot.terraform.evaluator.values import Value, known
 from bot.terraform.files import Files
-from bot.terraform.hcl.syntax import Attribute, Block
+from bot.terraform.hcl.syntax import Block, Expression
 from bot.terraform.module import ModuleCall
 from bot.terraform.paths import STACK_FILE, UNIT_FILES, directory_of, join, name_of
 from bot.terraform.sources import parse_source
@@ -52,8 +52,8 @@ class _FromCatalog(Unit):
     def all_read_paths(self) -> set[str]:
         return self.stack.all_read_paths()
 
-    def inputs(self) -> dict[str, tuple[str, Attribute]]:
-        return {each.name: (self.file, each) for each in self._items(self.file, self._block.body.get("values"))}
+    def input_layers(self) -> list[tuple[str, Expression | None, object]]:
+        return [(self.file, self._block.body.get("values"), "shallow")]
 
     def call(self) -> ModuleCall | None:
         call = self._call(self.file, self._block.body.attribute("source"))

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.scopes import LenientModuleScope
 from bot.terraform.evaluator.terms import term
-from bot.terraform.evaluator.values import STRING, Value, known
+from bot.terraform.evaluator.values import NULL, STRING, Value, known
 from bot.terraform.evaluator.variable_files import automatic_files, last_value_in, values_in
 from bot.terraform.module import Module, Variable
 from bot.terraform.paths import VARIABLE_SUFFIXES, ancestors, directory_of, is_automatic_variable_file
 from bot.terraform.terragrunt import Unit
+from bot.terraform.terragrunt_inputs import given_by_unit
 from bot.workspaces.workspace import Workspace
 
 
@@ -38,10 +39,7 @@ class RootScope(WorkspaceScope):
 
     def given(self, variable: Variable) -> Value | None:
         unit = self.config.unit(self.workspace.directory)
-        if unit is None:
-            return None
-        is_listed = variable.name in unit.inputs()
-        return term("input", variable.name) if unit.doubts else unit_input(unit, variable.name) if is_listed else None
+        return given_by_unit(unit, variable.name) if unit else None
 
 
 def given_by_files(config: Configuration, workspace: Workspace, name: str) -> Value | None:
@@ -74,8 +72,7 @@ def _one_of(values: Sequence[Value]) -> Value:
 
 
 def unit_input(unit: Unit, name: str) -> Value:
-    path, attribute = unit.inputs()[name]
-    return unit.value(path, attribute.value)
+    return given_by_unit(unit, name) or NULL
 
 
 def workspace_name(workspace: Workspace) -> Value:

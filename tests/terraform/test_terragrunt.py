@@ -1,6 +1,7 @@
 import pytest
 
-from bot.terraform.evaluator.plain import UNKNOWN
+from bot.terraform.evaluator.plain import UNKNOWN, plain
+from bot.terraform.terragrunt_inputs import given_by_unit
 from bot.workspaces.instances import instances, label_paths
 from bot.workspaces.workspace import Workspace
 from tests.support.code import configuration, module_block
@@ -101,3 +102,49 @@ def test_a_units_inputs_reach_the_local_code_that_it_runs(code, source):
     call = config.module(code).call("net")
     assert label_paths(config, "u", call) == (("net",),)
     assert instances(config, Workspace("u"), call)[0].value(call.input("size")) == 3
+
+
+def given(own, included="{}", strategy="shallow", path="../root.hcl", more=""):
+    files = {
+        "root.hcl": f"inputs = {included}",
+        "u/data.yaml": "x: 7",
+        "u/terragrunt.hcl": f'include {{\npath = "{path}"\nmerge_strategy = "{strategy}"\n}}\ninputs = {own}\n{more}',
+    }
+    return given_by_unit(configuration(files).unit("u"), "x")
+
+
+@pytest.mark.parametrize(
+    ("own", "included", "strategy", "expected"),
+    [
+        ("{ x = { a = [2], b = 2 } }", "{ x = { a = [1], b = 1, c = 1 } }", "deep", {"a": [1, 2], "b": 2, "c": 1}),
+        ("{ x = { a = [2] } }", "{ x = { a = [1], c = 1 } }", "shallow", {"a": [2]}),
+        ("{ x = { a = 2 } }", 'jsondecode(get_env("A"))', "deep", UNKNOWN),
+        ("{ x = 2 }", 'jsondecode(get_env("A"))', "deep", 2),
+        ('yamldecode(file("data.yaml"))', "{ x = 1 }", "shallow", 7),
+        ('{ for k in ["y"] : k => 2 }', "{ x = 1 }", "shallow", 1),
+        ('merge({ x = 2 }, jsondecode(get_env("A")))', "{}", "shallow", UNKNOWN),
+        ('merge(jsondecode(get_env("A")), { x = 2, y = [][0] })', "{}", "shallow", 2),
+    ],
+)
+def test_inputs_are_worked_out_as_far_as_the_code_shows_them(own, included, strategy, expected):
+    assert plain(given(own, included, strategy)) == expected
+
+
+def test_an_input_is_absent_only_if_every_merged_file_is_found():
+    assert given("{}", "{ x = 1 }", "no_merge") is None
+    assert plain(given("{}", path="../lost.hcl")) is UNKNOWN
+    assert plain(given("{ x = [1] }", path="../lost.hcl")) == [1]
+    assert plain(given("{ x = [1] }", strategy="deep", path="../lost.hcl")) is UNKNOWN
+
+
+def test_an_input_remembers_each_file_that_it_is_written_in():
+    value = given("{ x = [2] }", "{ x = [1] }", "deep")
+    assert [[one.file for one in each.origins] for each in value.children] == [["root.hcl"], ["u/terragrunt.hcl"]]
+
+
+def test_a_dependencys_output_is_the_same_for_as_long_as_it_leads_to_the_same_unit():
+    def output(label, path):
+        block = f'dependency "{label}" {{ config_path = "{path}" }}'
+        return given(f"{{ x = dependency.{label}.outputs.id }}", more=block).digest
+
+    assert output("vpc", "../vpc") == output("network", "./../vpc") != output("vpc", "../other")
