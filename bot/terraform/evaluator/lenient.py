@@ -13,6 +13,7 @@ FAILURES = (EvaluationError, NotEvaluatedError, RecursionError)
 _MOST_STEPS = 200_000
 _CHEAP_STEPS = 5_000
 _MOST_COSTLY_STEPS = 1_000_000
+_MAY_BE_DEEP = 128
 
 
 class _Allowance(Budget):
@@ -45,6 +46,9 @@ class LenientScope(Scope):
                 value = evaluate(expression, self, names, file)
                 # Charging for what is built stops values that double at every step.
                 self.budget.spend(0 if isinstance(unwrap(expression), Traversal) else value.size)
+                if value.size > _MAY_BE_DEEP:
+                    # Both recurse and are kept, so a value that is nested too deeply fails here and not later.
+                    _ = value.digest, value.summary
                 return value
         except FAILURES:
             return self._failed(expression, names or {})

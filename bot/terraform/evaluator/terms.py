@@ -8,6 +8,9 @@ from msgspec.structs import replace
 from bot.terraform.evaluator.conversion import convert
 from bot.terraform.evaluator.values import ANY, STRING, EvaluationError, Term, Type, Value, digest, known
 
+_MOST_PARTS = 64
+"""Of a string that is partly known. They could otherwise double at every step."""
+
 
 def term(name: str, *arguments: Value | str, type: Type = ANY, **facts: Any) -> Value:
     """The result of `name` on the arguments. `facts` are fields of `Term`."""
@@ -63,5 +66,7 @@ def concatenate(values: Iterable[Value]) -> Value:
     joined = tuple(known("".join(part)) if isinstance(part, list) else part for part in parts) or (known(""),)
     if len(joined) == 1:
         return joined[0].made_of(*texts)
+    if len(joined) > _MOST_PARTS:
+        joined = (joined[0], term("concatenate", *joined[1:-1], type=STRING), joined[-1])
     is_set = any(part.term is None or part.term.is_set for part in joined)
     return term("concatenate", *joined, type=STRING, parts=joined, is_set=is_set).made_of(*texts)
