@@ -13,6 +13,7 @@ from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.expressions import Budget
 from bot.terraform.evaluator.values import NotEvaluatedError
 from bot.terraform.packages import Fetch, ModuleRequest, Package, Side, Unread
+from bot.terraform.terragrunt_inputs import ANY_OTHER
 from bot.workspaces.instances import as_the_code_sees
 from bot.workspaces.workspace import Workspace
 
@@ -135,7 +136,9 @@ def _sources(calls: list[CallInstance]) -> Iterator[Hashable]:
 
 
 def _inputs(calls: list[CallInstance]) -> Iterator[Hashable]:
-    return (frozenset((name, value.digest) for name, value in one.inputs().items()) for one in calls)
+    for one in calls:
+        inputs = {**one.inputs(), ANY_OTHER: one.input(ANY_OTHER)}
+        yield frozenset((name, value.digest) for name, value in inputs.items() if value)
 
 
 def _reason(error: Exception) -> str:

@@ -18,10 +18,12 @@ from bot.terraform.evaluator.expressions import Budget, Names
 from bot.terraform.evaluator.scopes import ModuleScope
 from bot.terraform.evaluator.terms import term
 from bot.terraform.evaluator.values import EvaluationError, NotEvaluatedError, Origin, Value
+from bot.terraform.hcl.syntax import Span
 from bot.terraform.module import ModuleCall, Variable
 from bot.terraform.packages import Package
 from bot.terraform.resources import Resource
-from bot.workspaces.root_values import given_by_files, unit_input, workspace_name
+from bot.terraform.terragrunt_inputs import given_by_unit, input_names
+from bot.workspaces.root_values import given_by_files, workspace_name
 from bot.workspaces.workspace import Workspace
 
 Labels = tuple[str, ...]
@@ -133,6 +135,11 @@ class ModuleInstance(ModuleScope):
         self.is_own: bool = call is None or (call.parent.is_own and not call.is_fetched)
         """Whether its code is in the repository."""
 
+    @property
+    def root_scope(self) -> ModuleScope:
+        call = self.called_by
+        return call.parent.root_scope if call and not call.call.is_unit else self
+
     def context(self, file: str, names: Names | None = None) -> Context:
         return Context(self, names or {}, self.place_of(file))
 
@@ -144,10 +151,9 @@ class ModuleInstance(ModuleScope):
         if call is None:
             found = given_by_files(self.code, workspace, variable.name)
             unit = self.code.unit(workspace.directory)
-            return found or (unit_input(unit, variable.name) if unit and variable.name in unit.inputs() else None)
+            return found or (given_by_unit(unit, variable.name) if unit else None)
         found = given_by_files(call.parent.code, workspace, variable.name) if call.call.is_unit else None
-        found = found or call.input(variable.name)
-        return term("input", variable.name) if found is None and call.call.doubts else found
+        return found or call.input(variable.name)
 
     def default(self, variable: Variable) -> Value:
         value, call = super().default(variable), self.called_by
@@ -236,6 +242,7 @@ class CallInstance:
             *filter(None, [self.repetition.unknown]),
         )
         """What its existence depends on."""
+        self._unit = parent.code.unit(call.directory) if call.is_unit else None
         self.is_fetched = call.local_directory is None
         self.is_marked = self.is_fetched and parent.is_own
         self.name = str(Address(self.steps)) or call.directory
@@ -262,15 +269,19 @@ class CallInstance:
         return self.call.written_in.get(name, self.call.file)
 
     def input(self, name: str) -> Value | None:
-        if name not in self.call.inputs:
-            return None
         return self.parent.memo.get(("input", self.steps, self.call.label, name), partial(self._input, name))
 
     def inputs(self) -> dict[str, Value]:
-        return {name: value for name in self.call.inputs if (value := self.input(name))}
+        names = input_names(self._unit) if self._unit else self.call.inputs
+        return {name: value for name in names if (value := self.input(name))}
 
-    def _input(self, name: str) -> Value:
-        written, file = self.call.inputs[name], self.file_of(name)
-        unit = self.parent.code.unit(self.call.directory) if self.call.is_unit else None
-        value = unit_input(unit, name) if unit else self.parent.context(file, self._names).value(written.value)
-        return marked(value, Origin(file, written.line, written.span, self.name, (name,))) if self.is_marked else value
+    def _input(self, name: str) -> Value | None:
+        written, file = self.call.inputs.get(name), self.file_of(name)
+        if self._unit:
+            value = given_by_unit(self._unit, name)
+        else:
+            value = self.parent.context(file, self._names).value(written.value) if written else None
+        if value is None or not self.is_marked:
+            return value
+        line, span = (written.line, written.span) if written else (self.call.line, Span(0, 0))
+        return marked(value, Origin(file, line, span, self.name, (name,)))

@@ -9,8 +9,9 @@ from bot.basics.errors import InputError
 from bot.forecast.model import Forecast
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.values import EvaluationError, NotEvaluatedError, Value
+from bot.terraform.terragrunt_inputs import ANY_OTHER, given_by_unit, input_names
 from bot.workspaces.instances import directories_reached
-from bot.workspaces.root_values import given_by_files, unit_input, workspace_name
+from bot.workspaces.root_values import given_by_files, workspace_name
 from bot.workspaces.workspace import Workspace
 
 _READS_ITS_PLACE = re.compile(r"\b(?:file\w*+|templatefile|abspath)\s*+\(|\bpath\.")
@@ -53,8 +54,8 @@ class _Workspace:
         for call in module.calls:
             yield call.source, call.version, call.computed, call.doubts, self._relative(call.file), call.line
         if unit:
-            for name, (path, written) in unit.inputs().items():
-                yield self._relative(path), written.line, self._value(name, unit_input(unit, name))
+            yield from ((name, self._relative(path), written.line) for name, (path, written) in unit.inputs().items())
+            yield from (self._value(name, given_by_unit(unit, name)) for name in (*input_names(unit), ANY_OTHER))
 
     def _code(self, directory: str) -> Iterator[Hashable]:
         for path in self._config.module(directory).files:

@@ -2,8 +2,9 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -39,6 +40,25 @@ class _Include(Struct, frozen=True):
     label: str
     path: str
     strategy: object
+
+
+class InputLayer(Struct, frozen=True):
+    """The `inputs` of one file."""
+
+    path: str
+    parts: list[dict[str, Attribute] | Expression]
+    """What it merges, written out or computed. A later one wins."""
+    strategy: object = "shallow"
+
+
+def input_parts(inputs: Expression | None) -> Iterator[dict[str, Attribute] | Expression]:
+    match inputs and unwrap(inputs):
+        case ObjectExpr(items=items) if all(item.name for item in items):
+            yield {name: Attribute(item.span, item.line, name, item.value) for item in items if (name := item.name)}
+        case FunctionCall(name="merge", arguments=arguments, expands=False):
+            yield from (part for argument in arguments for part in input_parts(argument))
+        case Expression() as computed:
+            yield computed
 
 
 class Unit:
@@ -150,37 +170,35 @@ class Unit:
                     self.named_paths.update(paths_named(written, [directory_of(path), self.directory]))
         return self.read_paths | {path for path in self.named_paths if path in self.files.tree.files}
 
-    def input_layers(self) -> list[tuple[str, Expression | None, object]]:
-        """Each file that is merged, with its `inputs` and its strategy. The unit's own comes last."""
+    @cached_property
+    def input_layers(self) -> list[InputLayer]:
+        """The unit's own comes last."""
         merged = [(each.path, each.strategy) for each in self.includes if each.strategy != "no_merge"]
-        return [(path, self.body(path).get("inputs"), strategy) for path, strategy in (*merged, (self.file, "shallow"))]
+        layers = (*merged, (self.file, "shallow"))
+        return [InputLayer(path, [*input_parts(self.body(path).get("inputs"))], how) for path, how in layers]
 
     def inputs(self) -> dict[str, tuple[str, Attribute]]:
         """Each input that is written out, and its file. The unit's own win over those that it includes."""
         found: dict[str, tuple[str, Attribute]] = {}
         deep: set[str] = set()
-        for path, written, strategy in self.input_layers():
-            for attribute in self._items(path, written):
+        for layer in self.input_layers:
+            for attribute in self._items(layer):
                 if attribute.name in deep and not isinstance(attribute.value, Literal):
                     self.doubts.append(f"The input `{attribute.name}` is deep-merged with an included one.")
                     value = attribute.value
                     attribute = Attribute(attribute.span, attribute.line, attribute.name, _opaque(value))
-                found[attribute.name] = (path, attribute)
-            if strategy == "deep":
-                deep.update(name for name, (written_in, _) in found.items() if written_in == path)
+                found[attribute.name] = (layer.path, attribute)
+            if layer.strategy == "deep":
+                deep.update(name for name, (written_in, _) in found.items() if written_in == layer.path)
         return found
 
-    def _items(self, path: str, inputs: Expression | None) -> list[Attribute]:
-        match inputs and unwrap(inputs):
-            case None:
-                return []
-            case ObjectExpr(items=items) if all(item.name for item in items):
-                return [Attribute(item.span, item.line, item.name or "", item.value) for item in items]
-            case FunctionCall(name="merge", arguments=arguments, expands=False):
-                return [item for argument in arguments for item in self._items(path, argument)]
-        assert inputs is not None
-        self.doubts.append(f"Some `inputs` at {path}:{inputs.line} are computed, so Stopbox cannot list them.")
-        return []
+    def _items(self, layer: InputLayer) -> Iterator[Attribute]:
+        for part in layer.parts:
+            if isinstance(part, dict):
+                yield from part.values()
+            else:
+                place = f"{layer.path}:{part.line}"
+                self.doubts.append(f"Some `inputs` at {place} are computed, so Stopbox cannot list them.")
 
     def _source(self, path: str, attribute: Attribute | None) -> Source:
         value = self.value(path, attribute.value).data if attribute else None

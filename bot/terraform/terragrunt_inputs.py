@@ -2,41 +2,48 @@
 
 from bot.terraform.evaluator.terms import term
 from bot.terraform.evaluator.values import Value, known
-from bot.terraform.hcl.syntax import Expression, FunctionCall, ObjectExpr, unwrap
-from bot.terraform.terragrunt import Unit
+from bot.terraform.terragrunt import InputLayer, Unit
+
+ANY_OTHER = ""
+"""Stands for the name of each input that cannot be listed."""
 
 _PERHAPS = "inputs"
 """The text of a term for an input that may not be given at all."""
 
 
+def input_names(unit: Unit) -> list[str]:
+    """Those that are written out, and those that an expression is known to give."""
+    names: list[str] = []
+    for layer in unit.input_layers:
+        for part in layer.parts:
+            inputs = part if isinstance(part, dict) else unit.value(layer.path, part).data
+            names += inputs if isinstance(inputs, dict) else ()
+    return list(dict.fromkeys(names))
+
+
 def given_by_unit(unit: Unit, name: str) -> Value | None:
     """None if the unit surely gives none."""
-    *included, (path, written, _) = unit.input_layers()
-    found = own = _given(unit, path, written, name)
-    for path, written, strategy in reversed(included):
-        below = _given(unit, path, written, name)
-        found = _deeply_over(found, below) if found and below and strategy == "deep" else _over(found, below)
-    strategies = [*unit.lost_includes, *(strategy for _, _, strategy in included)]
+    *included, own_layer = unit.input_layers
+    found = own = _given(unit, own_layer, name)
+    for layer in reversed(included):
+        below = _given(unit, layer, name)
+        found = _deeply_over(found, below) if found and below and layer.strategy == "deep" else _over(found, below)
+    strategies = [*unit.lost_includes, *(layer.strategy for layer in included)]
     is_sure = not unit.lost_includes or (own and not _may_be_absent(own) and "deep" not in strategies)
     return found if is_sure else term("input", name, known(found), text=_PERHAPS)
 
 
-def _given(unit: Unit, path: str, written: Expression | None, name: str) -> Value | None:
-    """Only the input's own expression is worked out where it can be, so one that fails spoils no other."""
-    if written is None:
-        return None
-    match unwrap(written):
-        case ObjectExpr(items=items) as listed if all(item.name for item in items):
-            return unit.value(path, item) if (item := listed.get(name)) else None
-        case FunctionCall(name="merge", arguments=arguments, expands=False):
-            found = None
-            for argument in arguments:
-                found = _over(_given(unit, path, argument, name), found)
-            return found
-    inputs = unit.value(path, written)
-    if isinstance(inputs.data, dict):
-        return inputs.data[name].within(inputs) if name in inputs.data else None
-    return None if inputs.data is None else term("input", name, inputs, text=_PERHAPS)
+def _given(unit: Unit, layer: InputLayer, name: str) -> Value | None:
+    """An input that is written out is worked out on its own, so one that fails spoils no other."""
+    found = None
+    for part in layer.parts:
+        if isinstance(part, dict):
+            found = unit.value(layer.path, part[name].value) if name in part else found
+        elif isinstance((inputs := unit.value(layer.path, part)).data, dict):
+            found = inputs.data[name].within(inputs) if name in inputs.data else found
+        elif inputs.data is not None:
+            found = _over(term("input", name, inputs, text=_PERHAPS), found)
+    return found
 
 
 def _may_be_absent(value: Value) -> bool:

@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from itertools import islice
 
 from msgspec.structs import replace
@@ -12,11 +13,11 @@ from bot.terraform.evaluator.lenient import LenientScope
 from bot.terraform.evaluator.plain import UNKNOWN, as_text, plain
 from bot.terraform.evaluator.values import Value, known
 from bot.terraform.files import Files
-from bot.terraform.hcl.syntax import Block, Expression
+from bot.terraform.hcl.syntax import Block
 from bot.terraform.module import ModuleCall
 from bot.terraform.paths import STACK_FILE, UNIT_FILES, directory_of, join, name_of
 from bot.terraform.sources import parse_source
-from bot.terraform.terragrunt import Unit
+from bot.terraform.terragrunt import InputLayer, Unit, input_parts
 
 _VERSION_VALUES = ("version", "module_version", "ref", "module_ref")
 """By custom, the value that a unit from a catalog puts in its own source."""
@@ -52,8 +53,9 @@ class _FromCatalog(Unit):
     def all_read_paths(self) -> set[str]:
         return self.stack.all_read_paths()
 
-    def input_layers(self) -> list[tuple[str, Expression | None, object]]:
-        return [(self.file, self._block.body.get("values"), "shallow")]
+    @cached_property
+    def input_layers(self) -> list[InputLayer]:
+        return [InputLayer(self.file, [*input_parts(self._block.body.get("values"))])]
 
     def call(self) -> ModuleCall | None:
         call = self._call(self.file, self._block.body.attribute("source"))

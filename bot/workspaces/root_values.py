@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.scopes import LenientModuleScope
 from bot.terraform.evaluator.terms import term
-from bot.terraform.evaluator.values import NULL, STRING, Value, known
+from bot.terraform.evaluator.values import STRING, Value, known
 from bot.terraform.evaluator.variable_files import automatic_files, last_value_in, values_in
 from bot.terraform.module import Module, Variable
 from bot.terraform.paths import VARIABLE_SUFFIXES, ancestors, directory_of, is_automatic_variable_file
-from bot.terraform.terragrunt import Unit
 from bot.terraform.terragrunt_inputs import given_by_unit
 from bot.workspaces.workspace import Workspace
 
@@ -69,10 +68,6 @@ def _one_of(values: Sequence[Value]) -> Value:
         agreed = {key: _one_of([each[key] for each in maps]) for key in maps[0]}
         return Value(agreed, first.type).within(first)
     return term("one of", *values)
-
-
-def unit_input(unit: Unit, name: str) -> Value:
-    return given_by_unit(unit, name) or NULL
 
 
 def workspace_name(workspace: Workspace) -> Value:

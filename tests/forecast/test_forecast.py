@@ -228,6 +228,27 @@ def test_no_secret_is_shown(declared, given):
     assert "gatherer" not in repr(found)
 
 
+def test_a_change_to_a_units_computed_inputs_is_forecast():
+    def files(delay):
+        unit = block("terraform", 'source = "tfr:///acme/m/aws?version=1.0.0"') + 'inputs = yamldecode(file("in.yml"))'
+        return code({"prod/in.yml": f"delay: {delay}", "prod/terragrunt.hcl": unit})
+
+    registry = Registry({"m 1.0.0": variable("delay", "default = 0") + queue("delay_seconds = var.delay")})
+    assert rows(forecast(files(5), files(6), Workspace("prod"), registry)) == ["update aws_sqs_queue.this"]
+
+
+def test_a_file_is_read_from_the_root_modules_directory():
+    def files(delay):
+        call = block('module "m"', 'source = "acme/m/aws"', 'version = "1.0.0"', 'delay = file("delay.txt")')
+        root = block('module "w"', 'source = "../wrapper"')
+        return code({"prod/delay.txt": delay, "prod/main.tf": root, "wrapper/main.tf": call})
+
+    registry = Registry({"m 1.0.0": variable("delay") + queue("delay_seconds = var.delay")})
+    assert rows(forecast(files("5"), files("6"), Workspace("prod"), registry)) == [
+        "update module.w.module.m.aws_sqs_queue.this"
+    ]
+
+
 def test_a_unit_that_is_not_bumped_loses_an_input_that_it_shares():
     def files(name):
         unit = block("include", 'path = "../common.hcl"') + block(
