@@ -13,6 +13,7 @@ from bot.forecast.model import Forecast, Problem, Row
 from bot.modules.local import local_fetch
 from bot.offline.checkout import Checkout
 from bot.offline.workspace_names import choices, workspace_named
+from bot.terraform.address import parse_address
 from bot.terraform.paths import is_within
 from bot.workspaces.edits import changed_files, directories_edited
 from bot.workspaces.find import find_workspaces
@@ -93,7 +94,24 @@ def forecast_checkout(
     if passed := tuple(map(checkout.path_of, var_files)):
         found = [replace(one, var_files=passed) for one in found]
     fetch = local_fetch(checkout.top / checkout.here, offline=offline)
-    return {one: forecast(before, after, one, fetch) for one in found}
+    forecasts = {one: forecast(before, after, one, fetch) for one in found}
+    if not any(map(_may_be_a_refactor, forecasts.values())):
+        return forecasts
+    from bot.offline.refactor_problems import with_missing_moves  # Few forecasts need all that it loads.
+
+    return with_missing_moves(before, after, forecasts)
+
+
+def _may_be_a_refactor(whole: Forecast) -> bool:
+    """Whether an address goes and another appears, other than within one instance of a fetched module."""
+    rows = [row for row in whole.rows if row.action in ("create", "delete")]
+    if len({row.action for row in rows}) < 2:
+        return False
+    fetched = {module.call for module in whole.modules}
+    if any(call_of(row.address, fetched) not in fetched for row in rows):
+        return True
+    depth = max(call.count("module.") for call in fetched)
+    return len({parse_address(row.address.replace("[*]", "")).modules[:depth] for row in rows}) > 1
 
 
 def by_call(checkout: Checkout, forecasts: Mapping[Workspace, Forecast]) -> Forecasts:

@@ -4,7 +4,7 @@ import pytest
 
 from bot import api
 from tests.support.ci_job import stopbox
-from tests.support.code import BACKEND
+from tests.support.code import BACKEND, moved_block
 from tests.support.forecasts import DROPS_A_KEY, LIMITS, NEW_DEFAULT, SETTINGS, db, publish, written
 from tests.support.registry import Registry
 from tests.support.team import plan
@@ -62,6 +62,21 @@ def test_rows_outside_any_call_have_no_label_and_a_variable_file_is_read(tmp_pat
         [("replace", True)],
     )
     assert result.needs_a_person
+
+
+def test_a_refactor_with_no_block_is_a_problem_with_the_block(tmp_path):
+    code = '\nresource "aws_sqs_queue" "LABEL" {\n  name = "jobs"\n}\n'
+    _, before, _, after = written(tmp_path, *({"main.tf": code.replace("LABEL", one)} for one in ("old", "new")))
+    [call] = api.forecast(before=before, after=after, offline=True).calls
+    [problem] = call.problems
+    assert (problem.kind, problem.input, problem.line) == ("moved-block-missing", "aws_sqs_queue.old", 2)
+    assert problem.moved_block == moved_block("aws_sqs_queue.old", "aws_sqs_queue.new")
+
+
+def test_so_is_a_fetched_call_with_a_new_label(tmp_path, registry):
+    sides = written(tmp_path, {"main.tf": db("1.0.0")}, {"main.tf": db("1.0.0").replace('"db"', '"orders"')})
+    calls = json.loads(stopbox("forecast", *sides, "--json", env=registry.environment).stdout)["calls"]
+    assert [(call["label"], one["input"]) for call in calls for one in call["problems"]] == [("orders", "module.db")]
 
 
 def test_an_unknown_workspace_is_a_wrong_call(tmp_path):

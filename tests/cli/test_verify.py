@@ -299,7 +299,7 @@ def test_a_file_with_no_plan_is_a_wrong_call(file, words):
 
 def test_it_loads_none_of_the_servers_libraries_nor_the_reader_of_text():
     heavy = "{'sqlalchemy', 'github', 'flask', 'requests', 'rich', 'jinja2', 'bot.terraform.plans.text'}"
-    script = f"import sys, bot.api, bot.cli.verify; print(sorted({heavy} & set(sys.modules)))"
+    script = f"import sys, bot.api, bot.cli.forecast, bot.cli.verify; print(sorted({heavy} & set(sys.modules)))"
 
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "[]\n"
 

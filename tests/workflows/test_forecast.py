@@ -41,6 +41,7 @@ def test_a_problem_holds_the_check_and_the_gate_through_a_failed_fetch_until_it_
     assert stopbox.check(pull) == "success"
 
 
+@pytest.mark.stack
 def test_a_passing_failure_is_pending_for_a_quarter_of_an_hour(stopbox, registry):
     fail_to_download(registry, SAME)
     pull = bump(stopbox, SAME)
@@ -49,6 +50,7 @@ def test_a_passing_failure_is_pending_for_a_quarter_of_an_hour(stopbox, registry
     assert (stopbox.check(pull), "was not read" in pull.check().title) == ("success", True)
 
 
+@pytest.mark.stack
 def test_a_fetch_is_tried_again(stopbox, registry):
     fail_to_download(registry, DROPS_A_KEY)
     pull = bump(stopbox, DROPS_A_KEY)
