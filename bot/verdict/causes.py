@@ -31,14 +31,10 @@ def cause_in_call(located: LocatedChange, rename: Rename | None, drift: str, for
     """
     if cause := stated_cause(located.change):
         return cause, False
-    if located.location.call.has_recipe:
-        likely = f"{forecast} {_from_recipe(located)}".lstrip()
-    else:
-        likely = forecast or _from_recipe(located)
     return (
         _from_addresses(located, rename)
         or _from_inputs(located)
-        or (cause_of_rename(rename) if rename else drift or likely, False)
+        or (cause_of_rename(rename) if rename else drift or _from_forecast(located, forecast), False)
     )
 
 
@@ -89,6 +85,13 @@ def _from_inputs(located: LocatedChange) -> _LikelyCause | None:
     if differences:
         return " ".join(finding.message for finding in differences[:2]), any(each.fixable for each in differences)
     return None
+
+
+def _from_forecast(located: LocatedChange, forecast: str) -> str:
+    """A written recipe may know more, such as the order that it requires."""
+    if forecast and not located.location.call.has_recipe:
+        return forecast
+    return f"{forecast} {_from_recipe(located)}".lstrip()
 
 
 def _from_recipe(located: LocatedChange) -> str:

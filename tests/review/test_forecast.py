@@ -16,6 +16,7 @@ from bot.recipes.loading import built_in, parse_recipe
 from bot.records.evidence import Evidence
 from bot.records.overrides import Override
 from bot.report.comment import render_review
+from bot.report.explanation import explanation_data, explanation_lines
 from bot.report.headline import Review, headline_of
 from bot.review.decision import decide
 from bot.review.facts import Facts, PullRequestCode
@@ -244,6 +245,14 @@ def test_so_is_a_root_that_shares_a_variable_file_or_a_local_module(shared):
 def test_forty_workspaces_get_each_row_and_each_problem_once():
     comment = render_review(review(bump("2.0.0", roots=[f"envs/{number}" for number in range(40)])))
     assert (comment.count(f"| `{STORE}` |"), comment.count("and 39 other places")) == (1, 1)
+
+
+def test_explain_shows_each_row_beside_the_plan():
+    seen = review(planned(bump(REPLACES), ("~", STORE)))
+    assert f"  forecast    ⚠️ replace `{STORE}` (the plan: update)" in explanation_lines(seen)
+    assert explanation_data(seen)["workspaces"][0]["forecast"] == [
+        {"address": STORE, "action": "replace", "sure": True}
+    ]
 
 
 def test_text_from_a_module_stays_text():
