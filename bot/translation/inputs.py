@@ -24,12 +24,10 @@ from bot.terraform.hcl.syntax import (
     Literal,
     ObjectExpr,
     Operation,
-    Other,
     Traversal,
     unwrap,
     walk,
 )
-from bot.terraform.hcl.tokens import format_hcl
 from bot.terraform.module import ModuleCall, Variable
 from bot.translation.paths import Match, find
 from bot.workspaces.instances import Instance
@@ -175,9 +173,7 @@ class Values:
         return InputReading(is_set=None if value is None or self._may_be_null(final) else True)
 
     def meaning(self, entry: EditableValue) -> Hashable:
-        text = entry.render()
-        # A template directive is compared by its text, and `terraform fmt` changes the spaces in it.
-        return meaning(self._parse(format_hcl(text) if "%{" in text else text))
+        return meaning(self._parse(entry.render()))
 
     def resolved(self, entry: EditableValue) -> EditableValue:
         """A copy with locals put in, and with the objects and lists that expressions build written out."""
@@ -196,8 +192,7 @@ class Values:
         expression = unwrap(written)
         if depth < _MAX_DEPTH and (built := self._build(expression, depth)):
             return built
-        # A template directive is no expression without the quotes around it.
-        text = lf((written if isinstance(expression, Other) else expression).text)
+        text = lf(expression.text)
         self._parsed.setdefault(text, expression)
         value = self._evaluate(expression) if self._parts_left > 0 else UNKNOWN
         if not isinstance(value, dict | list):

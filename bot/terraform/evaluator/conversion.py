@@ -1,18 +1,21 @@
 """Terraform's conversions from one type to another, and the type that several values can share."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 
-from bot.terraform.evaluator.arithmetic import number_text, rounded
+from bot.terraform.evaluator.arithmetic import as_decimal, number_text, rounded
 from bot.terraform.evaluator.values import (
     ANY,
     NO_TYPE,
     NULL,
+    NUMBER,
     OBJECT,
     TUPLE,
     Data,
     EvaluationError,
+    NotEvaluatedError,
     Term,
     Type,
     Value,
@@ -22,6 +25,7 @@ from bot.terraform.evaluator.values import (
 _PRIMITIVES = ("string", "number", "bool")
 _SEQUENCES = ("list", "set", "tuple")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]{1,999}+\.?+[0-9]{0,999}+|\.[0-9]{1,999}+)(?:[eE][+-]?[0-9]{1,3})?")
+_ANY_NUMBER = re.compile(r"[+-]?(?:(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eEpP][+-]?[0-9]++)?|[Ii]nf)")
 
 
 def convert(value: Value, to: Type) -> Value:
@@ -31,9 +35,11 @@ def convert(value: Value, to: Type) -> Value:
         return value
     if isinstance(data, Term) and data.attributes and to.attributes:
         data = {name: data.attributes(name) for name in to.attributes}
+    if kind == "list" and has_unknown_order(value):
+        return Value(Term(value.digest, is_set=True, is_new=value.summary.is_new), to).made_of(value)
     converted: Value
     if data is None or isinstance(data, Term):
-        converted = Value(data, to)
+        converted = Value(data, _filled(to, value.type, NO_TYPE if data is None else ANY))
     elif kind in _PRIMITIVES:
         converted = Value(_primitive(data, to), to)
     elif isinstance(data, tuple) and kind == "tuple":
@@ -64,9 +70,20 @@ def _primitive(data: Data, to: Type) -> Data:
             return number_text(data)
         case "bool", "true" | "1" | "false" | "0":
             return data in ("true", "1")
-        case "number", str() if _NUMBER.fullmatch(data):
-            return rounded(Fraction(data))
+        case "number", str() if _ANY_NUMBER.fullmatch(data):
+            return read_number(data).data
     raise _mismatch(known(data).type, to)
+
+
+def read_number(text: str) -> Value:
+    if not _NUMBER.fullmatch(text):
+        raise NotEvaluatedError("a number is too large, or is written in a rare way")
+    return Value(rounded(Fraction(text)), NUMBER)
+
+
+def has_unknown_order(value: Value) -> bool:
+    """Nor is its length known, since a term may turn out to equal another element."""
+    return value.type.kind == "set" and not value.is_known and isinstance(value.data, tuple) and len(value.data) > 1
 
 
 def _tuple(elements: Sequence[Value], to: Type) -> Value:
@@ -78,17 +95,36 @@ def _tuple(elements: Sequence[Value], to: Type) -> Value:
 def _alike(elements: Iterable[Value], to: Type, collection: Type) -> tuple[tuple[Value, ...], Type]:
     """The elements of a list, set or map must share one type, even where any is allowed."""
     converted = tuple(convert(element, to) for element in elements)
-    if not _has_any(to):
+    if converted and not _has_any(to):
         return converted, to
     if not converted:
-        return converted, collection.element or to
+        return converted, _filled(to, collection.element or NO_TYPE, NO_TYPE)
     shared = unify([type_of(element) for element in converted])
+    if shared.kind == "null" and any(element.data is not None for element in converted):
+        raise EvaluationError("the values are not of one type")
     return tuple(convert(element, shared) for element in converted), shared
+
+
+def _filled(to: Type, given: Type, missing: Type) -> Type:
+    """For a value with no elements to tell by: `to`, with the parts of the given type where it allows any."""
+    if to.kind in ("any", "null"):
+        return missing if given.kind == "null" else given
+    kinds = {to.kind, given.kind} - {"any", "null"}
+    fits = kinds <= {"string", "number"} or kinds <= {"string", "bool"} or kinds <= {"map", "object"}
+    if missing is NO_TYPE and not (fits or kinds.issubset(_SEQUENCES)):
+        raise _mismatch(given, to)
+    if to.element:
+        return Type(to.kind, _filled(to.element, unify([*_parts(given)]) if _has_any(to) else missing, missing))
+    if to.attributes and _has_any(to):
+        parts = given.attributes or {}
+        inner = {name: _filled(type, parts.get(name, missing), missing) for name, type in to.attributes.items()}
+        return Type("object", attributes=inner, optional=to.optional)
+    return to
 
 
 def _has_any(type: Type) -> bool:
     inner = (*filter(None, [type.element]), *(type.elements or ()), *(type.attributes or {}).values())
-    return type.kind == "any" or any(map(_has_any, inner))
+    return type.kind in ("any", "null") or any(map(_has_any, inner))
 
 
 def _attributes(
@@ -113,9 +149,28 @@ def _in_set_order(elements: Iterable[Value]) -> tuple[Value, ...]:
 
     def place(element: Value) -> tuple[int, object]:
         data = element.data
-        return (0, data) if isinstance(data, str | int | Fraction) else (2 if data is None else 1, element.digest)
+        if not element.is_known:
+            return 1, element.digest
+        return (0, data) if isinstance(data, str | int | Fraction) else (3 if data is None else 2, _spelling(element))
 
     return tuple(sorted(distinct.values(), key=place))
+
+
+def _spelling(value: Value) -> str:
+    """What Terraform sorts a set of collections by."""
+    data, kind = value.data, value.type.kind
+    if isinstance(data, dict):
+        labels = {key: f"{_spelling(known(key))}:" if kind == "map" else "" for key in sorted(data)}
+        inner = "".join(f"{label}{_spelling(data[key])};" for key, label in labels.items())
+        return f"{{{inner}}}" if kind == "map" else f"<{inner}>"
+    if isinstance(data, tuple):
+        inner = "".join(f"{_spelling(element)};" for element in data)
+        return f"<{inner}>" if kind == "tuple" else f"[{inner}]"
+    if isinstance(data, bool) or data is None:
+        return {True: "T", False: "F", None: "~"}[data]
+    return (
+        f"{float(as_decimal(data)):.10g}" if isinstance(data, int | Fraction) else json.dumps(data, ensure_ascii=False)
+    )
 
 
 def type_of(value: Value) -> Type:
@@ -130,7 +185,16 @@ def type_of(value: Value) -> Type:
 
 def unify(types: Sequence[Type]) -> Type:
     """The type that all of them convert to. It is `any` where a term keeps that from being known."""
-    types = [type for type in types if type.kind != "null"]
+    typed = [type for type in types if type.kind != "null"]
+    try:
+        return _unified(typed)
+    except EvaluationError:
+        if len(typed) == len(types) or {"object", "tuple"} <= {type.kind for type in typed}:
+            raise
+        return NO_TYPE  # Terraform falls back on that of the null.
+
+
+def _unified(types: Sequence[Type]) -> Type:
     kinds = {type.kind for type in types}
     if not types or "any" in kinds:
         return ANY if types else NO_TYPE
@@ -143,10 +207,16 @@ def unify(types: Sequence[Type]) -> Type:
     if kinds == {"tuple"} and len({len(type.elements or ()) for type in types}) == 1:
         return Type("tuple", elements=tuple(map(unify, zip(*(type.elements or () for type in types), strict=True))))
     parts = [part for type in types for part in _parts(type)]
+    inner = {part.kind for part in parts}
+    if len(kinds) == 1 and first.element and "null" in inner and inner.isdisjoint((*_PRIMITIVES, "any")):
+        return Type(first.kind, NO_TYPE)  # An empty collection takes on only a primitive type from another.
     if kinds <= {"object", "map"}:
         return Type("map", unify(parts))
     if kinds.issubset(_SEQUENCES):
-        return Type("set" if "set" in kinds and "list" not in kinds else "list", unify(parts))
+        shared = Type("set" if "set" in kinds and "list" not in kinds else "list", unify(parts))
+        # A set shares no new type with a list or a tuple: one of them wins as it is.
+        is_mixed = "set" in kinds and len(kinds) > 1
+        return next(type for type in types if type.kind == shared.kind) if is_mixed else shared
     raise EvaluationError("the values are not of one type")
 
 

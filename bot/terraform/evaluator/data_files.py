@@ -1,19 +1,23 @@
-"""`file()` and `fileexists()`, and where the paths that they are given lead."""
+"""The functions that read files, and where the paths that they are given lead."""
 
 import posixpath
 from collections.abc import Sequence
 
 from bot.basics.decoding import decode
 from bot.basics.errors import InputError
+from bot.terraform.evaluator.conversion import convert
+from bot.terraform.evaluator.functions.encodings import HASHES, to_base64
+from bot.terraform.evaluator.functions.patterns import glob_matcher
 from bot.terraform.evaluator.terms import term
-from bot.terraform.evaluator.values import BOOL, STRING, EvaluationError, Value, known
+from bot.terraform.evaluator.values import BOOL, STRING, EvaluationError, Type, Value, known
 from bot.terraform.files import Files
 from bot.terraform.paths import join
 
 TOP = "/\0top"
 """Stands for the top of the repository in an absolute path."""
 
-FILE_FUNCTIONS = ("file", "fileexists")
+_OF_BYTES = {"filebase64": to_base64, **{f"file{name}": run for name, run in HASHES.items()}}
+FILE_FUNCTIONS = ("file", "fileexists", *_OF_BYTES)
 
 _MAX_BYTES = 1_000_000
 
@@ -42,7 +46,18 @@ def call_on_file(name: str, argument: Value, files: Files, paths: Sequence[str])
     try:
         content = files.read_data(path)
         if len(content) <= _MAX_BYTES and not files.is_encrypted(path):
-            return known(decode(content, path)).chosen_by(argument)
+            return known(_OF_BYTES[name](content) if name in _OF_BYTES else decode(content, path)).chosen_by(argument)
     except InputError:
         pass
     return term(name, argument, files.tree.files[path], type=STRING)
+
+
+def file_set(folder: Value, pattern: Value, files: Files, paths: Sequence[str]) -> Value:
+    """`fileset`. Where nothing matches it is a term, since a pipeline may write the files before the plan."""
+    type = Type("set", STRING)
+    starts = [f"{path}/".removeprefix("./") for path in paths[:1]]
+    below = sorted(path[len(start) :] for start in starts for path in files.tree.files if path.startswith(start))
+    matches = glob_matcher(pattern.data) if isinstance(pattern.data, str) else None
+    if matches and (found := [*filter(matches, below)]):
+        return convert(known(found), type).chosen_by(folder).chosen_by(pattern)
+    return term("fileset", folder, pattern, known([] if matches else below), type=type, is_set=True)

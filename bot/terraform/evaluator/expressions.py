@@ -1,15 +1,18 @@
 """Works out an expression's value. It raises `EvaluationError` only where Terraform would certainly fail."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from bot.terraform.evaluator.conversion import convert, type_of, unify
-from bot.terraform.evaluator.functions import call_function
-from bot.terraform.evaluator.operators import attribute, calculate, equals, index, negate, required
-from bot.terraform.evaluator.terms import concatenate, element_of, keys_of, or_else, term
+from bot.terraform.evaluator.branches import both, doubted, either, first_of, like, may_not_be, succeeds, written_type
+from bot.terraform.evaluator.conversion import has_unknown_order, read_number, type_of
+from bot.terraform.evaluator.functions import call_function, may_fail
+from bot.terraform.evaluator.functions.collections import elements
+from bot.terraform.evaluator.loops import Turn, collected, mapped, splat
+from bot.terraform.evaluator.operators import attribute, index, operate, required
+from bot.terraform.evaluator.templates import render
+from bot.terraform.evaluator.terms import concatenate, element_of, term
 from bot.terraform.evaluator.values import (
-    ANY,
     BOOL,
     FALSE,
     NULL,
@@ -22,7 +25,6 @@ from bot.terraform.evaluator.values import (
     Origin,
     Type,
     Value,
-    digest,
     known,
 )
 from bot.terraform.hcl.syntax import (
@@ -43,6 +45,8 @@ Names = Mapping[str, Value]
 
 MOST_STEPS = 2_000_000
 _ELEMENTS_READ_PER_STEP = 16
+_STEPS_TO_PARSE = 64
+"""For 64 characters of a template."""
 _READ_ONE_ELEMENT = ("lookup", "element", "length")
 
 
@@ -87,17 +91,18 @@ def entries(collection: Value) -> list[tuple[Value, Value]]:
         return [(known(key).within(collection), data[key].within(collection)) for key in sorted(data)]
     if not isinstance(data, tuple):
         raise EvaluationError(f"{'null' if data is None else f'a {collection.type.kind}'} cannot be looped over")
-    elements = [element.within(collection) for element in data]
-    return [(one if collection.type.kind == "set" else known(at), one) for at, one in enumerate(elements)]
+    return [(one if collection.type.kind == "set" else known(at), one) for at, one in enumerate(elements(collection))]
 
 
 class _Evaluation:
-    def __init__(self, scope: Scope, file: str) -> None:
+    def __init__(self, scope: Scope, file: str, depth: int = 0) -> None:
         self._scope = scope
         self._spend = scope.budget.spend
         self._file = file
-        self._depth = 0
+        self._depth = depth
         """Of the loops over unknown collections."""
+        self._doubts: list[Value] | None = None
+        """Inside `try` and `can`: the terms that decide whether the argument fails."""
 
     def value(self, expression: Expression, names: Names) -> Value:
         self._spend(1)
@@ -110,13 +115,14 @@ class _Evaluation:
         return value.traced(frozenset([Origin(self._file, expression.line, expression.span)])) if self._file else value
 
     def literal(self, literal: Literal, _: Names) -> Value:
-        return self._placed(known(literal.value), literal)
+        return self._placed(read_number(literal.digits) if literal.digits else known(literal.value), literal)
 
     def template(self, template: Template, names: Names) -> Value:
         parts = [known(part) if isinstance(part, str) else self.value(part, names) for part in template.parts]
         if len(parts) == 1 and isinstance(template.parts[0], Expression):
             return parts[0]
         self._spend(sum(part.size for part in parts))
+        self._doubt(*may_not_be(STRING, parts))
         return self._placed(concatenate(parts), template)
 
     def tuple_of(self, written: ListExpr, names: Names) -> Value:
@@ -128,8 +134,8 @@ class _Evaluation:
         for item in written.items:
             element = self.value(item.value, names)
             if (name := item.name) is not None:
-                found[name] = element
-            elif isinstance((key := required(self.value(item.key, names), STRING)).data, str):
+                found[str(known(name).data)] = element
+            elif isinstance((key := self._required(item.key, names, STRING)).data, str):
                 found[key.data] = element.chosen_by(key)
             else:
                 unknown += (key, element)
@@ -151,59 +157,81 @@ class _Evaluation:
         for at, step in enumerate(steps):
             if step == "*":
                 return self._splat(value, partial(self._follow, steps=steps[at + 1 :], names=names))
-            value = attribute(value, step) if isinstance(step, str) else index(value, self.value(step, names))
+            key = None if isinstance(step, str) else self.value(step, names)
+            is_blind = value.term or (key and key.term)
+            value = index(value, key) if key else attribute(value, str(step))
+            if is_blind and value.term and value.term.may_fail:
+                self._doubt(value)
         return value
 
     def _splat(self, value: Value, follow: Callable[[Value], Value]) -> Value:
-        data = value.data
         if value.term and not value.term.attributes:
+            if value.type.kind not in ("any", "list", "set", "tuple"):
+                value = term("[*]", value, type=Type("list", value.type), is_set=True)
             return self._unknown_loop(value, lambda _, element: (TRUE, None, follow(element)))
-        if data is None and value.type.kind in ("list", "set", "tuple"):
-            raise EvaluationError("a null list cannot be looped over")
-        elements = data if isinstance(data, tuple) else () if data is None else (value,)
-        self._spend(len(elements))
-        found = Value(tuple(map(follow, elements)), TUPLE).within(value)
-        return convert(found, Type("list", ANY)) if value.type.kind in ("list", "set") else found
+        self._spend(len(value.data) if isinstance(value.data, tuple) else 1)
+        return splat(value, follow)
 
     def call(self, call: FunctionCall, names: Names) -> Value:
         name = call.name.removeprefix("core::")
-        if name == "try":
-            return self._try(call.arguments, names)
-        if name == "can" and len(call.arguments) == 1:
-            return self._can(call.arguments[0], names)
+        match name, call.arguments:
+            case "try", _:
+                return self._try(call.arguments, names)
+            case "can", (argument,):
+                return succeeds(self._attempt(argument, names))
         arguments = [self.value(argument, names) for argument in call.arguments]
-        if call.expands and arguments[-1].term:
+        if call.expands and (arguments[-1].term or has_unknown_order(arguments[-1])):
+            self._doubt(arguments[-1])
             return term(f"{name}...", *arguments)
         if call.expands:
-            arguments += [element for _, element in entries(required(arguments.pop(), TUPLE))]
+            arguments += elements(arguments.pop())
         if name not in _READ_ONE_ELEMENT:
             self._spend(sum(argument.size for argument in arguments) // _ELEMENTS_READ_PER_STEP)
-        result = self._scope.call(name, arguments)
+        is_template = name in ("templatefile", "templatestring") and len(arguments) == 2
+        result = self._render(name, *arguments) if is_template else self._scope.call(name, arguments)
         self._spend(0 if name in _READ_ONE_ELEMENT else result.size // _ELEMENTS_READ_PER_STEP)
+        if self._doubts is not None and may_fail(name, arguments, result):
+            self._doubt(result if result.term else term(name, *arguments))
         return result
+
+    def _render(self, name: str, source: Value, variables: Value) -> Value:
+        text = self._scope.call("file", [source]) if name == "templatefile" else source
+        self._spend(text.size * _STEPS_TO_PARSE)
+        result = render(text, variables, _Evaluation(self._scope, "", self._depth).value)
+        return result if name == "templatefile" else required(result, STRING)
 
     def _try(self, arguments: Sequence[Expression], names: Names) -> Value:
-        doubtful = []
-        for argument in arguments:
-            try:
-                doubtful.append(self.value(argument, names))
-            except EvaluationError:
-                continue
-            if doubtful[-1].is_known or not doubtful[-1].summary.may_fail:
-                break
-        if not doubtful:
-            raise EvaluationError("every argument of `try` fails")
-        result = doubtful.pop()
-        for value in reversed(doubtful):
-            result = or_else(value, result)
+        result = first_of(filter(None, (self._attempt(argument, names) for argument in arguments)))
+        self._doubt(*[result] * bool(result.term and result.term.may_fail))
         return result
 
-    def _can(self, argument: Expression, names: Names) -> Value:
+    def _attempt(self, expression: Expression, names: Names) -> Value | None:
+        """None if it fails. Otherwise it is a term that `may_fail` if, and only if, it may."""
+        outer, self._doubts = self._doubts, []
         try:
-            value = self.value(argument, names)
-        except EvaluationError:
-            return FALSE
-        return term("can", value, type=BOOL, may_fail=False) if value.summary.may_fail else TRUE.chosen_by(value)
+            value = self._or_none(expression, names)
+            return value and doubted(value, self._doubts)
+        finally:
+            self._doubts = outer
+
+    def _aside(self, expression: Expression, names: Names) -> Value | None:
+        """For what Terraform works out only to see its type."""
+        outer, self._doubts = self._doubts, None
+        try:
+            return self._or_none(expression, names)
+        except NotEvaluatedError:
+            return term("not evaluated")
+        finally:
+            self._doubts = outer
+
+    def _doubt(self, *values: Value) -> None:
+        if self._doubts is not None:
+            self._doubts += values
+
+    def _required(self, expression: Expression, names: Names, type: Type) -> Value:
+        value = self.value(expression, names)
+        self._doubt(*may_not_be(type, [value]))
+        return required(value, type)
 
     def operation(self, operation: Operation, names: Names) -> Value:
         symbol, operands = operation.operator, operation.operands
@@ -214,55 +242,34 @@ class _Evaluation:
         values = [self.value(operand, names) for operand in operands]
         if symbol == "()":
             return values[0]
-        if symbol == "!":
-            return negate(values[0])
         if symbol in ("==", "!="):
             self._spend(min(value.size for value in values) // _ELEMENTS_READ_PER_STEP)
-            return equals(*values) if symbol == "==" else negate(equals(*values))
-        return calculate(symbol, *values) if len(values) == 2 else calculate(symbol, known(0), values[0])
+        else:
+            self._doubt(*(may_not_be(BOOL, values) if symbol == "!" else (value for value in values if value.term)))
+        return operate(symbol, *values)
 
     def _logic(self, symbol: str, operands: Sequence[Expression], names: Names) -> Value:
-        decisive, left = symbol == "||", required(self.value(operands[0], names), BOOL)
-        if left.data is decisive:
-            return left
-        try:
-            right = required(self.value(operands[1], names), BOOL)
-        except EvaluationError:
-            if not left.term:
-                raise
-            return known(decisive).chosen_by(left)  # Valid code does not come to the right side.
-        if right.data is decisive:
-            return right
-        if left.term and right.term:
-            return term(symbol, left, right, type=BOOL, is_set=True)
-        return left.made_of(right) if left.term else right.made_of(left)
+        left = self._or_none(operands[0], names)
+        if left and left.data is (symbol == "||"):
+            return both(symbol, left, self._aside(operands[1], names))
+        right = self._or_none(operands[1], names)
+        self._doubt(*(side for side in (left, right) if side and side.term and not (left and right)))
+        self._doubt(*may_not_be(BOOL, filter(None, (left, right))))
+        return both(symbol, left, right)
 
     def _conditional(self, operands: Sequence[Expression], names: Names) -> Value:
-        condition = required(self.value(operands[0], names), BOOL)
+        condition = self._required(operands[0], names, BOOL)
         if condition.term:
-            return self._either(condition, [self._or_none(branch, names) for branch in operands[1:]])
+            branches = [value for branch in operands[1:] if (value := self._or_none(branch, names))]
+            self._doubt(*[condition] * (len(branches) < 2))
+            return either(condition, branches)
         taken, left = operands[1:] if condition.data else operands[:0:-1]
         value = self.value(taken, names)
-        if not (value.term or value.data is None or isinstance(value.data, str)):
-            try:
-                other = self._or_none(left, names)
-            except NotEvaluatedError:
-                other = None
-            if other is not None:
-                self._spend((value.size + other.size) // _ELEMENTS_READ_PER_STEP)
-                value = convert(value, unify([type_of(value), type_of(other)]))
-        return value.chosen_by(condition)
-
-    def _either(self, condition: Value, branches: Sequence[Value | None]) -> Value:
-        """A branch that would fail is not the one that valid code takes."""
-        values = [value for value in branches if value is not None]
-        if not values:
-            raise EvaluationError("both branches of a conditional fail")
-        if values[0].digest == values[-1].digest:
-            return values[0].made_of(values[-1]).chosen_by(condition)
-        is_set = all(value.term.is_set if value.term else value.data not in (None, "") for value in values)
-        data = term("?", condition, *values, is_set=is_set).data
-        return Value(data, ANY).made_of(*values).chosen_by(condition)
+        if value.term:
+            return value.chosen_by(condition)
+        other = self._aside(left, names)
+        self._spend((value.size + (other.size if other else 0)) // _ELEMENTS_READ_PER_STEP)
+        return like(value, type_of(other) if other else written_type(left)).chosen_by(condition)
 
     def _or_none(self, expression: Expression, names: Names) -> Value | None:
         try:
@@ -271,61 +278,44 @@ class _Evaluation:
             return None
 
     def loop(self, loop: ForExpr, names: Names) -> Value:
-        def turn(key: Value, element: Value) -> _Turn:
+        def turn(key: Value, element: Value) -> Turn:
             inner = {**names, **dict(zip(loop.names, (key, element)[-len(loop.names) :], strict=True))}
-            kept = required(self.value(loop.condition, inner), BOOL) if loop.condition else TRUE
+            kept = self._required(loop.condition, inner, BOOL) if loop.condition else TRUE
             if kept.data is False:
                 return kept, None, NULL
-            made_key = required(self.value(loop.key, inner), STRING) if loop.key else None
-            return kept, made_key, self.value(loop.value, inner)
+            try:
+                made_key = self._required(loop.key, inner, STRING) if loop.key else None
+                return kept, made_key, self.value(loop.value, inner)
+            except EvaluationError:
+                if not kept.term:
+                    raise
+                self._doubt(kept)
+                return FALSE.chosen_by(kept), None, NULL  # Valid code leaves this element out.
 
         collection = self.value(loop.collection, names)
         if collection.term:
             return self._unknown_loop(collection, turn, is_map=loop.key is not None, groups=loop.groups)
         turns = [turn(key, element) for key, element in entries(collection)]
-        left_out = known([kept for kept, _, _ in turns if kept.data is False])
-        turns = [one for one in turns if one[0].data is not False]
-        if any(kept.term or (key and key.term) for kept, key, _ in turns):
-            rows = known([[kept, key, value] for kept, key, value in turns])
-            keys = known([[kept, key] for kept, key, _ in turns]).digest
-            return term("for", rows, str(loop.groups), is_set=True, keys=keys)
-        result = _map(turns, loop.groups) if loop.key else known([value.chosen_by(kept) for kept, _, value in turns])
-        return result.traced(choices=collection.choices) if turns else result.chosen_by(left_out).within(collection)
+        if loop.condition and not turns:  # Terraform checks it all the same.
+            stand_ins = {**names, **dict.fromkeys(loop.names, term("element"))}
+            required(self._aside(loop.condition, stand_ins) or NULL, BOOL)
+        result = collected(collection, turns, is_map=loop.key is not None, groups=loop.groups)
+        self._doubt(*[result] * bool(result.term and loop.key and not loop.groups))
+        return result
 
     def _unknown_loop(
-        self, collection: Value, turn: "Callable[[Value, Value], _Turn]", *, is_map: bool = False, groups: bool = False
+        self, collection: Value, turn: Callable[[Value, Value], Turn], *, is_map: bool = False, groups: bool = False
     ) -> Value:
-        own_key, element = element_of(collection, self._depth)
+        self._doubt(collection)
+        entry = element_of(collection, self._depth)
         self._depth += 1
         try:
-            kept, key, value = turn(own_key, element)
+            made = turn(*entry)
         except EvaluationError:
-            kept, key, value = FALSE, None, NULL  # Valid code has no element there.
+            made = FALSE, None, NULL  # Valid code has no element there.
         finally:
             self._depth -= 1
-        if kept.data is False:
-            return known({} if is_map else []).chosen_by(kept)
-        keeps_keys = kept.data is True and not groups and (key is None or key.digest == own_key.digest)
-        if keeps_keys and value.digest == element.digest and is_map == (collection.type.kind == "map"):
-            return collection
-        keys = keys_of(collection) if keeps_keys else digest(keys_of(collection), kept.digest, (key or NULL).digest)
-        facts: dict[str, Any] = {"is_set": True, "element": None if groups else value, "keys": keys, "may_fail": False}
-        made = term("for", collection, kept, key or NULL, value, str(groups), **facts)
-        return Value(made.data, Type("map" if is_map else "list", ANY)).made_of(value).chosen_by(made)
-
-
-_Turn = tuple[Value, Value | None, Value]
-"""Whether a loop keeps an element, and the key and the value that it makes of it."""
-
-
-def _map(turns: Iterable[_Turn], groups: bool) -> Value:
-    found: dict[str, list[Value]] = {}
-    for kept, key, value in turns:
-        assert key is not None
-        found.setdefault(str(key.data), []).append(value.chosen_by(kept).chosen_by(key))
-    if not groups and any(len(values) > 1 for values in found.values()):
-        raise EvaluationError("a loop gives one key twice")
-    return known(found if groups else {key: values[0] for key, values in found.items()})
+        return mapped(collection, entry, made, is_map=is_map, groups=groups)
 
 
 _METHODS: dict[type, Callable[[_Evaluation, Any, Names], Value]] = {

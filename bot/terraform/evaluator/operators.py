@@ -7,7 +7,7 @@ from typing import Any
 
 from bot.terraform.evaluator.arithmetic import binary, remainder, rounded
 from bot.terraform.evaluator.conversion import convert, type_of
-from bot.terraform.evaluator.terms import or_else, term
+from bot.terraform.evaluator.terms import or_else, term, with_facts
 from bot.terraform.evaluator.values import (
     ANY,
     BOOL,
@@ -59,8 +59,10 @@ def attribute(value: Value, name: str) -> Value:
         return term("[]", value, name, type=value.type.element or ANY, may_fail=True, text=text)
     if name not in types:
         raise EvaluationError("there is no attribute of that name")
-    found = term("[]", value, name, type=types[name], text=text)
-    return convert(or_else(found, value.type.optional[name]), types[name]) if name in value.type.optional else found
+    found = term("[]", value, name, type=types[name], may_fail=not data.is_set, text=text)
+    if name not in value.type.optional:
+        return found
+    return with_facts(convert(or_else(found, value.type.optional[name]), types[name]), may_fail=not data.is_set)
 
 
 def index(value: Value, key: Value) -> Value:
@@ -68,13 +70,24 @@ def index(value: Value, key: Value) -> Value:
     if key.data is None or not isinstance(data, tuple | dict | Term) or value.type.kind == "set":
         raise EvaluationError(f"{'null' if data is None else f'a {value.type.kind}'} cannot be indexed so")
     if key.term or (isinstance(data, Term) and not isinstance(key.data, str)):
-        return term("[]", value, key, type=value.type.element or ANY, may_fail=True)
+        types = dict(enumerate(value.type.elements or ()))
+        type = types.get(key.data, value.type.element) if isinstance(key.data, int) else value.type.element
+        return term("[]", value, key, type=type or ANY, may_fail=True)
     if not isinstance(data, tuple):
         return attribute(value, str(convert(key, STRING).data)).chosen_by(key)
     position = convert(key, NUMBER).data
     if not isinstance(position, int) or not 0 <= position < len(data):
         raise EvaluationError("there is no element at that index")
     return data[position].within(value).chosen_by(key)
+
+
+def operate(symbol: str, *values: Value) -> Value:
+    """For an operator that needs all its operands."""
+    if symbol in ("==", "!="):
+        return equals(*values) if symbol == "==" else negate(equals(*values))
+    if len(values) == 2:
+        return calculate(symbol, *values)
+    return negate(*values) if symbol == "!" else calculate("*", known(-1), *values)
 
 
 def negate(value: Value) -> Value:
@@ -90,15 +103,20 @@ def calculate(symbol: str, left: Value, right: Value) -> Value:
         raise NotEvaluatedError("a number is divided by zero")
     assert isinstance(left.data, int | Fraction)
     assert isinstance(right.data, int | Fraction)
+    if symbol == "%" and not (isinstance(left.data, int) and isinstance(right.data, int)):
+        # Terraform rounds it by where the left number came from.
+        return term(symbol, left, right, type=NUMBER, is_set=True)
     numbers = binary(left.data), binary(right.data)
     result = _ORDER[symbol](*numbers) if symbol in _ORDER else rounded(_ARITHMETIC[symbol](*numbers))
+    if result == 0 and symbol in ("*", "/") and min(numbers) < 0:
+        return term("-0", type=NUMBER, is_set=True).made_of(left, right)  # Terraform prints the sign.
     return known(result).made_of(left, right)
 
 
 def equals(left: Value, right: Value) -> Value:
     if left.is_known and right.is_known:
         result = known(left.digest == right.digest and _are_of_one_type(left, right))
-    elif left.term and left.digest == right.digest:
+    elif left.term and left.digest == right.digest and left.type.kind == right.type.kind:
         result = TRUE
     elif surely_differ(left, right):
         result = FALSE
@@ -113,7 +131,8 @@ def _are_of_one_type(left: Value, right: Value) -> bool:
 
 def _bare(type: Type) -> object:
     attributes = {name: _bare(inner) for name, inner in (type.attributes or {}).items()}
-    return type.kind, type.element and _bare(type.element), [*map(_bare, type.elements or ())], attributes
+    kind = "any" if type.kind == "null" else type.kind
+    return kind, type.element and _bare(type.element), [*map(_bare, type.elements or ())], attributes
 
 
 def surely_differ(left: Value, right: Value) -> bool:

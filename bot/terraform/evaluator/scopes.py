@@ -6,7 +6,7 @@ from typing import TypeVar
 from bot.terraform.address import Key
 from bot.terraform.evaluator.constraints import read_type
 from bot.terraform.evaluator.conversion import convert
-from bot.terraform.evaluator.data_files import FILE_FUNCTIONS, TOP, absolute, call_on_file, paths_named
+from bot.terraform.evaluator.data_files import FILE_FUNCTIONS, TOP, absolute, call_on_file, file_set, paths_named
 from bot.terraform.evaluator.expressions import Budget, Names, Scope, evaluate
 from bot.terraform.evaluator.lenient import FAILURES, LenientScope
 from bot.terraform.evaluator.terms import term
@@ -106,6 +106,8 @@ class ModuleScope(Scope):
         return evaluate(variable.default, Scope(self.budget), file=self.place_of(variable.file))
 
     def call(self, name: str, arguments: Sequence[Value]) -> Value:
+        if name == "fileset" and len(arguments) == 2:
+            return file_set(arguments[0], arguments[1], *self._located(arguments[0]))
         if name not in FILE_FUNCTIONS or len(arguments) != 1:
             return super().call(name, arguments)
         try:
@@ -114,10 +116,13 @@ class ModuleScope(Scope):
             return term(name, *arguments, type=STRING, may_fail=True)  # A pipeline may write it before the plan.
 
     def _read(self, name: str, path: Value) -> Value:
+        return call_on_file(name, path, *self._located(path))
+
+    def _located(self, path: Value) -> tuple[Files, list[str]]:
         written, owner = path.data, self.root_scope
         if isinstance(written, str) and written.startswith(_PACKAGE):
             written, owner = written.replace(_PACKAGE, TOP, 1), self
-        return call_on_file(name, path, owner.files, paths_named(written, [owner.module.directory]))
+        return owner.files, paths_named(written, [owner.module.directory])
 
 
 class LenientModuleScope(LenientScope, ModuleScope):

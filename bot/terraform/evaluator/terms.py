@@ -20,7 +20,7 @@ def term(name: str, *arguments: Value | str, type: Type = ANY, **facts: Any) -> 
         "is_new": any(value.summary.is_new for value in values),
     }
     data = Term(digest(name.encode(), *(value.digest for value in values)), **inherited | facts)
-    return Value(data, type).made_of(*values)
+    return Value(data, ANY if type.kind == "null" else type).made_of(*values)
 
 
 def with_facts(value: Value, **facts: Any) -> Value:

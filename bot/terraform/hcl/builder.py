@@ -5,7 +5,7 @@ The nodes may come from a masked copy of the source, so all text is read from th
 
 import re
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from tree_sitter import Node
 
@@ -32,6 +32,7 @@ from bot.terraform.hcl.syntax import (
 
 _WRAPPERS = {"operation", "literal_value", "collection_value", "template_expr", "for_expr"}
 _STEPS = {"get_attr", "index", "splat"}
+_MARKERS = {"template_if_intro", "template_else_intro", "template_if_end", "template_for_start", "template_for_end"}
 _KEYWORDS = {"true": True, "false": False, "null": None}
 _LONGEST_INTEGER = 100
 
@@ -83,9 +84,23 @@ class Builder:
             base = self._single(nodes[0])
         if end == len(nodes):
             return base
-        steps = tuple(step for node in nodes[end:] for step in self._steps(node))
         root = base.root if isinstance(base, Traversal) and not base.steps else base
-        return Traversal(*self._place(nodes[0], nodes[-1]), root, steps)
+        return self._traversal(root, nodes[0], [step for node in nodes[end:] for step in _flat_steps(node)])
+
+    def _traversal(self, root: str | Expression, first: Node, nodes: Sequence[tuple[str, Node]]) -> Expression:
+        steps: list[str | Expression] = []
+        splats: list[str] = []
+        for at, (kind, node) in enumerate(nodes):
+            if splats[-1:] == ["attr_splat"] and kind in ("new_index", "full_splat"):
+                root = Traversal(*self._place(first, nodes[at - 1][1]), root, tuple(steps))
+                if len(splats) > 1:
+                    rest = (self._step(*one) for one in nodes[at:])
+                    inner = tuple(one for one in (root, *rest) if isinstance(one, Expression))
+                    return Other(*self._place(first, nodes[-1][1]), inner)
+                steps, splats = [], []
+            steps.append(self._step(kind, node))
+            splats += [kind] * kind.endswith("_splat")
+        return Traversal(*self._place(first, nodes[-1][1]), root, tuple(steps))
 
     def _single(self, node: Node) -> Expression:
         while node.type in _WRAPPERS:
@@ -95,7 +110,8 @@ class Builder:
             case "string_lit" if place[2].startswith("<<"):
                 return Heredoc(*place, ())
             case "string_lit" | "numeric_lit" | "bool_lit" | "null_lit":
-                return Literal(*place, self._scalar(node))
+                is_whole = place[2].isdigit() and len(place[2]) <= _LONGEST_INTEGER
+                return Literal(*place, self._scalar(node), place[2] * (node.type == "numeric_lit" and not is_whole))
             case "variable_expr":
                 return Other(*place) if place[2].startswith("(") else Traversal(*place, place[2])
             case "tuple":
@@ -128,16 +144,13 @@ class Builder:
     def _string(self, node: Node) -> str:
         return unescape_quoted(self._text(node).strip()[1:-1])
 
-    def _steps(self, node: Node) -> list[str | Expression]:
-        if node.type == "get_attr":
-            return [self._text(_parts(node)[-1])]
-        inner = _parts(node)[0]
-        if node.type == "splat":
-            return ["*", *(step for part in _of_type(inner, *_STEPS) for step in self._steps(part))]
-        if inner.type == "legacy_index":
-            span, line, text = self._place(inner, inner)
-            return [Literal(span, line, text, int(text[1:][:_LONGEST_INTEGER]))]
-        return list(self._expressions(inner))
+    def _step(self, kind: str, node: Node) -> str | Expression:
+        if kind == "get_attr":
+            return self._text(_parts(node)[-1])
+        if kind == "legacy_index":
+            span, line, text = self._place(node, node)
+            return Literal(span, line, text, int(text[1:][:_LONGEST_INTEGER]))
+        return self._expressions(node)[0] if kind == "new_index" else "*"
 
     def _item(self, node: Node) -> ObjectItem:
         key, value = self._expressions(node)
@@ -156,8 +169,8 @@ class Builder:
         at = next(index for index, part in enumerate(parts) if not part.is_named and part.type not in "()")
         operands = tuple(self._term(side) for side in (parts[:at], parts[at + 1 :]) if side)
         match parts[at].type, operands:
-            case "-", (Literal(value=int() | float() as number),):
-                return Literal(*place, -number)
+            case "-", (Literal(value=int() | float() as number, digits=digits),) if not isinstance(number, bool):
+                return Literal(*place, -number, digits and f"-{digits}".removeprefix("--"))
         return Operation(*place, parts[at].type, operands)
 
     def _conditional(self, condition: Expression, when_true: Expression, when_false: Expression) -> Operation:
@@ -185,7 +198,7 @@ class Builder:
 
     def _template(self, node: Node, place: _Place) -> Template:
         # The grammar's literals drop white space at their edges, so take all that lies between the holes.
-        holes = _of_type(node, "template_interpolation", "template_directive")
+        holes = list(_holes(node))
         span, _, written = place
         quoted = node.type == "quoted_template"
         start = span.start + 1 if quoted else self._source.index(b"\n", span.start) + 1
@@ -201,17 +214,34 @@ class Builder:
                 texts[at + 1] = texts[at + 1].lstrip() if quoted else strip_first_line(texts[at + 1])
         if written.startswith("<<-"):
             texts = dedent(texts)
-        parts = [part for at, hole in enumerate(holes) for part in (texts[at], self._hole(hole))]
-        kept = tuple(part for part in (*parts, texts[-1]) if part != "")
-        if len(holes) == len(kept) == 1 and edges != [start, start, end, end]:
-            # Only a template that is written as one interpolation gives that value as it is, and not as text.
-            kept += ("",)
+        text_after = {hole.start_byte: text for hole, text in zip(holes, texts[1:], strict=True)}
+        kept = _as_text(self._pieces(node, text_after, texts[0])[-1])
+        kept = kept[:1] if edges == [start, start, end, end] else kept
         return Template(*place, kept) if quoted else Heredoc(*place, kept)
 
-    def _hole(self, node: Node) -> Expression:
-        if node.type == "template_interpolation":
-            return self._expressions(node)[0]
-        return Other(*self._place(node, node), tuple(self._expression(inner) for inner in _outermost_expressions(node)))
+    def _pieces(self, parent: Node, text_after: dict[int, str], opening: str) -> dict[int, list[str | Expression]]:
+        """What stands in a template or a directive, by the start of the marker that it follows."""
+        current: list[str | Expression] = [opening]
+        found = {-1: current}
+        for node in parent.children:
+            if node.type in _MARKERS:
+                current = found[node.start_byte] = [text_after[node.start_byte]]
+            elif node.type == "template_interpolation":
+                current += [self._expressions(node)[0], text_after[node.start_byte]]
+            elif node.type == "template_directive":
+                inner = _parts(node)[0]
+                current += [self._directive(inner, text_after), text_after[_of_type(inner, *_MARKERS)[-1].start_byte]]
+        return found
+
+    def _directive(self, node: Node, text_after: dict[int, str]) -> Expression:
+        place, pieces, markers = self._place(node, node), self._pieces(node, text_after, ""), _of_type(node, *_MARKERS)
+        bodies = [Template(*place, _as_text(pieces[marker.start_byte])) for marker in markers[:-1]]
+        (subject,) = self._expressions(markers[0])
+        if node.type == "template_if":
+            return Operation(*place, "?", (subject, *bodies, Literal(*place, ""))[:3])
+        names = tuple(self._text(name) for name in _of_type(markers[0], "identifier"))
+        loop = ForExpr(*place, names, subject, key=None, value=bodies[0], condition=None, groups=False)
+        return FunctionCall(*place, "join", (Literal(*place, ""), loop))
 
     def _expressions(self, node: Node) -> tuple[Expression, ...]:
         return tuple(self._expression(child) for child in _of_type(node, "expression"))
@@ -242,7 +272,24 @@ def _of_type(node: Node, *types: str) -> list[Node]:
     return [child for child in node.children if child.type in types]
 
 
-def _outermost_expressions(node: Node) -> list[Node]:
-    if node.type == "expression":
-        return [node]
-    return [found for child in node.children for found in _outermost_expressions(child)]
+def _flat_steps(node: Node) -> list[tuple[str, Node]]:
+    """Each with its kind. The grammar puts those that follow a splat inside it."""
+    inner = node if node.type == "get_attr" else _parts(node)[0]
+    if node.type != "splat":
+        return [(inner.type, inner)]
+    return [(inner.type, inner.children[0]), *(step for part in _of_type(inner, *_STEPS) for step in _flat_steps(part))]
+
+
+def _holes(parent: Node) -> Iterator[Node]:
+    """The interpolations and the markers of directives, however deep."""
+    for node in parent.children:
+        if node.type == "template_directive":
+            yield from _holes(_parts(node)[0])
+        elif node.type == "template_interpolation" or node.type in _MARKERS:
+            yield node
+
+
+def _as_text(pieces: Sequence[str | Expression]) -> tuple[str | Expression, ...]:
+    """An expression that stood alone would be taken for the template's value, as it is in `"${a}"`."""
+    kept = tuple(piece for piece in pieces if piece != "")
+    return (*kept, "") if len(kept) == 1 and isinstance(kept[0], Expression) else kept

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from bot.basics.decoding import decode
 from bot.basics.errors import InputError
@@ -22,7 +23,26 @@ _LABEL_COUNTS = {
     "import": 0,
     "terraform": 0,
 }
-_NESTED_LABEL_COUNTS = {"required_providers": 0, "cloud": 0, "workspaces": 0, "backend": 1}
+_SETTINGS = {"required_providers": 0, "cloud": 0, "workspaces": 0, "backend": 1}
+_NESTED_LABEL_COUNTS = {
+    **dict.fromkeys(("terraform", "cloud", "backend"), _SETTINGS),
+    "resource": {"lifecycle": 0, "connection": 0, "provisioner": 1},
+    "data": {"lifecycle": 0},
+    "removed": {"lifecycle": 0},
+    "lifecycle": {"precondition": 0, "postcondition": 0},
+    "output": {"precondition": 0},
+    "dynamic": {"content": 0},
+}
+"""By the block that they are in. Without a provider's schema, any other block looks like an attribute."""
+_MAY_HOLD_DYNAMIC = ("resource", "data", "content", "nested")
+_REFERENCES = {
+    *((kind, "depends_on") for kind in ("resource", "data", "module", "output")),
+    *((kind, "provider") for kind in ("resource", "data")),
+    ("lifecycle", "ignore_changes"),
+    ("lifecycle", "replace_triggered_by"),
+    ("dynamic", "iterator"),
+}
+_REFERENCE = re.compile(r'[A-Za-z_][\w-]*+(?:\.[\w-]++|\[(?:[\w.]++|"[^"\\\n$%]*+")\])*+', re.ASCII)
 _BARE = {("moved", "from"), ("moved", "to"), ("removed", "from"), ("import", "to"), ("variable", "type")}
 _NAME = re.compile(r"[^\W\d][\w-]*")
 _TEMPLATE_TOKEN = re.compile(r"\$\$\{|%%\{|[$%]\{|\\.|.", re.DOTALL)
@@ -30,6 +50,10 @@ _TEMPLATE_TOKEN = re.compile(r"\$\$\{|%%\{|[$%]\{|\\.|.", re.DOTALL)
 
 class _Object(list[tuple[str, object]]):
     """JSON allows a key twice, and Terraform reads both."""
+
+
+class _Number(NamedTuple):
+    text: str
 
 
 def configuration_as_hcl(data: bytes, file: str) -> str:
@@ -68,7 +92,7 @@ def variables_as_hcl(data: bytes, file: str) -> str:
 def _load(data: bytes, file: str) -> _Object:
     check_size(data, file)
     try:
-        loaded = json.loads(decode(data, file), object_pairs_hook=_Object, parse_int=float)
+        loaded = json.loads(decode(data, file), object_pairs_hook=_Object, parse_int=_Number, parse_float=_Number)
     except json.JSONDecodeError as error:
         raise InputError(f"is not valid JSON: {error.msg.lower()}", file=file, line=error.lineno) from None
     if not isinstance(loaded, _Object):
@@ -99,12 +123,35 @@ def _blocks(kind: str, header: str, labels: int, content: object) -> Iterator[st
 
 
 def _member(kind: str, name: str, value: object) -> Iterator[str]:
-    if kind in ("terraform", "cloud", "backend") and name in _NESTED_LABEL_COUNTS:
-        yield from _blocks(name, name, _NESTED_LABEL_COUNTS[name], value)
+    if name in _NESTED_LABEL_COUNTS.get(kind, ()):
+        yield from _blocks(name, name, _NESTED_LABEL_COUNTS[kind][name], value)
+    elif kind in _MAY_HOLD_DYNAMIC and _is_dynamic(name, value):
+        yield from _blocks(name, name, 1, value)
+    elif kind in _MAY_HOLD_DYNAMIC and _NAME.fullmatch(name) and _holds_dynamic(value):
+        yield from _blocks("nested", name, 0, value)
+    elif (kind, name) in _REFERENCES:
+        yield f"{name} = {_references(value)}"
     elif (kind, name) in _BARE and isinstance(value, str):
         yield f"{name} = {value}"
     elif _NAME.fullmatch(name):
         yield f"{name} = {_value(value, templates=kind != 'variable')}"
+
+
+def _is_dynamic(name: str, value: object) -> bool:
+    return name == "dynamic" and any(
+        {"for_each", "content"} <= dict(_members(one)).keys() for _, one in _members(value)
+    )
+
+
+def _holds_dynamic(value: object) -> bool:
+    """Then it is a block."""
+    return any(_is_dynamic(name, inner) or _holds_dynamic(inner) for name, inner in _members(value))
+
+
+def _references(value: object) -> str:
+    if isinstance(value, list) and not isinstance(value, _Object):
+        return "[" + ", ".join(map(_references, value)) + "]"
+    return value if isinstance(value, str) and _REFERENCE.fullmatch(value) else _value(value, templates=True)
 
 
 def _value(value: object, *, templates: bool) -> str:
@@ -116,8 +163,8 @@ def _value(value: object, *, templates: bool) -> str:
             return "[" + ", ".join(_value(item, templates=templates) for item in value) + "]"
         case str():
             return _template(value) if templates else quote(value)
-        case float() if value.is_integer():
-            return str(int(value))
+        case _Number(text=text):
+            return text.removesuffix(".0")
     return json.dumps(value)
 
 

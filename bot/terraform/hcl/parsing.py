@@ -6,15 +6,17 @@ misreads has been masked with text of the same length.
 
 import re
 from functools import cache
+from hashlib import blake2b
 
 import tree_sitter_hcl
+from msgspec.structs import replace
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
 from bot.basics.decoding import decode_reversibly
 from bot.basics.errors import InputError
 from bot.terraform.hcl.builder import Builder
 from bot.terraform.hcl.limits import Outline, check_size, line_at, nested_too_deeply, outline_within_limits
-from bot.terraform.hcl.syntax import Document, Expression
+from bot.terraform.hcl.syntax import Document, Expression, Template
 
 _EXPONENT = re.compile(rb"(?<![\w.])\d++(?:\.\d++)?[eE][+-]?\d++")
 _SPACED_SPLAT = re.compile(rb"\[\s*+\*\s*+\]")
@@ -101,6 +103,17 @@ def parse_expression(text: str, file: str | None = None) -> Expression:
     if body.blocks or len(body.attributes) != 1:
         raise InputError("is not a single HCL expression", file=file)
     return body.attributes[0].value
+
+
+def parse_template(text: str) -> Template:
+    """A template on its own, as `templatefile` reads it. A CRLF in it becomes an LF."""
+    marker = f"END{blake2b(text.encode(), digest_size=8).hexdigest()}"
+    # The full stop keeps a `~` from the line end that a heredoc needs.
+    template = parse_expression(f"<<{marker}\n{text}.\n{marker}")
+    assert isinstance(template, Template)
+    *parts, last = template.parts
+    is_one_interpolation = len(parts) == 1 and text.startswith("${") and text.endswith("}") and last == ".\n"
+    return replace(template, parts=(*parts, str(last)[:-2])[: 1 if is_one_interpolation else None])
 
 
 def check(data: bytes, file: str | None = None) -> tuple[bytes, bytes, str]:

@@ -28,10 +28,15 @@ class Literal(Expression, frozen=True):
     """A number, a bool, null, or a quoted string with nothing interpolated."""
 
     value: str | int | float | bool | None
+    digits: str = ""
+    """A number exactly, where `value` may only be near it."""
 
 
 class Template(Expression, frozen=True):
-    """A quoted string with `${}` or `%{}` in it. Its literal parts are unescaped and trimmed as Terraform would."""
+    """A quoted string with `${}` or `%{}` in it. Its literal parts are unescaped and trimmed as Terraform would.
+
+    A directive is kept as the conditional or the `join` of a loop that it means. All of that has the directive's text.
+    """
 
     parts: tuple[str | Expression, ...]
 
@@ -65,7 +70,10 @@ class ObjectExpr(Expression, frozen=True):
 
 
 class Traversal(Expression, frozen=True):
-    """`var.a[0].b` has the root `var`. A step is an attribute's name, an index, or `*` for a splat."""
+    """`var.a[0].b` has the root `var`. A step is an attribute's name, an index, or `*` for a splat.
+
+    A splat takes in all later steps. The older `.*` ends at a bracket, so `a.*.b[0]` has the root `a.*.b`.
+    """
 
     root: str | Expression
     steps: tuple[str | Expression, ...] = ()
@@ -96,7 +104,7 @@ class ForExpr(Expression, frozen=True):
 
 
 class Other(Expression, frozen=True):
-    """What Stopbox does not look into, such as a template directive."""
+    """What Stopbox does not look into."""
 
     inner: tuple[Expression, ...] = ()
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from functools import partial
 
-from bot.terraform.evaluator.conversion import convert, type_of, unify
+from bot.terraform.evaluator.conversion import convert, has_unknown_order, type_of, unify
 from bot.terraform.evaluator.functions.function import LIST, MAP, SET, STRINGS, Function, characters, of_values, whole
 from bot.terraform.evaluator.operators import equals, index, required
-from bot.terraform.evaluator.terms import or_else, term
+from bot.terraform.evaluator.terms import or_else, term, with_facts
 from bot.terraform.evaluator.values import (
     ANY,
     BOOL,
@@ -52,6 +52,8 @@ def _like(made: Iterable[Value], *sources: Value) -> Value:
 
 
 def _merge(*maps: Value) -> Value | None:
+    if any(one.data is None and one.type.kind not in ("any", "null", "map", "object") for one in maps):
+        raise EvaluationError("`merge` takes maps")
     given = [one for one in maps if one.data is not None and one.data != {}]
     if any(one.term for one in given):
         return given[0] if len(given) == 1 else term("merge", *given, is_set=True)
@@ -63,25 +65,35 @@ def _merge(*maps: Value) -> Value | None:
 def _lookup(collection: Value, key: Value, *default: Value) -> Value:
     if not collection.term:
         items(known({}) if isinstance(collection.data, dict) else collection)
+    if len(default) > 1:
+        raise EvaluationError("`lookup` takes one default")
+    fallback = convert(default[0], collection.type.element or ANY) if default else NULL
     try:
         found = index(collection, required(key, STRING))
     except EvaluationError:
         if not default or key.data is None:
             raise
-        return convert(default[0], collection.type.element or ANY).traced(choices=collection.choices)
-    return or_else(found, default[0]) if default and found.term and found.term.may_fail else found
+        return fallback.traced(choices=collection.choices)
+    may_be_missing = (collection.term or key.term) and found.term and found.term.may_fail
+    return or_else(found, default[0]) if default and may_be_missing else found
 
 
 def _coalesce(*values: Value) -> Value:
     shared = unify([type_of(value) for value in values])
-    left = [convert(value, shared) for value in values if _is_blank(value) is not True]
+    left = [value for value in values if _is_blank(value) is not True]
     if not left:
         raise EvaluationError("every argument of `coalesce` is null or empty")
     sure = next((at for at, value in enumerate(left) if _is_blank(value) is False), len(left) - 1)
-    return term("coalesce", *left[: sure + 1], is_set=True) if sure else left[0]
+    left = [convert(value, shared) for value in left[: sure + 1]]
+    may_fail = _is_blank(left[sure]) is None
+    if sure:
+        return term("coalesce", *left, type=shared, is_set=True, may_fail=may_fail)
+    return with_facts(left[0], may_fail=may_fail) if left[0].term else left[0]
 
 
 def _coalescelist(*lists: Value) -> Value:
+    if any(not one.term and one.type.kind not in ("list", "tuple") for one in lists):
+        raise EvaluationError("`coalescelist` takes lists")
     left = [one for one in lists if one.data is not None and (one.term or elements(one))]
     if not left:
         raise EvaluationError("every argument of `coalescelist` is empty")
@@ -101,13 +113,15 @@ def _flatten(value: Value) -> Value | None:
     flat, waiting = [], [] if value.term else elements(value)[::-1]
     while waiting:
         element = waiting.pop()
+        if has_unknown_order(element):
+            return None
         if isinstance(element.data, tuple):
             waiting += elements(element)[::-1]
         elif element.term and not element.term.attributes and element.type.kind in ("any", "list", "set", "tuple"):
             return None
         else:
             flat.append(element)
-    return None if value.term else known(flat)
+    return None if value.term or has_unknown_order(value) else known(flat)
 
 
 def _compact(texts: Value) -> Value | None:
@@ -120,7 +134,9 @@ def _compact(texts: Value) -> Value | None:
 def _distinct(values: Value) -> Value | None:
     if values.term:
         return None
-    return _like({element.digest: element for element in elements(values)}.values(), values)
+    kept = _like({element.digest: element for element in elements(values)}.values(), values)
+    is_sure = kept.is_known or len(elements(kept)) == 1
+    return kept if is_sure else term("distinct", kept, type=kept.type, is_set=True)
 
 
 def _length(value: Value) -> Value | None:
@@ -131,8 +147,9 @@ def _length(value: Value) -> Value | None:
         return term("length", value.term.keys.hex(), type=NUMBER, is_set=True).chosen_by(value)
     if isinstance(data, str):
         return known(len(characters(data))).chosen_by(value)
-    may_shrink = value.type.kind == "set" and not value.is_known and len(elements(value)) > 1
-    return known(len(data)).chosen_by(value) if isinstance(data, tuple | dict) and not may_shrink else None
+    if not isinstance(data, tuple | dict) or has_unknown_order(value):
+        return None
+    return known(len(data)).chosen_by(value)
 
 
 def _element(values: Value, position: Value) -> Value | None:
@@ -144,6 +161,7 @@ def _element(values: Value, position: Value) -> Value | None:
 
 
 def _contains(values: Value, wanted: Value) -> Value | None:
+    required(wanted, ANY)
     if values.term:
         return None
     found = [equals(element, wanted).data for element in elements(values)]
@@ -153,11 +171,11 @@ def _contains(values: Value, wanted: Value) -> Value | None:
 
 
 def _one(values: Value) -> Value | None:
-    if values.term:
+    if values.term or has_unknown_order(values):
         return None
     if len(elements(values)) > 1:
         raise EvaluationError("`one` takes at most one element")
-    return next(iter(elements(values)), NULL.within(values))
+    return next(iter(elements(values)), Value(None, values.type.element or NULL.type).within(values))
 
 
 def _keys(value: Value) -> Value | None:

@@ -11,9 +11,9 @@ from typing import NoReturn
 from bot.basics.errors import InputError
 from bot.basics.yaml_nodes import Items, Node, Pairs, Scalar, read_nodes
 from bot.terraform.evaluator.arithmetic import number_text
-from bot.terraform.evaluator.conversion import convert
+from bot.terraform.evaluator.conversion import convert, read_number
 from bot.terraform.evaluator.functions.function import LIST, Function, UnsureError, check_length, of_text
-from bot.terraform.evaluator.values import ANY, NUMBER, STRING, EvaluationError, Type, Value, known
+from bot.terraform.evaluator.values import ANY, STRING, EvaluationError, Type, Value, known
 
 _JSON_ESCAPES = {ord(one): f"\\u{ord(one):04x}" for one in "<>&\u2028\u2029"}
 _YAML_WORDS = {
@@ -35,8 +35,6 @@ def json_text(value: Value) -> str:
     if isinstance(data, dict):
         return "{" + ",".join(f"{json_text(known(key))}:{json_text(data[key])}" for key in sorted(data)) + "}"
     if isinstance(data, tuple):
-        if value.type.kind == "set" and len(data) > 1 and any(isinstance(one.data, tuple | dict) for one in data):
-            raise UnsureError("the order of a set of collections is not known")
         return "[" + ",".join(map(json_text, data)) + "]"
     if isinstance(data, int | Fraction) and not isinstance(data, bool):
         return number_text(data)
@@ -45,13 +43,6 @@ def json_text(value: Value) -> str:
 
 def _jsonencode(value: Value) -> Value | None:
     return known(json_text(value)).made_of(value) if value.is_known else None
-
-
-def _number(text: str) -> Value:
-    try:
-        return convert(known(text), NUMBER)
-    except EvaluationError:
-        raise UnsureError("a number is too large") from None
 
 
 def _refuse(_: str) -> NoReturn:
@@ -68,7 +59,7 @@ def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
 def _jsondecode(text: str) -> Value:
     try:
         data = json.loads(
-            text, parse_int=_number, parse_float=_number, parse_constant=_refuse, object_pairs_hook=_object
+            text, parse_int=read_number, parse_float=read_number, parse_constant=_refuse, object_pairs_hook=_object
         )
         json.dumps(data, ensure_ascii=False, default=repr).encode()
     except UnicodeError:
@@ -104,7 +95,7 @@ def _from_yaml(node: Node) -> object:
     if node.text in _YAML_WORDS:
         return _YAML_WORDS[node.text]
     if _YAML_NUMBER.fullmatch(node.text):
-        return _number(node.text)
+        return read_number(node.text)
     if node.text[0] in "+-.0123456789" and _YAML_NUMBER_OR_TIME.fullmatch(node.text):
         raise UnsureError("a number or a time is written in a rare way")
     return node.text

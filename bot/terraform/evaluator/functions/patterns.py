@@ -1,7 +1,7 @@
 """Functions of regular expressions. RE2 has Terraform's syntax, and finds a match in linear time."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -9,9 +9,10 @@ from bot.terraform.evaluator.conversion import convert
 from bot.terraform.evaluator.functions.function import LIST, UnsureError, check_length, of_text
 from bot.terraform.evaluator.values import ANY, STRING, EvaluationError, NotEvaluatedError, Type, Value, known
 
-_MOST_WORK = 200_000_000
+_MOST_WORK = 100_000_000
 """The characters that all the searches of one call may read, times the size of the pattern."""
 _WORK_OF_A_MATCH = 2_000
+_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]", "{": "(?:", ",": "|", "}": ")"}
 _GROUP = re.compile(r"\$(?:(\$)|(\w+)|\{(\w+)\})")
 
 
@@ -92,6 +93,15 @@ def _expanded(replacement: str, match: Any) -> str:
         return replacement
     groups = {str(at): text for at, text in enumerate((match[0], *match.groups()))} | match.groupdict()
     return _GROUP.sub(lambda name: name[1] or groups.get(name[2] or name[3]) or "", replacement)
+
+
+def glob_matcher(glob: str) -> Callable[[str], object] | None:
+    """For a pattern of `fileset`. None for a rare one."""
+    is_rare = re.search(r"[\[\]\\]|[^/]\*\*|\*\*[^/]|(?:^|/)\.{0,2}(?:/|$)", glob)
+    if is_rare or not re.fullmatch(r"(?:[^{},]|\{[^{}/]*+\})*+", glob):
+        return None
+    pattern = re.sub(r"\*\*/?|[^\w/]", lambda found: _WILDCARDS.get(found[0]) or f"\\x{{{ord(found[0]):x}}}", glob)
+    return _compiled(f"(?s){pattern}").fullmatch  # type: ignore[no-any-return]
 
 
 FUNCTIONS = {

@@ -22,8 +22,7 @@ from bot.terraform.evaluator.values import (
 
 
 def _alike(sets: tuple[Value, ...]) -> list[Value]:
-    typed = [one.type for one in sets if required(one, SET).data != () or one.type.element != ANY]
-    shared = unify(typed or [SET])
+    shared = unify([required(one, SET).type for one in sets])
     return [convert(one, shared) for one in sets]
 
 
