@@ -18,14 +18,15 @@ from scripts.providers.offline import INHERITED, running
 @click.argument("program", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--only", help="Measure the types that match this regular expression, and keep the other lines.")
 @click.option("--seconds", default=30.0, show_default=True, help="How long one type may take.")
-def main(program: Path, only: str | None, seconds: float) -> None:
+@click.option("--quick", is_flag=True, help="Make only the first round of changes to an SDKv2 type.")
+def main(program: Path, only: str | None, seconds: float, quick: bool) -> None:
     provider = program.name.removeprefix("terraform-provider-").partition("_v")[0]
     table = TABLES / f"{provider}.json"
     types = json.decode(table.read_bytes(), type=dict[str, ResourceType]) if only and table.exists() else {}
     shares = []
     with running(provider, program) as plugin:
         for name in filter(re.compile(only or ".*").fullmatch, plugin.type_names()):
-            types[name], share = measure(plugin, name, INHERITED.get(provider, {}), seconds)
+            types[name], share = measure(plugin, name, INHERITED.get(provider, {}), seconds, quick=quick)
             shares.append(share)
             print(f"{name} {share:.3f}", file=sys.stderr)
         _write(table, with_conditional(plugin, types))

@@ -21,10 +21,12 @@ class Outcome(Enum):
     IGNORED = auto()
 
 
-def measure(plugin: Plugin, name: str, inherited: Values, seconds: float = 30) -> tuple[ResourceType, float]:
+def measure(
+    plugin: Plugin, name: str, inherited: Values, seconds: float = 30, *, quick: bool = False
+) -> tuple[ResourceType, float]:
     """Also gives the share of the arguments that got an answer."""
     planner = Planner(plugin, name, inherited, seconds)
-    trial = _Trial(planner, inherited)
+    trial = _Trial(planner, inherited, quick)
     is_conclusive = True
     try:
         trial.run()
@@ -57,8 +59,9 @@ def measure(plugin: Plugin, name: str, inherited: Values, seconds: float = 30) -
 
 
 class _Trial:
-    def __init__(self, planner: Planner, inherited: Values) -> None:
+    def __init__(self, planner: Planner, inherited: Values, quick: bool) -> None:
         self._planner = planner
+        self._quick = quick
         self._settings = inherited
         self._fields = {path: field for path, field in planner.arguments.items() if not field.write_only}
         self._blocks = [path for path, field in self._fields.items() if field.is_block and not field.is_cut]
@@ -77,10 +80,16 @@ class _Trial:
                 self._try(before, after)
             if index < 2:
                 self._drop_and_add(before)
+            if self._is_brief:
+                break
         self._try_alone()
         self._try_with_each_choice()
         self._try_among_unknowns()
         self._find_likely()
+
+    @property
+    def _is_brief(self) -> bool:
+        return self._quick and self._planner.is_legacy
 
     def _find_defaults(self) -> None:
         blocks = [path for path in self._blocks if self._fields[path].absent is not None]
@@ -128,8 +137,9 @@ class _Trial:
         ]
         for paths in (switches, [path for path in present if path not in switches]):
             yield {path: self._sample(path, index + 1) for path in paths}
-        yield {path: self._sample(path, index - 1) for path in switches if len(self._planner.samples[path]) > 2}
-        if index == 0:
+        if not self._is_brief:
+            yield {path: self._sample(path, index - 1) for path in switches if len(self._planner.samples[path]) > 2}
+        if index == 0 and not self._is_brief:
             yield {path: UNKNOWN for path in present if self._fields[path].kind != "dynamic"}
             lists = [path for path in present if self._fields[path].kind in ("list", "set")]
             longer = {path: self._sample(path, 0) + self._sample(path, 1) for path in lists}
@@ -147,7 +157,7 @@ class _Trial:
             paths = [path for path in group if not self._fields[path].computed or path in self._planner.defaults]
             self._try(full, dict.fromkeys(paths))
             bare = {**full, **dict.fromkeys(paths)}
-            if paths and self._planner.is_stable(bare):
+            if paths and not self._is_brief and self._planner.is_stable(bare):
                 self._try(bare, {path: full[path] for path in paths})
 
     def _level(self, path: str) -> tuple[int, bool]:
@@ -157,6 +167,8 @@ class _Trial:
         """With only the required arguments beside it, what has forced may not, and what was refused may pass."""
         for path in (*self._attributes, *self._blocks):
             if self.seen[path] - {Outcome.IGNORED} not in (set(), {Outcome.REPLACED}):
+                continue
+            if self._is_brief and self.seen[path] == {Outcome.REPLACED} and not self._has_neighbours(path):
                 continue
             before = self._planner.required(*ancestors(path))
             if path in self._attributes:
@@ -176,6 +188,10 @@ class _Trial:
                 and self._planner.is_stable({**before, **after})
             ):
                 self._try({**before, **after}, {path: before[path]})
+
+    def _has_neighbours(self, path: str) -> bool:
+        """A block, and an argument in a set of blocks, can force through the arguments around them."""
+        return path in self._blocks or any(self._fields[block].kind == "set" for block in ancestors(path))
 
     def _try_with_each_choice(self) -> None:
         """A block may count only under one value of a required argument, such as a listener's `type`."""

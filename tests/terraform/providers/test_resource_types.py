@@ -26,6 +26,12 @@ EFFECTS = {
     "aws_kms_key.policy": "update",
     "aws_kms_key.region": "depends",
     "aws_vpc_security_group_ingress_rule.security_group_id": "replace",
+    "google_storage_bucket.location": "replace",
+    "google_storage_bucket.labels": "update",
+    "google_compute_disk.size": "depends",
+    "google_project_iam_member.condition": "replace",
+    "random_password.length": "replace",
+    "null_resource.triggers": "replace",
 }
 
 
