@@ -159,6 +159,9 @@ class _Call:
             same_place = by_path.get(origin.path)
             if leaf.data in (None, "", (), {}) or (same_place and canonical(now[same_place]) != canonical(leaf)):
                 continue
+            arrived = self._uses.lost[origin][1].new.summary.origins
+            if any(one in now and canonical(now[one]) == canonical(leaf) for one in arrived):
+                continue  # The argument changes for another reason.
             heirs = [same_place] if same_place else arrivals[canonical(leaf)]
             if any(one in reaching or (one in choosing and isinstance(leaf.data, bool)) for one in heirs):
                 continue

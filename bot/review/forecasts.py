@@ -48,7 +48,6 @@ def with_forecasts(facts: Facts, fetch: Fetch) -> Facts:
 def _forecast(facts: Facts, code: PullRequestCode, workspace: Workspace, fetch: Fetch) -> Forecast | None:
     """None for a new workspace: the old code says nothing of its state."""
     context = own_context(facts, code, workspace)
-    is_new = context.has_new_values or workspace.directory not in code.before.directories
-    if is_new or role_of(context) not in FORECAST_ROLES:
+    if not context.had_state or role_of(context) not in FORECAST_ROLES:
         return None
     return forecast(code.before, code.after, workspace, fetch)

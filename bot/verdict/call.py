@@ -74,7 +74,7 @@ class PlanContext(Struct, frozen=True):
     @property
     def had_state(self) -> bool:
         """Whether the workspace was there before the change."""
-        return not self.has_new_values and bool(self.before.module(self.workspace.directory).files)
+        return not self.has_new_values and self.workspace.directory in self.before.directories
 
 
 class MigratedCall:

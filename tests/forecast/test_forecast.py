@@ -137,6 +137,13 @@ def test_a_value_that_the_person_takes_out_is_a_problem_only_if_its_input_is_gon
     assert bump(old, renamed, ["delay = 5"], ["wait = 5"]).is_empty
 
 
+def test_a_value_that_arrives_through_another_input_is_not_lost():
+    old = variable("a") + variable("b") + queue("tags = { name = var.a }")
+    new = variable("a") + variable("b") + queue("tags = { name = var.b, more = 1 }")
+    assert problems(bump(old, new, ['a = "x"', 'b = "x"'])) == []
+    assert problems(bump(old, new, ['a = "x"', 'b = "y"'])) == ["value-lost a"]
+
+
 def test_a_changed_default_is_a_problem_only_if_it_causes_a_loss():
     def module(delay, fifo):
         defaults = variable("delay", f"default = {delay}") + variable("fifo", f"default = {fifo}")

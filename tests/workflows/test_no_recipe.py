@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import posters
 from tests.support.guide import NO_CHANGES, create_repo, post_plan
-from tests.support.team import KILLS_DB, TFVARS, TRUSTING, bump, call
+from tests.support.team import KILLS_DB, TFVARS, TRUSTING, bump, call, plan
 
 DECLARED = {"atlantis.yaml": "version: 3\nprojects: [{dir: app}]\n"}
 BLOCKS = {
@@ -100,3 +100,12 @@ def test_the_next_step_for_an_unplanned_variable_file_offers_skip_once(stopbox):
     pull.comment(posters.dflook("app", NO_CHANGES, var_file="app/staging.tfvars"), by=posters.ACTIONS)
     (step,) = (line for line in stopbox.comment(pull).splitlines() if line.startswith("**Next:**"))
     assert ("No plan has used" in step, step.count("/stopbox skip")) == (True, 1)
+
+
+def test_a_units_plan_that_creates_what_should_move_is_of_an_empty_state(stopbox):
+    table = 'resource "aws_dynamodb_table" "%s" {\n  name = "orders"\n}\n'
+    files = {"live/terragrunt.hcl": 'terraform {\n  source = "../module"\n}\n', "module/main.tf": table % "a"}
+    moved = "moved {\n  from = aws_dynamodb_table.a\n  to   = aws_dynamodb_table.b\n}\n"
+    pull = create_repo(stopbox.sandbox, (), more=files).open_pull("rename", {"module/main.tf": table % "b" + moved})
+    post_plan(pull, "live", text=plan(("+", "aws_dynamodb_table.b")))
+    assert stopbox.check(pull) == "failure"
