@@ -132,9 +132,15 @@ class _Call:
                 found = list(leaves(dropped, self._new.name))
                 at = min((origin for origin, _ in found), key=lambda one: (one.file, one.line), default=None)
                 same = {leaf.digest for _, leaf in found}
-                olds = olds or [origin for origin, leaf in self._old_leaves.items() if leaf.digest in same]
+                olds = olds or [origin for origin, leaf in self._taken_out.items() if leaf.digest in same]
                 message = f"`{path_text(path)}` is no longer read, {self._consequence(olds)}."
                 yield self._problem("key-dropped", path, message, at)
+
+    @cached_property
+    def _taken_out(self) -> dict[Origin, Value]:
+        """The base's values whose place the call no longer has."""
+        paths = {origin.path for origin in _leaves(self._new)}
+        return {origin: leaf for origin, leaf in self._old_leaves.items() if origin.path not in paths}
 
     def _consequence(self, olds: Iterable[Origin]) -> str:
         lost = next(filter(None, map(self._uses.lost.get, olds)), None)
@@ -155,6 +161,8 @@ class _Call:
         arrivals: dict[Hashable, list[Origin]] = defaultdict(list)
         for origin, leaf in now.items():
             arrivals[canonical(leaf)] += [] if origin.path in old_paths else [origin]
+        # What named an element of a list is often the key of a map now.
+        keys = {key for origin in now if origin in reaching and origin.path not in old_paths for key in origin.path[1:]}
         for origin, leaf in lost.items():
             same_place = by_path.get(origin.path)
             if leaf.data in (None, "", (), {}) or (same_place and canonical(now[same_place]) != canonical(leaf)):
@@ -164,6 +172,8 @@ class _Call:
                 continue  # The argument changes for another reason.
             heirs = [same_place] if same_place else arrivals[canonical(leaf)]
             if any(one in reaching or (one in choosing and isinstance(leaf.data, bool)) for one in heirs):
+                continue
+            if not heirs and isinstance(leaf.data, str) and leaf.data in keys:
                 continue
             if any(one.path[: len(path)] == path for one in (origin, *heirs) for path in self._explained):
                 continue
@@ -180,8 +190,10 @@ class _Call:
                 yield self._problem("value-lost", origin.path[:1], message)
 
     def _is_replaced_by_an_input(self, origin: Origin) -> bool:
-        """The person has given the argument another value."""
-        new = self._uses.lost[origin][1].new.summary.origins
+        """The person has given the argument another value, or may have, where the code does not show what it gets."""
+        instance, change = self._uses.lost[origin]
+        whole = instance.arguments.get(change.path.partition(".")[0], change.new)
+        new = (change.new if change.sure or whole.is_known else whole).summary.origins
         old_paths = {one.path for one in self._old_leaves}
         return any(one.call == self._new.name and not one.is_default and one.path not in old_paths for one in new)
 

@@ -1,6 +1,6 @@
 """The rows of a forecast: what the plan will do to each resource instance, and which inputs cause it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from msgspec import Struct
@@ -70,7 +70,7 @@ class Comparison:
             return None
         if any(blocks.may_import(new.address) for blocks in self.head.blocks_along(new.address)):
             return None  # What is imported is not created, and the code does not show what it is like.
-        causes = self._causes(self._choosing(new), ())
+        causes = self._causes("create", self._choosing(new), ())
         sure = not new.unknowns and "unknown" not in earlier
         return Planned(Row(address_text(new.address), "create", sure, causes=causes), None, new)
 
@@ -95,7 +95,7 @@ class Comparison:
             "forget" if forgets else "delete",
             sure=not old.unknowns and found != "unknown",
             previous_address=address_text(old.address) if address != old.address else None,
-            causes=self._causes([last.repetition(block).value] if block and is_off else [], ()),
+            causes=self._causes("delete", [last.repetition(block).value] if block and is_off else [], ()),
         )
         return Planned(row, old, None)
 
@@ -112,7 +112,7 @@ class Comparison:
             sure=sure and not new.unknowns and (action == "replace" or all(one.forces == "no" for one in changed)),
             previous_address=address_text(old.address) if new.address != old.address else None,
             attributes=tuple(dict.fromkeys(_shown(new, one) for one in changed)),
-            causes=self._causes([one.new for one in deciding], [one.old for one in deciding]),
+            causes=self._causes(action, [one.new for one in deciding], [one.old for one in deciding]),
         )
         return Planned(row, old, new)
 
@@ -123,14 +123,25 @@ class Comparison:
             call = call.parent.called_by
         return found
 
-    def _causes(self, new_values: Iterable[Value], old_values: Iterable[Value]) -> tuple[Cause, ...]:
-        """Of the inputs that the values come from, those that are not what they were."""
-        found = (self._cause(origin) for origin in _inputs_of(new_values))
-        causes = {cause.input: cause for cause in found if cause}
-        lost = (
-            Cause(str(origin.path[0])) for origin in _inputs_of(old_values, with_choices=False) if not origin.is_default
-        )
-        return tuple(sorted(causes.values() or set(lost), key=lambda cause: cause.input))
+    @cached_property
+    def _switches(self) -> set[Origin]:
+        """The defaults that turn on what was there already, as `create = true` does."""
+        kept = {id(one.repetition): one for one in self.instances if one.previous}
+        origins = _inputs_of(value for one in kept.values() for value in self._choosing(one))
+        return {origin for origin in origins if origin.is_default}
+
+    def _causes(self, action: Action, new_values: Sequence[Value], old_values: Sequence[Value]) -> tuple[Cause, ...]:
+        """Of the inputs that the values come from, those that are not what they were, or else those that fell away."""
+        origins, causes = _inputs_of(new_values), {}
+        for origin in origins:
+            cause = self._cause(origin)
+            # A new switch is in all that it turns on, and explains none of it.
+            if cause and (action == "delete" or cause.old_default or origin not in self._switches):
+                causes[cause.input] = cause
+        lost = {str(one.path[0]) for one in _inputs_of(old_values, with_choices=False) if not one.is_default}
+        if action != "replace":  # There, an input that is still read is the one to change to prevent it.
+            lost -= {str(one.path[0]) for one in origins}
+        return tuple(sorted(causes.values() or map(Cause, lost), key=lambda cause: cause.input))
 
     def _cause(self, origin: Origin) -> Cause | None:
         old, new = self.calls.get(origin.call, (None, None))
@@ -152,10 +163,20 @@ def _inputs_of(values: Iterable[Value], *, with_choices: bool = True) -> set[Ori
     return {origin for origin in found if origin.call}
 
 
+def _changed_keys(difference: Difference) -> tuple[Value, Value]:
+    """Of two maps, such as tags, only what differs."""
+    old, new = difference.old, difference.new
+    if not (isinstance(was := old.data, dict) and isinstance(now := new.data, dict)):
+        return old, new
+    same = {key for key in was.keys() & now.keys() if canonical(was[key]) == canonical(now[key])}
+    before, after = (known({key: one for key, one in side.items() if key not in same}) for side in (was, now))
+    return before.within(old), after.within(new)
+
+
 def _shown(instance: ResourceInstance, difference: Difference) -> AttributeChange:
     table, path = resource_type(instance.resource.type), difference.path
     is_sensitive = bool(table and any(f"{one}.".startswith(f"{path}.") for one in table.sensitive))
-    before, after = (shown(one, path.split("."), is_sensitive=is_sensitive) for one in (difference.old, difference.new))
+    before, after = (shown(one, path.split("."), is_sensitive=is_sensitive) for one in _changed_keys(difference))
     if before == after:
         before, after = "(one value)", "(another)"
     return AttributeChange(path, before, after, difference.forces != "no")

@@ -20,7 +20,7 @@ def shown(value: Value, names: Iterable[str], *, is_sensitive: bool = False) -> 
     if value.data is not None and (is_sensitive or SENSITIVE in origins):
         return "(sensitive)"
     if value.term:
-        return "(known after apply)" if value.term.is_new or not value.term.text else f"({value.term.text})"
+        return "(known after apply)" if value.term.is_new else f"({value.term.text or 'unknown'})"
     if value.type is BLOCKS:
         return "(a block)"
     text = _as_hcl(value) if value.size <= _MOST_ELEMENTS else ""
@@ -40,7 +40,7 @@ def _as_hcl(value: Value) -> str:
             for key, one in data.items()
             if one.data is not None
         )
-        return f"{{ {', '.join(pairs)} }}"
+        return f"{{ {inner} }}" if (inner := ", ".join(pairs)) else "{}"
     if isinstance(data, tuple):
         return f"[{', '.join(map(_as_hcl, data))}]"
     if isinstance(data, Term):

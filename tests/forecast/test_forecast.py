@@ -84,6 +84,14 @@ SAME = {
         variable("name") + block('data "aws_region" "a"') + queue("name = data.aws_region.a.name"),
         variable("name") + block('data "aws_region" "b"', "count = 1") + queue("name = data.aws_region.b[0].region"),
     ),
+    "a guard with an empty string": (
+        variable("name") + queue('name = split("-", var.name)[1]'),
+        variable("name") + queue('name = try(split("-", var.name)[1], "")'),
+    ),
+    "an id that is the name": tuple(
+        variable("name") + block('resource "aws_eks_cluster" "a"', "name = var.name") + queue(f"name = {name}")
+        for name in ("aws_eks_cluster.a.name", "aws_eks_cluster.a.id")
+    ),
     "the provider's default, written out": (NAMED, variable("name") + queue("name = var.name", "fifo_queue = false")),
     "a feature that is off": (
         NAMED,
@@ -296,3 +304,48 @@ def test_workspaces_with_the_same_code_and_values_share_a_forecast_but_not_its_f
         [],
     ]
     assert len(registry.asked) == 4
+
+
+def test_a_new_switch_that_turns_on_what_was_there_is_no_cause():
+    def module(name, count):
+        user = queue(f"count = {count}", 'name = "${one(aws_sqs_queue.this[*].url)}"', name="user")
+        return queue(f"count = {count}", f'name = "{name}"') + user
+
+    found = bump(module("a", 1), variable("create", "default = true") + module("b", "var.create ? 1 : 0"))
+    assert [(row.action, row.causes) for row in found.rows] == [("replace", ())] * 2
+    assert problems(found) == []
+    found = bump(module("a", 1), variable("create", "default = false") + module("a", "var.create ? 1 : 0"))
+    assert problems(found) == ["default-causes-loss create"]
+
+
+def test_a_map_shows_the_keys_that_change_and_an_input_that_is_as_it_was_is_no_cause():
+    old, new = (variable("tags") + queue(f"tags = merge(var.tags, {more})") for more in ("{}", '{ Name = "jobs" }'))
+    (row,) = bump(old, new, ['tags = { Team = "ours" }']).rows
+    assert [(one.before, one.after) for one in row.attributes] == [("{}", '{ Name = "jobs" }')]
+    assert row.causes == ()
+
+
+def test_a_value_that_became_a_key_is_not_lost():
+    old = variable("queues") + queue("name = var.queues[0].name", "delay_seconds = var.queues[0].delay")
+    new = variable("by_name") + queue("for_each = var.by_name", "delay_seconds = each.value.delay", name="each")
+    sides = ['queues = [{ name = "a", delay = 5 }]'], ["by_name = { a = { delay = 5 } }"]
+    assert "value-lost queues" not in problems(bump(old, new + queue(), *sides))
+    assert "value-lost queues" in problems(bump(old, new + queue(), sides[0], ["by_name = { b = { delay = 5 } }"]))
+
+
+def test_a_value_is_not_lost_where_a_new_input_that_is_not_known_may_hold_it():
+    def listener(*lines):
+        return block('resource "aws_lb_listener" "this"', *lines)
+
+    old = variable("group") + listener(block("default_action", "target_group_arn = var.group"))
+    content = block("content", block("forward", block("target_group", "arn = default_action.value.arn")))
+    new = variable("actions") + listener(block('dynamic "default_action"', "for_each = var.actions", content))
+    assert problems(bump(old, new, ['group = "a"'], ["actions = data.terraform_remote_state.a.outputs.all"])) == []
+    assert problems(bump(old, new, ['group = "a"'], ["actions = []"])) == ["value-lost group"]
+
+
+def test_a_dropped_key_is_not_blamed_for_the_loss_of_an_equal_value():
+    old = variable("name") + variable("rule", "default = {}") + queue("name = var.name")
+    new = variable("name") + variable("rule", "type = object({})") + queue('name = "${var.name}-q"')
+    (problem,) = bump(old, new, ['name = "tcp"'], ['name = "tcp"', 'rule = { protocol = "tcp" }']).problems
+    assert problem.message == "`rule.protocol` is no longer read, and Terraform drops it in silence."

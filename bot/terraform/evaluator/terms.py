@@ -31,7 +31,7 @@ def with_facts(value: Value, **facts: Any) -> Value:
 
 def or_else(value: Value, fallback: Value) -> Value:
     """For a value that may fail. `try`, `lookup` and `optional` all say this, and modules go from one to another."""
-    if value.term and fallback.data is None:
+    if value.term and fallback.data in (None, ""):
         return with_facts(value, may_fail=False, is_set=False)
     return term("or else", value, fallback, may_fail=fallback.summary.may_fail)
 
