@@ -88,6 +88,14 @@ SAME = {
         variable("name") + queue('name = split("-", var.name)[1]'),
         variable("name") + queue('name = try(split("-", var.name)[1], "")'),
     ),
+    "a name inside a format": (
+        variable("name") + queue('name = format("%s-q-%s", var.name, "a")'),
+        variable("name") + queue('name = format("${var.name}-q-%s", "a")'),
+    ),
+    "an unknown key of an empty map": (
+        variable("name") + queue("tags = { a = 1 }"),
+        variable("name") + queue("tags = merge({ a = 1 }, lookup({}, var.name, {}))"),
+    ),
     "an id that is the name": tuple(
         variable("name") + block('resource "aws_eks_cluster" "a"', "name = var.name") + queue(f"name = {name}")
         for name in ("aws_eks_cluster.a.name", "aws_eks_cluster.a.id")

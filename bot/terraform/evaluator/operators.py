@@ -69,6 +69,8 @@ def index(value: Value, key: Value) -> Value:
     data = value.data
     if key.data is None or not isinstance(data, tuple | dict | Term) or value.type.kind == "set":
         raise EvaluationError(f"{'null' if data is None else f'a {value.type.kind}'} cannot be indexed so")
+    if data in ((), {}):
+        raise EvaluationError("an empty collection has no element")
     if key.term or (isinstance(data, Term) and not isinstance(key.data, str)):
         types = dict(enumerate(value.type.elements or ()))
         type = types.get(key.data, value.type.element) if isinstance(key.data, int) else value.type.element

@@ -23,7 +23,20 @@ _LONGEST_VERB = 16
 
 def _format(pattern: Value, *arguments: Value) -> Value | None:
     text = required(pattern, STRING).data
-    return concatenate(_parts(text, arguments)).made_of(pattern) if isinstance(text, str) else None
+    if isinstance(text, str):
+        return concatenate(_parts(text, arguments)).made_of(pattern)
+    # Where the known parts have a verb for each argument, the others are taken for plain text.
+    found: list[Value] = []
+    for part in pattern.term.parts if pattern.term else ():
+        if not isinstance(part.data, str):
+            found.append(part)
+            continue
+        verbs = [piece for piece in _PIECE.finditer(part.data) if not piece["text"]]
+        if len(verbs) > len(arguments) or any(verb["position"] or verb["letter"] not in _TYPES for verb in verbs):
+            return None
+        found += _parts(part.data, arguments[: len(verbs)])
+        arguments = arguments[len(verbs) :]
+    return concatenate(found).made_of(pattern) if found and not arguments else None
 
 
 def _parts(pattern: str, arguments: tuple[Value, ...]) -> Iterator[Value]:
