@@ -6,7 +6,7 @@ import pytest
 
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.expressions import evaluate
-from bot.terraform.evaluator.functions.function import plain
+from bot.terraform.evaluator.functions.function import exact
 from bot.terraform.evaluator.scopes import ModuleScope
 from bot.terraform.evaluator.values import NotEvaluatedError
 from bot.terraform.hcl.meaning import same_meaning
@@ -41,7 +41,7 @@ def in_module(written, files=FILES):
     ],
 )
 def test_files_are_read(written, expected):
-    assert plain(in_module(written)) == expected
+    assert exact(in_module(written)) == expected
 
 
 def test_a_template_that_is_not_rendered_still_depends_on_its_text():

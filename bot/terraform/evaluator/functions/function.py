@@ -50,7 +50,7 @@ class Function(Struct, frozen=True):
             if self.takes_values:
                 result = self.run(*values)
             elif all(value.is_known for value in values):
-                result = convert(known(self.run(*map(plain, values))), self.returns).made_of(*values)
+                result = convert(known(self.run(*map(exact, values))), self.returns).made_of(*values)
         except UnsureError:
             result = None
         is_set = self.is_set or self.returns.kind not in ("any", "string")
@@ -67,12 +67,12 @@ def of_text(run: Callable[..., object], strings: int = 1, returns: Type = STRING
     return Function(run, (STRING,) * strings, returns=returns, is_set=is_set)
 
 
-def plain(value: Value) -> Any:
-    """Python's own form of a known value."""
+def exact(value: Value) -> Any:
+    """A known value as a function gets it, with exact fractions and sorted keys."""
     data = value.data
     if isinstance(data, dict):
-        return {key: plain(data[key]) for key in sorted(data)}
-    return [*map(plain, data)] if isinstance(data, tuple) else data
+        return {key: exact(data[key]) for key in sorted(data)}
+    return [*map(exact, data)] if isinstance(data, tuple) else data
 
 
 def whole(number: object) -> int:
