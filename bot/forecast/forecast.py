@@ -24,7 +24,7 @@ _SIDES: tuple[Side, Side] = ("base", "head")
 
 
 def forecast(before: Configuration, after: Configuration, workspace: Workspace, fetch: Fetch) -> Forecast:
-    """`fetch` is called between evaluations, and only for calls that the change reaches."""
+    """`fetch` is called between evaluations, for the calls that the change reaches or a doubtful row reads."""
     workspace = as_the_code_sees((before, after), workspace)
     key = (forecast, before, fetch, likeness(before.leniently, after, workspace))
     if key not in after.memo:
@@ -69,10 +69,24 @@ class _Forecaster:
                     if call.inside is None and call.labels not in self._tried:
                         closed[call.labels][at].append(call)
             reached = {labels: calls for labels, calls in closed.items() if _is_reached(*calls)}
-            if not reached:
-                return Comparison(base, head)
             for labels, calls in reached.items():
                 self._look_into(labels, *(next(iter(own), None) for own in calls))
+            if reached:
+                continue
+            comparison = Comparison(base, head)
+            doubts = comparison.origins_of_doubts() if closed else set()
+            if not [labels for labels, (olds, _) in closed.items() if olds[0].origin in doubts and self._open(olds[0])]:
+                return comparison
+
+    def _open(self, unchanged: CallInstance) -> bool:
+        """Its outputs may settle a row. It is no part of the change, so nothing is said if it cannot be had."""
+        self._tried.add(unchanged.labels)
+        package = self._package(unchanged, "head")
+        if isinstance(package, Unread) or not package.code.module(package.directory).files:
+            return False
+        for side in self._packages:
+            side[unchanged.labels] = package
+        return True
 
     def _look_into(self, labels: Labels, old: CallInstance | None, new: CallInstance | None) -> None:
         """Into both sides or neither, since one alone would look as if it were all created or destroyed."""

@@ -261,9 +261,14 @@ class CallInstance:
         def output(name: str) -> Value:
             if self.inside:
                 return self.inside.output(name)
-            return term("output", self.name, name, text=f"{self.name}.{name}")
+            return term("output", self.name, name, text=f"{self.name}.{name}").traced(frozenset([self.origin]))
 
         return term("module", self.name, is_set=True, attributes=output)
+
+    @cached_property
+    def origin(self) -> Origin:
+        """That of its outputs, while it is not looked into."""
+        return Origin("", 0, Span(0, 0), path=self.labels)
 
     def file_of(self, name: str) -> str:
         return self.call.written_in.get(name, self.call.file)

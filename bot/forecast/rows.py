@@ -58,11 +58,24 @@ class Comparison:
         )
         return sorted(filter(None, found), key=lambda one: one.row.address)
 
+    @cached_property
+    def _repeated_otherwise(self) -> list[ResourceInstance]:
+        return [one for one in self.instances if one.previous and one.previous.unknowns != one.unknowns]
+
     def left_open(self) -> Iterator[str]:
-        for one in self.instances:
-            if one.previous and one.previous.unknowns != one.unknowns:
-                block = address_text(replace(one.address, key=None))
-                yield f"Which instances of `{block}` exist depends on values that only an apply knows, and may change."
+        for one in self._repeated_otherwise:
+            block = address_text(replace(one.address, key=None))
+            yield f"Which instances of `{block}` exist depends on values that only an apply knows, and may change."
+
+    def origins_of_doubts(self) -> set[Origin]:
+        """Of the unknown values that keep a row from being sure."""
+        pairs = [(one.old, one.new) for one in self.planned if not one.row.sure]
+        values: list[Value] = []
+        for old, new in (*pairs, *((one.previous, one) for one in self._repeated_otherwise)):
+            values += (value for one in (old, new) if one for value in self._choosing(one))
+            values += (value for one in (new.differences if new else ()) for value in (one.old, one.new))
+        summaries = (value.summary for value in values if not value.is_known)
+        return {origin for one in summaries for origin in one.origins | one.choices}
 
     def _created(self, new: ResourceInstance) -> Planned | None:
         earlier = {self.base.find(address) for address in self.head.earlier_addresses(new.address)}

@@ -357,3 +357,12 @@ def test_a_dropped_key_is_not_blamed_for_the_loss_of_an_equal_value():
     new = variable("name") + variable("rule", "type = object({})") + queue('name = "${var.name}-q"')
     (problem,) = bump(old, new, ['name = "tcp"'], ['name = "tcp"', 'rule = { protocol = "tcp" }']).problems
     assert problem.message == "`rule.protocol` is no longer read, and Terraform drops it in silence."
+
+
+def test_an_unchanged_module_is_read_where_its_outputs_settle_a_row():
+    label = call("1.0.0", label="label", source="acme/label/aws")
+    old = label + queue("count = module.label.enabled ? 1 : 0", "name = module.label.id")
+    new = label + queue("count = module.label.enabled ? 1 : 0", "name = lower(module.label.id)")
+    assert bump(old, new, more={"label 1.0.0": output("enabled", "true") + output("id", '"jobs"')}).is_empty
+    found = bump(old, new)
+    assert (rows(found), found.unread) == ([f"replace {QUEUE}[0]?"], ())
