@@ -132,15 +132,14 @@ class _Call:
                 found = list(leaves(dropped, self._new.name))
                 at = min((origin for origin, _ in found), key=lambda one: (one.file, one.line), default=None)
                 same = {leaf.digest for _, leaf in found}
-                olds = olds or [origin for origin, leaf in self._taken_out.items() if leaf.digest in same]
+                olds = olds or [origin for origin, leaf in self._sources_of(name).items() if leaf.digest in same]
                 message = f"`{path_text(path)}` is no longer read, {self._consequence(olds)}."
                 yield self._problem("key-dropped", path, message, at)
 
-    @cached_property
-    def _taken_out(self) -> dict[Origin, Value]:
-        """The base's values whose place the call no longer has."""
-        paths = {origin.path for origin in _leaves(self._new)}
-        return {origin: leaf for origin, leaf in self._old_leaves.items() if origin.path not in paths}
+    def _sources_of(self, name: str) -> dict[Origin, Value]:
+        """The base's values that may have moved into the input: its own, and those of inputs that are no longer set."""
+        others = self._new.call.inputs.keys() - {name}
+        return {origin: leaf for origin, leaf in self._old_leaves.items() if origin.path[0] not in others}
 
     def _consequence(self, olds: Iterable[Origin]) -> str:
         lost = next(filter(None, map(self._uses.lost.get, olds)), None)

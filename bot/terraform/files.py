@@ -61,6 +61,8 @@ class Files:
         """The files of code met so far that were taken to be empty: encrypted, or broken past reading."""
         self._fetched_names: set[str] = set()
         self._fetched = False
+        self._refused: dict[str, InputError] = {}
+        """Variable files, which are asked for once for each variable."""
         self._comments: dict[str, dict[int, HclComment]] = {}
 
     @cached_property
@@ -148,11 +150,16 @@ class Files:
         return self._document(path, "resources" if path.endswith(".json") else "hcl").body.blocks
 
     def _document(self, path: str, syntax: str) -> Document:
+        if path in self._refused:
+            raise self._refused[path].with_traceback(None)
         try:
             return self._parsed(path, syntax)
-        except InputError:
+        except InputError as error:
             # A variable file that cannot be read may say anything, which its readers allow for.
-            if path.endswith(VARIABLE_SUFFIXES) or not (self.lenient or self.is_encrypted(path)):
+            if path.endswith(VARIABLE_SUFFIXES):
+                self._refused[path] = error
+                raise
+            if not (self.lenient or self.is_encrypted(path)):
                 raise
         if syntax == "hcl" and not self.is_encrypted(path):
             with suppress(InputError):

@@ -6,6 +6,7 @@ import pytest
 
 from bot.forecast.forecast import forecast
 from bot.terraform.configuration import Configuration
+from bot.terraform.hcl.parsing import parse
 from bot.terraform.packages import Package, Unread
 from bot.terraform.tree import MemoryTree
 from bot.workspaces.workspace import Workspace
@@ -366,3 +367,12 @@ def test_an_unchanged_module_is_read_where_its_outputs_settle_a_row():
     assert bump(old, new, more={"label 1.0.0": output("enabled", "true") + output("id", '"jobs"')}).is_empty
     found = bump(old, new)
     assert (rows(found), found.unread) == ([f"replace {QUEUE}[0]?"], ())
+
+
+def test_a_variable_file_that_cannot_be_read_is_parsed_once_for_all_its_variables(monkeypatch):
+    parsed = []
+    monkeypatch.setattr("bot.terraform.files.parse", lambda data, path: parsed.append(path) or parse(data, path))
+    main = variable("a") + variable("b") + queue('name = "${var.a}${var.b}"')
+    side = code({"main.tf": main, "terraform.tfvars": "\0GITCRYPT\0{"})
+    assert forecast(side, side, Workspace("."), Registry({})).is_empty
+    assert 0 < parsed.count("terraform.tfvars") <= 2  # The base is read leniently, apart from the head.
