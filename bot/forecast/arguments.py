@@ -30,6 +30,7 @@ REPEATS: Final = ""
 BLOCKS: Final = Type("tuple")
 """The type of nested blocks, told from a tuple's by `is`."""
 NOT_EVALUATED: Final = "not evaluated"
+META_ARGUMENTS = ("count", "for_each", "provider", "depends_on", "lifecycle", "provisioner", "connection")
 
 _MOST_INSTANCES = 10_000
 

@@ -9,9 +9,10 @@ from typing import Literal
 from msgspec.structs import replace
 
 from bot.forecast.arguments import NOT_EVALUATED, Context, Repetition, repetition
+from bot.forecast.data_sources import data_source
 from bot.forecast.inputs import marked
 from bot.forecast.moves import StateBlocks, chain
-from bot.forecast.resources import ResourceInstance, data_source
+from bot.forecast.resources import ResourceInstance
 from bot.terraform.address import Address, Key, ModuleStep
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.expressions import Budget, Names

@@ -6,35 +6,17 @@ from collections.abc import Iterator
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from bot.forecast.arguments import BLOCKS, Context, arguments
+from bot.forecast.arguments import BLOCKS, META_ARGUMENTS, arguments
 from bot.forecast.attributes import changes_with, is_an_argument, is_never_empty, one_name_for, when_unset
-from bot.forecast.differences import Difference, differences, without_blanks
+from bot.forecast.differences import Difference, differences
 from bot.terraform.address import Address, Key
 from bot.terraform.evaluator.terms import term, with_facts
-from bot.terraform.evaluator.values import NULL, OBJECT, Value, known
+from bot.terraform.evaluator.values import NULL, OBJECT, Value
 from bot.terraform.hcl.syntax import Expression, ListExpr, Literal, Traversal
 from bot.terraform.resources import Resource
 
 if TYPE_CHECKING:
     from bot.forecast.modules import ModuleInstance
-
-_META_ARGUMENTS = ("count", "for_each", "provider", "depends_on", "lifecycle", "provisioner", "connection")
-
-
-def data_source(block: Resource, context: Context) -> Value:
-    """A term over its arguments, whatever its address."""
-    given = arguments(block.body, context, _META_ARGUMENTS)
-    provider = block.body.get("provider")
-    whole = term("data", block.type, provider.text if provider else "", without_blanks(known(given)), may_fail=False)
-    text = f"data.{block.type}.{block.name}"
-
-    def attribute(name: str) -> Value:
-        own = given.get(name := one_name_for(block.type, name), NULL)
-        if own.data is not None and own.type is not BLOCKS:
-            return own
-        return term("[]", whole, name, is_set=is_never_empty(name), text=f"{text}.{name}")
-
-    return with_facts(whole, is_set=True, attributes=attribute)
 
 
 class ResourceInstance:
@@ -50,7 +32,7 @@ class ResourceInstance:
 
     @cached_property
     def arguments(self) -> dict[str, Value]:
-        work_out = partial(arguments, self.resource.body, self._context, _META_ARGUMENTS)
+        work_out = partial(arguments, self.resource.body, self._context, META_ARGUMENTS)
         return self.module.memo.get(("arguments", self.address), work_out)
 
     @cached_property

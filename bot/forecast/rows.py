@@ -190,6 +190,4 @@ def _shown(instance: ResourceInstance, difference: Difference) -> AttributeChang
     table, path = resource_type(instance.resource.type), difference.path
     is_sensitive = bool(table and any(f"{one}.".startswith(f"{path}.") for one in table.sensitive))
     before, after = (shown(one, path.split("."), is_sensitive=is_sensitive) for one in _changed_keys(difference))
-    if before == after:
-        before, after = "(one value)", "(another)"
     return AttributeChange(path, before, after, difference.forces != "no")

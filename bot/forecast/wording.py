@@ -17,7 +17,10 @@ def weight(row: Row) -> tuple[int, bool]:
 def what_changes(row: Row, *, values: bool = True) -> str:
     """Those attributes first that force a replacement."""
     changes = sorted(row.attributes, key=lambda one: not one.forces) if row.action in ("update", "replace") else []
-    named = (f"`{one.path}`" + (f": `{one.before}` → `{one.after}`" if values else "") for one in changes)
+    # Two values that are both masked, or both unknown, say nothing.
+    named = (
+        f"`{one.path}`" + f": `{one.before}` → `{one.after}`" * (values and one.before != one.after) for one in changes
+    )
     attributes = listed(list(dict.fromkeys(named)), _MOST_ATTRIBUTES, conjunction=None, quote="")
     moved = f"From `{row.previous_address}`." if row.previous_address else ""
     return f"{moved} {attributes}{'.' if attributes else ''}".strip()

@@ -107,6 +107,13 @@ SAME = {
         NAMED + variable("more", "default = false") + queue("count = var.more ? 1 : 0", name="b"),
     ),
     "timeouts alone": (NAMED, variable("name") + queue("name = var.name", block("timeouts", 'create = "5m"'))),
+    "an empty policy among those that are merged": tuple(
+        variable("name")
+        + block('data "aws_iam_policy_document" "off"', block('dynamic "statement"', "for_each = []", block("content")))
+        + block('data "aws_iam_policy_document" "all"', f"source_policy_documents = [var.name, {more}]")
+        + queue("policy = data.aws_iam_policy_document.all.json")
+        for more in ("", "data.aws_iam_policy_document.off.json")
+    ),
     "an ignored change": (
         variable("name") + queue("delay_seconds = 1"),
         variable("name") + queue("delay_seconds = 2", block("lifecycle", "ignore_changes = [delay_seconds]")),
