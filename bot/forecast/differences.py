@@ -132,6 +132,9 @@ class _Comparison:
             sure = (self._is_typed and old.is_known and new.is_known) or _surely_differ(old, new)
         elif is_computed or not table:
             sure = swaps_a_prefix or new.summary.is_new
+            # Most often it spells out what the provider chose, which for a name it cannot.
+            if table and not sure and self._forces(path) == "yes" and not path.endswith(_NAMES):
+                return Difference(path, old, new, sure=False, forces="perhaps")
         else:
             given = old if new.data is None else new
             has_default = self._is_typed or path in table.defaults

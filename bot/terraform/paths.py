@@ -9,6 +9,9 @@ TERRAGRUNT_SUFFIXES = (".hcl", ".hcl.json")
 UNIT_FILES = ("terragrunt.hcl", "terragrunt.hcl.json")
 STACK_FILE = "terragrunt.stack.hcl"
 LOCK_FILE = ".terraform.lock.hcl"
+TOP = "/\0top"
+"""Stands for the top of the repository in an absolute path."""
+
 DOWNLOAD_FOLDERS = frozenset({".terraform", ".terragrunt-cache", ".terragrunt-stack", ".git"})
 
 _DATA_FILE = re.compile(r"(?:.*\.(?:ya?ml|json|txt|env|ini|cfg|conf|properties|ver|version|ref|tag)|\.?[^.]+)")

@@ -9,7 +9,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from bot.basics.errors import InputError
-from bot.terraform.evaluator.data_files import FILE_FUNCTIONS, TOP, absolute, call_on_file, paths_named
+from bot.terraform.evaluator.data_files import FILE_FUNCTIONS, absolute, call_on_file, paths_named
 from bot.terraform.evaluator.lenient import LenientScope
 from bot.terraform.evaluator.operators import attribute as attribute_of
 from bot.terraform.evaluator.scopes import Memo
@@ -29,7 +29,7 @@ from bot.terraform.hcl.syntax import (
     walk,
 )
 from bot.terraform.module import ModuleCall
-from bot.terraform.paths import UNIT_FILES, ancestors, directory_of, join
+from bot.terraform.paths import TOP, UNIT_FILES, ancestors, directory_of, join
 from bot.terraform.sources import Source, parse_source
 
 _BARE_PATH = re.compile(r"[\w-]+(/[^:?]*)?")

@@ -383,3 +383,19 @@ def test_a_variable_file_that_cannot_be_read_is_parsed_once_for_all_its_variable
     side = code({"main.tf": main, "terraform.tfvars": "\0GITCRYPT\0{"})
     assert forecast(side, side, Workspace("."), Registry({})).is_empty
     assert 0 < parsed.count("terraform.tfvars") <= 2  # The base is read leniently, apart from the head.
+
+
+def test_to_spell_out_what_the_provider_chose_may_force_but_is_no_likely_replacement():
+    old, new = (
+        block('resource "aws_eks_cluster" "this"', 'name = "a"', block("kubernetes_network_config", *more))
+        + queue("name = aws_eks_cluster.this.endpoint")
+        for more in ((), ['ip_family = "ipv4"'])
+    )
+    found = bump(old, new)
+    assert (rows(found), found.has_loss) == (["update module.m.aws_eks_cluster.this?"], True)
+    assert rows(bump(queue(), queue('name = "a"'))) == [f"replace {QUEUE}?"]
+
+
+def test_the_name_of_the_top_folder_is_not_known():
+    old, new = (variable("name") + queue("for_each = toset([var.name])", f"delay_seconds = {n}") for n in (1, 2))
+    assert rows(bump(old, new, ["name = basename(path.cwd)"])) == [f"update {QUEUE}[*]?"]

@@ -11,10 +11,7 @@ from bot.terraform.evaluator.functions.patterns import glob_matcher
 from bot.terraform.evaluator.terms import term
 from bot.terraform.evaluator.values import BOOL, STRING, EvaluationError, Type, Value, known
 from bot.terraform.files import Files
-from bot.terraform.paths import join
-
-TOP = "/\0top"
-"""Stands for the top of the repository in an absolute path."""
+from bot.terraform.paths import TOP, join
 
 _OF_BYTES = {"filebase64": to_base64, **{f"file{name}": run for name, run in HASHES.items()}}
 FILE_FUNCTIONS = ("file", "fileexists", *_OF_BYTES)

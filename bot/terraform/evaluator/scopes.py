@@ -6,7 +6,7 @@ from typing import TypeVar
 from bot.terraform.address import Key
 from bot.terraform.evaluator.constraints import read_type
 from bot.terraform.evaluator.conversion import convert
-from bot.terraform.evaluator.data_files import FILE_FUNCTIONS, TOP, absolute, call_on_file, file_set, paths_named
+from bot.terraform.evaluator.data_files import FILE_FUNCTIONS, absolute, call_on_file, file_set, paths_named
 from bot.terraform.evaluator.expressions import Budget, Names, Scope, evaluate
 from bot.terraform.evaluator.lenient import FAILURES, LenientScope
 from bot.terraform.evaluator.terms import term
@@ -24,6 +24,7 @@ from bot.terraform.evaluator.variable_files import automatic_files, last_value_i
 from bot.terraform.files import Files
 from bot.terraform.hcl.syntax import Expression
 from bot.terraform.module import Module, Variable
+from bot.terraform.paths import TOP
 
 T = TypeVar("T")
 

@@ -19,6 +19,7 @@ from bot.terraform.evaluator.functions.function import (
 from bot.terraform.evaluator.operators import required
 from bot.terraform.evaluator.terms import concatenate
 from bot.terraform.evaluator.values import BOOL, MOST_ELEMENTS, NUMBER, STRING, NotEvaluatedError, Value
+from bot.terraform.paths import TOP
 
 _SPACES = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 
@@ -66,6 +67,8 @@ def _indent(spaces: object, text: str) -> str:
 
 
 def _basename(path: str) -> str:
+    if path.rstrip("/") == TOP:
+        raise UnsureError("the code does not show what the repository's folder is called")
     return posixpath.basename(path.rstrip("/")) or ("/" if path else ".")
 
 
