@@ -57,7 +57,9 @@ class Planner:
         given = {
             path: self._stored.get((path, str(value)), value) for path, value in values.items() if value is not None
         }
-        return build(self._schema, self._computed | self.defaults | given)
+        # Google keeps a copy of the labels, and replaces some types if the copy differs.
+        copies: dict[str, Any] = dict.fromkeys(["effective_labels", "terraform_labels"], given.get("labels", {}))
+        return build(self._schema, self._computed | self.defaults | copies | given)
 
     def update(self, before: Values, after: Values) -> Plan | None:
         prior = self.state(before)

@@ -30,6 +30,10 @@ EFFECTS = {
     "google_storage_bucket.labels": "update",
     "google_compute_disk.size": "depends",
     "google_project_iam_member.condition": "replace",
+    "google_compute_instance_template.labels": "replace",
+    "azurerm_storage_account.location": "replace",
+    "azurerm_storage_account.account_replication_type": "depends",
+    "azurerm_subnet.address_prefixes": "update",
     "random_password.length": "replace",
     "null_resource.triggers": "replace",
 }
