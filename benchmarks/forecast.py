@@ -35,9 +35,11 @@ def main(before: Path, after: Path, tfparse: str | None, terraform: str | None, 
             commands["terraform plan"] = Command([terraform, f"-chdir={after}", "plan", "-input=false"])
         costs = measure_and_print(commands, rounds)
     one = costs["one workspace"]
-    met = [report("forty workspaces", costs["forty"].seconds / one.seconds, 3)]
+    met = [report("forty workspaces", costs["forty"].cpu_seconds / one.cpu_seconds, 3)]
     targets = {"tfparse": 3, "terraform plan": 0.25}
-    met += [report(name, one.seconds / costs[name].seconds, most) for name, most in targets.items() if name in costs]
+    met += [
+        report(name, one.cpu_seconds / costs[name].cpu_seconds, most) for name, most in targets.items() if name in costs
+    ]
     met.append(report("memory, against 150 MB", one.megabytes / 150, 1))
     sys.exit(0 if all(met) else 1)
 

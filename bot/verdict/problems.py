@@ -8,10 +8,11 @@ from msgspec.structs import replace
 
 from bot.basics.errors import InputError
 from bot.forecast.addresses import is_in_call, without_keys
-from bot.forecast.model import Forecast, Problem, ProblemKind
+from bot.forecast.model import Forecast, Problem, ProblemKind, Row
 from bot.records.findings import Finding
-from bot.terraform.address import parse_address
+from bot.terraform.address import Address, parse_address
 from bot.verdict.call import MigratedCall, PlanContext, migrated_calls
+from bot.verdict.rules import built_in_cost
 
 PROBLEMS: tuple[str, ...] = get_args(ProblemKind)
 """The actions of the findings that are problems."""
@@ -23,7 +24,8 @@ def problem_findings(forecast: Forecast, context: PlanContext) -> list[Finding]:
     return [
         _finding(problem)
         for problem in forecast.problems
-        if not _is_settled(problem, context) and not _recipe_speaks(problem, forecast, with_recipe)
+        if not (_is_settled(problem, context) or _is_harmless(problem, forecast))
+        if not _recipe_speaks(problem, forecast, with_recipe)
     ]
 
 
@@ -48,6 +50,22 @@ def _is_settled(problem: Problem, context: PlanContext) -> bool:
     return context.migrated or any(f".{source}." in address for source in sources)
 
 
+def _is_harmless(problem: Problem, forecast: Forecast) -> bool:
+    """As when a changed default only gives a task definition a new revision."""
+    losses = _losses_of(problem, forecast) if problem.kind == "default-causes-loss" else []
+    costs = (built_in_cost(_parsed(row.address)) if row.action == "replace" else None for row in losses)
+    return bool(losses) and all(cost and cost.harmless for cost in costs)
+
+
+def _losses_of(problem: Problem, forecast: Forecast) -> list[Row]:
+    losses = (row for row in forecast.rows if row.is_loss and is_in_call(row.address, problem.call))
+    return [row for row in losses if any(_top(problem.input) == _top(cause.input) for cause in row.causes)]
+
+
+def _parsed(address: str) -> Address:
+    return parse_address(address.replace("[*]", "[0]"))
+
+
 def _recipe_speaks(problem: Problem, forecast: Forecast, calls: Sequence[MigratedCall]) -> bool:
     for call in calls:
         for labels in call.paths | call.old_paths:
@@ -65,8 +83,7 @@ def _speaks_of_input(call: MigratedCall, problem: Problem, forecast: Forecast, d
     if problem.kind != "output-gone" and any(name in map(_top, one.attributes) for one in call.call_findings):
         return True
     if problem.kind == "default-causes-loss":
-        losses = (row for row in forecast.rows if row.is_loss and any(name == _top(one.input) for one in row.causes))
-        return all(_expects_to_go(call, row.address, depth) for row in losses if is_in_call(row.address, problem.call))
+        return all(_expects_to_go(call, row.address, depth) for row in _losses_of(problem, forecast))
     # Other units share an included file, so a unit keeps inputs that its module no longer has.
     is_shared = new.is_unit and name in new.written_in
     if problem.kind == "value-lost":
@@ -79,7 +96,7 @@ def _expects_to_go(call: MigratedCall, address: str, depth: int) -> bool:
     """Whether the recipe moves the resource, or expects its loss."""
     rulebook = call.rulebook
     with suppress(InputError):
-        whole = parse_address(address.replace("[*]", "[0]"))
+        whole = _parsed(address)
         relative = replace(whole, modules=whole.modules[depth:])
         if relative in rulebook.old_only or relative in rulebook.exceptions:
             return True

@@ -168,6 +168,13 @@ def test_a_shown_problem_outlives_only_a_fetch_that_it_rested_on(call, before, s
     assert actions(facts) == ["key-dropped"] * stays
 
 
+@pytest.mark.parametrize(("kind", "found"), [("aws_ecs_task_definition", []), ("aws_lb", ["default-causes-loss"])])
+def test_a_changed_default_is_no_problem_if_what_it_replaces_is_harmless(kind, found):
+    row = Row(f"module.db.{kind}.this", "replace", True, causes=(Cause("cpu", is_default=True),))
+    problem = Problem("default-causes-loss", "module.db", "cpu", "It is replaced.", "app/main.tf", 1)
+    assert actions(replace(bump("2.0.0"), forecasts={"app": Forecast((row,), (problem,))})) == found
+
+
 def test_a_refactor_with_no_block_is_said_once():
     resource = 'resource "aws_sqs_queue" "LABEL" {\n  name = "jobs"\n}\n' + BACKEND
     facts = gathered(*({"app/main.tf": resource.replace("LABEL", label)} for label in ("old", "new")))
