@@ -180,13 +180,13 @@ def _surely_differ(old: Value, new: Value) -> bool:
 
 
 def _loosely(value: Value) -> Hashable:
-    """Without order, case, outer white space and lists of one, which providers often overlook."""
+    """Without order, case, white space and lists of one, which providers often overlook."""
     data = value.data
     if isinstance(data, str):
         with suppress(ValueError, RecursionError):
             if isinstance(decoded := json.loads(data), dict | list):
                 return _loosely(known(decoded))
-        return data.strip().rstrip(".").lower()
+        return "".join(data.split()).rstrip(".").lower()
     if isinstance(data, dict):
         return frozenset((key, _loosely(element)) for key, element in data.items() if element.data is not None)
     if isinstance(data, tuple):

@@ -399,3 +399,8 @@ def test_to_spell_out_what_the_provider_chose_may_force_but_is_no_likely_replace
 def test_the_name_of_the_top_folder_is_not_known():
     old, new = (variable("name") + queue("for_each = toset([var.name])", f"delay_seconds = {n}") for n in (1, 2))
     assert rows(bump(old, new, ["name = basename(path.cwd)"])) == [f"update {QUEUE}[*]?"]
+
+
+def test_another_spelling_of_one_value_is_not_a_sure_replacement():
+    old, new = (block('resource "azurerm_resource_group" "a"', f'location = "{at}"') for at in ("West US", "westus"))
+    assert rows(bump(old, new)) == ["replace module.m.azurerm_resource_group.a?"]
