@@ -17,6 +17,7 @@ from bot.terraform.address import parse_address
 from bot.terraform.paths import is_within
 from bot.workspaces.edits import changed_files, directories_edited
 from bot.workspaces.find import find_workspaces
+from bot.workspaces.reads import directories_with_edited_data
 from bot.workspaces.workspace import Workspace
 
 
@@ -80,6 +81,7 @@ def forecast_checkout(
 ) -> dict[Workspace, Forecast]:
     policy, before, after = checkout.with_policy()
     edited = directories_edited(before, after, changed_files(before, after))
+    edited = sorted({*edited, *directories_with_edited_data(before, after).intersection(after.directories)})
     for directory in edited:
         after.module(directory)  # Broken code is an error, even where no workspace would be found for it.
     found: Sequence[Workspace] = find_workspaces(after, edited, policy, base=before)

@@ -46,6 +46,19 @@ def read_among(config: Configuration, workspace: Workspace, paths: Iterable[str]
     )
 
 
+def directories_with_edited_data(before: Configuration, after: Configuration) -> set[str]:
+    """Those whose code names a template, a script or a data file that differs between the two."""
+    named = {
+        (prefix, directory_of(file))
+        for file in after.files.paths
+        for prefix in _named_paths(after, directory_of(file), file)
+    }
+    prefixes, old, new = tuple({prefix for prefix, _ in named}), before.tree.files, after.tree.files
+    data = (path for path in {*old, *new} if path.startswith(prefixes) and not is_terraform_path(path))
+    edited = [path for path in data if old.get(path) != new.get(path)]
+    return {directory for prefix, directory in named if any(path.startswith(prefix) for path in edited)}
+
+
 class _Reads:
     def __init__(self, config: Configuration, workspace: Workspace) -> None:
         self.directories = directories_reached(config, workspace.directory)
@@ -57,14 +70,14 @@ class _Reads:
         variables |= {*workspace.var_files, *perhaps_passed(config, workspace)}
         existing = [path for path in code | variables if is_terraform_path(path) and path in config.tree.files]
         self.files = code | variables | set(map(config.files.resolve, existing))
-        self.prefixes = tuple({prefix for path in code for prefix in _named_paths(config, workspace, path)})
+        self.prefixes = tuple({prefix for path in code for prefix in _named_paths(config, workspace.directory, path)})
         """Templates, scripts and data. A name with a variable in it stands for all that start the same way."""
 
 
-def _named_paths(config: Configuration, workspace: Workspace, file: str) -> Iterator[str]:
+def _named_paths(config: Configuration, root: str, file: str) -> Iterator[str]:
     for from_module, from_function in _PATH.findall(config.files.text(file)):
         written = re.split(r"[*{]", from_module or from_function)[0]
-        for directory in {directory_of(file), workspace.directory}:
+        for directory in {directory_of(file), root}:
             path = join(directory, written)
             names_a_folder = written.endswith("/") or not written
             yield "" if path == "." else f"{path}/" if names_a_folder else path

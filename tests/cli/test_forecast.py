@@ -82,3 +82,10 @@ def test_so_is_a_fetched_call_with_a_new_label(tmp_path, registry):
 def test_an_unknown_workspace_is_a_wrong_call(tmp_path):
     result = stopbox("forecast", *bumped(tmp_path, NEW_DEFAULT), "--workspace", "prod", "--offline")
     assert (result.exit_code, "prod is no folder with Terraform code" in result.stderr) == (2, True)
+
+
+def test_a_workspace_is_forecast_when_only_its_template_is_edited(tmp_path):
+    code = 'resource "terraform_data" "a" {\n  triggers_replace = templatefile("${path.module}/../a.tpl", {})\n}\n'
+    files = {"app/main.tf": BACKEND + code, "other/main.tf": BACKEND}
+    result = stopbox("forecast", *written(tmp_path, files | {"a.tpl": "1"}, files | {"a.tpl": "2"}), "--json")
+    assert (result.exit_code, [call["workspace"] for call in json.loads(result.stdout)["calls"]]) == (1, ["app"])
