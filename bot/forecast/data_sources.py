@@ -5,11 +5,14 @@ from collections.abc import Mapping
 from bot.forecast.arguments import BLOCKS, META_ARGUMENTS, Context, arguments
 from bot.forecast.attributes import is_never_empty, one_name_for
 from bot.forecast.differences import without_blanks
+from bot.terraform.evaluator.scopes import ModuleScope
 from bot.terraform.evaluator.terms import term, with_facts
 from bot.terraform.evaluator.values import NULL, Value, known
 from bot.terraform.resources import Resource
 
 _POLICY = "aws_iam_policy_document"
+_ARCHIVE = "archive_file"
+_ARCHIVED = ("source_dir", "source_file")
 _MERGED_POLICIES = ("source_policy_documents", "override_policy_documents")
 
 
@@ -18,6 +21,9 @@ def data_source(block: Resource, context: Context) -> Value:
     provider = block.body.get("provider")
     if block.type == _POLICY:
         given, provider = _without_empty_policies(given), None
+    if block.type == _ARCHIVE and isinstance(context.scope, ModuleScope):
+        packed = (context.scope.hashes_under(given[name]) for name in _ARCHIVED if name in given)
+        given = given | {"\0files": known([*packed])}
     whole = _term(block.type, provider.text if provider else "", given)
 
     def attribute(name: str) -> Value:

@@ -3,29 +3,47 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
+from msgspec.structs import replace
+
 from bot.basics.errors import InputError
 from bot.forecast.model import Forecast, Problem, ReadModule, UnreadModule
 from bot.forecast.modules import CallInstance, Expansion, Labels
 from bot.forecast.problems import call_text, problems
 from bot.forecast.rows import Comparison
 from bot.forecast.sharing import likeness, moved_to
+from bot.forecast.surroundings import places
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.expressions import Budget
 from bot.terraform.evaluator.values import NotEvaluatedError
 from bot.terraform.packages import Fetch, ModuleRequest, Package, Side, Unread
 from bot.terraform.terragrunt_inputs import ANY_OTHER
 from bot.workspaces.instances import as_the_code_sees
+from bot.workspaces.root_values import perhaps_passed
 from bot.workspaces.workspace import Workspace
 
 MOST_MODULES = 200
 """The calls of fetched modules that one workspace's forecast looks into."""
 MOST_STEPS = 1_000_000
+_MOST_VARIABLE_FILES = 10
 _SIDES: tuple[Side, Side] = ("base", "head")
 
 
 def forecast(before: Configuration, after: Configuration, workspace: Workspace, fetch: Fetch) -> Forecast:
     """`fetch` is called between evaluations, for the calls that the change reaches or a doubtful row reads."""
     workspace = as_the_code_sees((before, after), workspace)
+    found = _shared(before, after, workspace, fetch)
+    if found.is_whole and all(row.sure for row in found.rows):
+        return found
+    # Whichever state a variable file is for, what is wrong in the file is wrong there.
+    known = {(one.kind, one.call, one.input): one for one in found.problems}
+    for path in perhaps_passed(after, workspace)[:_MOST_VARIABLE_FILES]:
+        for one in _shared(before, after, replace(workspace, var_files=(path,)), fetch).problems:
+            if one.file == path:
+                known.setdefault((one.kind, one.call, one.input), one)
+    return replace(found, problems=tuple(known.values()))
+
+
+def _shared(before: Configuration, after: Configuration, workspace: Workspace, fetch: Fetch) -> Forecast:
     key = (forecast, before, fetch, likeness(before.leniently, after, workspace))
     if key not in after.memo:
         after.memo[key] = _Forecaster(before, after, workspace, fetch).forecast(), workspace.directory
@@ -140,7 +158,7 @@ def _request(call: CallInstance, side: Side) -> ModuleRequest:
 
 
 def _is_reached(olds: list[CallInstance], news: list[CallInstance]) -> bool:
-    return any(list(said(olds)) != list(said(news)) for said in (_sources, _inputs))
+    return any(list(said(olds)) != list(said(news)) for said in (_sources, _inputs, places))
 
 
 def _sources(calls: list[CallInstance]) -> Iterator[Hashable]:

@@ -36,7 +36,9 @@ class Cause(Struct, frozen=True):
     is_default: bool = False
     """The caller does not set it, and its default is new or has changed."""
     old_default: str | None = None
-    """As HCL. To set the input to this would keep the old value."""
+    """As HCL. To set the input to this would keep the old value. None if it is long or may be secret."""
+    had_default: bool = False
+    """The old module had the input too."""
 
 
 class Row(Struct, frozen=True):
@@ -51,6 +53,10 @@ class Row(Struct, frozen=True):
     @property
     def is_loss(self) -> bool:
         return self.action in ("replace", "delete")
+
+    @property
+    def may_be_a_loss(self) -> bool:
+        return self.is_loss or any(one.forces for one in self.attributes)
 
 
 class Problem(Struct, frozen=True):
@@ -102,4 +108,4 @@ class Forecast(Struct, frozen=True):
     @property
     def has_loss(self) -> bool:
         """Or may have, since an attribute may force a replacement."""
-        return any(row.is_loss or any(one.forces for one in row.attributes) for row in self.rows)
+        return any(row.may_be_a_loss for row in self.rows)

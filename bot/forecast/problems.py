@@ -12,6 +12,7 @@ from bot.forecast.modules import CallInstance, ModuleInstance
 from bot.forecast.resources import ResourceInstance
 from bot.forecast.rows import Comparison, Planned, address_text
 from bot.forecast.showing import path_text
+from bot.forecast.validations import fails_validation
 from bot.terraform.address import Address, ModuleStep, moved_block
 from bot.terraform.evaluator.constraints import read_type
 from bot.terraform.evaluator.conversion import convert
@@ -108,6 +109,9 @@ class _Call:
                     yield self._problem("input-refused", (name,), f"Terraform will refuse `{name}`: {error}.")
                 except NotEvaluatedError:
                     continue
+                if fails_validation(self._new, name, value):
+                    message = f"`{name}` fails the module's validation, so Terraform will refuse it."
+                    yield self._problem("input-refused", (name,), message)
             elif not self._new.call.is_unit:  # Terragrunt passes an input that no variable takes in silence.
                 message = f"The module has no input `{name}` at this version, so Terraform will refuse it."
                 yield self._problem("input-refused", (name,), message)
@@ -132,8 +136,9 @@ class _Call:
                 found = list(leaves(dropped, self._new.name))
                 at = min((origin for origin, _ in found), key=lambda one: (one.file, one.line), default=None)
                 same = {leaf.digest for _, leaf in found}
+                why = "is no longer read" if any(path[-1] in one.path for one in self._old_leaves) else "is not read"
                 olds = olds or [origin for origin, leaf in self._sources_of(name).items() if leaf.digest in same]
-                message = f"`{path_text(path)}` is no longer read, {self._consequence(olds)}."
+                message = f"`{path_text(path)}` {why}, {self._consequence(olds)}."
                 yield self._problem("key-dropped", path, message, at)
 
     def _sources_of(self, name: str) -> dict[Origin, Value]:
@@ -242,10 +247,10 @@ def _losses_by_default(comparison: Comparison) -> Iterator[Problem]:
             for cause in (one for one in causes if one.is_default):
                 lost[call, cause.input].append(planned)
     for (call, name), own in lost.items():
-        old_default = next(cause.old_default for cause in own[0].row.causes if cause.input == name)
+        cause = next(cause for cause in own[0].row.causes if cause.input == name)
         verb = "replaces" if own[0].row.action == "replace" else "destroys"
-        keep = f"; `{name} = {old_default}` would keep the old value" if old_default else ""
-        message = f"The {'changed' if old_default else 'new'} default of `{name}` {verb} {_rows_text(own)}{keep}."
+        keep = f"; `{name} = {cause.old_default}` would keep the old value" if cause.old_default else ""
+        message = f"The {'changed' if cause.had_default else 'new'} default of `{name}` {verb} {_rows_text(own)}{keep}."
         yield Problem("default-causes-loss", call_text(call), name, message, call.call.file, call.call.line)
 
 

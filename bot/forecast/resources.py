@@ -53,13 +53,17 @@ class ResourceInstance:
         if self.previous is None:
             return []
         old, new = self.previous.arguments, self.arguments
-        for written in self._lifecycle("ignore_changes"):
-            path = _path(written)
-            if path in ((), ("all",)):
+        for path in self.ignored:
+            if not path:
                 return list(self._triggers())
             name = str(path[0])
             new = new | {name: _with_old_value(old.get(name, NULL), new.get(name, NULL), path[1:])}
         return [*differences(self.resource.type, old, new), *self._triggers()]
+
+    @property
+    def ignored(self) -> list[tuple[str | int, ...]]:
+        """The paths in `ignore_changes`. An empty one stands for all."""
+        return [() if path == ("all",) else path for path in map(_path, self._lifecycle("ignore_changes"))]
 
     def _lifecycle(self, name: str) -> list[Expression]:
         found = filter(None, (block.body.get(name) for block in self.resource.body.blocks_of("lifecycle")))

@@ -11,7 +11,8 @@ from bot.forecast.differences import Difference, canonical, without_blanks
 from bot.forecast.model import Action, AttributeChange, Cause, Row
 from bot.forecast.modules import CallInstance, Expansion
 from bot.forecast.resources import ResourceInstance
-from bot.forecast.showing import shown
+from bot.forecast.showing import as_written, shown
+from bot.forecast.surroundings import doubts, hazards
 from bot.terraform.address import Address, format_key
 from bot.terraform.evaluator.values import Origin, Value, known
 from bot.terraform.providers.resource_types import resource_type
@@ -66,6 +67,7 @@ class Comparison:
         for one in self._repeated_otherwise:
             block = address_text(replace(one.address, key=None))
             yield f"Which instances of `{block}` exist depends on values that only an apply knows, and may change."
+        yield from doubts(self.instances)
 
     def origins_of_doubts(self) -> set[Origin]:
         """Of the unknown values that keep a row from being sure."""
@@ -113,7 +115,7 @@ class Comparison:
         return Planned(row, old, None)
 
     def _kept(self, new: ResourceInstance, old: ResourceInstance) -> Planned | None:
-        changed = [one for one in new.differences if one.is_planned]
+        changed = [one for one in (*new.differences, *hazards(old, new)) if one.is_planned]
         action: Action = "replace" if new.replacing else "update" if changed else "move"
         if action == "move" and new.address == old.address:
             return None
@@ -149,7 +151,7 @@ class Comparison:
         for origin in origins:
             cause = self._cause(origin)
             # A new switch is in all that it turns on, and explains none of it.
-            if cause and (action == "delete" or cause.old_default or origin not in self._switches):
+            if cause and (action == "delete" or cause.had_default or origin not in self._switches):
                 causes[cause.input] = cause
         lost = {str(one.path[0]) for one in _inputs_of(old_values, with_choices=False) if not one.is_default}
         if action != "replace":  # There, an input that is still read is the one to change to prevent it.
@@ -167,7 +169,7 @@ class Comparison:
             return None
         if not origin.is_default or name in old.call.inputs:
             return Cause(name)
-        return Cause(name, is_default=True, old_default=shown(was, [name]) if was else None)
+        return Cause(name, is_default=True, old_default=as_written(was, name) if was else None, had_default=bool(was))
 
 
 def _inputs_of(values: Iterable[Value], *, with_choices: bool = True) -> set[Origin]:

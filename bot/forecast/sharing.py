@@ -1,4 +1,4 @@
-"""Workspaces that differ only in their directory, backend and providers share one forecast."""
+"""Workspaces that differ only in their directory, backend and constant providers share one forecast."""
 
 import re
 from collections.abc import Hashable, Iterator
@@ -15,6 +15,7 @@ from bot.workspaces.root_values import given_by_files, workspace_name
 from bot.workspaces.workspace import Workspace
 
 _READS_ITS_PLACE = re.compile(r"\b(?:file\w*+|templatefile|abspath)\s*+\(|\bpath\.")
+_IS_NOT_CONSTANT = re.compile(rb"\b(?:alias\b|(?:var|local|module|data)\.)")
 _NOT_FORECAST = ("terraform", "provider")
 
 
@@ -22,9 +23,23 @@ def likeness(before: Configuration, after: Configuration, workspace: Workspace) 
     """Equal for two workspaces whose forecasts differ only in the directory of their files."""
     try:
         sides = (tuple(_Workspace(config, workspace).parts()) for config in (before, after))
-        return workspace if workspace.directory == "." else (workspace_name(workspace).digest, *sides)
+        providers = _providers(before, after, workspace.directory)
+        return workspace if workspace.directory == "." else (workspace_name(workspace).digest, providers, *sides)
     except (InputError, EvaluationError, NotEvaluatedError):
         return workspace
+
+
+def _providers(before: Configuration, after: Configuration, root: str) -> Hashable:
+    """The root module's `provider` blocks, unless no change can reach them: they stay, and are plain constants."""
+    old, new = (
+        tuple(
+            config.document(path).source[block.span.start : block.span.end]
+            for path in config.module(root).files
+            for block in config.document(path).body.blocks_of("provider")
+        )
+        for config in (before, after)
+    )
+    return None if old == new and not any(map(_IS_NOT_CONSTANT.search, new)) else (old, new)
 
 
 def moved_to(forecast: Forecast, directory: str, other: str) -> Forecast:

@@ -32,6 +32,12 @@ def shown(value: Value, names: Iterable[str], *, is_sensitive: bool = False) -> 
     return text
 
 
+def as_written(value: Value, name: str) -> str | None:
+    """HCL to paste, if the whole value can be shown."""
+    text = shown(value, [name])
+    return text if value.is_known and value.size <= _MOST_ELEMENTS and text == _as_hcl(value) else None
+
+
 def _as_hcl(value: Value) -> str:
     data = value.data
     if isinstance(data, dict):

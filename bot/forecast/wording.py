@@ -62,7 +62,9 @@ def caveats(forecast: Forecast) -> list[str]:
 
 def guides(forecast: Forecast) -> dict[str, str]:
     """Each address of an upgrade guide or a changelog, with the call that it is for."""
-    return {one.guide: one.call for one in forecast.modules if one.guide and one.side == "head"}
+    olds = {(one.call, one.version) for one in forecast.modules if one.side == "base" and one.version}
+    bumped = (one for one in forecast.modules if one.side == "head" and (one.call, one.version) not in olds)
+    return {one.guide: one.call for one in bumped if one.guide}
 
 
 def _plural(names: list[str]) -> str:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.forecast.addresses import call_of, calls_of
 from bot.forecast.model import Forecast, Row
@@ -98,7 +99,8 @@ def unread_modules(outcomes: Sequence[Outcome]) -> str:
 def forecast_losses(outcomes: Sequence[Outcome]) -> str:
     """For a title: what the workspaces with no plan are forecast to lose."""
     unplanned = (one.forecast for one in outcomes if one.forecast and not one.plan.counted)
-    rows = [row for forecast in unplanned for row in forecast.rows if row.is_loss]
+    at_risk = [row for forecast in unplanned for row in forecast.rows if row.may_be_a_loss]
+    rows = [row for row in at_risk if row.is_loss] or [replace(row, action="replace", sure=False) for row in at_risk]
     if not rows:
         return ""
     addresses = list(dict.fromkeys(row.address for row in rows))

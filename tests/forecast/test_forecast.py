@@ -364,7 +364,7 @@ def test_a_dropped_key_is_not_blamed_for_the_loss_of_an_equal_value():
     old = variable("name") + variable("rule", "default = {}") + queue("name = var.name")
     new = variable("name") + variable("rule", "type = object({})") + queue('name = "${var.name}-q"')
     (problem,) = bump(old, new, ['name = "tcp"'], ['name = "tcp"', 'rule = { protocol = "tcp" }']).problems
-    assert problem.message == "`rule.protocol` is no longer read, and Terraform drops it in silence."
+    assert problem.message == "`rule.protocol` is not read, and Terraform drops it in silence."
 
 
 def test_an_unchanged_module_is_read_where_its_outputs_settle_a_row():

@@ -283,3 +283,9 @@ def test_people_read_what_the_golden_file_shows(name):
     if os.environ.get("STOPBOX_TEST_REWRITE"):
         golden.write_text(text)
     assert text == golden.read_text()
+
+
+def test_the_title_says_why_an_update_that_may_force_a_replacement_holds_the_check():
+    row = Row(STORE, "update", False, attributes=(AttributeChange("ami", "a", "b", forces=True),))
+    seen = review(replace(bump(SAME), forecasts={"app": Forecast((row,))}))
+    assert (seen.decision.state, f"may replace `{STORE}`" in headline_of(seen).title) == ("pending", True)

@@ -24,7 +24,7 @@ from bot.terraform.evaluator.variable_files import automatic_files, last_value_i
 from bot.terraform.files import Files
 from bot.terraform.hcl.syntax import Expression
 from bot.terraform.module import Module, Variable
-from bot.terraform.paths import TOP
+from bot.terraform.paths import TOP, is_within
 
 T = TypeVar("T")
 
@@ -115,6 +115,13 @@ class ModuleScope(Scope):
             return self._read(name, arguments[0])
         except EvaluationError:
             return term(name, *arguments, type=STRING, may_fail=True)  # A pipeline may write it before the plan.
+
+    def hashes_under(self, path: Value) -> Value:
+        """Those of a file, or of the files in a folder. It reads none."""
+        files, places = self._located(path)
+        hashes = files.tree.files
+        found = ((one, place) for place in places for one in hashes if is_within(one, place))
+        return known({one.removeprefix(place): hashes[one] for one, place in found})
 
     def _read(self, name: str, path: Value) -> Value:
         return call_on_file(name, path, *self._located(path))
