@@ -133,6 +133,8 @@ class _Call:
                 olds = [origin for origin in self._old_leaves if origin.path[: len(path)] == path]
                 if olds and self._uses.at_the_base.isdisjoint(olds):
                     continue  # It did nothing before either.
+                if self._uses.lost.keys().isdisjoint(olds) and self._is_given_twice(name, dropped):
+                    continue  # As a file does that serves callers on both versions.
                 found = list(leaves(dropped, self._new.name))
                 at = min((origin for origin, _ in found), key=lambda one: (one.file, one.line), default=None)
                 same = {leaf.digest for _, leaf in found}
@@ -140,6 +142,12 @@ class _Call:
                 olds = olds or [origin for origin, leaf in self._sources_of(name).items() if leaf.digest in same]
                 message = f"`{path_text(path)}` {why}, {self._consequence(olds)}."
                 yield self._problem("key-dropped", path, message, at)
+
+    def _is_given_twice(self, name: str, dropped: Value) -> bool:
+        """Whether all of it reaches a resource from another key of the input."""
+        given = (pair for pair in _leaves(self._new).items() if pair[0].path[0] == name)
+        reaching = {leaf.digest for origin, leaf in given if origin in self._uses.at_the_head[0]}
+        return all(leaf.digest in reaching for _, leaf in leaves(dropped, self._new.name))
 
     def _sources_of(self, name: str) -> dict[Origin, Value]:
         """The base's values that may have moved into the input: its own, and those of inputs that are no longer set."""

@@ -137,6 +137,16 @@ def test_a_key_that_the_new_type_drops_is_a_problem_where_it_is_written():
     assert bump(old, new, ['rules = [{ conditions = "ours" }]'], ['rules = [{ condition = "ours" }]']).is_empty
 
 
+def test_a_value_under_both_its_old_and_its_new_key_is_no_problem():
+    old, new = (
+        variable("queue", f"type = object({{ {key} = optional(number) }})") + queue(f"delay_seconds = var.queue.{key}")
+        for key in ("delay", "wait")
+    )
+    given = ["queue = { delay = 5 }"]
+    assert all(bump(old, module, given, ["queue = { delay = 5, wait = 5 }"]).is_empty for module in (old, new))
+    assert problems(bump(old, new, given, ["queue = { delay = 5, wait = 6 }"])) == ["key-dropped queue.delay"]
+
+
 def test_a_key_that_never_did_anything_is_no_problem():
     body = queue("name = var.queue.name")
     old, new = (variable("queue", f"type = {type}") + body for type in ("any", "object({ name = string })"))

@@ -1,8 +1,13 @@
 """Stopbox installed on a sandbox, in this process: real webhooks, store and forge calls, with jobs run on demand."""
 
+import tempfile
 import uuid
 from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
 from urllib.parse import urlsplit
+
+from sqlalchemy import event
 
 from bot.basics.refs import Job
 from bot.policy.loading import OperatorPolicy, load_operator_policy
@@ -27,11 +32,27 @@ def installed(forge, folder, operator_policy=None, *, registry=None, settings=No
         given = {**(registry.settings if registry else {}), **(settings or {})}
         if registry:
             given["STOPBOX_MODULE_HOSTS"] += f" {urlsplit(sandbox.face.api_url).netloc}"
-        installation = Installation(sandbox, f"sqlite:///{folder}/{uuid.uuid4().hex}.db", operator_policy, given)
+        database = Path(folder, f"{uuid.uuid4().hex}.db")
+        database.write_bytes(_empty_database())
+        installation = Installation(sandbox, f"sqlite:///{database}", operator_policy, given)
+        _spare_the_disk(installation.store.database.engine)
         try:
             yield installation
         finally:
             installation.store.close()
+
+
+@cache
+def _empty_database():
+    with tempfile.TemporaryDirectory() as folder:
+        Store.open(f"sqlite:///{folder}/empty.db").close()
+        return Path(folder, "empty.db").read_bytes()
+
+
+def _spare_the_disk(engine):
+    """No test here cuts the power."""
+    event.listen(engine, "connect", lambda connection, _: connection.execute("PRAGMA synchronous = OFF"))
+    engine.dispose()
 
 
 class Installation:

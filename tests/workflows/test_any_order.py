@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import pytest
-from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -15,11 +14,11 @@ from hypothesis.stateful import (
     invariant,
     precondition,
     rule,
-    run_state_machine_as_test,
 )
 
 from bot.basics.refs import Job
 from bot.workflows.jobs import run_job
+from tests.support.exploring import explore
 from tests.support.guide import (
     NO_CHANGES,
     WORKSPACES,
@@ -294,21 +293,11 @@ def test_the_cleanup_waits_for_a_pull_request_that_ended_unread(stopbox, ending)
     assert "the old code was applied again" in stopbox.comment(pull)
 
 
-def explore(forge, *, runs, steps):
-    limits = settings(
-        max_examples=runs,
-        stateful_step_count=steps,
-        phases=[Phase.generate],  # Shrinking would replay hundreds of whole stories.
-        suppress_health_check=list(HealthCheck),
-    )
-    run_state_machine_as_test(partial(Team, forge), settings=limits)
-
-
 def test_no_order_of_events_opens_a_cleanup_early_or_twice():
-    explore("github", runs=3, steps=10)
+    explore(partial(Team, "github"), runs=3, steps=10)
 
 
 @pytest.mark.stack
 @pytest.mark.parametrize("forge", ["github", "gitlab"])
 def test_nor_in_many_longer_stories(forge):
-    explore(forge, runs=15, steps=30)
+    explore(partial(Team, forge), runs=15, steps=30)

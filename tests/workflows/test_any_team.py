@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import pytest
-from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -16,10 +15,10 @@ from hypothesis.stateful import (
     invariant,
     precondition,
     rule,
-    run_state_machine_as_test,
 )
 
 from tests.support import posters
+from tests.support.exploring import explore
 from tests.support.guide import APPLIED, NO_CHANGES, code, create_repo, post_apply, post_plan
 from tests.support.installation import installed
 from tests.support.team import DB, GOOD, TFVARS, TRUSTING, call, plan
@@ -291,21 +290,7 @@ class Team(RuleBasedStateMachine):
                 self.pull.comment(way, by="admin")
 
 
-def explore(forge, *, runs, steps):
-    limits = settings(
-        max_examples=runs,
-        stateful_step_count=steps,
-        phases=[Phase.generate],  # Shrinking would replay hundreds of whole stories.
-        suppress_health_check=list(HealthCheck),
-    )
-    run_state_machine_as_test(partial(Team, forge), settings=limits)
-
-
-def test_no_team_gets_green_over_a_loss_or_an_early_cleanup_or_stuck():
-    explore("github", runs=3, steps=6)
-
-
 @pytest.mark.stack
 @pytest.mark.parametrize("forge", ["github", "gitlab"])
-def test_nor_in_many_longer_stories(forge):
-    explore(forge, runs=25, steps=15)
+def test_no_team_gets_green_over_a_loss_or_an_early_cleanup_or_stuck(forge):
+    explore(partial(Team, forge), runs=25, steps=15)
