@@ -1,11 +1,12 @@
 """Evaluates a workspace before and after a change, and compares the two."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 
 from msgspec.structs import replace
 
 from bot.basics.errors import InputError
+from bot.basics.wording import listed
 from bot.forecast.model import Forecast, Problem, ReadModule, UnreadModule
 from bot.forecast.modules import CallInstance, Expansion, Labels
 from bot.forecast.problems import call_text, problems
@@ -15,10 +16,11 @@ from bot.forecast.surroundings import places
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.expressions import Budget
 from bot.terraform.evaluator.values import NotEvaluatedError
+from bot.terraform.hcl.syntax import Literal
 from bot.terraform.packages import Fetch, ModuleRequest, Package, Side, Unread
 from bot.terraform.terragrunt_inputs import ANY_OTHER
 from bot.workspaces.instances import as_the_code_sees
-from bot.workspaces.root_values import perhaps_passed
+from bot.workspaces.root_values import given_by_files, perhaps_passed
 from bot.workspaces.workspace import Workspace
 
 MOST_MODULES = 200
@@ -46,13 +48,42 @@ def forecast(before: Configuration, after: Configuration, workspace: Workspace, 
 def _shared(before: Configuration, after: Configuration, workspace: Workspace, fetch: Fetch) -> Forecast:
     key = (forecast, before, fetch, likeness(before.leniently, after, workspace))
     if key not in after.memo:
-        after.memo[key] = _Forecaster(before, after, workspace, fetch).forecast(), workspace.directory
+        after.memo[key] = _with_switches(before, after, workspace, fetch), workspace.directory
     found, directory = after.memo[key]
     return moved_to(found, directory, workspace.directory)
 
 
+def _with_switches(before: Configuration, after: Configuration, workspace: Workspace, fetch: Fetch) -> Forecast:
+    """A pipeline can set a variable that no file sets, so what is off by default may exist all the same."""
+    found = _Forecaster(before, after, workspace, fetch).forecast()
+    switches = _off_by_default(before.leniently, workspace) if found.is_whole and not found.has_loss else []
+    if not switches:
+        return found
+    rows = _Forecaster(before, after, workspace, fetch, switches).forecast().rows
+    if not (lost := [row.address for row in rows if row.is_loss and row.sure]):
+        return found
+    names = listed([f"var.{name}" for name in switches], 3, conjunction="or")
+    return replace(
+        found, not_evaluated=(f"If a pipeline sets {names} to true, the plan may destroy {listed(lost, 3)}.",)
+    )
+
+
+def _off_by_default(code: Configuration, workspace: Workspace) -> list[str]:
+    variables = code.module(workspace.directory).variables.values()
+    off = (one.name for one in variables if isinstance(one.default, Literal) and one.default.value is False)
+    return [name for name in off if given_by_files(code, workspace, name) is None]
+
+
 class _Forecaster:
-    def __init__(self, before: Configuration, after: Configuration, workspace: Workspace, fetch: Fetch) -> None:
+    def __init__(
+        self,
+        before: Configuration,
+        after: Configuration,
+        workspace: Workspace,
+        fetch: Fetch,
+        switched_on: Collection[str] = (),
+    ) -> None:
+        self._switched_on = switched_on
         self._code = before.leniently, after
         self._workspace = workspace
         self._fetch = fetch
@@ -79,8 +110,8 @@ class _Forecaster:
     def _compared(self) -> Comparison:
         """To look into one call can show that the change reaches another, through its outputs or below it."""
         while True:
-            base = Expansion(self._code[0], self._workspace, self._packages[0], self._budget)
-            head = Expansion(self._code[1], self._workspace, self._packages[1], self._budget, base)
+            base = Expansion(self._code[0], self._workspace, self._packages[0], self._budget, self._switched_on)
+            head = Expansion(self._code[1], self._workspace, self._packages[1], self._budget, self._switched_on, base)
             closed: dict[Labels, tuple[list[CallInstance], list[CallInstance]]] = defaultdict(lambda: ([], []))
             for at, side in enumerate((base, head)):
                 for call in side.calls():

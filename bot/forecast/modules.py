@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property, partial
 from typing import Literal
 
@@ -18,7 +18,7 @@ from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.expressions import Budget, Names
 from bot.terraform.evaluator.scopes import ModuleScope
 from bot.terraform.evaluator.terms import term
-from bot.terraform.evaluator.values import EvaluationError, NotEvaluatedError, Origin, Value
+from bot.terraform.evaluator.values import TRUE, EvaluationError, NotEvaluatedError, Origin, Value
 from bot.terraform.hcl.syntax import Span
 from bot.terraform.module import ModuleCall, Variable
 from bot.terraform.packages import Package
@@ -44,8 +44,11 @@ class Expansion:
         workspace: Workspace,
         packages: Mapping[Labels, Package],
         budget: Budget,
+        switched_on: Collection[str],
         base: Expansion | None = None,
     ) -> None:
+        self.switched_on = switched_on
+        """The root module's variables that are taken to be true, whatever their defaults."""
         self.workspace = workspace
         self.packages = packages
         self.base = base
@@ -158,6 +161,8 @@ class ModuleInstance(ModuleScope):
 
     def default(self, variable: Variable) -> Value:
         value, call = super().default(variable), self.called_by
+        if call is None and variable.name in self.expansion.switched_on:
+            return TRUE
         if call and call.is_marked and variable.default:
             origin = Origin(variable.file, variable.line, variable.default.span, call.name, (variable.name,), True)
             return value.traced(frozenset([origin]))

@@ -414,3 +414,13 @@ def test_the_name_of_the_top_folder_is_not_known():
 def test_another_spelling_of_one_value_is_not_a_sure_replacement():
     old, new = (block('resource "azurerm_resource_group" "a"', f'location = "{at}"') for at in ("West US", "westus"))
     assert rows(bump(old, new)) == ["replace module.m.azurerm_resource_group.a?"]
+
+
+@pytest.mark.parametrize("given", ["on = var.jobs", "count = var.jobs ? 1 : 0"])
+def test_a_loss_that_a_pipelines_variable_would_switch_on_is_said(given):
+    old = variable("on", "default = true") + queue("count = var.on ? 1 : 0")
+    beside = variable("jobs", "default = false")
+    found = bump(old, old.replace('"this"', '"other"'), [given], beside=beside)
+    assert found.rows == ()
+    assert "sets `var.jobs` to true, the plan may destroy `module.m" in found.not_evaluated[0]
+    assert bump(old, old, [given], beside=beside).is_empty
