@@ -60,7 +60,8 @@ class Stack:
         self._database_url = database_url
 
         self.secrets = {**gitea.face.settings(), "STOPBOX_DATABASE_URL": database_url}
-        settings = {"STOPBOX_GITEA_URL": self.secrets.pop("STOPBOX_GITEA_URL"), **approle_settings(vault)}
+        settings = {name: self.secrets.pop(name) for name in ("STOPBOX_GITEA_URL", "STOPBOX_MODULE_HOSTS")}
+        settings |= approle_settings(vault)
         vault.put("stopbox", **self.secrets)
         settings |= {f"{name}_VAULT": f"secret/stopbox#{name}" for name in self.secrets}
         self.web = running.enter_context(Stopbox("serve", settings, "--no-worker", program=PROGRAM))
