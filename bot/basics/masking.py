@@ -34,14 +34,21 @@ _DOUBTFUL_WORD = re.compile(
 )
 _ABOUT_A_SECRET = re.compile(r"(?:_|\b)(?:arns?|name|names|path|type|enabled|days|length)$", re.IGNORECASE)
 
-_CREDENTIAL = re.compile(
-    r"(?<=://)(?!git@)[^\s\"`\\/@:]{0,200}+(?::(?:(?!://)[^\s\"`\\@]){0,500}+)?(?=@)"
-    r"|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b"
-    r"|\b(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hvs\.|[sr]k_live_|AIza)[\w-]{10,}+"
-    r"|(?<![\w-])eyJ[\w-]{10,}+\.[\w.-]{10,}+"
-    r"|(?:(?<=hooks\.slack\.com/)|(?<=/api/webhooks/)|(?<=\.webhook\.office\.com/))[\w/@-]++"
-    r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[^\"`\\]|\\++n)*+"
+_TOKEN_PREFIXES = (
+    *(f"gh{kind}_" for kind in "pousr"),
+    *("github_pat_", "glpat-", "hvs.", "sk_live_", "rk_live_", "AIza"),
 )
+_CREDENTIALS = {
+    ("://",): r"(?<=://)(?!git@)[^\s\"`\\/@:]{0,200}+(?::(?:(?!://)[^\s\"`\\@]){0,500}+)?(?=@)",
+    ("AKIA", "ASIA"): r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
+    ("xox", *_TOKEN_PREFIXES): rf"\b(?:xox[a-z]-|{'|'.join(map(re.escape, _TOKEN_PREFIXES))})[\w-]{{10,}}+",
+    ("eyJ",): r"(?<![\w-])eyJ[\w-]{10,}+\.[\w.-]{10,}+",
+    ("hook",): r"(?:(?<=hooks\.slack\.com/)|(?<=/api/webhooks/)|(?<=\.webhook\.office\.com/))[\w/@-]++",
+    ("-----BEGIN",): r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[^\"`\\]|\\++n)*+",
+}
+"""Each pattern under the texts of which a match needs one. To look for those first is many times quicker."""
+_SIGNS = re.compile("|".join(re.escape(sign) for signs in _CREDENTIALS for sign in signs))
+_CREDENTIAL = re.compile("|".join(_CREDENTIALS.values()))
 _PARAMETER = re.compile(r"(?<=[?&])([\w-]{1,60}+=)[^\s\"`\\&#?]++")
 
 
@@ -81,7 +88,8 @@ def has_credential(text: str) -> bool:
 
 def mask_credentials(text: str) -> str:
     """For a sentence or an address. It stays valid inside a JSON string."""
-    return _PARAMETER.sub(_masked_parameter, _CREDENTIAL.sub(MASK, text))
+    masked = _CREDENTIAL.sub(MASK, text) if _SIGNS.search(text) else text
+    return _PARAMETER.sub(_masked_parameter, masked) if "=" in masked else masked
 
 
 def quotable(text: str) -> str:
