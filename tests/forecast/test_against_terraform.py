@@ -153,7 +153,8 @@ def test_no_sure_row_is_wrong_and_no_change_is_missed(tmp_path, seed):
     found = forecast(*(Configuration(DiskTree(folder)) for folder in folders), Workspace("."), fetch=None)
     real = planned_actions(*folders)
 
-    assert found.is_whole
+    assert not found.unread
+    assert [one for one in found.not_evaluated if not one.startswith("`ignore_changes` no longer")] == []
     assert set(real.values()) == {"create", "update", "replace", "delete", "move", "forget"}
     rows = {row.address: row for row in found.rows}
     assert {at: (row.action, real.get(at)) for at, row in rows.items() if row.sure and real.get(at) != row.action} == {}

@@ -11,6 +11,8 @@ from tests.support.installation import installed
 from tests.support.judging import CALL
 from tests.support.places import LAB
 
+pytestmark = pytest.mark.stack  # Slow.
+
 ROOT = "envs/prod"
 SCENARIOS = json.loads((LAB / "plans/index.json").read_text())
 OLD, NEW = code("before", [ROOT]), code("after", [ROOT])

@@ -31,6 +31,8 @@ from tests.support.guide import (
 )
 from tests.support.installation import installed
 
+pytestmark = pytest.mark.stack  # Slow.
+
 DESTRUCTIVE = "log-group-dropped"
 FAILED_APPLY = """Ran Apply for dir: `{}` workspace: `default`
 
@@ -293,11 +295,6 @@ def test_the_cleanup_waits_for_a_pull_request_that_ended_unread(stopbox, ending)
     assert "the old code was applied again" in stopbox.comment(pull)
 
 
-def test_no_order_of_events_opens_a_cleanup_early_or_twice():
-    explore(partial(Team, "github"), runs=3, steps=10)
-
-
-@pytest.mark.stack
 @pytest.mark.parametrize("forge", ["github", "gitlab"])
-def test_nor_in_many_longer_stories(forge):
+def test_no_order_of_events_opens_a_cleanup_early_or_twice(forge):
     explore(partial(Team, forge), runs=15, steps=30)

@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.guide import atlantis, create_repo, open_migration, post_plan, recorded
 
+pytestmark = pytest.mark.stack  # Slow.
+
 PROD = ("envs/prod",)
 SUMMARY = "Plan: 7 to add, 5 to change, 7 to destroy."
 STATUS = "atlantis/plan: envs/prod/default"

@@ -15,6 +15,8 @@ from tests.support.guide import (
     recorded,
 )
 
+pytestmark = pytest.mark.stack  # Slow.
+
 PROD = ("envs/prod",)
 TWEAK = {"envs/prod/more.tf": "locals {}\n"}
 NO_BLOCKS = {f"{directory}/moved.tf": None for directory in WORKSPACES}

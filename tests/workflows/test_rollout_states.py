@@ -27,6 +27,8 @@ from tests.support.team import (
     wrapper,
 )
 
+pytestmark = pytest.mark.stack  # Slow.
+
 NESTED = recorded("nested")
 LIVE = {**dict.fromkeys(code("after", PROD)), **code("after", ("live/prod",))}
 
@@ -158,7 +160,6 @@ def test_a_library_of_modules_gets_no_stalled_notice(stopbox):
     assert stopbox.notices == []
 
 
-@pytest.mark.stack
 def test_the_clean_up_follows_roots_that_are_renamed_or_deleted(stopbox):
     repo = create_repo(stopbox.sandbox)
     post_apply(merged_migration(stopbox, repo), "envs/prod")
@@ -167,7 +168,6 @@ def test_the_clean_up_follows_roots_that_are_renamed_or_deleted(stopbox):
     assert stopbox.cleanups(repo)[0].changes() == [("live/prod/moved.tf", None)]
 
 
-@pytest.mark.stack
 def test_a_failed_apply_after_a_good_one_holds_the_clean_up_until_the_next_good_one(stopbox):
     repo = create_repo(stopbox.sandbox)
     pull = merged_migration(stopbox, repo)
