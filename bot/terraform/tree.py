@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Protocol
@@ -12,6 +13,7 @@ from bot.basics.git import run_git
 from bot.terraform.paths import DOWNLOAD_FOLDERS
 
 _SKIPPED_FOLDERS = DOWNLOAD_FOLDERS | {"node_modules", ".venv", "__pycache__"}
+_LARGEST_HASHED = 4 * 1024 * 1024
 _BASE_VARIABLES = ("GITHUB_BASE_REF", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME", "BASE_BRANCH_NAME", "CI_DEFAULT_BRANCH")
 _USUAL_BASES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 
@@ -101,6 +103,13 @@ class DiskTree:
     def prefetch(self, paths: Iterable[str]) -> None:
         """Reading from disk costs the same at any time."""
 
+    def hash_of(self, path: str) -> str:
+        """A file too large to be read as code or data, such as a downloaded program, goes by its size."""
+        with suppress(OSError):
+            if (size := (self.path / path).stat().st_size) > _LARGEST_HASHED:
+                return blob_hash(b"%d bytes" % size)
+        return blob_hash(self.read(path))
+
     def _walk(self) -> Iterator[str]:
         for folder, subfolders, names in os.walk(self.path):
             subfolders[:] = sorted(set(subfolders) - _SKIPPED_FOLDERS)
@@ -117,7 +126,7 @@ class _LazyHashes(Mapping[str, str]):
 
     def __getitem__(self, path: str) -> str:
         if not self._hashes[path]:
-            self._hashes[path] = blob_hash(self._tree.read(path))
+            self._hashes[path] = self._tree.hash_of(path)
         return self._hashes[path]
 
     def __contains__(self, path: object) -> bool:

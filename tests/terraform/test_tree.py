@@ -62,3 +62,10 @@ def test_links_read_the_same_on_disk_and_in_git(tmp_path):
     (tmp_path / "prod/modules").symlink_to("../modules")
     for tree in (GitTree(tmp_path, commit(tmp_path, {})), DiskTree(tmp_path)):
         assert [call.file for call in Configuration(tree).callers("modules/net")] == ["prod/main.tf"]
+
+
+def test_a_file_too_large_to_be_code_is_not_read_to_compare_it(tmp_path, monkeypatch):
+    for name, size in {"one": 5_000_000, "other": 6_000_000}.items():
+        (tmp_path / name).write_bytes(bytes(size))
+    monkeypatch.delattr(DiskTree, "read")
+    assert len(set(DiskTree(tmp_path).files.values())) == 2
