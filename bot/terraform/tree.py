@@ -10,10 +10,10 @@ from typing import Protocol
 
 from bot.basics.errors import InputError
 from bot.basics.git import run_git
+from bot.terraform.hcl.limits import MAX_BYTES
 from bot.terraform.paths import DOWNLOAD_FOLDERS
 
 _SKIPPED_FOLDERS = DOWNLOAD_FOLDERS | {"node_modules", ".venv", "__pycache__"}
-_LARGEST_HASHED = 4 * 1024 * 1024
 _BASE_VARIABLES = ("GITHUB_BASE_REF", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME", "BASE_BRANCH_NAME", "CI_DEFAULT_BRANCH")
 _USUAL_BASES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 
@@ -106,7 +106,7 @@ class DiskTree:
     def hash_of(self, path: str) -> str:
         """A file too large to be read as code or data, such as a downloaded program, goes by its size."""
         with suppress(OSError):
-            if (size := (self.path / path).stat().st_size) > _LARGEST_HASHED:
+            if (size := (self.path / path).stat().st_size) > MAX_BYTES:
                 return blob_hash(b"%d bytes" % size)
         return blob_hash(self.read(path))
 

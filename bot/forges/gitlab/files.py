@@ -1,10 +1,10 @@
 """A project's files: reading them for the cache, and committing to them."""
 
 import base64
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
@@ -21,6 +21,8 @@ from bot.forges.remote import BYTES_PER_LISTED_FILE, Listing, is_commit_hash
 
 _WORTH_AN_ARCHIVE = 3 * PAGE_SIZE
 _LOST_RACE = ("has changed since", "already exists", "doesn't exist", "refresh and try again")
+
+_Found = TypeVar("_Found")
 
 
 class _Tag(Struct):
@@ -80,29 +82,17 @@ class GitLabFiles:
         return self._api.get_bytes(f"{self._path}/blobs/{segment(blob)}/raw")
 
     def read_file(self, commit: str, path: str) -> bytes | None:
-        try:
-            return self._api.get_bytes(f"{self._path}/files/{segment(path)}/raw", ref=commit)
-        except NotFoundError as error:
-            # A project or a commit that is not found says nothing about the file.
-            if "File Not Found" not in str(error):
-                raise
-            return None
+        return _unless_missing(
+            "File", lambda: self._api.get_bytes(f"{self._path}/files/{segment(path)}/raw", ref=commit)
+        )
 
     def tip(self, branch: str) -> str | None:
-        try:
-            return self._api.get(f"{self._path}/branches/{segment(branch)}", Branch).commit.id
-        except NotFoundError as error:
-            if "Branch Not Found" not in str(error):
-                raise
-            return None
+        return _unless_missing(
+            "Branch", lambda: self._api.get(f"{self._path}/branches/{segment(branch)}", Branch).commit.id
+        )
 
     def tagged(self, tag: str) -> str | None:
-        try:
-            return self._api.get(f"{self._path}/tags/{segment(tag)}", _Tag).commit.id
-        except NotFoundError as error:
-            if "Tag Not Found" not in str(error):
-                raise
-            return None
+        return _unless_missing("Tag", lambda: self._api.get(f"{self._path}/tags/{segment(tag)}", _Tag).commit.id)
 
     def commit(self, branch: str, expected_head: str, edits: Edits, message: str) -> str:
         """GitLab has no guard on the head. So read it just before, guard each file, and check the parent after."""
@@ -198,3 +188,13 @@ def _action(path: str, content: bytes | None, *, exists: bool, last: str | None 
         return action | {"action": "delete"}
     encoded = base64.b64encode(content).decode()
     return action | {"action": "update" if exists else "create", "content": encoded, "encoding": "base64"}
+
+
+def _unless_missing(kind: str, read: Callable[[], _Found]) -> _Found | None:
+    """A project or a commit that is not found says nothing about a file, a branch or a tag."""
+    try:
+        return read()
+    except NotFoundError as error:
+        if f"{kind} Not Found" not in str(error):
+            raise
+        return None
