@@ -8,7 +8,7 @@ command -v micromamba >/dev/null || {
   exit 2
 }
 micromamba create -q -y -p "$tools" -c conda-forge \
-  terraform terraform-provider-aws terraform-provider-archive vault postgresql redis-server gitea \
+  terraform terragrunt terraform-provider-aws terraform-provider-archive vault postgresql redis-server gitea \
   actionlint conftest kubernetes-helm docker-compose
 "$(dirname "$0")/install-github-schemas.sh" "$tools/share/github-schemas"
 command -v chromium >/dev/null || {
