@@ -1,6 +1,6 @@
 """A call's inputs and what their expressions stand for: in the code alone, in one workspace, or in one instance."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from msgspec import UNSET
@@ -10,26 +10,17 @@ from bot.recipes.conditions import Condition, InputReading, Side, Truth, holds
 from bot.recipes.syntax import WILDCARD, steps_of
 from bot.terraform.address import format_key
 from bot.terraform.configuration import Configuration
-from bot.terraform.evaluator.plain import UNKNOWN, Plain, agreed, as_bool, is_known, value_of
+from bot.terraform.evaluator.plain import UNKNOWN, Plain, agreed, is_known, plain
 from bot.terraform.evaluator.scopes import LenientModuleScope
 from bot.terraform.evaluator.terms import term
-from bot.terraform.evaluator.values import Value
+from bot.terraform.evaluator.values import Path, Value
 from bot.terraform.hcl.editing import EditableValue, from_plain, read_editable
 from bot.terraform.hcl.meaning import meaning
 from bot.terraform.hcl.parsing import parse_expression
-from bot.terraform.hcl.syntax import (
-    Expression,
-    FunctionCall,
-    ListExpr,
-    Literal,
-    ObjectExpr,
-    Operation,
-    Traversal,
-    unwrap,
-    walk,
-)
+from bot.terraform.hcl.syntax import Expression, ListExpr, Literal, ObjectExpr, Operation, Traversal, unwrap, walk
 from bot.terraform.module import ModuleCall, Variable
 from bot.translation.paths import Match, find
+from bot.translation.spellings import Evaluate, Spellings
 from bot.workspaces.instances import Instance
 
 # Past these, an expression is compared as it is written.
@@ -64,14 +55,14 @@ def inputs_anywhere(config: Configuration, call: ModuleCall) -> Inputs:
     """Variables are unknown: rewritten code has to be right for any value."""
     unit = config.unit(call.directory) if call.is_unit else None
     scope = unit.scope(unit.file) if unit else _AnyVariables(config.module(call.directory), config.files)
-    return _inputs(config, call, lambda expression: value_of(expression, scope))
+    return _inputs(config, call, lambda expression: iter([scope.evaluate(expression)]))
 
 
 def inputs_in(config: Configuration, call: ModuleCall, instances: Sequence[Instance]) -> Inputs:
     """A value is known where all the instances agree on it."""
     if not instances:
         return inputs_anywhere(config, call)
-    return _inputs(config, call, lambda expression: agreed(instance.value(expression) for instance in instances))
+    return _inputs(config, call, lambda expression: (instance.evaluate(expression) for instance in instances))
 
 
 def holds_for(
@@ -108,7 +99,7 @@ def locate(
     return start, steps
 
 
-def _inputs(config: Configuration, call: ModuleCall, evaluate: Callable[[Expression], Plain]) -> Inputs:
+def _inputs(config: Configuration, call: ModuleCall, evaluate: Evaluate) -> Inputs:
     _refuse_if_huge(call)
     root = EditableValue("object")
     for name, attribute in call.inputs.items():
@@ -137,15 +128,14 @@ class Values:
     def __init__(
         self,
         call: ModuleCall,
-        evaluate: Callable[[Expression], Plain],
+        evaluate: Evaluate,
         locals: Mapping[str, Expression],
         variables: Mapping[str, Variable],
     ) -> None:
-        self._evaluator = evaluate
-        self._locals = locals
+        self._evaluate = evaluate
+        self._spellings = Spellings(evaluate, locals)
         self._variables = variables
         self._parts_left = _MAX_RESOLVED_PARTS
-        self._open_locals: set[str] = set()
         self._readings: dict[str, InputReading] = {}
         self._parsed: dict[str, Expression] = {}
         for attribute in call.inputs.values():
@@ -164,13 +154,15 @@ class Values:
         value = self._value(entry)
         if value is not None and value is not UNKNOWN:
             return InputReading(is_set=True, value=value if is_known(value) else UNSET)
-        final = self._behind_locals(self._expression(entry))
-        if isinstance(final, ObjectExpr | ListExpr):
+        expression = self._expression(entry)
+        values = [*self._evaluate(expression)]
+        if all(one.term.is_set if one.term else one.data is not None for one in values):
             return InputReading(is_set=True)
-        if isinstance(final, Literal):
-            return InputReading(is_set=False, value=None)
+        written = self._spellings.of(values, expression) or expression
+        if isinstance(written, ObjectExpr | ListExpr | Literal):
+            return InputReading(is_set=False, value=None) if value is None else InputReading(is_set=True)
         # A variable that is null in the code is most often filled from the environment.
-        return InputReading(is_set=None if value is None or self._may_be_null(final) else True)
+        return InputReading(is_set=None if value is None or self._may_be_null(written) else True)
 
     def meaning(self, entry: EditableValue) -> Hashable:
         return meaning(self._parse(entry.render()))
@@ -181,70 +173,42 @@ class Values:
         return self._resolve(entry.copy(), 0)
 
     def _resolve(self, entry: EditableValue, depth: int) -> EditableValue:
-        if entry.kind == "expression" and entry.text:
-            entry.assign(self._expand(self._expression(entry), depth + 1))
-            return entry
         for child in entry.children:
             self._resolve(child, depth + 1)
+        if entry.kind == "expression" and entry.text and self._parts_left > 0 and depth < _MAX_DEPTH:
+            expression = self._expression(entry)
+            entry.assign(self._entry_for([*self._evaluate(expression)], expression, (), depth))
         return entry
 
-    def _expand(self, written: Expression, depth: int) -> EditableValue:
-        expression = unwrap(written)
-        if depth < _MAX_DEPTH and (built := self._build(expression, depth)):
-            return built
-        text = lf(expression.text)
-        self._parsed.setdefault(text, expression)
-        value = self._evaluate(expression) if self._parts_left > 0 else UNKNOWN
-        if not isinstance(value, dict | list):
-            return EditableValue("expression", text)
-        self._parts_left -= _count_parts(value)
-        return _written_out(value, text)
-
-    def _build(self, expression: Expression, depth: int) -> EditableValue | None:
-        match expression:
-            case ObjectExpr() | ListExpr():
-                self._remember(expression)
-                return self._resolve(read_editable(lf(expression.text)), depth)
-            case Traversal(root="local", steps=(str(name), *steps)) if name in self._locals:
-                return self._local(name, steps, depth)
-            case FunctionCall(name="merge", arguments=arguments, expands=False):
-                return _merged([self._expand(argument, depth + 1) for argument in arguments])
-            case Operation(operator="?", operands=(condition, when_true, when_false)):
-                holds = as_bool(self._evaluate(condition))
-                chosen = None if holds is UNKNOWN else self._expand(when_true if holds else when_false, depth + 1)
-                return chosen if chosen and chosen.kind != "expression" else None
-        return None
-
-    def _local(self, name: str, steps: Sequence[str | Expression], depth: int) -> EditableValue | None:
-        if name in self._open_locals or self._parts_left <= 0:
-            return None
-        self._parts_left -= sum(1 for _ in walk(self._locals[name]))
-        self._open_locals.add(name)
-        found: EditableValue | None = self._expand(self._locals[name], depth + 1)
-        self._open_locals.remove(name)
-        for step in steps:
-            key = step if isinstance(step, str) else self._evaluate(step)
-            found = found.get(key) if found and isinstance(key, str) else None
-        return found
-
-    def _behind_locals(self, expression: Expression) -> Expression:
-        for _ in range(_MAX_DEPTH):
-            match unwrap(expression):
-                case Traversal(root="local", steps=(str(name),)) if name in self._locals:
-                    expression = self._locals[name]
-                case _:
-                    break
-        return unwrap(expression)
-
-    def _evaluate(self, expression: Expression) -> Plain:
-        value = self._evaluator(expression)
-        return UNKNOWN if _count_parts(value) >= _MAX_RESOLVED_PARTS else value
+    def _entry_for(self, values: Sequence[Value], whole: Expression, path: Path, depth: int) -> EditableValue:
+        """`values` are what lies at `path` in the value of `whole`, in each instance."""
+        if depth < _MAX_DEPTH and (elements := _elements(values)) is not None:
+            self._parts_left -= len(elements)
+            entry = EditableValue("object" if isinstance(values[0].data, dict) else "list")
+            for step, inner in elements.items():
+                child = self._entry_for(inner, whole, (*path, step), depth + 1)
+                child.set_key(step if isinstance(step, str) else None)
+                entry.add(child)
+            return entry
+        written = self._spellings.of(values, whole, path)
+        if isinstance(written, ObjectExpr | ListExpr):
+            # It is too large, has a computed key, or fails in one place. The rest of it can still be read.
+            self._parts_left -= sum(1 for _ in walk(written))
+            self._remember(written)
+            return self._resolve(read_editable(lf(written.text)), depth + 1)
+        if written:
+            self._parsed.setdefault(lf(written.text), written)
+            return EditableValue("expression", lf(written.text))
+        if depth < _MAX_DEPTH and is_known(value := _agreed(values)):
+            return from_plain(value)
+        text = lf(whole.text)
+        return EditableValue("expression", f"({text}){''.join(map(format_key, path))}" if path else text)
 
     def _value(self, entry: EditableValue) -> Plain:
         if entry.kind == "list":
             return [self._value(child) for child in entry.children]
         if entry.kind == "expression":
-            return self._evaluate(self._expression(entry))
+            return _agreed(self._evaluate(self._expression(entry)))
         if any(child.key is None for child in entry.children):
             return UNKNOWN
         return {child.key or "": self._value(child) for child in entry.children}
@@ -280,34 +244,20 @@ def lf(text: str) -> str:
     return text.replace("\r\n", "\n")
 
 
-def _count_parts(value: Plain) -> int:
-    """Stops at the limit, since values that share their parts can be vast."""
-    waiting = [value]
-    for count in range(_MAX_RESOLVED_PARTS):
-        if not waiting:
-            return count
-        part = waiting.pop()
-        waiting += part.values() if isinstance(part, dict) else part if isinstance(part, list) else ()
-    return _MAX_RESOLVED_PARTS
+def _agreed(values: Iterable[Value]) -> Plain:
+    return agreed(plain(value) if value.size < _MAX_RESOLVED_PARTS else UNKNOWN for value in values)
 
 
-def _merged(parts: list[EditableValue]) -> EditableValue | None:
-    objects = [part for part in parts if part.text != "null"]
-    children = [child for part in objects for child in part.children]
-    if any(part.kind != "object" for part in objects) or any(child.key is None for child in children):
-        return None
-    return EditableValue("object", children=list({child.key: child for child in children}.values()))
-
-
-def _written_out(value: Plain, text: str) -> EditableValue:
-    """What is not known in `value` becomes a reference into `text`, the expression that gave it."""
-    if is_known(value):
-        return from_plain(value)
-    if not isinstance(value, dict | list):
-        return EditableValue("expression", text)
-    entry = EditableValue("object" if isinstance(value, dict) else "list")
-    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-        child = _written_out(item, f"({text}){format_key(key)}")
-        child.set_key(key if isinstance(key, str) else None)
-        entry.add(child)
-    return entry
+def _elements(values: Sequence[Value]) -> dict[str | int, list[Value]] | None:
+    """By key or position, where all the values are collections that have the same ones."""
+    found: list[dict[str | int, Value]] = []
+    for value in values:
+        data = value.data
+        # No expression names one element of a set.
+        is_vague = value.type.kind == "set" and not (value.is_known and value.digest == values[0].digest)
+        if not isinstance(data, dict | tuple) or is_vague or value.size >= _MAX_RESOLVED_PARTS:
+            return None
+        found.append(dict(data.items() if isinstance(data, dict) else enumerate(data)))
+        if type(data) is not type(values[0].data) or found[-1].keys() != found[0].keys():
+            return None
+    return {key: [each[key] for each in found] for key in found[0]}

@@ -11,7 +11,7 @@ from bot.terraform.address import Key, ModuleStep
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.expressions import Names
 from bot.terraform.evaluator.lenient import LenientScope
-from bot.terraform.evaluator.plain import Plain, value_of
+from bot.terraform.evaluator.plain import Plain, plain
 from bot.terraform.evaluator.terms import term
 from bot.terraform.evaluator.values import Value
 from bot.terraform.hcl.syntax import Expression, walk
@@ -42,11 +42,14 @@ class Instance(Struct, frozen=True):
     """For a unit: the scope of each input that is written in an included file."""
 
     def value(self, expression: Expression) -> Plain:
+        return plain(self.evaluate(expression))
+
+    def evaluate(self, expression: Expression) -> Value:
         """The value of an expression written in this call, or beside it."""
         for name, scope in self.included_scopes.items():
             if any(part is expression for part in walk(self.call.inputs[name].value)):
-                return value_of(expression, scope)
-        return value_of(expression, self.scope, self.names)
+                return scope.evaluate(expression)
+        return self.scope.evaluate(expression, self.names)
 
 
 class _InnerScope(WorkspaceScope):

@@ -83,9 +83,3 @@ def as_text(value: Plain) -> str | Unknown:
     if isinstance(value, float):
         return str(int(value)) if value.is_integer() and abs(value) < 2**53 else UNKNOWN
     return str(value) if isinstance(value, str | int) else UNKNOWN
-
-
-def as_bool(value: Plain) -> bool | Unknown:
-    if isinstance(value, str):
-        return {"true": True, "false": False}.get(value, UNKNOWN)
-    return value if isinstance(value, bool) else UNKNOWN
