@@ -72,6 +72,12 @@ class Repetition(Struct, frozen=True):
     unknown: bytes = b""
     """Where one instance stands in for any number: equal for two that have the same keys."""
 
+    def with_a_stand_in(self) -> "Repetition":
+        """For one that has no instance."""
+        if self.kind == "count":
+            return Repetition("count", {0: {"count": known({"index": 0})}})
+        return Repetition("for_each", {ANY_KEY: {"each": _each(*element_of(term("for_each")))}})
+
     def collected(self, instances: Mapping[Key, Value]) -> Value:
         """What a reference to the whole resource or call gives."""
         if self.unknown:

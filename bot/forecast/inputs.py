@@ -20,6 +20,10 @@ def marked(value: Value, at: Origin) -> Value:
     return value.traced(frozenset([Origin(place.file, place.line, place.span, at.call, at.path)]))
 
 
+def is_blank(value: Value) -> bool:
+    return value.data in (None, "", (), {})
+
+
 def leaves(value: Value, call: str) -> Iterator[tuple[Origin, Value]]:
     """Those of an input that was marked for this call."""
     if value.data and isinstance(value.data, dict | tuple):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property, partial
 from typing import Literal
 
@@ -13,6 +13,7 @@ from bot.forecast.data_sources import data_source
 from bot.forecast.inputs import marked
 from bot.forecast.moves import StateBlocks, chain
 from bot.forecast.resources import ResourceInstance
+from bot.forecast.supposed import Labels, Supposed
 from bot.terraform.address import Address, Key, ModuleStep
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.expressions import Budget, Names
@@ -27,8 +28,6 @@ from bot.terraform.terragrunt_inputs import given_by_unit, input_names
 from bot.workspaces.root_values import given_by_files, workspace_name
 from bot.workspaces.workspace import Workspace
 
-Labels = tuple[str, ...]
-"""Those of a call and of the calls above it. A Terragrunt unit's is empty."""
 Missing = Literal["absent", "unknown", "unread"]
 
 _DEEPEST = 32
@@ -44,11 +43,10 @@ class Expansion:
         workspace: Workspace,
         packages: Mapping[Labels, Package],
         budget: Budget,
-        switched_on: Collection[str],
+        supposed: Supposed,
         base: Expansion | None = None,
     ) -> None:
-        self.switched_on = switched_on
-        """The root module's variables that are taken to be true, whatever their defaults."""
+        self.supposed = supposed
         self.workspace = workspace
         self.packages = packages
         self.base = base
@@ -60,13 +58,15 @@ class Expansion:
         waiting = [self.root]
         for module in waiting:
             for call in module.module.calls:
-                for instance in module.call_instances(call).values():
+                labels = (*module.labels, call.label)
+                is_wanted = self.supposed.covers(labels) or self.supposed.leads_to(labels)
+                for instance in module.call_instances(call).values() if is_wanted else ():
                     yield instance
                     waiting += [instance.inside] if instance.inside else []
 
     def resources(self) -> Iterator[ResourceInstance]:
         for module in (self.root, *filter(None, (call.inside for call in self.calls()))):
-            for resource in module.resources.by_address.values():
+            for resource in module.resources.by_address.values() if self.supposed.covers(module.labels) else ():
                 yield from module.resource_instances(resource).values()
 
     def along(self, address: Address) -> tuple[list[ModuleInstance], Missing | None]:
@@ -99,7 +99,8 @@ class Expansion:
         while True:
             key = (labels, address.modules[:depth])
             if key not in self._blocks:
-                self._blocks[key] = StateBlocks(module, code.resources(module.directory), key[1])
+                more = () if labels else self.supposed.moves
+                self._blocks[key] = StateBlocks(module, code.resources(module.directory), key[1], more)
             yield self._blocks[key]
             unit = None if labels else module.unit
             call = unit or (module.call(address.modules[depth].label) if address.modules[depth:] else None)
@@ -136,6 +137,7 @@ class ModuleInstance(ModuleScope):
         self.called_by = call
         self.resources = code.resources(directory)
         self.steps: tuple[ModuleStep, ...] = call.steps if call else ()
+        self.labels: Labels = call.labels if call else ()
         self.is_own: bool = call is None or (call.parent.is_own and not call.is_fetched)
         """Whether its code is in the repository."""
 
@@ -161,7 +163,7 @@ class ModuleInstance(ModuleScope):
 
     def default(self, variable: Variable) -> Value:
         value, call = super().default(variable), self.called_by
-        if call is None and variable.name in self.expansion.switched_on:
+        if call is None and variable.name in self.expansion.supposed.switched_on:
             return TRUE
         if call and call.is_marked and variable.default:
             origin = Origin(variable.file, variable.line, variable.default.span, call.name, (variable.name,), True)
@@ -198,6 +200,8 @@ class ModuleInstance(ModuleScope):
     def repetition(self, block: Resource | ModuleCall) -> Repetition:
         def work_out() -> Repetition:
             found = repetition(block.count, block.for_each, self.context(block.file))
+            if isinstance(block, ModuleCall) and self.expansion.supposed.leads_to((*self.labels, block.label)):
+                found = found if found.names else found.with_a_stand_in()
             self.budget.spend(len(found.names) * _STEPS_PER_INSTANCE)
             return found
 
@@ -242,7 +246,7 @@ class CallInstance:
         self._names = self.repetition.names[key]
         above = parent.called_by
         self.steps = parent.steps if call.is_unit else (*parent.steps, ModuleStep(call.label, key))
-        self.labels: Labels = (*(above.labels if above else ()), call.label)
+        self.labels: Labels = (*parent.labels, call.label)
         self.unknowns: tuple[bytes, ...] = (
             *(above.unknowns if above else ()),
             *filter(None, [self.repetition.unknown]),
@@ -250,8 +254,9 @@ class CallInstance:
         """What its existence depends on."""
         self._unit = parent.code.unit(call.directory) if call.is_unit else None
         self.is_fetched = call.local_directory is None
-        self.is_marked = self.is_fetched and parent.is_own
+        self.is_marked = (self.is_fetched and parent.is_own) or self.labels in parent.expansion.supposed.only
         self.name = str(Address(self.steps)) or call.directory
+        self._supposed = parent.expansion.supposed.inputs.get(self.name)
 
     @cached_property
     def inside(self) -> ModuleInstance | None:
@@ -280,9 +285,13 @@ class CallInstance:
         return self.call.written_in.get(name, self.call.file)
 
     def input(self, name: str) -> Value | None:
+        if self._supposed is not None:
+            return self._supposed.get(name)
         return self.parent.memo.get(("input", self.steps, self.call.label, name), partial(self._input, name))
 
     def inputs(self) -> dict[str, Value]:
+        if self._supposed is not None:
+            return self._supposed
         names = input_names(self._unit) if self._unit else self.call.inputs
         return {name: value for name in names if (value := self.input(name))}
 

@@ -40,18 +40,27 @@ class Move(Struct, frozen=True):
 class StateBlocks:
     """Those of one module instance."""
 
-    def __init__(self, module: Module, resources: Resources, at: tuple[ModuleStep, ...]) -> None:
+    def __init__(
+        self, module: Module, resources: Resources, at: tuple[ModuleStep, ...], more: Iterable[Move] = ()
+    ) -> None:
         self._resources = resources.by_address
         self._depth = len(at)
         self._removed = [source for block in module.state_blocks if _forgets(block) and (source := block.parsed_source)]
         self._imported = {block.target for block in module.state_blocks if block.kind == "import"}
         self._by_start: dict[tuple[bool, str], list[Move]] = {}
+        moves = list(more)
         for block in module.moved:
             source, target = block.parsed_source, block.parsed_target
             if source and target and (source.type or source.modules):
-                ends = [replace(end, modules=(*at, *end.modules)) for end in (source, target)]
-                for backwards, move in ((False, Move(*ends)), (True, Move(*ends[::-1]))):
-                    self._by_start.setdefault((backwards, self._start(move.source)), []).append(move)
+                moves.append(Move(*(replace(end, modules=(*at, *end.modules)) for end in (source, target))))
+        for forwards in moves:
+            for backwards, move in ((False, forwards), (True, Move(forwards.target, forwards.source))):
+                self._by_start.setdefault((backwards, self._start(move.source)), []).append(move)
+
+    def entrance(self, address: Address) -> Address | None:
+        """The `from` of the block whose `to` is this very address."""
+        moves = self._by_start.get((True, self._start(address)), ())
+        return next((move.target for move in moves if move.source == address), None)
 
     def moves(self, address: Address, *, backwards: bool) -> Iterator[Address]:
         moves = self._by_start.get((backwards, self._start(address)), ())

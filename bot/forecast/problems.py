@@ -4,22 +4,23 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from bot.basics.wording import listed
-from bot.forecast.differences import Difference, canonical, differences
-from bot.forecast.inputs import dropped_keys, leaves
+from bot.forecast.differences import Difference, canonical
+from bot.forecast.inputs import dropped_keys, is_blank, leaves
 from bot.forecast.model import Problem, ProblemKind
 from bot.forecast.modules import CallInstance, ModuleInstance
 from bot.forecast.resources import ResourceInstance
 from bot.forecast.rows import Comparison, Planned, address_text
 from bot.forecast.showing import path_text
+from bot.forecast.twins import pairs
 from bot.forecast.validations import fails_validation
 from bot.terraform.address import Address, ModuleStep, moved_block
 from bot.terraform.evaluator.constraints import read_type
 from bot.terraform.evaluator.conversion import convert
 from bot.terraform.evaluator.values import EvaluationError, NotEvaluatedError, Origin, Path, Value
 from bot.terraform.hcl.syntax import Body, Expression, Traversal, walk
-
-_MOST_TWINS_COMPARED = 10_000
 
 
 def call_text(call: CallInstance) -> str:
@@ -177,7 +178,7 @@ class _Call:
         keys = {key for origin in now if origin in reaching and origin.path not in old_paths for key in origin.path[1:]}
         for origin, leaf in lost.items():
             same_place = by_path.get(origin.path)
-            if leaf.data in (None, "", (), {}) or (same_place and canonical(now[same_place]) != canonical(leaf)):
+            if is_blank(leaf) or (same_place and canonical(now[same_place]) != canonical(leaf)):
                 continue
             arrived = self._uses.lost[origin][1].new.summary.origins
             if any(one in now and canonical(now[one]) == canonical(leaf) for one in arrived):
@@ -268,28 +269,15 @@ def _rows_text(planned: Iterable[Planned]) -> str:
 
 def _twins(comparison: Comparison) -> Iterator[Problem]:
     """In a fetched module. The repository's own twins are a refactor's."""
-    by_type: dict[tuple[CallInstance, str], tuple[list[ResourceInstance], list[ResourceInstance]]] = {}
+    by_call: dict[CallInstance, tuple[list[ResourceInstance], list[ResourceInstance]]] = defaultdict(lambda: ([], []))
     for planned in (one for one in comparison.planned if one.row.sure and one.row.action in ("create", "delete")):
         instance = planned.new or planned.old
         if instance and (call := _call_of(planned, comparison)):
-            by_type.setdefault((call, instance.resource.type), ([], []))[planned.new is not None].append(instance)
-    for (call, type_name), (olds, news) in by_type.items():
-        if len(olds) * len(news) > _MOST_TWINS_COMPARED:
-            continue
-        pairs = [(old, new) for old in olds for new in news if _are_twins(type_name, old, new)]
-        for old, new in pairs:
-            if sum(old is one or new is other for one, other in pairs) == 1:
-                depth = len(call.parent.steps)
-                ends = (Address(one.modules[depth:], one.type, one.name, one.key) for one in (old.address, new.address))
-                message = f"`{old.address}` is now `{new.address}`, and with no `moved` block it is destroyed."
-                place = call.call.file, call.call.line
-                yield Problem(
-                    "moved-block-missing", call_text(call), str(old.address), message, *place, moved_block(*ends)
-                )
-
-
-def _are_twins(type_name: str, old: ResourceInstance, new: ResourceInstance) -> bool:
-    """A move would keep it, and something in its arguments says that it is the same thing."""
-    changed = [one for one in differences(type_name, old.arguments, new.arguments) if one.is_planned]
-    given = [value for value in old.arguments.values() if value.data not in (None, "", (), {})]
-    return all(one.forces == "no" for one in changed) and len(changed) * 2 < len(given)
+            by_call[call][planned.new is not None].append(instance)
+    for call, sides in by_call.items():
+        for pair in (pair for pair in pairs(*sides) if pair.are_twins):
+            old, move, depth = pair.old.address, pair.move, len(call.parent.steps)
+            ends = (replace(one, modules=one.modules[depth:]) for one in (move.source, move.target))
+            message = f"`{old}` is now `{pair.new.address}`, and with no `moved` block it is destroyed."
+            place = call.call.file, call.call.line
+            yield Problem("moved-block-missing", call_text(call), str(old), message, *place, moved_block(*ends))

@@ -51,11 +51,16 @@ class Comparison:
         return found
 
     @cached_property
-    def planned(self) -> list[Planned]:
+    def left(self) -> list[ResourceInstance]:
+        """Those of the base that the head has no place for."""
         kept = {instance.previous for instance in self.instances}
+        return [one for one in self.base.resources() if one not in kept]
+
+    @cached_property
+    def planned(self) -> list[Planned]:
         found = (
             *(self._kept(one, one.previous) if one.previous else self._created(one) for one in self.instances),
-            *(self._deleted(one) for one in self.base.resources() if one not in kept),
+            *map(self._deleted, self.left),
         )
         return sorted(filter(None, found), key=lambda one: one.row.address)
 
