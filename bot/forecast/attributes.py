@@ -58,6 +58,20 @@ _NEW_WITH_AN_UPDATE = {
     "aws_ssm_parameter": ("version",),
 }
 
+_SUCCESSORS: dict[str, dict[str, tuple[str, dict[str, str]]]] = {
+    "aws_batch_compute_environment": {"compute_environment_name": ("name", {})},
+    "aws_cloudwatch_event_rule": {"is_enabled": ("state", {"true": "ENABLED", "false": "DISABLED"})},
+    "aws_db_instance": {"name": ("db_name", {})},
+    "aws_eip": {"vpc": ("domain", {"true": "vpc"})},
+    "aws_elasticache_replication_group": {
+        "number_cache_clusters": ("num_cache_clusters", {}),
+        "replication_group_description": ("description", {}),
+    },
+}
+"""Two arguments for one setting, which the provider reads back into both. Each has its values, unless they stay."""
+
+_COMPARE_POLICIES_AS_TEXT = ("aws_oam_sink_policy", "aws_rolesanywhere_profile")
+
 _NEVER_EMPTY = ("id", "arn", "name", "json", "account_id", "partition", "dns_suffix", "region", "self_link", "url")
 
 
@@ -87,6 +101,26 @@ def when_unset(type_name: str, attribute: str, arguments: Mapping[str, Value]) -
         return NULL if attribute != "output" or arguments.get("input", NULL).data is None else None
     table = resource_type(type_name)
     return known(table.defaults[attribute]) if table and attribute in table.defaults else None
+
+
+def holds_a_policy(type_name: str, path: str) -> bool:
+    """Whether the provider compares an IAM policy in the argument by its statements."""
+    is_named_so = type_name.startswith("aws_") and path.endswith(("policy", "policies", "policy_document"))
+    return is_named_so and type_name not in _COMPARE_POLICIES_AS_TEXT
+
+
+def under_new_names(type_name: str, own: Mapping[str, Value], other: Mapping[str, Value]) -> Mapping[str, Value]:
+    """The arguments, with a deprecated one written as its successor where the other side has gone over to that."""
+    for old, (new, values) in _SUCCESSORS.get(type_name, {}).items():
+        given, *unused = (side.get(name, NULL) for side, name in ((own, old), (own, new), (other, old)))
+        successor = values.get(str(given.data).lower()) if values else given
+        if (
+            successor
+            and None not in (given.data, other.get(new, NULL).data)
+            and all(one.data is None for one in unused)
+        ):
+            own = {**own, old: NULL, new: known(successor).made_of(given)}
+    return own
 
 
 def is_never_empty(attribute: str) -> bool:

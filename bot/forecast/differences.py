@@ -11,6 +11,8 @@ from typing import Literal
 from msgspec import Struct
 
 from bot.forecast.arguments import BLOCKS, REPEATS
+from bot.forecast.attributes import holds_a_policy, under_new_names
+from bot.forecast.policies import Policy, policy_in
 from bot.terraform.evaluator.arithmetic import number_text
 from bot.terraform.evaluator.operators import surely_differ
 from bot.terraform.evaluator.values import NULL, Term, Value, known
@@ -34,7 +36,7 @@ class Difference(Struct, frozen=True):
 
 
 def differences(type_name: str, old: Mapping[str, Value], new: Mapping[str, Value]) -> list[Difference]:
-    return list(_Comparison(type_name).of_bodies(old, new, ""))
+    return list(_Comparison(type_name).of_bodies(under_new_names(type_name, old, new), new, ""))
 
 
 def canonical(value: Value, *, is_set: bool = False) -> Hashable:
@@ -65,6 +67,7 @@ def without_blanks(value: Value) -> Value:
 
 class _Comparison:
     def __init__(self, type_name: str) -> None:
+        self._type_name = type_name
         self._table = resource_type(type_name)
         self._is_typed = type_name in _TYPED
 
@@ -114,10 +117,17 @@ class _Comparison:
         table = self._table
         if self._is_typed:
             return None if value.data is None else value.digest
+        if policy := self._policy(path, value):
+            return policy.key
         if table and value.data is None and path in table.defaults:
             value = known(table.defaults[path])
         found = canonical(value, is_set=bool(table and path in table.sets))
         return None if found in _ZEROS and not (table and table.keeps_zero) else found
+
+    def _policy(self, path: str, value: Value) -> Policy | None:
+        """Only SDKv2 overlooks another spelling in a plan."""
+        overlooks = self._table and not self._table.keeps_zero and holds_a_policy(self._type_name, path)
+        return policy_in(value) if overlooks and self._forces(path) == "no" and not value.summary.is_new else None
 
     def _of_values(self, path: str, old: Value, new: Value, swaps_a_prefix: bool) -> Difference | None:
         table = self._table
@@ -172,6 +182,8 @@ def _surely_differ(old: Value, new: Value) -> bool:
     if isinstance(old.data, dict) and isinstance(new.data, dict):
         pairs = [(old.data.get(key, NULL), new.data.get(key, NULL)) for key in old.data.keys() | new.data.keys()]
         return any(canonical(was) != canonical(now) and _surely_differ(was, now) for was, now in pairs)
+    if (before := policy_in(old)) and (after := policy_in(new)):
+        return before.surely_differs_from(after)
     if old.is_known and new.is_known:
         return _loosely(old) != _loosely(new)
     if isinstance(old.data, tuple) and isinstance(new.data, tuple):

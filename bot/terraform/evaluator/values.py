@@ -80,6 +80,8 @@ class Term(Struct, frozen=True):
     """For a collection that a loop made: what stands in for each of its elements."""
     keys: bytes | None = None
     """For the same: equal for two that have the same keys."""
+    made_by: object = None
+    """For a function's result, its name and arguments in a tuple. For a policy document, the policy."""
 
 
 Data: TypeAlias = "bool | int | Fraction | str | tuple[Value, ...] | dict[str, Value] | Term | None"
