@@ -10,9 +10,9 @@ from bot.changes.outlines import of_any_instance, outline, standing_for
 from bot.terraform.address import Address, Key, ModuleStep
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.expressions import Names
+from bot.terraform.evaluator.meaning import meaning
 from bot.terraform.evaluator.scopes import DirectoryScope, ModuleScope
 from bot.terraform.evaluator.values import Value
-from bot.terraform.hcl.meaning import meaning
 from bot.terraform.hcl.syntax import Body, Expression, ObjectExpr, walk
 from bot.terraform.module import ModuleCall, Variable
 from bot.terraform.resources import Resource

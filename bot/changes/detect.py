@@ -16,7 +16,7 @@ from bot.changes.refactors import Refactors
 from bot.recipes.book import RecipeBook
 from bot.recipes.recipe import Recipe
 from bot.terraform.configuration import Configuration
-from bot.terraform.hcl.meaning import meaning
+from bot.terraform.evaluator.meaning import meaning
 from bot.terraform.module import Module, ModuleCall, StateBlock
 from bot.terraform.paths import VARIABLE_SUFFIXES, directory_of, is_automatic_variable_file, name_of
 from bot.workspaces.edits import changed_files

@@ -8,7 +8,7 @@ from bot.changes.bumps import module_and_version, recipe_for, recipe_reverted
 from bot.recipes.book import RecipeBook
 from bot.terraform.address import Address
 from bot.terraform.configuration import Configuration
-from bot.terraform.hcl.meaning import meaning
+from bot.terraform.evaluator.meaning import meaning
 from bot.terraform.hcl.syntax import ListExpr, ObjectExpr, walk
 from bot.terraform.module import Module, ModuleCall
 from bot.workspaces.instances import directories_reached, directories_reaching

@@ -14,7 +14,7 @@ from bot.changes.elements import changed_elements, is_one_element, keyed_address
 from bot.changes.twins import Twins, other_kind, same_kind
 from bot.terraform.address import Address
 from bot.terraform.configuration import Configuration
-from bot.terraform.hcl.meaning import same_meaning
+from bot.terraform.evaluator.meaning import same_meaning
 from bot.terraform.hcl.syntax import ForExpr, unwrap
 from bot.terraform.module import Module, ModuleCall
 from bot.terraform.resources import Resource

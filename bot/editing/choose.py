@@ -9,8 +9,8 @@ from bot.recipes.book import RecipeBook, fits, new_pattern
 from bot.recipes.recipe import Floor, Recipe
 from bot.terraform.address import parse_address
 from bot.terraform.configuration import Configuration
+from bot.terraform.evaluator.meaning import meaning
 from bot.terraform.hcl.editing import EditableValue
-from bot.terraform.hcl.meaning import meaning
 from bot.terraform.module import ModuleCall, Requirement
 from bot.terraform.paths import is_within, join
 from bot.terraform.versions import Constraint, Version, parse_constraint, parse_version

@@ -8,7 +8,7 @@ from bot.basics.masking import MASK
 from bot.recipes.recipe import Edit, Recipe
 from bot.recipes.syntax import steps_of
 from bot.terraform.address import quote
-from bot.terraform.hcl.meaning import same_meaning
+from bot.terraform.evaluator.meaning import same_meaning
 from bot.terraform.hcl.parsing import parse
 from bot.terraform.hcl.redaction import redact
 from bot.terraform.hcl.syntax import Expression, FunctionCall, ObjectExpr

@@ -16,8 +16,8 @@ from bot.review.facts import Facts, PullRequestCode, by_workspace
 from bot.review.live_rollouts import rollout_checks
 from bot.review.workspace_check import Role, WorkspaceCheck
 from bot.terraform.configuration import Configuration
+from bot.terraform.evaluator.meaning import same_meaning
 from bot.terraform.evaluator.plain import Plain
-from bot.terraform.hcl.meaning import same_meaning
 from bot.terraform.module import ModuleCall
 from bot.verdict.call import PlanContext
 from bot.verdict.problems import problem_findings

@@ -10,11 +10,11 @@ from bot.basics.decoding import decode
 from bot.basics.errors import InputError
 from bot.terraform.address import format_key
 from bot.terraform.evaluator.lenient import LenientScope
+from bot.terraform.evaluator.meaning import same_meaning
 from bot.terraform.evaluator.plain import UNKNOWN, as_text, plain, value_of
 from bot.terraform.evaluator.scopes import DirectoryScope
 from bot.terraform.evaluator.values import known
 from bot.terraform.files import Files
-from bot.terraform.hcl.meaning import same_meaning
 from bot.terraform.hcl.syntax import Attribute, Block, Expression, Literal, ObjectExpr, Other, Traversal
 from bot.terraform.module import META_ARGUMENTS, Module, ModuleCall, Requirement, StateBlock, Variable
 from bot.terraform.paths import LOCK_FILE, is_configuration_file, is_override_file, join, stem_of

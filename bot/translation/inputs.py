@@ -10,12 +10,12 @@ from bot.recipes.conditions import Condition, InputReading, Side, Truth, holds
 from bot.recipes.syntax import WILDCARD, steps_of
 from bot.terraform.address import format_key
 from bot.terraform.configuration import Configuration
+from bot.terraform.evaluator.meaning import meaning
 from bot.terraform.evaluator.plain import UNKNOWN, Plain, agreed, is_known, plain
 from bot.terraform.evaluator.scopes import LenientModuleScope
 from bot.terraform.evaluator.terms import term
 from bot.terraform.evaluator.values import Path, Value
 from bot.terraform.hcl.editing import EditableValue, from_plain, read_editable
-from bot.terraform.hcl.meaning import meaning
 from bot.terraform.hcl.parsing import parse_expression
 from bot.terraform.hcl.syntax import Expression, ListExpr, Literal, ObjectExpr, Operation, Traversal, unwrap, walk
 from bot.terraform.module import ModuleCall, Variable

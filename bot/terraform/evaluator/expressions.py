@@ -65,6 +65,9 @@ class Budget:
 class Scope:
     """Where names get their values. To this one, each is a term."""
 
+    simplifies = True
+    """Whether `try(x, null)` and `[for v in x : v]` are taken for `x`, which they nearly always are."""
+
     def __init__(self, budget: Budget | None = None) -> None:
         self.budget = budget or Budget()
 
@@ -149,7 +152,7 @@ class _Evaluation:
             value = names[root]
         else:
             first = steps[0].value if steps and isinstance(steps[0], Literal) else next(iter(steps), None)
-            name, steps = (first, steps[1:]) if isinstance(first, str) else ("", steps)
+            name, steps = (first, steps[1:]) if isinstance(first, str) and steps[0] != "*" else ("", steps)
             value = self._scope.lookup(root, name)
         return self._follow(value, steps, names)
 
@@ -175,6 +178,8 @@ class _Evaluation:
     def call(self, call: FunctionCall, names: Names) -> Value:
         name = call.name.removeprefix("core::")
         match name, call.arguments:
+            case "try" | "can", _ if not self._scope.simplifies:
+                return term(name, *(self._or_none(argument, names) or term("fails") for argument in call.arguments))
             case "try", _:
                 return self._try(call.arguments, names)
             case "can", (argument,):
@@ -315,7 +320,8 @@ class _Evaluation:
             made = FALSE, None, NULL  # Valid code has no element there.
         finally:
             self._depth -= 1
-        return mapped(collection, entry, made, is_map=is_map, groups=groups)
+        result = mapped(collection, entry, made, is_map=is_map, groups=groups)
+        return result if self._scope.simplifies else term("loop", result)
 
 
 _METHODS: dict[type, Callable[[_Evaluation, Any, Names], Value]] = {

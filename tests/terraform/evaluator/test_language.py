@@ -7,9 +7,9 @@ import pytest
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.expressions import evaluate
 from bot.terraform.evaluator.functions.function import exact
+from bot.terraform.evaluator.meaning import same_meaning
 from bot.terraform.evaluator.scopes import ModuleScope
 from bot.terraform.evaluator.values import NotEvaluatedError
-from bot.terraform.hcl.meaning import same_meaning
 from bot.terraform.hcl.parsing import parse_expression
 from bot.terraform.hcl.syntax import Traversal
 from bot.terraform.resources import read_resources

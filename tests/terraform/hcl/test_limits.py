@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.basics.errors import InputError
+from bot.terraform.evaluator.meaning import same_meaning
 from bot.terraform.hcl.limits import outline_within_limits
-from bot.terraform.hcl.meaning import same_meaning
 from bot.terraform.hcl.parsing import parse, parse_expression
 
 PIECES = [

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from bot.basics.errors import InputError
 from bot.terraform.address import quote
+from bot.terraform.evaluator.meaning import same_meaning
 from bot.terraform.hcl.limits import MAX_BYTES
-from bot.terraform.hcl.meaning import same_meaning
 from bot.terraform.hcl.parsing import parse, parse_expression
 from bot.terraform.hcl.syntax import Heredoc, Span, walk
 
@@ -155,6 +155,8 @@ def test_a_huge_file_is_refused():
         ('var.a["b"].0', "var.a.b[0]"),
         ('"a\\n"', "<<-E\n  a\n  E"),
         ("a+(b*c)", "a + b * c"),
+        ("[for a in x.y : a.id]", "[for b in x.y : b.id]"),
+        ("c ? a : a", "a"),
     ],
 )
 def test_layout_does_not_change_meaning(one, other):
@@ -174,6 +176,17 @@ def test_layout_does_not_change_meaning(one, other):
         ("a[*].b", 'a["*"].b'),
         ("(a + b) * c", "a + b * c"),
         ("f(a...)", "f(a)"),
+        ("toset(x)", "x"),
+        ("try(x.y.z, null)", "x.y.z"),
+        ("try(x.y.z, null)", 'try(x.y.z, "")'),
+        ("c ? [for v in [{ a = 1 }, {}] : try(v.a, 2)] : []", "[]"),
+        ("can(x.y)", "can(x.z)"),
+        ("[for v in x : v]", "x"),
+        ("x[*]", "x"),
+        ("[for v in x : v]", "{ for k, v in x : k => v }"),
+        ("[for v in x : v]", '[for v in x : element(x, "0")]'),
+        ("[for a in x : [for b in x : a]]", "[for a in x : [for b in x : b]]"),
+        ('[1 / 0, "a b"]', '[1 / 0, "ab"]'),
     ],
 )
 def test_different_expressions_differ(one, other):
