@@ -1,9 +1,11 @@
 """The resources and calls of a module and of the local modules below it, each with its arguments in outline."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+
+from msgspec import Struct
 
 from bot.changes.identity import name_among
 from bot.changes.outlines import of_any_instance, outline, standing_for
@@ -131,6 +133,30 @@ def declarations(config: Configuration, directory: str) -> dict[str, Declared]:
     """By address. A Terragrunt unit has none of its own."""
     calls = {f"module.{call.label}": call for call in config.module(directory).calls if not call.is_unit}
     return {**config.resources(directory).by_address, **calls}
+
+
+class Comparison(Struct):
+    gone: list[Instance] = []
+    added: list[Instance] = []
+    to_open: list[tuple[Instance, Instance]] = []
+    """The calls, as they were and as they are, whose modules are compared next."""
+
+
+def gone_and_added(
+    old: Place, new: Place, compare: Callable[[Place, Place], Comparison], limit: int = MOST_MODULES
+) -> tuple[list[Instance], list[Instance]]:
+    """What `compare` finds here and in the local modules below, the nearest first, in at most `limit` modules."""
+    gone: list[Instance] = []
+    added: list[Instance] = []
+    waiting = deque([(old, new)])
+    for _ in range(limit):
+        if not waiting:
+            break
+        found = compare(*waiting.popleft())
+        gone += found.gone
+        added += found.added
+        waiting += ((one.inside, other.inside) for one, other in found.to_open if one.inside and other.inside)
+    return gone, added
 
 
 def written_name(declared: Declared) -> Hashable:

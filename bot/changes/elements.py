@@ -1,36 +1,31 @@
 """The elements that a `count` or a `for_each` loses and gains, while its block keeps its address."""
 
-from collections import deque
-
 from msgspec.structs import replace
 
-from bot.changes.declarations import MOST_MODULES, Declared, Instance, Place, declarations
+from bot.changes.declarations import Comparison, Declared, Instance, Place, declarations, gone_and_added
 from bot.terraform.address import Address, ModuleStep
 
 
 def changed_elements(old: Place, new: Place) -> tuple[list[Instance], list[Instance]]:
     """Those that go and those that appear, here and in each local module that is passed other values."""
-    gone: list[Instance] = []
-    added: list[Instance] = []
-    waiting = deque([(old, new)])
-    for _ in range(MOST_MODULES):
-        if not waiting:
-            break
-        old, new = waiting.popleft()
-        now = declarations(new.config, new.directory)
-        for address, one in declarations(old.config, old.directory).items():
-            other = now.get(address)
-            if other is None or repetition(one) != repetition(other):
-                continue
-            olds, news = ({each.key: each for each in side} for side in (old.instances(one), new.instances(other)))
-            if any(each.is_many for each in (*olds.values(), *news.values())):
-                continue
-            gone += (each for key, each in olds.items() if key is not None and key not in news)
-            added += (each for key, each in news.items() if key is not None and key not in olds)
-            for before, after in ((each, news[key]) for key, each in olds.items() if key in news):
-                if _is_passed_other_values(before, after) and before.inside and after.inside:
-                    waiting.append((before.inside, after.inside))
-    return gone, added
+    return gone_and_added(old, new, _compare_elements)
+
+
+def _compare_elements(old: Place, new: Place) -> Comparison:
+    found = Comparison()
+    now = declarations(new.config, new.directory)
+    for address, one in declarations(old.config, old.directory).items():
+        other = now.get(address)
+        if other is None or repetition(one) != repetition(other):
+            continue
+        olds, news = ({each.key: each for each in side} for side in (old.instances(one), new.instances(other)))
+        if any(each.is_many for each in (*olds.values(), *news.values())):
+            continue
+        found.gone += (each for key, each in olds.items() if key is not None and key not in news)
+        found.added += (each for key, each in news.items() if key is not None and key not in olds)
+        kept = ((each, news[key]) for key, each in olds.items() if key in news)
+        found.to_open += (pair for pair in kept if _is_passed_other_values(*pair))
+    return found
 
 
 def _is_passed_other_values(old: Instance, new: Instance) -> bool:

@@ -3,13 +3,23 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.basics.errors import InputError
 from bot.changes.block_sources import BlockSources
-from bot.changes.declarations import MOST_MODULES, Declared, Instance, Place, declarations, written_name
+from bot.changes.declarations import (
+    MOST_MODULES,
+    Comparison,
+    Declared,
+    Instance,
+    Place,
+    declarations,
+    gone_and_added,
+    written_name,
+)
 from bot.changes.elements import changed_elements, is_one_element, keyed_address, repetition
 from bot.changes.twins import Twins, other_kind, same_kind
 from bot.terraform.address import Address
@@ -222,25 +232,23 @@ def _reused(olds: Mapping[str, Declared], news: Mapping[str, Declared]) -> set[s
 
 def _differences(old: Place, new: Place, changed: set[str], limit: int) -> tuple[list[Instance], list[Instance]]:
     """All that goes and all that appears, here and in the local modules below."""
-    gone: list[Instance] = []
-    added: list[Instance] = []
-    waiting = deque([(old, new)])
-    for _ in range(limit):
-        if not waiting:
-            break
-        old, new = waiting.popleft()
-        olds, news, kept = _compared(old, new)
-        for one, other in kept:
-            was, now = _inner_directory(one), _inner_directory(other)
-            if bool(was) != bool(now):
-                olds.append(one)
-                news.append(other)
-            elif now and (was != now or now in changed):
-                for before, after in zip(old.instances(one), new.instances(other), strict=False):
-                    waiting += [(before.inside, after.inside)] if before.inside and after.inside else []
-        gone += (instance for each in olds for instance in old.instances(each))
-        added += (instance for each in news for instance in new.instances(each))
+    gone, added = gone_and_added(old, new, partial(_compare_blocks, changed=changed), limit)
     return (list(_with_contents(gone)), list(_with_contents(added))) if gone and added else ([], [])
+
+
+def _compare_blocks(old: Place, new: Place, changed: set[str]) -> Comparison:
+    found = Comparison()
+    olds, news, kept = _compared(old, new)
+    for one, other in kept:
+        was, now = _inner_directory(one), _inner_directory(other)
+        if bool(was) != bool(now):
+            olds.append(one)
+            news.append(other)
+        elif now and (was != now or now in changed):
+            found.to_open += zip(old.instances(one), new.instances(other), strict=False)
+    found.gone += (instance for each in olds for instance in old.instances(each))
+    found.added += (instance for each in news for instance in new.instances(each))
+    return found
 
 
 def _with_contents(instances: Iterable[Instance]) -> Iterator[Instance]:
