@@ -30,7 +30,9 @@ def read_traced_module(config: Configuration, directory: str) -> TracedModule:
     flow = trace_module(config, directory)
     descriptions = descriptions_in(config, directory, "output")
     outputs = {
-        name: Output(name, descriptions[name], value) for name, value in flow.outputs.items() if step_for(name) != EACH
+        name: Output(name, descriptions.get(name, ""), value)
+        for name, value in flow.outputs.items()
+        if step_for(name) != EACH
     }
     floors: dict[str, Version] = {}
     for module in map(config.module, flow.directories):

@@ -89,8 +89,6 @@ def _read(side: str, config: Configuration, directory: str) -> TracedModule:
         return read_traced_module(config, directory)
     except InputError as error:
         raise InputError(f"In the {side} module: {error}") from None
-    except RecursionError:
-        raise InputError(f"The {side} module's values refer to each other too deeply to follow.") from None
 
 
 def _submodules(old: Configuration, new: Configuration) -> dict[str, Comparison]:

@@ -5,11 +5,14 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from bot.drafting.dependencies import EACH, RESOURCE, Dependency, DependencyRole, KeyPath, step_for
-from bot.drafting.flow import Flow, TracedResource, blocks_in
+from bot.drafting.flow import Flow, TracedResource
 from bot.terraform.address import Address
 from bot.terraform.configuration import Configuration
-from bot.terraform.evaluator.plain import UNKNOWN, Plain, agreed, value_of
-from bot.terraform.hcl.syntax import Block, Expression, FunctionCall, ObjectExpr
+from bot.terraform.evaluator.constraints import read_type
+from bot.terraform.evaluator.lenient import FAILURES
+from bot.terraform.evaluator.plain import UNKNOWN, Plain, agreed, plain, value_of
+from bot.terraform.evaluator.values import ANY, Type, Value
+from bot.terraform.hcl.syntax import Block, Expression
 
 Shape = Literal["string", "number", "bool", "list", "map", "object", "any"]
 SCALARS = ("string", "number", "bool")
@@ -92,7 +95,7 @@ def read_fields(config: Configuration, directory: str, flow: Flow) -> Field:
     descriptions = descriptions_in(config, directory, "variable")
     for name, variable in config.module(directory).variables.items():
         if step_for(name) != EACH:
-            root.children[name] = top = _declared((name,), variable.type)
+            root.children[name] = top = _declared((name,), _type(variable.type))
             top.default = value_of(variable.default) if variable.default else UNKNOWN
             top.required, top.keeps_null = variable.default is None, variable.nullable
             top.description, top.sensitive = descriptions.get(name, ""), variable.sensitive
@@ -108,7 +111,8 @@ def read_fields(config: Configuration, directory: str, flow: Flow) -> Field:
 
 
 def descriptions_in(config: Configuration, directory: str, block_type: str) -> dict[str, str]:
-    return {block.labels[0]: _description(block) for block in blocks_in(config, directory, block_type)}
+    blocks = (block for path in config.module(directory).files for block in config.document(path).body.blocks)
+    return {block.labels[0]: _description(block) for block in blocks if block.type == block_type and block.labels}
 
 
 def _description(block: Block) -> str:
@@ -117,20 +121,28 @@ def _description(block: Block) -> str:
     return text if isinstance(text, str) else ""
 
 
-def _declared(path: KeyPath, type: Expression | None) -> Field:
-    match type:
-        case FunctionCall(name="optional", arguments=(inner, *default)):
-            found = _declared(path, inner)
-            found.required, found.default = False, value_of(default[0]) if default else None
-            return found
-        case FunctionCall(name="object", arguments=(ObjectExpr(items=items),)):
-            named = {item.name: item.value for item in items if item.name and step_for(item.name) != EACH}
-            keys = {name: _declared((*path, name), inner) for name, inner in named.items()}
-            return Field(path, "object", required=True, children=keys)
-        case FunctionCall(name="list" | "set" | "map" as collection, arguments=(inner,)):
-            return Field(path, _SHAPES[collection], required=True, children={EACH: _declared((*path, EACH), inner)})
-    name = type.name if isinstance(type, FunctionCall) else type.text.strip('"') if type else ""
-    return Field(path, _SHAPES.get(name, "any"), required=True)
+def _type(written: Expression | None) -> Type:
+    try:
+        return read_type(written)
+    except FAILURES:
+        return ANY
+
+
+def _declared(path: KeyPath, type: Type) -> Field:
+    parts = {EACH: type.element} if type.element else {}
+    parts |= {name: inner for name, inner in (type.attributes or {}).items() if step_for(name) != EACH}
+    children = {name: _declared((*path, name), inner) for name, inner in parts.items()}
+    for name in children.keys() & type.optional.keys():
+        children[name].required, children[name].default = False, _as_written(type.optional[name], parts[name])
+    return Field(path, _SHAPES.get(type.kind, "any"), required=True, children=children)
+
+
+def _as_written(default: Value, type: Type) -> Plain:
+    """Without the keys that only have their own defaults, which their fields tell."""
+    if not isinstance(default.data, dict) or type.attributes is None:
+        return plain(default)
+    own = {name: value.digest for name, value in type.optional.items()}
+    return {name: plain(value) for name, value in default.data.items() if value.digest != own.get(name)}
 
 
 def _note_uses(root: Field, address: str, resource: TracedResource) -> None:

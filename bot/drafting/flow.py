@@ -1,31 +1,27 @@
 """Which argument of which resource each input feeds, through locals, dynamic blocks and local sub-modules."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal
 
+from msgspec.structs import replace
+
 from bot.basics.errors import InputError
-from bot.drafting.dependencies import (
-    EACH,
-    NOTHING,
-    RESOURCE,
-    Dependencies,
-    Dependency,
-    KeyPath,
-    deciding,
-    joined,
-    labelled,
-    nested,
-)
-from bot.drafting.tracing import Tracer, label_in
+from bot.drafting.dependencies import NOTHING, RESOURCE, Dependencies, DependencyReader, KeyPath, labelled, source
+from bot.forecast.arguments import BLOCKS, META_ARGUMENTS, REPEATS, Context, arguments, repetition
+from bot.forecast.arguments import Repetition as Instances
 from bot.terraform.address import Address, ModuleStep
 from bot.terraform.configuration import Configuration
-from bot.terraform.evaluator.plain import Plain, value_of
-from bot.terraform.hcl.syntax import Block, Body, Expression, Operation, unwrap
-from bot.terraform.hcl.syntax import Literal as Constant
-from bot.terraform.module import ModuleCall
+from bot.terraform.evaluator.expressions import Budget, Names
+from bot.terraform.evaluator.functions.collections import items
+from bot.terraform.evaluator.plain import Plain
+from bot.terraform.evaluator.scopes import ModuleScope
+from bot.terraform.evaluator.terms import term
+from bot.terraform.evaluator.values import NULL, EvaluationError, NotEvaluatedError, TooDeepError, Value
+from bot.terraform.hcl.syntax import Expression, Operation, unwrap
+from bot.terraform.module import ModuleCall, Variable
+from bot.terraform.resources import Resource
 
 Repetition = Literal["single", "optional", "count", "for_each"]
 """`optional` is a `count` of 0 or 1."""
@@ -33,8 +29,8 @@ Repetition = Literal["single", "optional", "count", "for_each"]
 INSTANCES = ("for_each",)
 """The argument that `count` and `for_each` both feed."""
 _MAX_MODULE_CALLS = 500
-
-_NOT_ARGUMENTS = frozenset({"count", "for_each", "depends_on", "provider", "lifecycle"})
+_MOST_STEPS = 200_000
+_TOO_DEEP = "its values refer to each other too deeply to follow"
 
 
 @dataclass
@@ -47,7 +43,8 @@ class TracedResource:
     repetition: tuple[Repetition, ...]
     """Of each module on the way, and then its own."""
     arguments: dict[KeyPath, Dependencies] = field(default_factory=dict)
-    constants: dict[KeyPath, str] = field(default_factory=dict)
+    constants: dict[KeyPath, bytes] = field(default_factory=dict)
+    """The digest of each argument that no input has a say in."""
 
     def take(self, argument: KeyPath, value: Dependencies) -> None:
         self.arguments[argument] = self.arguments.get(argument, NOTHING) | value
@@ -57,7 +54,7 @@ class TracedResource:
 class Flow:
     resources: dict[str, TracedResource] = field(default_factory=dict)
     outputs: dict[str, Dependencies] = field(default_factory=dict)
-    fallbacks: dict[KeyPath, list[Plain]] = field(default_factory=lambda: defaultdict(list))
+    fallbacks: dict[KeyPath, list[Plain]] = field(default_factory=dict)
     """What the code uses where a caller leaves an input or a key out."""
     moved: list[tuple[Address, Address]] = field(default_factory=list)
     """The `moved` blocks of the module and of its sub-modules."""
@@ -65,172 +62,154 @@ class Flow:
 
 
 def trace_module(config: Configuration, directory: str) -> Flow:
-    flow = Flow()
-    top = _ModuleTracer(config, flow, directory, lambda name: frozenset({Dependency((name,))}))
-    waiting = [top]
-    for count, instance in enumerate(waiting):
-        if count > _MAX_MODULE_CALLS:
-            raise InputError(f"it makes more than {_MAX_MODULE_CALLS} calls of local modules, or calls itself")
-        instance.record()
-        waiting += instance.children.values()
-    flow.outputs = {name: top.output(name) for name in top.outputs}
+    """Evaluates the module with every input unknown, so that no branch that a caller can take is left out."""
+    budget = Budget(_MOST_STEPS)
+    reader = DependencyReader(budget)
+    flow = Flow(fallbacks=reader.fallbacks)
+    waiting = [top := _AnyInstance(config, directory, budget)]
+    try:
+        for count, module in enumerate(waiting):
+            if count > _MAX_MODULE_CALLS:
+                raise InputError(f"it makes more than {_MAX_MODULE_CALLS} calls of local modules, or calls itself")
+            flow.directories.append(module.module.directory)
+            flow.resources |= {str(each.address): each for each in module.traced_resources(reader)}
+            flow.moved += module.moves()
+            waiting += module.children.values()
+        flow.outputs = {name: reader.read(top.output(name)) for name in top.resources.outputs}
+        budget.spend(0)  # An expression that ran out of steps has only become a term.
+    except NotEvaluatedError as error:
+        raise InputError(f"its values cannot be followed: {error}") from None
+    except RecursionError:
+        raise InputError(_TOO_DEEP) from None
     return flow
 
 
-def blocks_in(config: Configuration, directory: str, *types: str) -> Iterator[Block]:
-    for path in config.module(directory).files:
-        yield from (block for block in config.document(path).body.blocks if block.type in types and block.labels)
+class _Hiding(Context, frozen=True):
+    """Gives only terms. A block then has one instance that stands in for all, even if its `count` is a plain 0."""
+
+    def value(self, expression: Expression) -> Value:
+        value = super().value(expression)
+        return term("()", value, type=value.type)
 
 
-class _ModuleTracer:
-    """One module, as one chain of calls reaches it."""
+class _AnyInstance(ModuleScope):
+    """Stands in for all the instances of a module that one chain of calls reaches."""
 
-    def __init__(
-        self,
-        config: Configuration,
-        flow: Flow,
-        directory: str,
-        given: Callable[[str], Dependencies],
-        modules: tuple[ModuleStep, ...] = (),
-        repetition: tuple[Repetition, ...] = (),
-        switches: Callable[[], Dependencies] = lambda: NOTHING,
-    ) -> None:
-        self._config, self._flow, self._given = config, flow, given
-        self._modules, self._repetition, self._switches = modules, repetition, switches
-        self._module = config.module(directory)
-        self._tracer = Tracer(self)
-        self._known: dict[tuple[str, str], Dependencies] = {}
-        self.outputs = {block.labels[0]: block.body.get("value") for block in blocks_in(config, directory, "output")}
+    def __init__(self, config: Configuration, directory: str, budget: Budget, above: "_Calls" = ()) -> None:
+        super().__init__(config.module(directory), config.files, budget)
+        self.resources = config.resources(directory)
+        for path in () if self.resources.whole else self.module.files:
+            config.document(path)  # Raises what is wrong with it.
+        self._config, self._above = config, above
+        self._steps = tuple(ModuleStep(call.label) for _, call in above)
 
     @cached_property
-    def children(self) -> dict[str, "_ModuleTracer"]:
+    def children(self) -> dict[str, "_AnyInstance"]:
         return {
-            call.label: self._child(call, call.local_directory)
-            for call in self._module.calls
-            if call.local_directory and call.local_directory in self._config.directories
+            call.label: _AnyInstance(self._config, directory, self.budget, (*self._above, (self, call)))
+            for call in self.module.calls
+            if (directory := call.local_directory) and directory in self._config.directories
         }
 
-    def record(self) -> None:
-        self._flow.directories.append(self._module.directory)
-        for block in blocks_in(self._config, self._module.directory, "resource", "data"):
-            mode = "managed" if block.type == "resource" else "data"
-            address = Address(self._modules, block.labels[0], block.labels[-1], mode=mode)
-            count, for_each = block.body.get("count"), block.body.get("for_each")
-            resource = self._add(address, f"{mode}.{address.type}", count, for_each)
-            _record_body(resource, block.body, (), self._tracer.iterating("each", self._tracer.trace(for_each)))
-        for call in self._module.calls:
+    def evaluate(self, expression: Expression, names: Names | None = None, file: str = "") -> Value:
+        try:
+            return super().evaluate(expression, names)
+        except TooDeepError:
+            raise InputError(_TOO_DEEP) from None  # As a term, it would hide the inputs at the far end.
+        except (EvaluationError, NotEvaluatedError):
+            return Context(self, names or {}, "").value(expression)
+
+    def lookup(self, root: str, name: str) -> Value:
+        if root in ("var", "local"):
+            return super().lookup(root, name)
+        if root in ("count", "each", "path", "self", "terraform") or not name:
+            return term(root, name)
+        return self.memo.get((root, name), partial(self._block, root, name))
+
+    def variable(self, variable: Variable) -> Value:
+        """It is not converted to its type, so that it stays the very value that the caller was given."""
+        if not self._above:
+            return source(variable.name)
+        parent, call = self._above[-1]
+        written = call.input(variable.name)
+        given = parent.evaluate(written, parent._inside(call).names) if written else term("var", variable.name)
+        if variable.default and not variable.nullable and (given.term or given.data is None):
+            return term("or else", given, self.evaluate(variable.default))
+        return given
+
+    def output(self, name: str) -> Value:
+        block = self.resources.outputs.get(name)
+        written = block.body.get("value") if block else None
+        return self.memo.get(("output", name), partial(self.evaluate, written)) if written else NULL
+
+    def moves(self) -> Iterator[tuple[Address, Address]]:
+        for moved in self.module.moved:
+            if (old := moved.parsed_source) and (new := moved.parsed_target):
+                yield replace(old, modules=self._steps + old.modules), replace(new, modules=self._steps + new.modules)
+
+    def traced_resources(self, reader: DependencyReader) -> Iterator[TracedResource]:
+        for address, kind, block, values in self._blocks():
+            levels = [(parent._instances(call), call.count) for parent, call in self._above]
+            levels.append((self._instances(block), block.count))
+            repeats: list[Repetition] = [
+                "optional" if count and _is_zero_or_one(count) else each.kind or "single" for each, count in levels
+            ]
+            resource = TracedResource(address, kind, tuple(repeats))
+            resource.take(INSTANCES, reader.deciding(*(each.value for each, _ in levels)))
+            _record(resource, values, (), reader)
+            yield resource
+
+    def _blocks(self) -> Iterator[tuple[Address, str, Resource | ModuleCall, dict[str, Value]]]:
+        for blocks in (self.resources.by_address, self.resources.data_sources):
+            mode: Literal["managed", "data"] = "managed" if blocks is self.resources.by_address else "data"
+            for block in blocks.values():
+                values = arguments(block.body, self._inside(block), META_ARGUMENTS)
+                yield Address(self._steps, block.type, block.name, mode=mode), f"{mode}.{block.type}", block, values
+        for call in self.module.calls:
             if call.label not in self.children and not call.is_unit:
-                resource = self._add(self._address_of(call.label), call.source.name, call.count, call.for_each)
-                for name in call.inputs:
-                    resource.take((name,), self._argument(call, name))
-        for moved in self._module.moved:
-            if (source := moved.parsed_source) and (target := moved.parsed_target):
-                self._flow.moved.append((self._from_top(source), self._from_top(target)))
+                values = {name: self._inside(call).value(each.value) for name, each in call.inputs.items()}
+                yield Address((*self._steps, ModuleStep(call.label))), call.source.name, call, values
 
-    def output(self, name: str) -> Dependencies:
-        return self._once("output", name, lambda: self._tracer.trace(self.outputs.get(name)))
+    def _block(self, root: str, name: str) -> Value:
+        if root == "data":
+            return term(
+                root, name, attributes=lambda label: _attributes_of(Address(self._steps, name, label, mode="data"))
+            )
+        if root != "module":
+            return _attributes_of(Address(self._steps, root, name))
+        address, child = Address((*self._steps, ModuleStep(name))), self.children.get(name)
+        if child is None:
+            return _attributes_of(address)
+        instance = term("module", str(address), *child.resources.outputs, attributes=child.output)
+        instances = self._instances(child._above[-1][1])
+        return instances.collected(dict.fromkeys(instances.names, instance))
 
-    def look_up(self, names: Sequence[str]) -> tuple[Dependencies, int]:
-        match names:
-            case ["var", name, *_]:
-                return self._once("var", name, lambda: self._variable(name)), 2
-            case ["local", name, *_]:
-                return self._once("local", name, lambda: self._tracer.trace(self._module.locals.get(name))), 2
-            case ["module", label, *rest] if label in self.children:
-                return self._outputs_of(label, rest)
-            case ["module", label, *_]:
-                return _attributes_of(self._address_of(label)), 2
-            case ["data", type, name, *_]:
-                return _attributes_of(Address(self._modules, type, name, mode="data")), 3
-            case [type, name, *_] if type not in ("count", "each", "path", "self", "terraform"):
-                return _attributes_of(Address(self._modules, type, name)), 2
-        return NOTHING, 1
+    def _instances(self, block: Resource | ModuleCall) -> Instances:
+        return self.memo.get(id(block), partial(repetition, block.count, block.for_each, _Hiding(self, {}, "")))
 
-    def note_fallback(self, value: Dependencies, fallback: Expression) -> None:
-        for dependency in value:
-            if dependency.role == "whole" and not dependency.at:
-                self._flow.fallbacks[dependency.source].append(value_of(fallback))
-
-    def _once(self, kind: str, name: str, trace: Callable[[], Dependencies]) -> Dependencies:
-        if (kind, name) not in self._known:
-            self._known[kind, name] = NOTHING  # Ends a cycle.
-            self._known[kind, name] = trace()
-        return self._known[kind, name]
-
-    def _variable(self, name: str) -> Dependencies:
-        value, variable = self._given(name), self._module.variables.get(name)
-        if variable and variable.default and not variable.nullable:
-            self.note_fallback(value, variable.default)
-        return value
-
-    def _outputs_of(self, label: str, steps: Sequence[str]) -> tuple[Dependencies, int]:
-        child = self.children[label]
-        match steps:
-            case ["*", name, *_]:
-                return child.output(name), 4
-            case [name, *_] if name in child.outputs:
-                return child.output(name), 3
-        whole = joined(nested(name, child.output(name)) for name in child.outputs)
-        return whole if child._repetition[-1] == "single" else nested(EACH, whole), 2
-
-    def _child(self, call: ModuleCall, directory: str) -> "_ModuleTracer":
-        return _ModuleTracer(
-            self._config,
-            self._flow,
-            directory,
-            lambda name: self._argument(call, name),
-            (*self._modules, ModuleStep(call.label)),
-            (*self._repetition, _repetition(call.count, call.for_each)),
-            lambda: self._deciding(call.count or call.for_each),
-        )
-
-    def _argument(self, call: ModuleCall, name: str) -> Dependencies:
-        collection = self._once("for_each", call.label, lambda: self._tracer.trace(call.for_each))
-        return self._tracer.iterating("each", collection).trace(call.input(name))
-
-    def _deciding(self, repeated: Expression | None) -> Dependencies:
-        return self._switches() | deciding(self._tracer.trace(repeated))
-
-    def _add(
-        self, address: Address, kind: str, count: Expression | None, for_each: Expression | None
-    ) -> TracedResource:
-        resource = TracedResource(address, kind, (*self._repetition, _repetition(count, for_each)))
-        resource.take(INSTANCES, self._deciding(count or for_each))
-        self._flow.resources[str(address)] = resource
-        return resource
-
-    def _address_of(self, label: str) -> Address:
-        return Address((*self._modules, ModuleStep(label)))
-
-    def _from_top(self, address: Address) -> Address:
-        return Address((*self._modules, *address.modules), address.type, address.name, address.key)
+    def _inside(self, block: Resource | ModuleCall) -> Context:
+        (names,) = self._instances(block).names.values()
+        return Context(self, names, "")
 
 
-def _record_body(resource: TracedResource, body: Body, at: KeyPath, tracer: Tracer) -> None:
-    for attribute in body.attributes:
-        if at or attribute.name not in _NOT_ARGUMENTS:
-            resource.take((*at, attribute.name), labelled(label_in(body), tracer.trace(attribute.value)))
-            if isinstance(attribute.value, Constant):
-                resource.constants[*at, attribute.name] = attribute.value.text
-    for block in body.blocks:
-        if block.type == "dynamic" and block.labels:
-            collection, iterator = tracer.trace(block.body.get("for_each")), block.body.get("iterator")
-            resource.take((*at, block.labels[0]), deciding(collection))
-            inside = tracer.iterating(iterator.text if iterator else block.labels[0], collection)
-            for content in block.body.blocks_of("content"):
-                _record_body(resource, content.body, (*at, block.labels[0]), inside)
-        elif at or block.type not in _NOT_ARGUMENTS:
-            _record_body(resource, block.body, (*at, block.type), tracer)
+_Calls = tuple[tuple[_AnyInstance, ModuleCall], ...]
 
 
-def _attributes_of(address: Address) -> Dependencies:
-    return frozenset({Dependency((RESOURCE, str(address)))})
+def _attributes_of(address: Address) -> Value:
+    return source(RESOURCE, str(address))
 
 
-def _repetition(count: Expression | None, for_each: Expression | None) -> Repetition:
-    if count is None:
-        return "for_each" if for_each else "single"
-    return "optional" if _is_zero_or_one(count) else "count"
+def _record(resource: TracedResource, values: dict[str, Value], at: KeyPath, reader: DependencyReader) -> None:
+    for name, value in values.items():
+        if name == REPEATS:
+            resource.take(at, reader.deciding(value))
+        elif value.type is BLOCKS:
+            for block in value.children:
+                _record(resource, items(block), (*at, name), reader)
+        else:
+            resource.take((*at, name), labelled(values, reader.read(value)))
+            if value.is_known:
+                resource.constants[*at, name] = value.digest
 
 
 def _is_zero_or_one(count: Expression) -> bool:

@@ -118,7 +118,7 @@ class _Matcher:
         for old in gone:
             if old not in mappings:
                 guesses = {new: score for (each, new), score in scores.items() if each is old and new not in sure}
-                mappings[old] = self._left_over(old, guesses)
+                mappings[old] = self._left_over(old, guesses) or self._still_fed(old, sure) or InputMapping(old)
         return mappings
 
     def _is_alias(self, one: Field, other: Field, new: Field) -> bool:
@@ -126,7 +126,7 @@ class _Matcher:
         named_alike = all(words(new.path[-1]) <= words(each.path[-1]) for each in (one, other))
         return one.declared in SCALARS and named_alike and self._scorer.feed_the_same(one, other)
 
-    def _left_over(self, old: Field, guesses: dict[Field, float]) -> InputMapping:
+    def _left_over(self, old: Field, guesses: dict[Field, float]) -> InputMapping | None:
         if guesses:
             return InputMapping(old, max(guesses, key=lambda new: guesses[new]), "another old input fits it better")
         known = {self._scope.old_path(each) for each in self._scope.old.walk()}
@@ -144,7 +144,23 @@ class _Matcher:
                 return InputMapping(
                     old, None, f"setting `{new}` at all now decides what it did", possible_successor=new
                 )
-        return InputMapping(old)
+        return None
+
+    def _still_fed(self, old: Field, taken: set[Field | None]) -> InputMapping | None:
+        """An input that was there all along may take over too, as when a deprecated name is removed.
+
+        A collection that another old input has become is no successor of one entry beside it.
+        """
+        renamed = {part for new in taken if new for part in new.walk()}
+        feeding = [
+            new
+            for new in self._scope.new.walk()
+            if self._scorer.feeds_an_argument_of(old, new, or_its_holder=new not in renamed)
+        ]
+        if not feeding:
+            return None
+        new = max(feeding, key=lambda each: self._compare(old, each).score)
+        return InputMapping(old, None, f"`{new}` feeds some of what it fed", possible_successor=new)
 
     def _merged(self, old: Field, kept: Sequence[Field]) -> InputMapping | None:
         """Defaults for a collection: each of its keys feeds what the same key of an element feeds."""

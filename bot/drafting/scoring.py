@@ -11,6 +11,7 @@ from bot.drafting.resources import ResourceMatch
 from bot.terraform.evaluator.plain import UNKNOWN, equal
 
 _SAME_WORDS = 0.95
+_DECIDING = ("switch", "negated")
 
 
 @dataclass(frozen=True)
@@ -128,6 +129,17 @@ class InputScorer:
         """Whether some resource that depended on `old` for its existence now depends on `new`."""
         return any(argument == INSTANCES for _, argument in _reached([old], self._successors) & _reached([new], {}))
 
+    def feeds_an_argument_of(self, old: Field, new: Field, *, or_its_holder: bool) -> bool:
+        """Whether the value of `new` itself reaches an argument that the value of `old` did, or a part of one."""
+        fed = (use for part in old.walk() for use in part.uses if use.role not in _DECIDING)
+        return any(
+            now.argument[: len(use.argument)] == use.argument
+            or (or_its_holder and use.argument[: len(now.argument)] == now.argument)
+            for use in fed
+            for now in new.uses
+            if now.role not in _DECIDING and now.resource == self._successors.get(use.resource, use.resource)
+        )
+
     def feed_the_same(self, one: Field, other: Field) -> bool:
         """Of two old fields."""
         return trait_likeness(self._traits_of(one, is_old=True), self._traits_of(other, is_old=True)) >= 0.95
@@ -162,7 +174,7 @@ def _traits(field: Field, successors: Mapping[str, str]) -> Traits:
         is_own = set(part.path[len(field.path) :]) <= {EACH}
         for resource, kind, argument, how in part.uses:
             # A flag that is turned round, or a number in another unit, must still be found, and then doubted.
-            role = "switch" if how in ("switch", "negated") and part.shape != "bool" else "value"
+            role = "switch" if how in _DECIDING and part.shape != "bool" else "value"
             weight = 1 if role == "value" else 0.4
             traits[successors.get(resource, resource), argument, role, is_own] = weight
             traits[kind, argument, role] = 0.6 * weight
@@ -178,7 +190,7 @@ def _reached(fields: Iterable[Field], successors: Mapping[str, str], role: str =
 
 
 def _is_computed(field: Field) -> bool:
-    return {use.role for use in field.uses} - {"switch", "negated"} == {"computed"}
+    return {use.role for use in field.uses}.difference(_DECIDING) == {"computed"}
 
 
 def _has_other_keys(old: Field, new: Field) -> bool:

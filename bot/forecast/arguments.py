@@ -133,5 +133,5 @@ def _generated(dynamic: Block, context: Context) -> Iterator[Value]:
                 yield Value(own, OBJECT, choices=collection.choices | element.choices)
         elif collection.term:
             own = arguments(content.body, context.with_names({name: _each(*element_of(collection))}))
-            repeats = term("keys", keys_of(collection).hex(), is_new=collection.term.is_new).chosen_by(collection)
-            yield Value(own | {REPEATS: repeats}, OBJECT)
+            repeats = term("keys", keys_of(collection).hex(), is_new=collection.term.is_new, operands=(collection,))
+            yield Value(own | {REPEATS: repeats.chosen_by(collection)}, OBJECT)

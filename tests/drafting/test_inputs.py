@@ -123,6 +123,28 @@ def test_a_flag_that_an_object_replaces_goes_to_a_person():
     assert "`spare`" in drafted.migrate("create_dlq = true")[1][0]
 
 
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("var.range == null ? var.cidr : var.range", "var.range"), ("merge(var.range, { a = var.cidr })", "var.range")],
+    ids=["the argument", "a key of it"],
+)
+def test_an_input_whose_argument_an_older_input_still_feeds_is_not_dropped(before, after):
+    old = variable("cidr") + variable("range") + resource(QUEUE, block=before)
+    drafted = Drafted(old, variable("range") + resource(QUEUE, block=after))
+    text, problems = drafted.migrate('cidr = "10.0.0.0/16"')
+    assert drafted.found["unsure"] == ["cidr"]
+    assert 'cidr = "10.0.0.0/16"' in text
+    assert "`range` feeds some of what it fed" in problems[0]
+
+
+def test_the_defaults_of_an_objects_keys_are_no_change_of_its_own_default():
+    def module(keys):
+        return feeding("log", type=f"object({{ group = optional(object({{ {keys} }}), {{}}) }})")
+
+    drafted = Drafted(module("a = optional(number, 1)"), module("a = optional(number, 1), b = optional(bool)"))
+    assert drafted.found["defaults"] == {}
+
+
 def test_a_removed_input_is_dropped_and_a_required_one_is_asked_for():
     drafted = Drafted(feeding("legacy", "mode"), feeding("owner", "team", default=None))
     text, problems = drafted.migrate('legacy = "on"')

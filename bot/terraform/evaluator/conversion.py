@@ -36,7 +36,8 @@ def convert(value: Value, to: Type) -> Value:
     if isinstance(data, Term) and data.attributes and to.attributes:
         data = {name: data.attributes(name) for name in to.attributes}
     if kind == "list" and has_unknown_order(value):
-        return Value(Term(value.digest, is_set=True, is_new=value.summary.is_new), to).made_of(value)
+        listed = Term(value.digest, is_set=True, is_new=value.summary.is_new, operation="tolist", operands=(value,))
+        return Value(listed, to).made_of(value)
     converted: Value
     if data is None or isinstance(data, Term):
         converted = Value(data, _filled(to, value.type, NO_TYPE if data is None else ANY))

@@ -23,6 +23,7 @@ from bot.terraform.evaluator.values import (
     EvaluationError,
     NotEvaluatedError,
     Origin,
+    TooDeepError,
     Type,
     Value,
     known,
@@ -84,7 +85,7 @@ def evaluate(expression: Expression, scope: Scope | None = None, names: Names | 
     try:
         return _Evaluation(scope or Scope(), file).value(expression, names or {})
     except RecursionError:
-        raise NotEvaluatedError("too many values are defined by each other") from None
+        raise TooDeepError("too many values are defined by each other") from None
 
 
 def entries(collection: Value) -> list[tuple[Value, Value]]:

@@ -44,6 +44,8 @@ def mapped(collection: Value, entry: tuple[Value, Value], turn: Turn, *, is_map:
         return collection
     keys = keys_of(collection) if keeps_keys else digest(keys_of(collection), kept.digest, (key or NULL).digest)
     facts: dict[str, Any] = {"is_set": True, "element": None if groups else value, "keys": keys, "may_fail": False}
+    if value.digest == element.digest and not groups:
+        facts |= {"operation": "filter", "operands": (collection, kept)}
     made = term("for", collection, kept, key or NULL, value, str(groups), **facts)
     return Value(made.data, Type("map" if is_map else "list", ANY)).made_of(value).chosen_by(made)
 

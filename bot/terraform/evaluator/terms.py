@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from bot.terraform.evaluator.conversion import convert
-from bot.terraform.evaluator.values import ANY, STRING, EvaluationError, Term, Type, Value, digest, known
+from bot.terraform.evaluator.values import ANY, STRING, EvaluationError, Term, Type, Value, digest, known, summary_of
 
 _MOST_PARTS = 64
 """Of a string that is partly known. They could otherwise double at every step."""
@@ -14,13 +14,16 @@ _MOST_PARTS = 64
 
 def term(name: str, *arguments: Value | str, type: Type = ANY, **facts: Any) -> Value:
     """The result of `name` on the arguments. `facts` are fields of `Term`."""
-    values = [known(argument) for argument in arguments]
+    values = tuple(map(known, arguments))
+    whole = summary_of(values)
     inherited: dict[str, Any] = {
-        "may_fail": any(value.summary.may_fail for value in values),
-        "is_new": any(value.summary.is_new for value in values),
+        "operation": name,
+        "operands": values,
+        "may_fail": whole.may_fail,
+        "is_new": whole.is_new,
     }
-    data = Term(digest(name.encode(), *(value.digest for value in values)), **inherited | facts)
-    return Value(data, ANY if type.kind == "null" else type).made_of(*values)
+    data = Term(digest(name.encode(), *[value.digest for value in values]), **inherited | facts)
+    return Value(data, ANY if type.kind == "null" else type, whole.origins, whole.choices)
 
 
 def with_facts(value: Value, **facts: Any) -> Value:
@@ -32,7 +35,7 @@ def with_facts(value: Value, **facts: Any) -> Value:
 def or_else(value: Value, fallback: Value) -> Value:
     """For a value that may fail. `try`, `lookup` and `optional` all say this, and modules go from one to another."""
     if value.term and fallback.data in (None, ""):
-        return with_facts(value, may_fail=False, is_set=False)
+        return with_facts(value, may_fail=False, is_set=False, operation="or else", operands=(value, fallback))
     return term("or else", value, fallback, may_fail=fallback.summary.may_fail)
 
 

@@ -27,6 +27,10 @@ class NotEvaluatedError(Exception):
     """Stopbox cannot tell what Terraform would do. Its text quotes no value."""
 
 
+class TooDeepError(NotEvaluatedError):
+    """Too many values are defined by each other."""
+
+
 class Type(Struct, frozen=True):
     """`null` is the type of a null that has no other. A known tuple or object may leave its parts to its value."""
 
@@ -82,6 +86,9 @@ class Term(Struct, frozen=True):
     """For the same: equal for two that have the same keys."""
     made_by: object = None
     """For a function's result, its name and arguments in a tuple. For a policy document, the policy."""
+    operation: str = ""
+    """What made it of its `operands`. Two equal terms may have been made in different ways."""
+    operands: tuple[Value, ...] = ()
 
 
 Data: TypeAlias = "bool | int | Fraction | str | tuple[Value, ...] | dict[str, Value] | Term | None"
@@ -131,13 +138,11 @@ class Value:
     @property
     def summary(self) -> Summary:
         if self._summary is None:
-            term, inner = self.term, [child.summary for child in self.children]
-            self._summary = Summary(
-                self.origins.union(*(each.origins for each in inner)),
-                self.choices.union(*(each.choices for each in inner)),
-                term.may_fail if term else any(each.may_fail for each in inner),
-                term.is_new if term else any(each.is_new for each in inner),
-            )
+            data = self.data
+            if isinstance(data, Term):
+                self._summary = Summary(self.origins, self.choices, data.may_fail, data.is_new)
+            else:
+                self._summary = summary_of(self.children, self.origins, self.choices)
         return self._summary
 
     def traced(self, origins: Origins = _NONE, choices: Origins = _NONE) -> Value:
@@ -172,8 +177,19 @@ class Summary(Struct, frozen=True):
     is_new: bool
 
 
+def summary_of(values: Iterable[Value], origins: Origins = _NONE, choices: Origins = _NONE) -> Summary:
+    may_fail = is_new = False
+    more_origins, more_choices = [], []
+    for value in values:
+        one = value.summary
+        more_origins.append(one.origins)
+        more_choices.append(one.choices)
+        may_fail, is_new = may_fail or one.may_fail, is_new or one.is_new
+    return Summary(origins.union(*more_origins), choices.union(*more_choices), may_fail, is_new)
+
+
 def digest(*parts: bytes) -> bytes:
-    return blake2b(b"".join(b"%d:%b" % (len(part), part) for part in parts), digest_size=16).digest()
+    return blake2b(b"".join([b"%d:%b" % (len(part), part) for part in parts]), digest_size=16).digest()
 
 
 def _digest_of(data: Data) -> bytes:

@@ -145,7 +145,7 @@ def _length(value: Value) -> Value | None:
     if data is None or not (value.term or isinstance(data, str | tuple | dict)):
         raise EvaluationError("`length` takes a string or a collection")
     if value.term and value.term.keys:
-        return term("length", value.term.keys.hex(), type=NUMBER, is_set=True).chosen_by(value)
+        return term("length", value.term.keys.hex(), type=NUMBER, is_set=True, operands=(value,)).chosen_by(value)
     if isinstance(data, str):
         return known(len(characters(data))).chosen_by(value)
     if not isinstance(data, tuple | dict) or has_unknown_order(value):
