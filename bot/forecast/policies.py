@@ -65,7 +65,7 @@ def read_policy(text: Value, depth: int = 0) -> Policy:
     if isinstance(text.data, str) and '"Statement"' in text.data:
         with suppress(EvaluationError, NotEvaluatedError):
             return _decoded(call_function("jsondecode", [text]))
-    match text.term and text.term.made_by:
+    match text.term and (text.term.policy or (text.term.operation, *text.term.operands)):
         case Policy() as policy:
             return policy
         case "jsonencode", Value() as document if text.term and text.term.is_set:

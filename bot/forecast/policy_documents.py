@@ -47,11 +47,11 @@ def _as_term(policy: Policy) -> Value:
         return [one.digest for one in (clause[:3] if clause[0].data == "Condition" else clause)]
 
     ordered = known([sorted(one, key=place) for one in (policy.heading, *policy.statements)])
-    return term("policy", ordered, type=STRING, is_set=True, may_fail=False, made_by=policy)
+    return term("policy", ordered, type=STRING, is_set=True, may_fail=False, policy=policy)
 
 
 def _documents(listed: Value) -> list[Policy]:
-    match listed.term and listed.term.made_by:
+    match listed.term and (listed.term.operation, *listed.term.operands):
         case "compact", Value(data=tuple()) as inner:
             return _documents(inner)
         case "distinct", Value(data=tuple(texts)) if len(texts) <= _MOST_DOCUMENTS:

@@ -84,8 +84,8 @@ class Term(Struct, frozen=True):
     """For a collection that a loop made: what stands in for each of its elements."""
     keys: bytes | None = None
     """For the same: equal for two that have the same keys."""
-    made_by: object = None
-    """For a function's result, its name and arguments in a tuple. For a policy document, the policy."""
+    policy: object = None
+    """For a policy document, what the forecast has read of it."""
     operation: str = ""
     """What made it of its `operands`. Two equal terms may have been made in different ways."""
     operands: tuple[Value, ...] = ()

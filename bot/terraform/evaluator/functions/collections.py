@@ -129,7 +129,7 @@ def _compact(texts: Value) -> Value | None:
         return None
     kept = convert(known([text for text in elements(texts) if _is_blank(text) is not True]), STRINGS)
     is_sure = all(_is_blank(text) is not None for text in kept.children)
-    return kept if is_sure else term("compact", kept, type=STRINGS, made_by=("compact", kept))
+    return kept if is_sure else term("compact", kept, type=STRINGS)
 
 
 def _distinct(values: Value) -> Value | None:
@@ -137,7 +137,7 @@ def _distinct(values: Value) -> Value | None:
         return None
     kept = _like({element.digest: element for element in elements(values)}.values(), values)
     is_sure = kept.is_known or len(elements(kept)) == 1
-    return kept if is_sure else term("distinct", kept, type=kept.type, is_set=True, made_by=("distinct", kept))
+    return kept if is_sure else term("distinct", kept, type=kept.type, is_set=True)
 
 
 def _length(value: Value) -> Value | None:

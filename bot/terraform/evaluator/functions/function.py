@@ -54,7 +54,7 @@ class Function(Struct, frozen=True):
         except UnsureError:
             result = None
         is_set = self.is_set or self.returns.kind not in ("any", "string")
-        return result or term(name, *values, type=self.returns, is_set=is_set, may_fail=True, made_by=(name, *values))
+        return result or term(name, *values, type=self.returns, is_set=is_set, may_fail=True)
 
 
 def of_values(
