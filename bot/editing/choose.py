@@ -10,8 +10,9 @@ from bot.recipes.recipe import Floor, Recipe
 from bot.terraform.address import parse_address
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.meaning import meaning
+from bot.terraform.floors import held_below
 from bot.terraform.hcl.editing import EditableValue
-from bot.terraform.module import ModuleCall, Requirement
+from bot.terraform.module import ModuleCall
 from bot.terraform.paths import is_within, join
 from bot.terraform.versions import Constraint, Version, parse_constraint, parse_version
 from bot.translation.follow_ups import StateChanges
@@ -151,20 +152,17 @@ def below_floors(config: Configuration, to_migrate: CallToMigrate, changes: Stat
     floors = _floors(to_migrate, changes)
     program = "terragrunt" if call.is_unit else "terraform"
     for directory in sorted(directories_reaching(config, call.directory)) if floors else ():
-        module = config.module(directory)
-        for wanted in (*module.required_versions, *module.required_providers):
-            if floor := _floor_above(wanted, floors):
-                then = "" if wanted.name == "terraform" else f", then run `{program} init -upgrade`"
-                yield (
-                    f"`{wanted.file}:{wanted.line}` holds `{wanted.name}` to `{wanted.version}`, but this migration "
-                    f"needs {floor} or later. Change it to `>= {floor}`{then}."
-                )
-        for locked in config.locked_providers(directory):
-            if floor := _floor_above(locked, floors):
-                yield (
-                    f"`{locked.file}` locks `{locked.name}` at {locked.version}, but this migration needs {floor} or "
-                    f"later. Run `{program} init -upgrade` in `{directory}`, and commit the lock file."
-                )
+        for wanted, floor in held_below(config.module(directory).requirements, floors):
+            then = "" if wanted.name == "terraform" else f", then run `{program} init -upgrade`"
+            yield (
+                f"`{wanted.file}:{wanted.line}` holds `{wanted.name}` to `{wanted.version}`, but this migration "
+                f"needs {floor} or later. Change it to `>= {floor}`{then}."
+            )
+        for locked, floor in held_below(config.locked_providers(directory), floors):
+            yield (
+                f"`{locked.file}` locks `{locked.name}` at {locked.version}, but this migration needs {floor} or "
+                f"later. Run `{program} init -upgrade` in `{directory}`, and commit the lock file."
+            )
 
 
 def wrong_blocks(config: Configuration, call: ModuleCall, recipe: Recipe, moves: Mapping[str, str]) -> Iterator[str]:
@@ -215,9 +213,3 @@ def _floors(to_migrate: CallToMigrate, changes: StateChanges) -> dict[str, Versi
             if version := parse_version(text or ""):
                 highest[name] = max(version, highest.get(name, version))
     return highest
-
-
-def _floor_above(requirement: Requirement, floors: dict[str, Version]) -> Version | None:
-    floor = floors.get(requirement.source) or floors.get(requirement.source.rpartition("/")[2])
-    allowed = requirement.constraint
-    return floor if floor and allowed and not allowed.overlaps(Constraint(lowest=floor)) else None

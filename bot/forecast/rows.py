@@ -10,6 +10,7 @@ from bot.forecast.arguments import ANY_KEY
 from bot.forecast.differences import Difference, canonical, without_blanks
 from bot.forecast.model import Action, AttributeChange, Cause, Row
 from bot.forecast.modules import CallInstance, Expansion
+from bot.forecast.requirements import unmet_requirements
 from bot.forecast.resources import ResourceInstance
 from bot.forecast.showing import as_written, shown
 from bot.forecast.surroundings import doubts, hazards
@@ -73,6 +74,7 @@ class Comparison:
             block = address_text(replace(one.address, key=None))
             yield f"Which instances of `{block}` exist depends on values that only an apply knows, and may change."
         yield from doubts(self.instances)
+        yield from unmet_requirements(self.base, self.head)
 
     def origins_of_doubts(self) -> set[Origin]:
         """Of the unknown values that keep a row from being sure."""

@@ -7,8 +7,10 @@ from msgspec.structs import replace
 
 from bot.basics.errors import InputError
 from bot.forecast.model import Forecast
+from bot.forecast.requirements import locked
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.values import EvaluationError, NotEvaluatedError, Value
+from bot.terraform.module import Requirement
 from bot.terraform.terragrunt_inputs import ANY_OTHER, given_by_unit, input_names
 from bot.workspaces.instances import directories_reached
 from bot.workspaces.root_values import given_by_files, workspace_name
@@ -61,6 +63,8 @@ class _Workspace:
         for directory in sorted(directories_reached(config, root), key=self._relative):
             yield self._relative(directory)
             yield from self._code(directory)
+            yield from map(self._requirement, config.module(directory).requirements)
+        yield from map(self._requirement, locked(config, root))
         module, unit = config.module(root), config.unit(root)
         # Which variables a unit's module has is not known yet, so a variable file beside it sets it apart.
         yield root if unit and any(".tfvars" in path for path in config.files.by_directory.get(root, ())) else None
@@ -80,6 +84,9 @@ class _Workspace:
                 document = self._config.document(path)
                 for block in (block for block in document.body.blocks if block.type not in _NOT_FORECAST):
                     yield self._relative(path), block.line, document.source[block.span.start : block.span.end]
+
+    def _requirement(self, one: Requirement) -> Hashable:
+        return one.name, one.source, one.version, self._relative(one.file)
 
     def _value(self, name: str, value: Value | None) -> Hashable:
         places = ((self._relative(one.file), one.line) for one in value.summary.origins) if value else ()

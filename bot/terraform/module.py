@@ -161,6 +161,10 @@ class Module(Struct, frozen=True, dict=True):
     """The HCP Terraform workspace that its `cloud` block or `remote` backend names."""
 
     @property
+    def requirements(self) -> tuple[Requirement, ...]:
+        return *self.required_versions, *self.required_providers
+
+    @property
     def moved(self) -> tuple[StateBlock, ...]:
         return tuple(block for block in self.state_blocks if block.kind == "moved")
 
