@@ -1,9 +1,10 @@
 """A value as a comment may show it: short, and masked where it may be secret."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from fractions import Fraction
 
+from bot.basics.masking import is_plain_name, sounds_secret
 from bot.forecast.arguments import BLOCKS
 from bot.terraform.address import format_key, quote
 from bot.terraform.evaluator.arithmetic import number_text
@@ -12,9 +13,13 @@ from bot.terraform.hcl.redaction import redact
 
 _LONGEST = 100
 _MOST_ELEMENTS = 8
+_NAMING = re.compile(
+    r"(?:(?:\w+_)?(?:name|identifier|bucket|family|alias)|(?:cluster|replication_group)_id)(?:_prefix)?"
+)
+_RESOURCE_NAME = re.compile(r"[\w./-]+")
 
 
-def shown(value: Value, names: Iterable[str], *, is_sensitive: bool = False) -> str:
+def shown(value: Value, names: Sequence[str], *, is_sensitive: bool = False) -> str:
     """Under each of its names it must look harmless: those given, and those of the inputs that it is made of."""
     origins = value.summary.origins
     if value.data is not None and (is_sensitive or SENSITIVE in origins):
@@ -26,10 +31,19 @@ def shown(value: Value, names: Iterable[str], *, is_sensitive: bool = False) -> 
     text = _as_hcl(value) if value.size <= _MOST_ELEMENTS else ""
     if not text or len(text) > _LONGEST:
         return "(text)" if isinstance(value.data, str) else "{...}" if isinstance(value.data, dict) else "[...]"
-    for name in sorted({*names, *(key for origin in origins for key in origin.path if isinstance(key, str))}):
+    every = sorted({*names, *(key for origin in origins for key in origin.path if isinstance(key, str))})
+    if _names_a_resource(names[-1], value) and not any(map(sounds_secret, every)):
+        return text
+    for name in every:
         start = f"{re.sub(r'[^A-Za-z0-9]', '_', name).lstrip('0123456789') or 'value'} = "
         text = redact(start + text).removeprefix(start)
     return text
+
+
+def _names_a_resource(argument: str, value: Value) -> bool:
+    """A name is in every ARN and log line, so it may have any number of words, as long as none looks random."""
+    name = value.data if isinstance(value.data, str) else ""
+    return bool(_NAMING.fullmatch(argument) and _RESOURCE_NAME.fullmatch(name)) and is_plain_name(name)
 
 
 def as_written(value: Value, name: str) -> str | None:

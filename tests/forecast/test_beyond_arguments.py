@@ -98,3 +98,20 @@ def test_a_key_is_dropped_in_a_variable_file_that_may_be_passed():
 def test_a_module_that_keeps_its_version_has_no_upgrade_notes():
     modules = tuple(ReadModule("", side, "1.0.0", False, "https://a.test/notes") for side in ("base", "head"))
     assert guides(Forecast(modules=modules)) == {}
+
+
+@pytest.mark.parametrize(
+    ("argument", "given", "value", "is_shown"),
+    [
+        ("name", "env", "/aws/lambda/orders-prod-worker", True),
+        ("name_prefix", "queue", "AcmeOrders-123456789012-", True),
+        ("name", "db_password", "correct-horse-battery-staple", False),
+        ("name", "queue", "orders-9xQ2vL7pZ4kW", False),
+        ("name", "queue", "user:hunter@host", False),
+        ("policy", "queue", "correct-horse-battery-staple", False),
+    ],
+)
+def test_a_resources_name_is_shown_unless_it_may_hold_a_secret(argument, given, value, is_shown):
+    module = variable(given) + queue(f"{argument} = var.{given}")
+    [row] = bump(module, module, [f'{given} = "a"'], [f'{given} = "{value}"']).rows
+    assert row.attributes[0].after == f'"{value if is_shown else "(masked)"}"'
