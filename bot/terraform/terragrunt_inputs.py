@@ -57,13 +57,13 @@ def _over(upper: Value | None, lower: Value | None) -> Value | None:
 
 
 def _deeply_over(upper: Value, lower: Value) -> Value:
-    """Maps are merged at every depth, lists are joined, and a string, a number or a bool wins."""
+    """Maps are merged at every depth, lists are joined, and a string, a number, a bool or a null wins."""
     above, below = upper.data, lower.data
     if isinstance(above, dict) and isinstance(below, dict):
         ours, theirs = ({key: one[key].within(whole) for key in one} for one, whole in ((above, upper), (below, lower)))
         return known(theirs | ours | {key: _deeply_over(ours[key], theirs[key]) for key in ours if key in theirs})
     if isinstance(above, tuple) and isinstance(below, tuple):
         return known([element.within(whole) for whole in (lower, upper) for element in whole.children])
-    if upper.type.kind in ("string", "number", "bool") and above is not None:
+    if above is None or upper.type.kind in ("string", "number", "bool"):
         return upper
     return term("deep merge", upper, lower, text=_PERHAPS * (_may_be_absent(upper) and _may_be_absent(lower)))
