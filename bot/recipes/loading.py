@@ -162,7 +162,7 @@ def _in_rules(rules: Rules, at: YamlPath) -> Iterator[_Mistake]:
 def _in_edits(edits: Sequence[Edit], at: YamlPath, *, nested: bool) -> Iterator[_Mistake]:
     for number, edit in enumerate(edits):
         here = (*at, number)
-        for path in (*edit.subjects, *edit.rename.values(), *edit.key_of.values(), *filter(None, [edit.into])):
+        for path in (*edit.subjects, *edit.targets, *edit.key_of.values(), *filter(None, [edit.into])):
             if not is_path(path) or "[" in path:
                 yield f"`{path}` is not a path; write names with dots between, and `*` for each element", here
             elif not nested and steps_of(path)[0] in (*META_ARGUMENTS, WILDCARD):

@@ -11,6 +11,7 @@ from bot.recipes.plan_rules import PlanRules
 _VERBS = (
     *("keep", "rename", "drop", "set", "replace", "wrap", "unwrap"),
     *("merge", "split", "to_map", "to_list", "key_of", "in"),
+    *("copy", "invert", "trim", "append"),
 )
 
 NO_RECIPE = "no-recipe"
@@ -56,6 +57,14 @@ class Edit(RecipePart, frozen=True, dict=True):
     edits: tuple["Edit", ...] = ()
     when: Condition | None = None
     why: str = ""
+    copy: dict[str, str] = field(default_factory=dict)
+    """Old path to a new path that gets the same value too, where the call has none."""
+    invert: tuple[str, ...] = ()
+    """Flags that now mean the opposite."""
+    trim: dict[str, str] = field(default_factory=dict)
+    """Strings, each with an ending that it loses if it has it."""
+    append: dict[str, str] = field(default_factory=dict)
+    """Strings, each with an ending that it gains."""
 
     def __post_init__(self) -> None:
         if len(self._verbs()) != 1:
@@ -80,6 +89,11 @@ class Edit(RecipePart, frozen=True, dict=True):
         """The paths that follow the verb."""
         paths = self._operand(self.verb)
         return (paths,) if isinstance(paths, str) else tuple(paths)
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        """The new paths that get an old value."""
+        return (*self.rename.values(), *self.copy.values())
 
     def _verbs(self) -> list[str]:
         return [verb for verb in _VERBS if self._operand(verb)]

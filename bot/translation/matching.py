@@ -139,6 +139,8 @@ class Translation:
     new: EditableValue
     counterparts: dict[EditableValue, EditableValue]
     """What each entry of `old` has become."""
+    holders: dict[EditableValue, EditableValue] = field(default_factory=dict)
+    """What has an old entry's keys now, where that was wrapped in a list or taken out of one."""
     problems: list[Problem] = field(default_factory=list)
     dropped: dict[str, str] = field(default_factory=dict)
     """Why each old path was left out."""
@@ -157,6 +159,9 @@ class Translation:
     @property
     def templates(self) -> Templates:
         return Templates(self.old.root, self.counterparts.__getitem__, self.old.values)
+
+    def holder_of(self, old: EditableValue) -> EditableValue:
+        return self.holders.get(old) or self.counterparts[old]
 
     def give_key(self, old: EditableValue, key: str, chosen_keys: Mapping[str, str]) -> None:
         """Names an element that had no key of its own, unless the caller has picked a key for it."""

@@ -4,6 +4,7 @@ Every edit reads the old call, so a name may be both given up and taken over.
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from bot.basics.suggestions import closest
@@ -42,7 +43,7 @@ def translate_inputs(
 
 def _known_names(recipe: Recipe) -> set[str]:
     """The top-level inputs that the recipe names, of either module."""
-    paths = [path for edit in recipe.inputs for path in (*edit.subjects, *edit.rename.values(), edit.into or "")]
+    paths = [path for edit in recipe.inputs for path in (*edit.subjects, *edit.targets, edit.into or "")]
     return {steps_of(path)[0] for path in (*paths, *recipe.may_add) if path}
 
 
@@ -59,6 +60,7 @@ class _Translator:
     def run(self, chosen_keys: Mapping[str, str]) -> None:
         matched = match_edits(self._translation.recipe.inputs, self._translation.old)
         operations = self._decided(matched)
+        copies = {one: self._new[one.match.entry].copy() for one in _with_verb(operations, "copy")}
         reshaper = Reshaper(self._translation, chosen_keys)
         for verb in reshaper.verbs:
             for operation in _with_verb(operations, verb):
@@ -68,6 +70,8 @@ class _Translator:
         renames = [rename for rename in _with_verb(operations, "rename") if rename.match.entry not in dropped]
         self._rename_and_drop(renames, drops)
         self._remove_emptied(matched.emptied)
+        for operation, copy in copies.items():
+            self._copy(operation, copy)
         for operation in _with_verb(operations, "set"):
             self._set(operation)
         self._report_unknown_inputs()
@@ -147,7 +151,7 @@ class _Translator:
         for operation, steps in sorted(targets.items(), key=lambda item: len(item[1])):
             entry = self._new[operation.match.entry]
             try:
-                place(entry, self._new[operation.scope.entry], steps)
+                place(entry, self._translation.holder_of(operation.scope.entry), steps)
             except BlockedError as error:
                 entry.answer_to(keys[entry])
                 self._blocked(operation, steps, error)
@@ -165,7 +169,7 @@ class _Translator:
 
     def _blocked(self, operation: InputOperation, steps: list[str], error: BlockedError) -> None:
         old, meaning = operation.match.entry, self._translation.old.values.meaning
-        there = find(Match(self._new[operation.scope.entry]), steps).matches
+        there = find(Match(self._translation.holder_of(operation.scope.entry)), steps).matches
         if there and meaning(there[0].entry) == meaning(self._new[old]):
             self._new[old].detach(leave_comments=True)
         else:
@@ -204,10 +208,17 @@ class _Translator:
                 path = path_of(container)
                 self._freeze(container, f"`{path}` is gone from the new module. Move what is left in it by hand.")
 
+    def _copy(self, operation: InputOperation, copy: EditableValue) -> None:
+        copy.above, copy.beside = [], ""
+        with suppress(BlockedError):
+            holder = self._translation.holder_of(operation.scope.entry)
+            place(copy, holder, steps_of(operation.edit.copy[operation.subject]))
+            self._translation.pinned.add(copy)
+
     def _set(self, operation: InputOperation) -> None:
         steps = steps_of(operation.subject)
         fixed = max((at + 1 for at, step in enumerate(steps) if step == WILDCARD), default=0)
-        found = find(Match(self._new[operation.scope.entry]), steps[:fixed])
+        found = find(Match(self._translation.holder_of(operation.scope.entry)), steps[:fixed])
         for match in found.matches:
             inner = find(match, steps[fixed:])
             found.hidden += inner.hidden

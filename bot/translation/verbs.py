@@ -8,12 +8,16 @@ from msgspec import UNSET
 
 from bot.recipes.conditions import same_value
 from bot.recipes.syntax import steps_of
+from bot.terraform.address import quote
 from bot.terraform.hcl.editing import EditableValue, from_plain
+from bot.terraform.hcl.tokens import is_enclosed, tokenize, without_needless_quotes
 from bot.translation.matching import InputOperation, Translation
 from bot.translation.paths import Match, find, has_computed_key, path_of
 from bot.translation.placeholders import UnfilledError
 
 _NOT_WRITTEN_OUT = "it is built by an expression"
+_REFERENCE = re.compile(r"[\w.-]+")
+_OPPOSITES = {"true": "false", "false": "true"}
 _PLAIN_KEY = re.compile(r"[\w./:@ -]{1,128}")
 
 
@@ -26,6 +30,9 @@ class Reshaper:
             "to_list": (self._to_list, "must become a list"),
             "key_of": (self._key_of, "must name a key and no longer a position"),
             "replace": (self._replace, "has a value whose meaning changes"),
+            "invert": (self._invert, "now means the opposite"),
+            "trim": (self._trim, "must lose its ending"),
+            "append": (self._append, "must gain an ending"),
             "wrap": (self._wrap, "must become a list"),
             "unwrap": (self._unwrap, "must become a single value"),
         }
@@ -94,7 +101,37 @@ class Reshaper:
         if value is not UNSET and same_value(value, edit.old_value):
             entry.assign(from_plain(edit.new_value))
 
-    def _wrap(self, _: InputOperation, entry: EditableValue) -> None:
+    def _invert(self, _: InputOperation, entry: EditableValue) -> None:
+        if self._translation.old.values.reading(entry).is_set is not True:
+            raise UnfilledError("it may be null")
+        text = entry.render()
+        if text.startswith("!") and _REFERENCE.fullmatch(text[1:]):
+            opposite = text[1:]
+        else:
+            opposite = _OPPOSITES.get(text) or (f"!{text}" if _REFERENCE.fullmatch(text) else f"!({text})")
+        entry.assign(EditableValue("expression", opposite))
+
+    def _trim(self, operation: InputOperation, entry: EditableValue) -> None:
+        ending, text = quote(operation.edit.trim[operation.subject]), entry.render()
+        last = _last_text(text)
+        if last is not None and last.endswith(ending[1:-1]):
+            trimmed = without_needless_quotes(text.removesuffix(ending[1:]) + '"')
+        elif last is not None and len(last) >= len(ending) - 2:
+            return
+        elif self._translation.old.values.reading(entry).is_set is True:
+            trimmed = f"trimsuffix({text}, {ending})"
+        else:
+            raise UnfilledError("it may be null")
+        entry.assign(EditableValue("expression", trimmed))
+
+    def _append(self, operation: InputOperation, entry: EditableValue) -> None:
+        if self._translation.old.values.reading(entry).is_set is not True:
+            raise UnfilledError("it may be null")
+        ending, text = quote(operation.edit.append[operation.subject]), entry.render()
+        start = text[:-1] if _last_text(text) is not None else f'"${{{text}}}'
+        entry.assign(EditableValue("expression", start + ending[1:]))
+
+    def _wrap(self, operation: InputOperation, entry: EditableValue) -> None:
         if entry.kind == "list" or self._resolves_to(entry, "list"):
             return
         if self._translation.old.values.reading(entry).is_set is not True:
@@ -104,8 +141,9 @@ class Reshaper:
         wrapper = EditableValue("list", inline=item.kind == "expression" and not item.text.startswith("<<"))
         wrapper.children = [item]
         entry.assign(wrapper)
+        self._translation.holders[operation.match.entry] = item
 
-    def _unwrap(self, _: InputOperation, entry: EditableValue) -> None:
+    def _unwrap(self, operation: InputOperation, entry: EditableValue) -> None:
         if entry.kind != "list":
             raise UnfilledError(_NOT_WRITTEN_OUT)
         if len(entry.children) > 1:
@@ -113,9 +151,18 @@ class Reshaper:
         item = entry.children[0] if entry.children else from_plain(None)
         entry.above += [line for line in (entry.opening, *item.above, item.beside, *entry.closing) if line]
         entry.assign(item)
+        self._translation.holders.update(dict.fromkeys(operation.match.entry.children, entry))
 
     def _resolves_to(self, entry: EditableValue, kind: str) -> bool:
         return entry.kind == "expression" and self._translation.old.values.resolved(entry).kind == kind
+
+
+def _last_text(expression: str) -> str | None:
+    """What a quoted string has after its last interpolation, as written. None for any other expression."""
+    tokens = tokenize(expression)
+    if tokens[0].kind != "open-string" or not is_enclosed(tokens):
+        return None
+    return tokens[-2].text if tokens[-2].kind == "text" else ""
 
 
 def _could_equal(entry: EditableValue, literal: object) -> bool:
