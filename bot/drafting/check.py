@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from bot.basics.errors import StopboxError
 from bot.basics.suggestions import closest
 from bot.changes.detect import detect
+from bot.editing.choose import calls_to_migrate
 from bot.editing.rewrite import Rewrite, rewrite
 from bot.recipes.book import RecipeBook, new_pattern
 from bot.recipes.recipe import Edit, Example, Recipe
@@ -50,7 +51,7 @@ def name_mistakes(recipe: Recipe, old: Configuration, new: Configuration) -> lis
 
 def _failures(example: Example, book: RecipeBook) -> Iterator[str]:
     before = Configuration(MemoryTree({_CALLER: example.before}))
-    result = rewrite(before, book)
+    result = rewrite(before, calls_to_migrate(before, book))
     if not result.calls:
         yield "no call in `before` fits the recipe's `old`."
         return
@@ -62,7 +63,7 @@ def _failures(example: Example, book: RecipeBook) -> Iterator[str]:
             yield "\n".join([f"the result differs from `{name}`.", *lines])
     yield from _problem_failures(example, result)
     after = Configuration(MemoryTree(files))
-    if rewrite(after, book).files:
+    if rewrite(after, calls_to_migrate(after, book)).files:
         yield "a second run changes the result."
     migrations = () if result.needs_a_person else detect(before, after, book).migrations
     for migration in migrations:

@@ -4,7 +4,7 @@ import re
 
 from bot.editing.files import PendingFiles
 from bot.recipes.book import UNNUMBERED, names, new_pattern, spelling_for
-from bot.recipes.recipe import ModulePattern, Recipe
+from bot.recipes.recipe import Recipe
 from bot.terraform.address import quote
 from bot.terraform.configuration import Configuration
 from bot.terraform.hcl.editing import EditableValue, from_plain, read_editable
@@ -124,11 +124,41 @@ def open_call(config: Configuration, call: ModuleCall) -> EditableBlock | Editab
     return EditableBlock(config, call, call.block)
 
 
+def repoint(
+    config: Configuration,
+    call: ModuleCall,
+    pending: PendingFiles,
+    *,
+    version: str | None = None,
+    subdirectory: str | None = None,
+) -> None:
+    """Gives the call another version or sub-module of the module that it has, and leaves its inputs alone."""
+    open_call(config, call)
+    if shared := next(iter(call.meta_written_in.values()), None):
+        raise NotEditableError(f"its `source` is in `{shared}`, which other units may share; change it there first")
+    source, written = call.source, call.meta["source"]
+    text = source.with_version(version) if version else source.text
+    if subdirectory is not None:
+        text = _with_subdirectory(text, source.subdirectory, subdirectory)
+    if text != source.text:
+        pending.replace(call.file, written.value.span, _as_written(call, text))
+    if version and source.kind == "registry" and not call.is_unit:
+        constraint, old = quote(_new_constraint(call.version, version)), call.meta.get("version")
+        if old and not isinstance(old.value, Literal):
+            raise NotEditableError("its `version` is computed")
+        place = old.value.span if old else Span(written.span.end, written.span.end)
+        pending.replace(call.file, place, constraint if old else f"\n  version = {constraint}")
+
+
 def _new_source_text(call: ModuleCall, recipe: Recipe) -> str:
     source = _new_source(call.source, recipe)
-    written = call.meta["source"].value
     if source is None:
         raise NotEditableError(f"the recipe does not say how to write the new module as a {call.source.kind} source")
+    return _as_written(call, source)
+
+
+def _as_written(call: ModuleCall, source: str) -> str:
+    written = call.meta["source"].value
     if isinstance(written, Literal):
         return quote(source)
     # A template, such as `"${local.base}?ref=v1.0.0"`, can be edited if all that changes is in its literal end.
@@ -152,10 +182,10 @@ def _new_source(source: Source, recipe: Recipe) -> str | None:
         text = _replace_last(source.text, f"{was}/{old.subdir}".rstrip("/"), f"{now}/{new.subdir}".rstrip("/"))
     elif source.kind == "archive":
         numbered = parse_source(UNNUMBERED.sub("-0.0.0", source.text))
-        text = _with_subdirectory(numbered.with_version(new.version or "", name=now), old, new)
+        text = _with_subdirectory(numbered.with_version(new.version or "", name=now), old.subdir, new.subdir)
     else:
         renamed = parse_source(_replace_last(source.text, was, now) if was != now else source.text)
-        text = _with_subdirectory(renamed.with_version(new.version or ""), old, new)
+        text = _with_subdirectory(renamed.with_version(new.version or ""), old.subdir, new.subdir)
     return text if names(new, parse_source(text)) else None
 
 
@@ -170,12 +200,12 @@ def _new_constraint(written: str | None, version: str) -> str:
     return "~> " + ".".join([*version.split("."), "0", "0"][:places])
 
 
-def _with_subdirectory(text: str, old: ModulePattern, new: ModulePattern) -> str:
-    if old.subdir == new.subdir:
+def _with_subdirectory(text: str, old: str, new: str) -> str:
+    if old == new:
         return text
     place, mark, query = text.partition("?")
-    place = re.sub(rf"/+{re.escape(old.subdir)}/*$", "", place)
-    return f"{place}{'//' if new.subdir else ''}{new.subdir}{mark}{query}"
+    place = re.sub(rf"/+{re.escape(old)}/*$", "", place)
+    return f"{place}{'//' if new else ''}{new}{mark}{query}"
 
 
 def _replace_last(text: str, old: str, new: str) -> str:

@@ -1,19 +1,22 @@
 """Which calls need translating and by which recipe, and what is worth a warning about each."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bot.basics.errors import InputError
 from bot.basics.masking import has_credential, is_secret_name
+from bot.changes.detect import Migration
+from bot.editing.moved_blocks import keys_from_plans
 from bot.recipes.book import RecipeBook, fits, new_pattern
-from bot.recipes.recipe import Floor, Recipe
-from bot.terraform.address import parse_address
+from bot.recipes.recipe import NO_RECIPE, Floor, Recipe
+from bot.terraform.address import Key, parse_address
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.meaning import meaning
 from bot.terraform.floors import held_below
 from bot.terraform.hcl.editing import EditableValue
 from bot.terraform.module import ModuleCall
 from bot.terraform.paths import is_within, join
+from bot.terraform.plans.model import Plan
 from bot.terraform.versions import Constraint, Version, parse_constraint, parse_version
 from bot.translation.follow_ups import StateChanges
 from bot.translation.inputs import Inputs, inputs_anywhere
@@ -49,6 +52,8 @@ class CallToMigrate:
     """Other recipes that fit as well."""
     looks_finished: bool = False
     """The call is translated already, so it is worth a word only if something is left to do."""
+    keys: tuple[Key, ...] = ()
+    """Those of its instances that a plan shows."""
 
 
 def calls_under(config: Configuration, top: str) -> Iterator[ModuleCall]:
@@ -57,7 +62,42 @@ def calls_under(config: Configuration, top: str) -> Iterator[ModuleCall]:
             yield from config.module(directory).calls
 
 
-def call_to_migrate(
+def calls_to_migrate(
+    config: Configuration,
+    book: RecipeBook,
+    *,
+    under: str = ".",
+    only: Recipe | None = None,
+    plans: Sequence[Plan] = (),
+    history: Sequence[Configuration] = (),
+) -> Iterator[CallToMigrate]:
+    """Every old call under a directory that has a written recipe, also one whose source is already bumped.
+
+    `plans` give instance keys. `history` is earlier code, which tells what a bumped call used to be.
+    """
+    for call in calls_under(config, under):
+        keys = keys_from_plans(config, call, plans) if plans else []
+        if found := _call_to_migrate(config, call, book, only=only, history=history, insist=bool(only or keys)):
+            yield replace(found, keys=tuple(keys))
+
+
+def calls_to_finish(
+    migrations: Iterable[Migration],
+    before: Configuration,
+    after: Configuration,
+    keys: Mapping[tuple[str, str], Sequence[Key]] | None = None,
+) -> Iterator[CallToMigrate]:
+    """The migrations that a pull request has begun, whose lost inputs are to be put back too.
+
+    `keys` are instance keys learnt from plans, by directory and label.
+    """
+    for one in (one for one in migrations if one.recipe.id != NO_RECIPE):
+        planned = tuple(key for key in (keys or {}).get((one.new.directory, one.new.label), ()) if key is not None)
+        progress = _progress_since(one.old, after, one.new, one.recipe)
+        yield CallToMigrate(one.new, one.recipe, progress, earlier=Earlier(before, one.old), restore=True, keys=planned)
+
+
+def _call_to_migrate(
     config: Configuration,
     call: ModuleCall,
     book: RecipeBook,
@@ -70,7 +110,7 @@ def call_to_migrate(
     for earlier in _earlier_calls(call, history):
         recipe = book.for_change(earlier.call, call)
         if recipe and (only is None or only.id == recipe.id):
-            progress = progress_since(earlier.call, config, call, recipe)
+            progress = _progress_since(earlier.call, config, call, recipe)
             return CallToMigrate(
                 call, recipe, progress, earlier=earlier, looks_finished=progress == "new" and not insist
             )
@@ -87,7 +127,7 @@ def call_to_migrate(
     return replace(bumped, looks_finished=not insist) if bumped else None
 
 
-def progress_since(old: ModuleCall, config: Configuration, call: ModuleCall, recipe: Recipe) -> TranslationProgress:
+def _progress_since(old: ModuleCall, config: Configuration, call: ModuleCall, recipe: Recipe) -> TranslationProgress:
     if _meanings(old) == _meanings(call):
         return "old"
     inputs = _own_inputs(config, call)

@@ -1,21 +1,16 @@
 """The changes to files that carry out a migration: each call's inputs, source and blocks. Nothing here writes them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from msgspec import Struct
 
-from bot.changes.detect import Migration
 from bot.editing.call import NotEditableError, open_call
 from bot.editing.choose import (
     CallToMigrate,
-    Earlier,
     about_the_choice,
     below_floors,
-    call_to_migrate,
-    calls_under,
     literal_credentials,
-    progress_since,
     wrong_blocks,
 )
 from bot.editing.files import PendingFiles
@@ -24,18 +19,17 @@ from bot.editing.moved_blocks import (
     can_import,
     file_for_blocks,
     keys_from_code,
-    keys_from_plans,
     keys_only_in_blocks,
     state_blocks,
     state_mv,
 )
 from bot.editing.references import OutputRewriter, referenced_outputs, uses_whole_call
 from bot.editing.shown_call import shown_call
-from bot.recipes.book import RecipeBook, new_pattern, short_name
-from bot.recipes.recipe import NO_RECIPE, Recipe
+from bot.recipes.book import new_pattern, short_name
+from bot.recipes.recipe import ModulePattern, Recipe
 from bot.terraform.address import Key
 from bot.terraform.configuration import Configuration
-from bot.terraform.plans.model import Plan
+from bot.terraform.module import ModuleCall
 from bot.translation.differences import restore
 from bot.translation.expected_call import ExpectedCall, expect, translate_with_callers_keys
 from bot.translation.follow_ups import (
@@ -73,64 +67,31 @@ class CallRewrite(Struct, frozen=True):
     """A sentence for each input that the recipe leaves out on purpose."""
     upgrades: tuple[str, ...] = ()
     """Those of the warnings that ask for a later Terraform or provider."""
+    reasons: tuple[str, ...] = ()
+    """Why each line of a derived edit is there, and what it spares."""
+    directory: str = ""
 
 
 class Rewrite(Struct, frozen=True):
     files: dict[str, bytes]
     """Only those that change."""
     calls: tuple[CallRewrite, ...]
+    problems: tuple[str, ...] = ()
+    """What is left for a person beside the calls' own problems."""
 
     @property
     def needs_a_person(self) -> bool:
-        return any(call.problems for call in self.calls)
+        return bool(self.problems) or any(call.problems for call in self.calls)
 
 
-def rewrite(
-    config: Configuration,
-    book: RecipeBook,
-    *,
-    under: str = ".",
-    only: Recipe | None = None,
-    plans: Sequence[Plan] = (),
-    history: Sequence[Configuration] = (),
-) -> Rewrite:
-    """Translates every old call under a directory, also one whose source is already bumped.
-
-    `plans` give instance keys. `history` is earlier code, which tells what a bumped call used to be.
-    """
+def rewrite(config: Configuration, calls: Iterable[CallToMigrate]) -> Rewrite:
+    """It proves nothing: `bot.fixing` does that."""
     pending = PendingFiles(config)
-    calls = []
-    for call in calls_under(config, under):
-        keys = keys_from_plans(config, call, plans) if plans else []
-        to_migrate = call_to_migrate(config, call, book, only=only, history=history, insist=bool(only or keys))
-        if to_migrate and to_migrate.looks_finished:
-            calls += _CallRewriter(config, to_migrate, pending).unfinished()
-        elif to_migrate:
-            calls.append(_CallRewriter(config, to_migrate, pending).run(keys))
-    return Rewrite(pending.files(), tuple(calls))
-
-
-def fix(
-    migrations: Iterable[Migration],
-    before: Configuration,
-    after: Configuration,
-    keys: Mapping[tuple[str, str], Sequence[Key]] | None = None,
-) -> Rewrite:
-    """Finishes the migrations that a pull request has begun, and puts back the inputs that it lost.
-
-    `keys` are instance keys learnt from plans, by directory and label.
-    """
-    pending = PendingFiles(after)
-    calls = []
-    for migration in migrations:
-        old, new, recipe = migration.old, migration.new, migration.recipe
-        if recipe.id != NO_RECIPE:
-            to_migrate = CallToMigrate(
-                new, recipe, progress_since(old, after, new, recipe), earlier=Earlier(before, old), restore=True
-            )
-            planned = [key for key in (keys or {}).get((new.directory, new.label), ()) if key is not None]
-            calls.append(_CallRewriter(after, to_migrate, pending).run(planned))
-    return Rewrite(pending.files(), tuple(calls))
+    done = []
+    for one in calls:
+        rewriter = _CallRewriter(config, one, pending)
+        done += rewriter.unfinished() if one.looks_finished else [rewriter.run(one.keys)]
+    return Rewrite(pending.files(), tuple(done))
 
 
 class _CallRewriter:
@@ -159,8 +120,7 @@ class _CallRewriter:
         try:
             new, expected_call, text = self._rewrite_call()
         except NotEditableError as error:
-            self._problems = [f"Stopbox left this call as it is, because {error}."]
-            return self._result()
+            return left_alone(self._to_migrate, str(error))
         changes = state_changes(expected_call)
         keys = self._keys(changes, planned_keys)
         old = self._to_migrate.earlier.call if self._to_migrate.earlier else self._call
@@ -277,21 +237,33 @@ class _CallRewriter:
         ]
 
     def _result(self, **details: Any) -> CallRewrite:
-        to_migrate, call = self._to_migrate, self._call
-        old = to_migrate.earlier.call if to_migrate.earlier else call if to_migrate.bump else None
-        new = new_pattern(to_migrate.recipe)
-        return CallRewrite(
-            call.file,
-            call.line,
-            call.label,
-            to_migrate.recipe,
-            short_name(to_migrate.recipe.old, old.pinned if old else None),
-            short_name(new, new.version if to_migrate.bump and call.source.kind != "local" else call.pinned),
-            tuple(dict.fromkeys(self._problems)),
-            tuple(dict.fromkeys(self._warnings)),
-            upgrades=self._upgrades,
-            **details,
-        )
+        problems, warnings = tuple(dict.fromkeys(self._problems)), tuple(dict.fromkeys(self._warnings))
+        return _described(self._to_migrate, problems=problems, warnings=warnings, upgrades=self._upgrades, **details)
+
+
+def left_alone(to_migrate: CallToMigrate, because: str) -> CallRewrite:
+    return _described(to_migrate, problems=(f"Stopbox left this call as it is, because {because}.",))
+
+
+def _described(to_migrate: CallToMigrate, **details: Any) -> CallRewrite:
+    call, new = to_migrate.call, new_pattern(to_migrate.recipe)
+    old = to_migrate.earlier.call if to_migrate.earlier else call if to_migrate.bump else None
+    return CallRewrite(
+        call.file,
+        call.line,
+        call.label,
+        to_migrate.recipe,
+        _name(to_migrate.recipe.old, old or call, old.pinned if old else None),
+        _name(new, call, new.version if to_migrate.bump and call.source.kind != "local" else call.pinned),
+        directory=call.directory,
+        **details,
+    )
+
+
+def _name(pattern: ModulePattern, call: ModuleCall, version: str | None) -> str:
+    """A derived recipe names no module."""
+    own = ModulePattern(call.source.safe_name, subdir=call.source.subdirectory)
+    return short_name(own if pattern == ModulePattern() else pattern, version)
 
 
 def _unknown_inputs(expected_call: ExpectedCall, new: Inputs) -> list[str]:

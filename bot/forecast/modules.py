@@ -281,6 +281,9 @@ class CallInstance:
         """That of its outputs, while it is not looked into."""
         return Origin("", 0, Span(0, 0), path=self.labels)
 
+    def holds(self, resource: ResourceInstance) -> bool:
+        return resource.address.modules[: len(self.steps)] == self.steps
+
     def file_of(self, name: str) -> str:
         return self.call.written_in.get(name, self.call.file)
 

@@ -15,11 +15,10 @@ from bot.forecast.resources import ResourceInstance
 from bot.forecast.rows import Comparison, Planned, address_text
 from bot.forecast.showing import path_text
 from bot.forecast.twins import pairs
-from bot.forecast.validations import fails_validation
+from bot.forecast.validations import why_refused
 from bot.terraform.address import Address, ModuleStep, moved_block
 from bot.terraform.evaluator.constraints import read_type
-from bot.terraform.evaluator.conversion import convert
-from bot.terraform.evaluator.values import EvaluationError, NotEvaluatedError, Origin, Path, Value
+from bot.terraform.evaluator.values import Origin, Path, Value
 from bot.terraform.hcl.syntax import Body, Expression, Traversal, walk
 
 
@@ -104,14 +103,7 @@ class _Call:
     def _refused(self) -> Iterator[Problem]:
         for name, value in self._new.inputs().items():
             if name in self._variables:
-                try:
-                    convert(value, read_type(self._variables[name].type))
-                except EvaluationError as error:
-                    yield self._problem("input-refused", (name,), f"Terraform will refuse `{name}`: {error}.")
-                except NotEvaluatedError:
-                    continue
-                if fails_validation(self._new, name, value):
-                    message = f"`{name}` fails the module's validation, so Terraform will refuse it."
+                if message := why_refused(self._new, name, value):
                     yield self._problem("input-refused", (name,), message)
             elif not self._new.call.is_unit:  # Terragrunt passes an input that no variable takes in silence.
                 message = f"The module has no input `{name}` at this version, so Terraform will refuse it."

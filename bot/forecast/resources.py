@@ -35,6 +35,15 @@ class ResourceInstance:
         work_out = partial(arguments, self.resource.body, self._context, META_ARGUMENTS)
         return self.module.memo.get(("arguments", self.address), work_out)
 
+    @property
+    def choosing(self) -> list[Value]:
+        """Its `count` or `for_each`, and those of the calls above it."""
+        found, call = [self.repetition.value], self.module.called_by
+        while call:
+            found.append(call.repetition.value)
+            call = call.parent.called_by
+        return found
+
     @cached_property
     def previous(self) -> ResourceInstance | None:
         """At the head: the instance of the base that the plan finds in the state for it."""

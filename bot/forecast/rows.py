@@ -81,7 +81,7 @@ class Comparison:
         pairs = [(one.old, one.new) for one in self.planned if not one.row.sure]
         values: list[Value] = []
         for old, new in (*pairs, *((one.previous, one) for one in self._repeated_otherwise)):
-            values += (value for one in (old, new) if one for value in self._choosing(one))
+            values += (value for one in (old, new) if one for value in one.choosing)
             values += (value for one in (new.differences if new else ()) for value in (one.old, one.new))
         summaries = (value.summary for value in values if not value.is_known)
         return {origin for one in summaries for origin in one.origins | one.choices}
@@ -92,7 +92,7 @@ class Comparison:
             return None
         if any(blocks.may_import(new.address) for blocks in self.head.blocks_along(new.address)):
             return None  # What is imported is not created, and the code does not show what it is like.
-        causes = self._causes("create", self._choosing(new), ())
+        causes = self._causes("create", new.choosing, ())
         sure = not new.unknowns and "unknown" not in earlier
         return Planned(Row(address_text(new.address), "create", sure, causes=causes), None, new)
 
@@ -138,18 +138,11 @@ class Comparison:
         )
         return Planned(row, old, new)
 
-    def _choosing(self, instance: ResourceInstance) -> list[Value]:
-        found, call = [instance.repetition.value], instance.module.called_by
-        while call:
-            found.append(call.repetition.value)
-            call = call.parent.called_by
-        return found
-
     @cached_property
     def _switches(self) -> set[Origin]:
         """The defaults that turn on what was there already, as `create = true` does."""
         kept = {id(one.repetition): one for one in self.instances if one.previous}
-        origins = _inputs_of(value for one in kept.values() for value in self._choosing(one))
+        origins = _inputs_of(value for one in kept.values() for value in one.choosing)
         return {origin for origin in origins if origin.is_default}
 
     def _causes(self, action: Action, new_values: Sequence[Value], old_values: Sequence[Value]) -> tuple[Cause, ...]:

@@ -55,7 +55,9 @@ def open_checkout(after: Path, before: Path | None, base: str | None) -> Checkou
     if before is None:
         top = _repository_of(here)
         new = Configuration(DiskTree(top))
-        old = Configuration(OverlaidTree(GitTree(top, _merge_base(top, base)), _ignored_variables(top, new)))
+        committed = GitTree(top, _merge_base(top, base))
+        ignored = {path: text for path, text in _ignored_variables(top, new).items() if path not in committed.files}
+        old = Configuration(OverlaidTree(committed, ignored))
     else:
         old_top, top = _tops(before.resolve(), here)
         old, new = Configuration(DiskTree(old_top)), Configuration(DiskTree(top))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.basics.errors import InputError
+from bot.editing.choose import calls_to_migrate
 from bot.editing.rewrite import Rewrite, rewrite
 from bot.offline.recipes import RecipeChoice, chosen_recipe, recipe_book
 from bot.recipes.book import RecipeBook
@@ -65,7 +66,7 @@ def migrate_folder(
     if only and not only.chain:
         book = book.with_recipes([only])
     history = _history(top) if repository else []
-    result = rewrite(config, book, under=under, only=only, plans=plans, history=history)
+    result = rewrite(config, calls_to_migrate(config, book, under=under, only=only, plans=plans, history=history))
     if write:
         _save(top, result.files, first=[call.moved_file for call in result.calls])
     return FolderMigration(result, config, top, here, book)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -34,7 +34,7 @@ from bot.terraform.paths import (
 from bot.terraform.resources import Resources, read_resources
 from bot.terraform.terragrunt import Unit
 from bot.terraform.terragrunt_stacks import stack_units
-from bot.terraform.tree import Tree
+from bot.terraform.tree import OverlaidTree, Tree
 
 _RELATIVE_PATH = re.compile(r'"(\.\.?(?:[/\\][^"\n]*+)?)"')
 _COMPUTED_SOURCE = re.compile(r'source"?\s*+[=:]\s*+(?:"[^"\n]*?(?:\$\{|\\u)|(?:local|var)\.|<<|\w*+\()')
@@ -67,6 +67,12 @@ class Configuration:
         return (
             self if self.files.lenient else Configuration(self.tree, is_excluded=self.files.is_excluded, lenient=True)
         )
+
+    def with_files(self, contents: Mapping[str, bytes]) -> "Configuration":
+        """The code as it would be after an edit."""
+        if not contents:
+            return self
+        return Configuration(OverlaidTree(self.tree, contents), is_excluded=self.files.is_excluded)
 
     @cached_property
     def directories(self) -> tuple[str, ...]:

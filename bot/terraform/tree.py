@@ -2,11 +2,12 @@
 
 import hashlib
 import os
+from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, cast
 
 from bot.basics.errors import InputError
 from bot.basics.git import run_git
@@ -57,22 +58,22 @@ class MemoryTree:
 
 
 class OverlaidTree:
-    """A tree with some files added. Those that it has already stay as they are."""
+    """A tree with some files added or replaced."""
 
-    def __init__(self, tree: Tree, added: Mapping[str, bytes | str]) -> None:
+    def __init__(self, tree: Tree, contents: Mapping[str, bytes | str]) -> None:
         self._tree = tree
-        self._added = MemoryTree(added)
-        self._files = {**self._added.files, **tree.files}
+        self._own = MemoryTree(contents)
+        self._files = ChainMap(dict(self._own.files), cast(dict[str, str], tree.files))  # It writes only to the first.
 
     @property
     def files(self) -> Mapping[str, str]:
         return self._files
 
     def read(self, path: str) -> bytes:
-        return (self._tree if path in self._tree.files else self._added).read(path)
+        return (self._own if path in self._own.files else self._tree).read(path)
 
     def prefetch(self, paths: Iterable[str]) -> None:
-        self._tree.prefetch(path for path in paths if path in self._tree.files)
+        self._tree.prefetch(path for path in paths if path not in self._own.files)
 
 
 class DiskTree:

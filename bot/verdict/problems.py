@@ -53,8 +53,12 @@ def _is_settled(problem: Problem, context: PlanContext) -> bool:
 def _is_harmless(problem: Problem, forecast: Forecast) -> bool:
     """As when a changed default only gives a task definition a new revision."""
     losses = _losses_of(problem, forecast) if problem.kind == "default-causes-loss" else []
-    costs = (built_in_cost(_parsed(row.address)) if row.action == "replace" else None for row in losses)
-    return bool(losses) and all(cost and cost.harmless for cost in costs)
+    return bool(losses) and all(map(is_harmless, losses))
+
+
+def is_harmless(loss: Row) -> bool:
+    cost = built_in_cost(_parsed(loss.address)) if loss.action == "replace" else None
+    return bool(cost and cost.harmless)
 
 
 def _losses_of(problem: Problem, forecast: Forecast) -> list[Row]:

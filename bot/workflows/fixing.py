@@ -4,7 +4,8 @@ from collections import defaultdict
 from functools import cached_property
 
 from bot.basics.errors import InputError
-from bot.editing.rewrite import Rewrite, fix
+from bot.editing.choose import calls_to_finish
+from bot.editing.rewrite import Rewrite, rewrite
 from bot.forges.errors import ConflictError, ForgeError
 from bot.forges.model import Pull
 from bot.review.facts import Facts
@@ -38,7 +39,8 @@ class Fixer:
         if code is None or not code.detection.migrations:
             return None
         try:
-            return fix(code.detection.migrations, code.before, code.after, self._keys_from_plans())
+            calls = calls_to_finish(code.detection.migrations, code.before, code.after, self._keys_from_plans())
+            return rewrite(code.after, calls)
         except InputError:
             return None  # The decision meets the same file, and reports it.
 

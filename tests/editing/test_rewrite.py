@@ -3,10 +3,8 @@ import json
 
 import pytest
 
-from bot.editing.rewrite import rewrite
-from bot.recipes.loading import built_in
 from tests.support.judging import lab_files
-from tests.support.migrating import RUNTIME, SENSOR, config, migrated, upwind, widget, widget_book
+from tests.support.migrating import RUNTIME, SENSOR, config, migrated, rewritten, upwind, widget, widget_book
 from tests.support.places import LAB
 
 PLANS = LAB / "plans"
@@ -27,7 +25,7 @@ def test_the_result_is_the_code_that_the_lab_planned(scenario):
 def test_finished_migrations_are_left_alone():
     index = json.loads((PLANS / "index.json").read_text())
     for scenario in (name for name, entry in index.items() if entry["verdict"] == "pass"):
-        assert rewrite(config(lab_files(scenario, "after")), built_in()).calls == (), scenario
+        assert rewritten(lab_files(scenario, "after")).calls == (), scenario
 
 
 def test_comments_heredocs_and_meta_arguments_survive():
@@ -92,7 +90,7 @@ def test_the_rest_of_the_file_stays_byte_for_byte(newline, mark, codec):
     def saved(call):
         return mark + f'locals   {{\n\ta="é"  \n}}\n{call}\n\n#  no line end'.replace("\n", newline).encode(codec)
 
-    files = rewrite(config({"main.tf": saved(upwind(ARN))}), built_in()).files
+    files = rewritten({"main.tf": saved(upwind(ARN))}).files
     assert files["main.tf"] == saved(migrated(upwind(ARN)).text)
     assert files["moved.tf"].count(b"\n") == files["moved.tf"].count(newline.encode())
 

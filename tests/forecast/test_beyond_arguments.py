@@ -6,19 +6,8 @@ from bot.forecast.forecast import forecast
 from bot.forecast.model import Forecast, ReadModule
 from bot.forecast.wording import guides, keeping_lines
 from bot.workspaces.workspace import Workspace
-from tests.forecast.test_forecast import (
-    NAMED,
-    QUEUE,
-    Registry,
-    block,
-    bump,
-    call,
-    code,
-    problems,
-    queue,
-    rows,
-    variable,
-)
+from tests.forecast.test_forecast import NAMED, QUEUE, bump, problems, rows
+from tests.support.small_modules import Registry, block, call, code, queue, variable
 
 JOBS = 'name = "jobs"'
 

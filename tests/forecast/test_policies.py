@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.forecast.test_forecast import IDENTITY, QUEUE, block, bump, problems, queue, rows, variable
+from tests.forecast.test_forecast import IDENTITY, QUEUE, bump, problems, rows
+from tests.support.small_modules import block, queue, variable
 
 ARN = '"arn:aws:sqs:*:${data.aws_caller_identity.this.account_id}:jobs"'
 JSON = "data.aws_iam_policy_document.this.json"

@@ -7,8 +7,9 @@ import subprocess
 
 import pytest
 
-from tests.forecast.test_forecast import block, bump, variable
+from tests.forecast.test_forecast import bump
 from tests.support.places import TOOLS, tool
+from tests.support.small_modules import block, variable
 
 pytestmark = pytest.mark.stack
 

@@ -4,7 +4,7 @@ import pytest
 
 from bot.forecast.forecast import forecast
 from bot.workspaces.workspace import Workspace
-from tests.forecast.test_forecast import Registry, block, call, code, queue
+from tests.support.small_modules import Registry, block, call, code, queue
 
 
 def settings(terraform, aws, name="aws"):

@@ -3,7 +3,8 @@
 from textwrap import dedent, indent
 
 from bot.changes.detect import detect
-from bot.editing.rewrite import fix, rewrite
+from bot.editing.choose import calls_to_finish, calls_to_migrate
+from bot.editing.rewrite import rewrite
 from bot.recipes.book import RecipeBook
 from bot.recipes.loading import built_in, parse_recipe
 from bot.terraform.configuration import Configuration
@@ -54,17 +55,22 @@ class Outcome:
         return [(block.source, block.target) for block in config(self.files).module(directory).moved]
 
 
+def rewritten(files, book=None, **options):
+    code = config(files)
+    return rewrite(code, calls_to_migrate(code, book or built_in(), **options))
+
+
 def migrated(files, book=None, **options):
     """Also holds that a second run changes nothing."""
-    book = book or built_in()
-    outcome = Outcome(files, rewrite(config(files), book, **options))
-    assert rewrite(config(outcome.files), book, **options).files == {}
+    outcome = Outcome(files, rewritten(files, book, **options))
+    assert rewritten(outcome.files, book, **options).files == {}
     return outcome
 
 
 def fixed(old, new, book=None, keys=None):
     before, after = config(old), config(new)
-    return Outcome(new, fix(detect(before, after, book or built_in()).migrations, before, after, keys))
+    migrations = detect(before, after, book or built_in()).migrations
+    return Outcome(new, rewrite(after, calls_to_finish(migrations, before, after, keys)))
 
 
 def findings(old, new, book=None, workspace=None):

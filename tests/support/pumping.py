@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from bot.basics.errors import InputError
 from bot.basics.masking import mask_credentials
+from bot.editing.choose import calls_to_migrate
 from bot.editing.rewrite import rewrite
 from bot.policy.globs import matches
 from bot.policy.loading import OperatorPolicy
@@ -78,7 +79,7 @@ def _read_hcl(text):
 def _read_module(text, name="main.tf"):
     config = Configuration(MemoryTree({f"app/{name}": text.encode()}))
     reads_any(config, Workspace("app"), frozenset({"other/main.tf"}))
-    rewrite(config, built_in())
+    rewrite(config, calls_to_migrate(config, built_in()))
 
 
 def _read_words(text):

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from bot.basics.errors import InputError
 from bot.changes.detect import detect
-from bot.editing.choose import calls_under
+from bot.editing.choose import calls_to_migrate, calls_under
 from bot.editing.rewrite import Rewrite, rewrite
 from bot.forges.model import Pull
 from bot.policy.model import POLICY_FILE, Policy
@@ -127,7 +127,8 @@ class Survey:
         return replace(found, notes=problems)
 
     def _rewrite(self, commit: str) -> Rewrite:
-        return rewrite(self._session.configuration(commit), self._book(commit))
+        config = self._session.configuration(commit)
+        return rewrite(config, calls_to_migrate(config, self._book(commit)))
 
     def _is_left_over(self, head: str, tip: str) -> bool:
         """Whether the branch holds only the translation of an earlier tip, so that replacing it loses nothing."""

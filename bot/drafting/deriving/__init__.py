@@ -1,0 +1,1 @@
+"""The search for the edits to one call that make its forecast best."""

@@ -1,0 +1,131 @@
+"""A recipe for one call, from the code of the two modules alone."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from bot.changes.detect import Migration
+from bot.drafting.comparison import TracedModule, read_traced_module
+from bot.drafting.deriving.outputs import output_changes
+from bot.drafting.deriving.placements import Scope
+from bot.drafting.deriving.proposals import Proposer
+from bot.drafting.deriving.reasons import offer, pin_reason
+from bot.drafting.deriving.recipe_edits import edits_of
+from bot.drafting.deriving.search import Search
+from bot.drafting.deriving.settling import Settling
+from bot.drafting.deriving.successors import successors
+from bot.drafting.deriving.trials import Case, Trials
+from bot.drafting.resources import Seen, match_resources
+from bot.drafting.scoring import InputScorer
+from bot.forecast.sides import FAILURES, has_code, package_of, reason_of
+from bot.recipes.recipe import Recipe
+from bot.terraform.configuration import Configuration
+from bot.terraform.evaluator.expressions import Budget
+from bot.terraform.module import ModuleCall
+from bot.terraform.packages import Fetch, Package, Side, Unread
+from bot.workspaces.workspace import Workspace
+
+DERIVED = "derived"
+"""The id of every derived recipe."""
+
+
+class Derived(Struct, frozen=True):
+    """Its sentences hold no value that may be a secret."""
+
+    recipe: Recipe = Recipe(id=DERIVED)
+    """From the call as it is written now, however much of it a person has translated. It has no moves."""
+    subdirectory: str | None = None
+    """The sub-module to call in place of one that is gone. Empty for the top of the package."""
+    reasons: tuple[str, ...] = ()
+    unsettled: tuple[str, ...] = ()
+    offers: tuple[str, ...] = ()
+    """Pins that are not made, since each would switch a new protection off."""
+
+
+def derive(
+    before: Configuration,
+    after: Configuration,
+    migration: Migration,
+    workspaces: Sequence[Workspace],
+    fetch: Fetch,
+    budget: Budget,
+) -> Derived | Unread:
+    """`workspaces` are those that reach the call."""
+    old, new = _package(before, migration.old, "base", fetch), _package(after, migration.new, "head", fetch)
+    if isinstance(old, Unread):
+        return old
+    if isinstance(new, Unread):
+        return new
+    if not has_code(old):
+        return Unread("the old module has no Terraform files")
+
+    def deriver(package: Package) -> _Deriver:
+        code = before.leniently, after
+        cases = [Case(code, migration, (old, package), workspace, fetch, budget) for workspace in workspaces]
+        return _Deriver(migration.new, _traced(old), _traced(package), Trials(cases))
+
+    try:
+        derived = deriver(new).derived() if has_code(new) else _for_a_successor(old, new, deriver)
+        budget.spend(0)
+    except FAILURES as error:
+        return Unread(reason_of(error))
+    return derived
+
+
+def _for_a_successor(old: Package, gone: Package, deriver: Callable[[Package], "_Deriver"]) -> Derived:
+    """That in which the first attempt loses least. Of two that do as well, the more alike."""
+    derivers = {package.directory: deriver(package) for package in successors(old, gone)}
+    folder = min(derivers, key=lambda one: derivers[one].first.distance[1:3], default=None)
+    if folder is None:
+        return Derived(unsettled=(f"The sub-module `{gone.directory}` is gone, and no other has its resources.",))
+    derived, where = derivers[folder].derived(), "the top of the module" if folder == "." else f"`{folder}`"
+    reason = f"The sub-module `{gone.directory}` is gone, and {where} has its resources now."
+    return replace(derived, subdirectory="" if folder == "." else folder, reasons=(reason, *derived.reasons))
+
+
+def _package(code: Configuration, call: ModuleCall, side: Side, fetch: Fetch) -> Package | Unread:
+    return Package(code, call.local_directory) if call.local_directory else package_of(call, side, fetch)
+
+
+def _traced(package: Package) -> TracedModule:
+    key = (read_traced_module, package.directory)
+    if key not in package.code.memo:
+        package.code.memo[key] = read_traced_module(package.code, package.directory)
+    traced: TracedModule = package.code.memo[key]
+    return traced
+
+
+class _Deriver:
+    def __init__(self, call: ModuleCall, old: TracedModule, new: TracedModule, trials: Trials) -> None:
+        self._old, self._new, self._trials = old, new, trials
+        self._resources = match_resources(old.flow, new.flow, Seen())
+        self._proposer = Proposer(Scope(trials.given, old.inputs, new.inputs), InputScorer(self._resources))
+        self._search = Search(trials, self._proposer)
+        attempt = self._proposer.first_attempt(self._ignored() if call.is_unit else frozenset())
+        self.first = self._search.with_pins(trials.of(attempt), only_flags=True)
+
+    def derived(self) -> Derived:
+        search, settling = self._search, Settling(self._trials, self._proposer)
+        best = search.best_from(self.first)
+        if (proved := settling.proved(best)) is not best.attempt:
+            best = self._trials.of(proved)
+        best, spared = search.without_needless_pins(best)
+        attempt = settling.to_write(best.attempt)
+        outputs = tuple(output_changes(self._old, self._new, self._resources, best))
+        reasons = (settling.reason(one, best) for one in attempt.placements.values() if one.is_an_edit)
+        left = {one.name for one in best.leftovers}
+        declined = (pair for pair in search.declined.values() if any(one.name in left for one in pair[1]))
+        return Derived(
+            Recipe(id=DERIVED, inputs=edits_of(attempt, attempt.call), outputs=outputs),
+            reasons=(*reasons, *(pin_reason(*pair) for pair in spared.items())),
+            unsettled=tuple(settling.unsettled.values()),
+            offers=tuple(offer(*pair) for pair in declined),
+        )
+
+    def _ignored(self) -> frozenset[str]:
+        """Units share inputs that their module never had, or that this unit gives under the new name too."""
+        spare = [name for name in self._trials.given.keys if name not in self._new.inputs.children]
+        return frozenset(
+            name for name in spare if name not in self._old.inputs.children or self._trials.is_given_twice(name)
+        )

@@ -1,0 +1,108 @@
+"""Values to try for what the call leaves out, so that something which is left in the plan goes."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from bot.drafting.dependencies import EACH
+from bot.drafting.deriving.given import Leaf
+from bot.drafting.deriving.leftovers import Leftover
+from bot.drafting.deriving.placements import Pin, Scope
+from bot.drafting.deriving.proposals import Proposer
+from bot.drafting.deriving.trials import Trial
+from bot.drafting.fields import SCALARS, Field
+from bot.drafting.flow import INSTANCES
+from bot.recipes.syntax import PLACEHOLDER
+from bot.terraform.evaluator.plain import UNKNOWN, Plain, equal, is_known, plain
+from bot.terraform.evaluator.values import SENSITIVE
+
+_LONGEST_VALUE = 2_000
+
+
+def pins_for(trial: Trial, proposer: Proposer, literals: set[Leaf]) -> Iterator[Pin]:
+    """An input whose default is as it was is pinned only against a loss, or a lost value."""
+    attempt = trial.attempt
+    placed = {one.target for one in attempt.placements.values()}
+    wanted = [one for one in trial.leftovers if not one.is_meant and (one.loss or one.size or _loses(one, trial))]
+    for scope in attempt.scopes:
+        for target in (one for one in scope.new.nested_keys() if one not in placed and not one.sensitive):
+            felt = [one for one in wanted if _bears_on(target, one)]
+            old = proposer.predecessor(scope, target)
+            is_needed = target.path[0] in trial.refused and target.required
+            if old and _has_same_default(old, target):
+                felt = [one for one in felt if one.loss or _loses(one, trial)]
+            tried: list[Pin] = []
+            for pin in _pins(scope, target, old, felt, trial, literals) if felt or is_needed else ():
+                if not any(_is_same(pin, other) for other in tried):
+                    tried.append(pin)
+                    yield pin
+
+
+def _loses(leftover: Leftover, trial: Trial) -> bool:
+    return any(leaf in trial.lost for leaf in leftover.made_of)
+
+
+def _has_same_default(old: Field, new: Field) -> bool:
+    """The default of an object's key is also in that of the object."""
+    return len(new.path) == 1 and is_known(old.default) and equal(old.default, new.default)
+
+
+def _bears_on(target: Field, leftover: Leftover) -> bool:
+    now = leftover.now.summary
+    if any(one.is_default and one.path == target.path for one in now.origins | now.choices):
+        return True
+    kind, argument = f"managed.{leftover.instance.resource.type}", leftover.argument or INSTANCES
+    uses = (use.argument for part in (target, target.element) if part for use in part.uses if use.kind == kind)
+    return any(use[: len(argument)] == argument[: len(use)] for use in uses)
+
+
+def _pins(
+    scope: Scope,
+    target: Field,
+    old: Field | None,
+    felt: list[Leftover],
+    trial: Trial,
+    literals: set[Leaf],
+) -> Iterator[Pin]:
+    values: list[Plain] = [old.default] if old and old.default is not None and not old.sensitive else []
+    if target.shape == "bool":
+        values += [not target.default] if isinstance(target.default, bool) else [False, True]
+    for one in (one for one in felt if one.argument and SENSITIVE not in one.was.summary.origins):
+        own = (key for key, given in scope.given.keys.items() if any(v.digest == one.was.digest for v in given.values))
+        if any(leaf in trial.lost and leaf in trial.attempt.call.given.leaves for leaf in one.made_of):
+            # It needs a place of its own, unless it has one and is wanted in another too.
+            own = (key for key in own if any(trial.spots.get(leaf) for leaf in scope.given.keys[key].leaves))
+            yield from (Pin(scope, target, copy_of=key) for key in own if one.made_of)
+        elif literals.issuperset(one.made_of) and _fits(plain(one.was), target):
+            values.append(plain(one.was))
+        if scope.given.path[-1:] == (EACH,) and isinstance(one.was.data, str) and not one.made_of:
+            yield Pin(scope, target, is_old_key=True)
+    if felt and target.shape not in SCALARS:
+        values.append([] if target.shape == "list" else {})
+    values += [None] * bool(felt and target.keeps_null and not target.required)
+    yield from (Pin(scope, target, value) for value in values if _can_be_written(value, target))
+
+
+def _fits(value: Plain, target: Field) -> bool:
+    if isinstance(value, list | dict):
+        return target.shape in (("list", "any") if isinstance(value, list) else ("map", "object", "any"))
+    return (
+        value is not None and target.shape in (*SCALARS, "any") and (target.shape != "bool" or isinstance(value, bool))
+    )
+
+
+def _can_be_written(value: Plain, target: Field) -> bool:
+    if not is_known(value) or (target.default is not UNKNOWN and equal(value, target.default)):
+        return False
+    return len(repr(value)) <= _LONGEST_VALUE and not any(map(PLACEHOLDER.search, _texts(value)))
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _texts(part)
+    elif isinstance(value, str):
+        yield value
+
+
+def _is_same(one: Pin, other: Pin) -> bool:
+    return one == other and equal(one.value, other.value)

@@ -1,0 +1,36 @@
+"""Tells a new protection from any other change, by names and values, so that no pin switches one off."""
+
+import re
+
+from bot.drafting.deriving.leftovers import Leftover
+from bot.terraform.evaluator.plain import UNKNOWN, Plain, plain
+
+_PROTECTS = re.compile(
+    r"encrypt|kms|(?<![a-z])(?:sse|tls|ssl|mfa)(?![a-z])|https|secure_transport|http_tokens|imds|rotation"
+    r"|(?:delet[a-z]+|termination|purge)_protection|disable_api_(?:stop|termination)|prevent_destroy"
+    r"|public_access_(?:block|prevention)|(?:block|ignore|restrict)_public|shielded|secure_boot|drop_invalid_header"
+)
+_EXPOSES = re.compile(
+    r"publicly_accessible|public_(?:network_)?access(?:_enabled)?$|public_ip|force_(?:destroy|delete)"
+    r"|skip_final_snapshot|allow_.*public|(?<!deny_)insecure|unencrypted$|disable_.*(?:encrypt|tls|ssl)"
+)
+_OFF = ("", "false", "optional", "disabled", "none", "off", "0", "[]", "{}")
+
+
+def protects(name: str, old: Plain, new: Plain) -> bool:
+    """Whether something of this name is safer with the new value."""
+    if _EXPOSES.search(name) and "deny" not in name:
+        return _is_off(new) and not _is_off(old)
+    return bool(_PROTECTS.search(name)) and not _is_off(new)
+
+
+def is_a_protection(leftover: Leftover) -> bool:
+    if leftover.action == "create":
+        return protects(leftover.block, None, True)
+    return leftover.action != "delete" and protects(
+        ".".join(leftover.argument), plain(leftover.was), plain(leftover.now)
+    )
+
+
+def _is_off(value: Plain) -> bool:
+    return value is not UNKNOWN and str(value).lower() in _OFF

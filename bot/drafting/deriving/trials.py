@@ -1,0 +1,233 @@
+"""Forecasts an attempt in every workspace, and says how far its plan is from an empty one."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from bot.changes.detect import Migration
+from bot.drafting.deriving.given import Given, Leaf, leaves_of
+from bot.drafting.deriving.leftovers import Leftover, Spot, leftovers, spots_of
+from bot.drafting.deriving.placements import Attempt
+from bot.drafting.deriving.supposing import supposed_inputs
+from bot.drafting.likeness import words
+from bot.forecast.differences import canonical
+from bot.forecast.inputs import is_blank
+from bot.forecast.modules import CallInstance
+from bot.forecast.moves import Move
+from bot.forecast.rows import Comparison
+from bot.forecast.sides import Sides
+from bot.forecast.supposed import Supposed
+from bot.forecast.twins import pairs
+from bot.forecast.validations import why_refused
+from bot.terraform.address import Address, ModuleStep
+from bot.terraform.configuration import Configuration
+from bot.terraform.evaluator.expressions import Budget
+from bot.terraform.evaluator.values import Origins, Value, known
+from bot.terraform.packages import Fetch, Package
+from bot.workspaces.instances import chains
+from bot.workspaces.workspace import Workspace
+
+_ROUNDS_OF_MOVES = 3
+"""One move can make twins of the resources that refer to what it moves."""
+
+
+class Distance(NamedTuple):
+    """Less is better, the first most of all. The first two are the forecast's problems."""
+
+    refused: int
+    lost: int
+    losses: int
+    changes: int
+    unlike: int
+    """How much else is not as it was, though no plan would show it."""
+
+
+@dataclass
+class Trial:
+    attempt: Attempt
+    refused: set[str] = field(default_factory=set)
+    """The new module's inputs that it would refuse, or that it needs."""
+    lost: dict[Leaf, int] = field(default_factory=dict)
+    leftovers: list[Leftover] = field(default_factory=list)
+    spots: dict[Leaf, set[Spot]] = field(default_factory=lambda: defaultdict(set))
+    unlike: int = 0
+    calls: list[tuple[CallInstance, CallInstance]] = field(default_factory=list)
+
+    @property
+    def distance(self) -> Distance:
+        losses, changes = sum(one.loss for one in self.leftovers), sum(one.size for one in self.leftovers)
+        unlike = self.unlike + sum(one.unlike for one in self.leftovers)
+        return Distance(len(self.refused), sum(self.lost.values()), losses, changes, unlike)
+
+
+class Case:
+    """One call in one workspace. The base's leaves go by the name of the head's instance."""
+
+    def __init__(
+        self,
+        code: tuple[Configuration, Configuration],
+        migration: Migration,
+        packages: tuple[Package, Package],
+        workspace: Workspace,
+        fetch: Fetch,
+        budget: Budget,
+    ) -> None:
+        old_paths, new_paths = (
+            [tuple(one.label for one in (*chain, call)) for chain in chains(side, workspace.directory, call.directory)]
+            for side, call in zip(code, (migration.old, migration.new), strict=True)
+        )
+        self._sides = Sides(*code, workspace, fetch, budget, Supposed(only=old_paths))
+        for labels in old_paths:
+            self._sides.give("base", labels, packages[0])
+        for labels in new_paths:
+            self._sides.give("head", labels, packages[1])
+        self._supposed = Supposed(only=new_paths)
+        if old_paths and new_paths and migration.old.label != migration.new.label:
+            self._supposed = replace(self._supposed, moves=tuple(self._relabelling(migration.old.label)))
+        self.calls = list(self._calls(self._sides.compared(self._supposed))) if old_paths and new_paths else []
+        self.inputs = {new.name: new.inputs() for _, new in self.calls}
+        self._names = {old.name: new.name for old, new in self.calls}
+        self.old_leaves: dict[Leaf, Value] = {}
+        self.heirs: dict[Leaf, Leaf] = {}
+        """What each of the base's values is in the call as it is written now."""
+        self.meant: set[Leaf] = set()
+        """Those that the person has changed, or taken out of an input that still exists."""
+        self.literals: set[Leaf] = set()
+        """Those that are written in the call itself, and so are the same in any workspace."""
+        for old, new in self.calls:
+            self._compare_inputs(old, new)
+        base = self.calls[0][0].parent.expansion if self.calls else None
+        self.old_spots = {
+            (self._names[call], path): found for (call, path), found in spots_of(base, self._names).items()
+        }
+
+    def _relabelling(self, old_label: str) -> Iterator[Move]:
+        head = self._sides.compared(self._supposed).head
+        for call in (call for call in head.calls() if call.labels in self._supposed.only):
+            if call.parent.module.call(old_label) is None:
+                yield Move(*(Address((*call.parent.steps, ModuleStep(one))) for one in (old_label, call.call.label)))
+
+    def _calls(self, comparison: Comparison) -> Iterator[tuple[CallInstance, CallInstance]]:
+        return ((old, new) for old, new in comparison.calls.values() if old and new.labels in self._supposed.only)
+
+    def _compare_inputs(self, old: CallInstance, new: CallInstance) -> None:
+        assert new.inside is not None
+        was = {(new.name, path): one for (_, path), one in leaves_of(known(old.inputs()), old.name).items()}
+        now = leaves_of(known(new.inputs()), new.name)
+        self.literals.update(leaf for leaf in was.keys() - now.keys() if _is_literal(old, leaf, was[leaf]))
+        self.literals.update(leaf for leaf in now if _is_literal(new, leaf, now[leaf]))
+        arrivals = defaultdict(list)
+        for leaf in (leaf for leaf in now if leaf not in was):
+            arrivals[canonical(now[leaf])].append(leaf)
+        for leaf, value in was.items():
+            self.old_leaves[leaf] = value
+            if leaf in now and canonical(now[leaf]) == canonical(value):
+                self.heirs[leaf] = leaf
+            elif leaf not in now and (alike := arrivals[canonical(value)]):
+                self.heirs[leaf] = max(alike, key=lambda one: len(words(str(one[1])) & words(str(leaf[1]))))
+            elif leaf in now or leaf[1][0] in new.inside.module.variables:
+                self.meant.add(leaf)
+
+    def old_leaves_in(self, origins: Origins) -> set[Leaf]:
+        found = ((self._names[one.call], one.path) for one in origins if one.call in self._names and not one.is_default)
+        return {leaf for leaf in found if leaf in self.old_leaves}
+
+    def add_to(self, trial: Trial) -> None:
+        inputs = {name: supposed_inputs(trial.attempt, given) for name, given in self.inputs.items()}
+        comparison = self._with_moves(replace(self._supposed, inputs=inputs))
+        calls = list(self._calls(comparison))
+        trial.calls += calls
+        for _, call in calls:
+            assert call.inside is not None
+            for name, variable in call.inside.module.variables.items():
+                value = call.inside.given(variable)
+                is_missing = value is None and variable.default is None
+                trial.refused.update([name] * bool(is_missing or (value and why_refused(call, name, value))))
+        spots = spots_of(comparison.head, self.inputs)
+        found = list(leftovers(comparison, calls))
+        for one in found:
+            was = self.old_leaves_in(one.was.summary.origins)
+            one.is_meant = not self.meant.isdisjoint(self.old_leaves_in(one.was.summary.choices) | was)
+            one.made_of = [self.heirs.get(leaf, leaf) for leaf in was]
+            for leaf in was - self.meant:
+                heir = self.heirs.get(leaf, leaf)
+                if weight := _how_lost(self.old_leaves[leaf], heir, spots.get(heir, set()), one, found):
+                    trial.lost[heir] = max(weight, trial.lost.get(heir, 0))
+        trial.leftovers += found
+        for leaf, heir in self.heirs.items():
+            trial.unlike += len(self.old_spots.get(leaf, set()) ^ spots.get(heir, set()))
+        for leaf, own in spots.items():
+            trial.spots[leaf] |= own
+
+    def _with_moves(self, supposed: Supposed) -> Comparison:
+        """Even a poor pair is moved here, since its differences show what is still to be mended."""
+        comparison = self._sides.compared(supposed)
+        for _ in range(_ROUNDS_OF_MOVES):
+            added = [one for one in comparison.instances if one.previous is None]
+            found = [
+                pair
+                for old, new in self.calls
+                for pair in pairs(
+                    (one for one in comparison.left if old.holds(one)), (one for one in added if new.holds(one))
+                )
+            ]
+            if not found:
+                break
+            twins = [pair for pair in found if pair.are_twins]
+            supposed = replace(supposed, moves=(*supposed.moves, *(pair.move for pair in twins or found)))
+            comparison = self._sides.compared(supposed)
+        return comparison
+
+
+def _is_literal(call: CallInstance, leaf: Leaf, value: Value) -> bool:
+    name = str(leaf[1][0])
+    written = call.call.input(name)
+    places = (one for one in value.origins if one.call == call.name and one.file == call.file_of(name))
+    return bool(
+        written and value.is_known and not value.choices and any(written.span.holds(one.span) for one in places)
+    )
+
+
+def _how_lost(value: Value, leaf: Leaf, spots: set[Spot], where: Leftover, found: Sequence[Leftover]) -> int:
+    """0 if the value still does its work, 1 if it does other work in the same resource, and otherwise 2."""
+    if is_blank(value):
+        return 0
+    now, created = where.now.summary, [one for one in found if one.action == "create"]
+    origins = now.origins | (now.choices if isinstance(value.data, bool) else frozenset())
+    if any((one.call, one.path) == leaf for one in origins):
+        return 0
+    blocks = {spot.block for spot in spots if not spot.chooses or isinstance(value.data, bool)}
+    if where.action == "delete":
+        blocks = {block for block in blocks if block.split(".")[-2:][0] not in where.rivals}
+        names_a_type = any(words(str(value.data)) <= words(one.instance.resource.type) for one in created)
+        return 0 if blocks or (isinstance(value.data, str) and words(value.data) and names_a_type) else 2
+    if any(one.block in blocks for one in created if one.takes_over):
+        return 0
+    return 1 if where.block in blocks else 2
+
+
+class Trials:
+    def __init__(self, cases: Sequence[Case]) -> None:
+        self.cases = [case for case in cases if case.calls]
+        self.given = Given((), ((name, known(own)) for case in self.cases for name, own in case.inputs.items()))
+        self.old_spots: dict[Leaf, set[Spot]] = defaultdict(set)
+        """By the leaves of the call as it is written now."""
+        for case in self.cases:
+            for leaf, heir in case.heirs.items():
+                self.old_spots[heir] |= case.old_spots.get(leaf, set())
+        self.literals = {leaf for case in self.cases for leaf in case.literals}
+
+    def is_given_twice(self, name: str) -> bool:
+        """Whether an input that the base lacks has the same value as this one."""
+        old = {leaf[1][0] for case in self.cases for leaf in case.old_leaves}
+        digests = {key: [value.digest for value in given.values] for key, given in self.given.keys.items()}
+        return any(digests[key] == digests[name] for key in digests.keys() - old - {name})
+
+    def of(self, attempt: Attempt) -> Trial:
+        trial = Trial(attempt)
+        for case in self.cases:
+            case.add_to(trial)
+        return trial

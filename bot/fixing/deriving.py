@@ -1,0 +1,24 @@
+"""A derived recipe for each bump that has no written one."""
+
+from collections.abc import Hashable, Sequence
+
+from bot.changes.detect import Migration
+from bot.drafting.deriving.derive import Derived, derive
+from bot.fixing.model import Code
+from bot.forecast.sharing import likeness
+from bot.terraform.evaluator.expressions import Budget
+from bot.terraform.packages import Unread
+
+
+def derive_each(code: Code, bumps: Sequence[Migration], budget: Budget) -> list[Derived | Unread]:
+    """Copies of one root module share one search, and so do workspaces with the same values."""
+    known: dict[Hashable, Derived | Unread] = {}
+    found = []
+    for bump in bumps:
+        states = code.states([bump.new.directory])
+        distinct = {likeness(code.before.leniently, code.after, one): one for one in states}
+        key = (frozenset(distinct), bump.new.label, bump.new.line, bump.new.source.text, bump.new.version)
+        if key not in known:
+            known[key] = derive(code.before, code.after, bump, [*distinct.values()], code.fetch, budget)
+        found.append(known[key])
+    return found

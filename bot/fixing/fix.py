@@ -1,0 +1,148 @@
+"""The edits that finish a change: derived where no recipe is written, and forecast before any is given out."""
+
+import dataclasses
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from bot.changes.detect import Migration
+from bot.drafting.deriving.derive import Derived
+from bot.editing.call import NotEditableError, repoint
+from bot.editing.choose import CallToMigrate, Earlier
+from bot.editing.files import PendingFiles
+from bot.editing.rewrite import CallRewrite, Rewrite, left_alone, rewrite
+from bot.fixing.deriving import derive_each
+from bot.fixing.left import addresses_of, what_is_left
+from bot.fixing.model import Code, Fix
+from bot.fixing.moves import missing_moves
+from bot.fixing.proof import objections
+from bot.forecast.forecast import forecast
+from bot.forecast.model import Forecast
+from bot.forecast.wording import not_read
+from bot.recipes.recipe import Recipe
+from bot.terraform.configuration import Configuration
+from bot.terraform.evaluator.expressions import Budget
+from bot.terraform.module import ModuleCall
+from bot.workspaces.edits import directories_edited
+from bot.workspaces.workspace import Workspace
+
+MOST_STEPS = 20_000_000
+"""For all the deriving of one fix."""
+
+_Place = tuple[str, str]
+"""A call's directory and label."""
+
+
+def fix(
+    code: Code,
+    written: Sequence[CallToMigrate] = (),
+    bumps: Sequence[Migration] = (),
+    directories: Collection[str] = (),
+    most_steps: int = MOST_STEPS,
+) -> Fix:
+    """`written` have a recipe and `bumps` have none. `directories` hold refactors, which need only blocks."""
+    calls, derived, unproved = list(written), {}, []
+    for bump, found in zip(bumps, derive_each(code, bumps, Budget(most_steps)), strict=True):
+        if isinstance(found, Derived):
+            derived[_place(bump.new)] = found
+            calls.append(CallToMigrate(bump.new, found.recipe, "old", earlier=Earlier(code.before, bump.old)))
+        else:
+            unproved.append(f"`{bump.new.source.safe_name}` was not read: {found.reason}.")
+    result = _Fixer(code, calls, derived, {*directories, *(one.call.directory for one in calls)}).proved()
+    unread = (f"{not_read(each)}." for one in result.left.values() for each in one.unread)
+    return replace(result, unproved=tuple(dict.fromkeys((*unproved, *unread))))
+
+
+class _Fixer:
+    def __init__(
+        self,
+        code: Code,
+        calls: Sequence[CallToMigrate],
+        derived: Mapping[_Place, Derived],
+        directories: Collection[str],
+    ) -> None:
+        self._code = code
+        self._calls = calls
+        self._derived = derived
+        self._directories = directories
+        self._withheld: dict[_Place, str] = {}
+        """The calls whose edit is not written, each with the reason."""
+
+    def proved(self) -> Fix:
+        """Each round leaves out at least one more call."""
+        code = self._code
+        while True:
+            repointed = self._repointed()
+            start = code.after.with_files(repointed)
+            calls = [_as_in(start, one) for one in self._calls if _place(one.call) not in self._withheld]
+            done = rewrite(start, calls)
+            done = replace(done, calls=tuple(filter(None, map(self._with_reasons, done.calls))))
+            edited = start.with_files(done.files)
+            touched = directories_edited(code.after, edited, frozenset((*repointed, *done.files)))
+            moves, left = missing_moves(code, edited, code.states({*self._directories, *touched}))
+            faults = dict(self._faults(start, calls, done, left)) if done.files else {}
+            if not faults:
+                break
+            self._withheld |= faults
+        files = {**repointed, **done.files, **moves.files}
+        withheld = (left_alone(one, why) for one in self._calls if (why := self._withheld.get(_place(one.call))))
+        results = (*done.calls, *withheld)
+        said = [sentence for one in results for sentence in one.problems]
+        problems = (*moves.problems, *what_is_left(code, code.after.with_files(files), left, said))
+        return Fix(Rewrite(files, results, tuple(dict.fromkeys(problems))), moves, left)
+
+    def _repointed(self) -> dict[str, bytes]:
+        pending = PendingFiles(self._code.after)
+        for call in (one.call for one in self._calls if _place(one.call) not in self._withheld):
+            derived = self._derived.get(_place(call), Derived())
+            try:
+                if derived.subdirectory is not None:
+                    repoint(self._code.after, call, pending, subdirectory=derived.subdirectory)
+            except NotEditableError as error:
+                self._withheld[_place(call)] = f"{error}. {derived.reasons[0].removesuffix('.')}"
+        return pending.files()
+
+    def _with_reasons(self, result: CallRewrite) -> CallRewrite | None:
+        """None for a call with no written recipe that needs nothing."""
+        derived = self._derived.get(_place(result))
+        if derived is None:
+            return result
+        if derived == Derived(replace(Derived().recipe, outputs=derived.recipe.outputs)):
+            is_needed = result.reasons or result.moved_blocks or (result.problems and result.masked_call)
+            return result if is_needed else None
+        return replace(
+            result,
+            reasons=(*derived.reasons, *result.reasons),
+            problems=(*derived.unsettled, *result.problems),
+            warnings=(*derived.offers, *result.warnings),
+            dropped=(),
+        )
+
+    def _faults(
+        self, start: Configuration, calls: Sequence[CallToMigrate], done: Rewrite, left: Mapping[Workspace, Forecast]
+    ) -> Iterator[tuple[_Place, str]]:
+        """Where it is not one call's own forecast that is worse, any of the edits may be the cause."""
+        bare = start.with_files(rewrite(start, [_only_the_bump(one) for one in calls if one.bump]).files)
+        handed_over = [sentence for one in done.calls for sentence in one.problems]
+        for workspace, edited in left.items():
+            unedited = forecast(self._code.before, bare, workspace, self._code.fetch)
+            for address, why in objections(edited, unedited, handed_over):
+                near = {one.call: addresses_of(start, workspace, one.call) for one in calls}
+                own = [call for call in near if address in near[call]] or [call for call in near if near[call]] or near
+                reason = f"its edit would make `{workspace.id}` worse. {why.removesuffix('.')}"
+                yield from ((_place(call), reason) for call in own)
+
+
+def _place(call: ModuleCall | CallRewrite) -> _Place:
+    return call.directory, call.label
+
+
+def _as_in(config: Configuration, one: CallToMigrate) -> CallToMigrate:
+    calls = config.module(one.call.directory).calls
+    call = next(call for call in calls if (call.file, call.label) == (one.call.file, one.call.label))
+    return dataclasses.replace(one, call=call)
+
+
+def _only_the_bump(call: CallToMigrate) -> CallToMigrate:
+    recipe = call.recipe
+    return CallToMigrate(call.call, Recipe(id=recipe.id, old=recipe.old, new=recipe.new), "old", bump=True)

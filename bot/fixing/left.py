@@ -1,0 +1,46 @@
+"""What a fix leaves for a person, as the forecast of its result shows it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from bot.basics.wording import listed
+from bot.changes.detect import detect
+from bot.fixing.model import Code
+from bot.forecast.addresses import is_in_call
+from bot.forecast.model import Forecast
+from bot.forecast.wording import call_name
+from bot.terraform.address import Address, ModuleStep
+from bot.terraform.configuration import Configuration
+from bot.terraform.module import ModuleCall
+from bot.verdict.call import PlanContext
+from bot.verdict.problems import NO_MOVED_BLOCK, is_harmless, problem_findings
+from bot.workspaces.instances import label_paths
+from bot.workspaces.workspace import Workspace
+
+
+def what_is_left(
+    code: Code, final: Configuration, left: Mapping[Workspace, Forecast], said: Sequence[str]
+) -> Iterator[str]:
+    """The problems that no sentence in `said` names, and the losses that no written recipe speaks for."""
+    if not any(one.problems or one.has_loss for one in left.values()):
+        return
+    detection = detect(code.before, final, code.book)
+    for workspace, one in left.items():
+        context = PlanContext((*detection.migrations, *detection.without_recipe), code.before, final, workspace)
+        for finding in problem_findings(one, context):
+            if finding.action != NO_MOVED_BLOCK and not is_named(finding.attributes[0], said):
+                yield f"In {call_name(finding.address or '')}: {finding.message}"
+        with_recipe = {each for bump in detection.migrations for each in addresses_of(final, workspace, bump.new)}
+        losses = [row for row in one.rows if row.is_loss and not any(is_in_call(row.address, at) for at in with_recipe)]
+        if harmful := [row.address for row in losses if not is_harmless(row)]:
+            yield f"The plan still loses {listed(harmful, 3)}, and Stopbox found no edit that avoids it."
+
+
+def is_named(path: str, sentences: Sequence[str]) -> bool:
+    """Whether one of them is about this input, or about a key inside it."""
+    name = path.partition(".")[0].partition("[")[0]
+    return any(f"`{name}{end}" in sentence for sentence in sentences for end in "`.")
+
+
+def addresses_of(config: Configuration, workspace: Workspace, call: ModuleCall) -> set[str]:
+    """Without keys, as a forecast names a call."""
+    return {str(Address(tuple(map(ModuleStep, labels)))) for labels in label_paths(config, workspace.directory, call)}

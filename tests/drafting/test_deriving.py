@@ -1,0 +1,290 @@
+"""Small modules with the changes that public ones make between their major versions."""
+
+import pytest
+
+from tests.support.fixing import Fixed, bumped
+from tests.support.small_modules import block, call, output, queue, variable
+
+NAME = variable("name")
+
+
+def data(*lines, name="this"):
+    return block(f'resource "terraform_data" "{name}"', *lines)
+
+
+def delayed(by, *declaration):
+    return NAME + variable(by.partition(".")[0], *declaration) + queue("name = var.name", f"delay_seconds = var.{by}")
+
+
+def rule(kind, *lines):
+    return block(f'resource "{kind}" "this"', *lines)
+
+
+def test_a_bump_that_changes_nothing_gets_no_edit_and_no_word():
+    done = bumped(delayed("delay", "default = 0"), delayed("delay", "default = 5"), 'name = "a"', "delay = 9")
+    assert (done.changed, done.fix.rewrite.calls, done.problems) == ([], (), [])
+
+
+def test_an_input_is_renamed_by_what_it_feeds_and_not_by_its_name():
+    new = delayed("wait", "default = 0") + variable("delay_mode", 'default = "a"') + data("input = var.delay_mode")
+    done = bumped(delayed("delay", "default = 0") + data('input = "a"'), new, 'name = "a"', "delay = 9 # slow")
+    assert done.inputs == 'name = "a" wait = 9 # slow'
+    assert done.reasons == ["`delay` is now `wait`. It still sets `delay_seconds` of `aws_sqs_queue.this`."]
+    assert (done.rows, done.problems) == ([], [])
+
+
+def test_two_names_that_were_swapped_are_swapped_back():
+    both = NAME + variable("a") + variable("b")
+    old, new = (
+        both + queue("name = var.name", f"delay_seconds = var.{one}", f"max_message_size = var.{other}")
+        for one, other in ("ab", "ba")
+    )
+    assert bumped(old, new, 'name = "q"', "a = 1", "b = 2000").inputs == 'name = "q" b = 1 a = 2000'
+
+
+TIMING = "type = object({ seconds = optional(number) })", "default = {}"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "given", "wanted"),
+    [
+        (delayed("delay"), delayed("timing.seconds", *TIMING), "delay = 9", "timing = { seconds = 9 }"),
+        (delayed("timing.seconds", *TIMING), delayed("delay", "default = 0"), "timing = { seconds = 9 }", "delay = 9"),
+        (
+            delayed("timing.delay", "type = any"),
+            delayed("timing.seconds", *TIMING),
+            "timing = { delay = 9 }",
+            "timing = {seconds = 9}",
+        ),
+        (
+            NAME + variable("timing", "type = list(any)") + queue("name = var.name", "delay_seconds = var.timing[0].s"),
+            delayed("timing.seconds", *TIMING),
+            "timing = [{ s = 9 }]",
+            "timing = {seconds = 9}",
+        ),
+        (
+            delayed("timing.s", "type = any"),
+            NAME
+            + variable("timing", "type = list(object({ seconds = number }))")
+            + queue("name = var.name", "delay_seconds = var.timing[0].seconds"),
+            "timing = { s = 9 }",
+            "timing = [{ seconds = 9 },]",
+        ),
+    ],
+    ids=["nested", "flattened", "a key", "a list of one", "into a list"],
+)
+def test_a_value_follows_its_new_shape(old, new, given, wanted):
+    done = bumped(old, new, 'name = "a"', given)
+    assert done.inputs.replace(" ", "") == f'name = "a" {wanted}'.replace(" ", "")
+    assert (done.rows, done.problems) == ([], [])
+
+
+def test_a_list_that_becomes_a_map_gets_keys_and_moved_blocks():
+    old = variable("names", "type = list(string)") + queue("count = length(var.names)", "name = var.names[count.index]")
+    new = variable("queues", "type = map(string)") + queue("for_each = var.queues", "name = each.value")
+    done = bumped(old, new, 'names = ["a", "b"]')
+    assert done.inputs == 'queues = { a = "a" b = "b" }'
+    this = "module.m.aws_sqs_queue.this"
+    assert done.moves() == [(f"{this}[0]", f'{this}["a"]'), (f"{this}[1]", f'{this}["b"]')]
+    assert done.problems == []
+
+
+def test_a_map_that_becomes_a_list_keeps_the_keys_that_were_names():
+    old = variable("queues", "type = any") + queue(
+        "for_each = var.queues", "name = each.key", "delay_seconds = each.value.delay"
+    )
+    new = variable("queues", "type = list(object({ name = optional(string), delay = number }))") + queue(
+        "count = length(var.queues)",
+        *(f"{a} = var.queues[count.index].{b}" for a, b in (("name",) * 2, ("delay_seconds", "delay"))),
+    )
+    done = bumped(old, new, "queues = { b = { delay = 2 }, a = { delay = 1 } }")
+    assert done.inputs == 'queues = [ { delay = 1, name = "a" }, { delay = 2, name = "b" }, ]'
+    assert ({row.split()[0] for row in done.rows}, done.problems) == ({"move"}, [])
+
+
+def switched(flag, default, condition):
+    return (
+        NAME + variable(flag, "type = bool", f"default = {default}") + queue(f"count = {condition}", "name = var.name")
+    )
+
+
+def test_a_switch_from_a_variable_is_renamed_though_its_value_is_the_default():
+    old, new = switched("make_queue", "true", "var.make_queue ? 1 : 0"), switched("on", "true", "var.on ? 1 : 0")
+    done = bumped(old, new, 'name = "a"', "make_queue = var.wanted", beside=variable("wanted", "default = true"))
+    assert done.inputs == 'name = "a" on = var.wanted'
+
+
+def test_a_flag_that_is_turned_round_is_inverted():
+    old = switched("disabled", "false", "var.disabled ? 0 : 1")
+    new = switched("enabled", "true", "var.enabled ? 1 : 0")
+    done = bumped(old, new, 'name = "a"', "disabled = var.off", beside=variable("off", "default = false"))
+    assert (done.inputs, done.rows) == ('name = "a" enabled = !var.off', [])
+
+
+def test_a_changed_default_is_pinned_only_where_it_is_felt():
+    unfelt = "count = 0", "input = var.size"
+    old = delayed("delay", "default = 1") + variable("size", "default = 1") + data(*unfelt)
+    new = delayed("delay", "default = 2") + variable("size", "default = 2") + data(*unfelt)
+    done = bumped(old, new, 'name = "a"')
+    assert (done.inputs, done.rows) == ('name = "a" delay = 1', [])
+    assert done.reasons == [
+        "`delay = 1` is added. Without it, the plan would update `delay_seconds` of `aws_sqs_queue.this`."
+    ]
+
+
+def test_what_a_person_changes_or_takes_out_beside_the_bump_stays_so():
+    old, new = delayed("delay", "default = 1"), delayed("delay", "default = 2")
+    assert bumped(old, new, 'name = "a-x"', "delay = 9", now=['name = "a"']).changed == []
+
+
+def encrypted(default, argument):
+    return NAME + variable("encrypted", "type = bool", f"default = {default}") + data(f"{argument} = var.encrypted")
+
+
+def test_a_new_protection_is_offered_and_not_pinned_off():
+    done = bumped(encrypted("false", "input"), encrypted("true", "input"), 'name = "a"')
+    assert (done.changed, done.problems) == ([], [])
+    assert done.warnings[0].startswith("`encrypted = false` would keep things as they are. It is not added")
+
+
+@pytest.mark.parametrize(
+    ("argument", "old", "new"), [("triggers_replace", "false", "true"), ("input", "true", "false")]
+)
+def test_a_protection_is_pinned_against_a_loss_and_against_being_switched_off(argument, old, new):
+    done = bumped(encrypted(old, argument), encrypted(new, argument), 'name = "a"')
+    assert done.inputs == f'name = "a" encrypted = {old}'
+
+
+PREFIXED = (
+    NAME
+    + variable("use_name_prefix", "type = bool", "default = DEFAULT")
+    + queue("name = var.use_name_prefix ? null : var.name", 'name_prefix = var.use_name_prefix ? "${var.name}-" : null')
+)
+
+
+def test_a_new_flag_that_would_replace_something_is_set():
+    done = bumped(NAME + queue("name = var.name"), PREFIXED.replace("DEFAULT", "true"), 'name = "a"')
+    assert (done.inputs, done.rows) == ('name = "a" use_name_prefix = false', [])
+
+
+@pytest.mark.parametrize(("given", "wanted"), [('"jobs-"', '"jobs"'), ('"${var.stage}-jobs-"', '"${var.stage}-jobs"')])
+def test_a_prefix_loses_the_hyphen_that_the_module_now_adds(given, wanted):
+    old = variable("name_prefix") + queue("name_prefix = var.name_prefix")
+    done = bumped(old, PREFIXED.replace("DEFAULT", "false"), f"name_prefix = {given}", beside=variable("stage"))
+    assert (done.inputs, done.rows) == (f"name = {wanted} use_name_prefix = true", [])
+
+
+def test_a_name_gains_the_word_that_the_module_no_longer_adds():
+    old, new = NAME + queue('name = "${var.name}-queue"'), NAME + queue("name = var.name")
+    done = bumped(old, new, "name = var.stage", beside=variable("stage"))
+    assert (done.inputs, done.rows) == ('name = "${var.stage}-queue"', [])
+
+
+def test_a_value_that_two_inputs_now_need_is_given_to_both():
+    old = NAME + queue("name = var.name") + data("triggers_replace = var.name")
+    new = NAME + variable("label", "default = null") + queue("name = var.name") + data("triggers_replace = var.label")
+    done = bumped(old, new, "name = var.stage", beside=variable("stage"))
+    assert (done.inputs, done.rows) == ("name = var.stage label = var.stage", [])
+
+
+def test_an_input_with_no_successor_goes_to_a_person_and_stays():
+    new = NAME + variable("colour", "default = 0") + queue("name = var.name", "max_message_size = var.colour")
+    done = bumped(delayed("delay"), new.replace("default = 0", "default = null"), 'name = "a"', "delay = 9")
+    assert done.changed == []
+    assert done.problems == [
+        "`delay` is gone, and Stopbox found nothing that does the same. It set `delay_seconds` of `aws_sqs_queue.this`."
+    ]
+
+
+def test_an_input_that_is_gone_is_left_out_only_if_no_other_value_could_matter():
+    old, new = delayed("delay"), NAME + queue("name = var.name", "delay_seconds = 9")
+    assert bumped(old, new, 'name = "a"', "delay = 9").inputs == 'name = "a"'
+    from_a_variable = bumped(old, new, 'name = "a"', "delay = var.d", beside=variable("d", "default = 9"))
+    assert (from_a_variable.changed, len(from_a_variable.problems)) == ([], 1)
+
+
+OLD_RULES = variable("rules", "type = any") + rule(
+    "aws_security_group_rule",
+    "for_each = var.rules",
+    'type = try(each.value.type, "ingress")',
+    "cidr_blocks = try(each.value.cidr_blocks, null)",
+    "ipv6_cidr_blocks = try(each.value.ipv6_cidr_blocks, null)",
+)
+NEW_RULES = "".join(
+    variable(
+        f"{way}_rules",
+        "type = map(object({ cidr_ipv6 = optional(string), cidr_ipv4 = optional(string) }))",
+        "default = {}",
+    )
+    + rule(
+        f"aws_vpc_security_group_{way}_rule",
+        f"for_each = var.{way}_rules",
+        *(f"{key} = each.value.{key}" for key in ("cidr_ipv4", "cidr_ipv6")),
+    )
+    for way in ("egress", "ingress")
+)
+
+
+def test_rules_that_change_their_type_keep_their_direction_and_all_their_ranges():
+    rules = 'rules = { a = { cidr_blocks = ["x", "y"] }, b = { type = "egress", ipv6_cidr_blocks = ["z"] } }'
+    done = bumped(OLD_RULES, NEW_RULES, rules)
+    created = sorted(row.partition("group_")[2] for row in done.rows if row.startswith("create"))
+    assert created == ['egress_rule.this["b"]', 'ingress_rule.this["a-1"]', 'ingress_rule.this["a-2"]']
+    assert all(text in done.text.replace(" ", "") for text in ('cidr_ipv4="x"', 'cidr_ipv4="y"', 'cidr_ipv6="z"'))
+    assert [text.split("`")[0] for text in done.problems] == ["The plan still loses "]
+
+
+def test_no_pin_takes_away_what_succeeds_a_resource_that_goes():
+    old = rule("aws_security_group_rule", 'type = "egress"', 'cidr_blocks = ["x"]')
+    new = NEW_RULES.replace("default = {}", 'default = { all = { cidr_ipv4 = "x" } }', 1)
+    assert bumped(old, new).changed == []
+
+
+def test_a_sub_module_that_is_gone_is_found_under_its_new_name():
+    other = variable("name") + data("input = var.name")
+    modules = {
+        "m 1.0.0": {"modules/fifo/main.tf": NAME + queue("name = var.name")},
+        "m 2.0.0": {"modules/queue/main.tf": NAME + queue("name = var.name"), "modules/fifo-data/main.tf": other},
+    }
+    sides = (call(version, 'name = "a"', source="acme/m/aws//modules/fifo") for version in ("1.0.0", "2.0.0"))
+    done = Fixed(*sides, modules)
+    assert '"acme/m/aws//modules/queue"' in done.text
+    assert (done.rows, done.problems) == ([], [])
+
+
+def test_a_renamed_output_is_the_one_with_the_same_value():
+    body = NAME + queue("name = var.name")
+    old = body + output("queue", "aws_sqs_queue.this.arn")
+    new = body + output("queue_id", "aws_sqs_queue.this.id") + output("identifier", "aws_sqs_queue.this.arn")
+    done = bumped(old, new, 'name = "a"', beside=output("o", "module.m.queue"))
+    assert "module.m.identifier" in done.text
+    assert done.problems == []
+
+
+def test_a_call_that_a_person_has_begun_to_translate_is_finished():
+    old = delayed("delay") + variable("size") + data("input = var.size")
+    new = delayed("wait") + variable("bytes", "default = 0") + data("input = var.bytes")
+    done = bumped(old, new, 'name = "a"', "delay = 9", "size = 3", now=['name = "a"', "wait = 9", "size = 3"])
+    assert done.inputs == 'name = "a" wait = 9 bytes = 3'
+
+
+def test_a_call_that_is_switched_off_is_translated_too():
+    done = bumped(delayed("delay"), delayed("wait"), "count = 0", 'name = "a"', "delay = 9")
+    assert done.inputs == 'count = 0 name = "a" wait = 9'
+
+
+def test_every_workspace_has_a_say():
+    """Only prod feels the changed default."""
+    gated = variable("on") + data("count = var.on ? 1 : 0", "input = var.size")
+    modules = {f"m {n}.0.0": gated + variable("size", f"default = {n}") for n in (1, 2)}
+    files = {"on.tf": variable("on"), "env/dev.tfvars": "on = false\n", "env/prod.tfvars": "on = true\n"}
+    done = Fixed(*(files | {"main.tf": call(version, "on = var.on")} for version in ("1.0.0", "2.0.0")), modules)
+    assert done.inputs == "on = var.on size = 1"
+
+
+def test_a_secret_is_in_no_sentence_and_is_not_pinned():
+    old, new = (
+        variable("token", "sensitive = true", f'default = "FAKE-{n}"') + data("input = var.token") for n in "ab"
+    )
+    done = bumped(old, new)
+    assert "FAKE" not in repr(done.fix)
