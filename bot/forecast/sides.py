@@ -1,7 +1,7 @@
 """Both sides of a workspace, with the modules that the change reaches fetched and looked into."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 
 from bot.basics.errors import InputError
 from bot.forecast.model import Problem, ReadModule, UnreadModule
@@ -12,7 +12,7 @@ from bot.forecast.supposed import Labels, Supposed
 from bot.forecast.surroundings import places
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.expressions import Budget
-from bot.terraform.evaluator.values import NotEvaluatedError
+from bot.terraform.evaluator.values import NotEvaluatedError, Value
 from bot.terraform.module import ModuleCall
 from bot.terraform.packages import Fetch, ModuleRequest, Package, Side, Unread
 from bot.terraform.terragrunt_inputs import ANY_OTHER
@@ -73,6 +73,14 @@ class Sides:
             doubts = comparison.origins_of_doubts() if closed else set()
             if not [labels for labels, (olds, _) in closed.items() if olds[0].origin in doubts and self._open(olds[0])]:
                 return comparison
+
+    def open_those_read_by(self, values: Iterable[Value], head: Expansion) -> bool:
+        """The unchanged calls whose outputs would tell more of the values. Whether any could be had."""
+        read = {origin for value in values if not value.is_known for origin in value.summary.origins}
+        modules = (head.root, *(call.inside for call in head.calls() if call.inside and call.inside.is_own))
+        calls = [one for each in modules for call in each.module.calls for one in each.call_instances(call).values()]
+        opened = [self._open(one) for one in calls if one.origin in read and one.labels not in self._tried]
+        return any(opened)
 
     def _expanded(self, at: int, supposed: Supposed, base: Expansion | None) -> Expansion:
         return Expansion(self._code[at], self._workspace, self._packages[at], self._budget, supposed, base)

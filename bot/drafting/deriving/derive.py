@@ -15,7 +15,7 @@ from bot.drafting.deriving.recipe_edits import edits_of
 from bot.drafting.deriving.search import Search
 from bot.drafting.deriving.settling import Settling
 from bot.drafting.deriving.successors import successors
-from bot.drafting.deriving.trials import Case, Trials
+from bot.drafting.deriving.trials import Case, Trial, Trials
 from bot.drafting.resources import Seen, match_resources
 from bot.drafting.scoring import InputScorer
 from bot.forecast.sides import FAILURES, has_code, package_of, reason_of
@@ -24,6 +24,7 @@ from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.expressions import Budget
 from bot.terraform.module import ModuleCall
 from bot.terraform.packages import Fetch, Package, Side, Unread
+from bot.verdict.rules import built_in_cost
 from bot.workspaces.workspace import Workspace
 
 DERIVED = "derived"
@@ -66,7 +67,7 @@ def derive(
         return _Deriver(migration.new, _traced(old), _traced(package), Trials(cases))
 
     try:
-        derived = deriver(new).derived() if has_code(new) else _for_a_successor(old, new, deriver)
+        derived = deriver(new).derived()[0] if has_code(new) else _for_a_successor(old, new, deriver)
         budget.spend(0)
     except FAILURES as error:
         return Unread(reason_of(error))
@@ -79,9 +80,20 @@ def _for_a_successor(old: Package, gone: Package, deriver: Callable[[Package], "
     folder = min(derivers, key=lambda one: derivers[one].first.distance[1:3], default=None)
     if folder is None:
         return Derived(unsettled=(f"The sub-module `{gone.directory}` is gone, and no other has its resources.",))
-    derived, where = derivers[folder].derived(), "the top of the module" if folder == "." else f"`{folder}`"
+    (derived, best), where = derivers[folder].derived(), "the top of the module" if folder == "." else f"`{folder}`"
+    if not _keeps_what_matters(best):
+        doubt = f"It may be {where} now, but Stopbox found no one call of that which keeps this call's resources."
+        return Derived(unsettled=(f"The sub-module `{gone.directory}` is gone. {doubt}",))
     reason = f"The sub-module `{gone.directory}` is gone, and {where} has its resources now."
     return replace(derived, subdirectory="" if folder == "." else folder, reasons=(reason, *derived.reasons))
+
+
+def _keeps_what_matters(best: Trial) -> bool:
+    """Whether all that holds data stays, and at least one resource."""
+    lost = {one.instance.previous or one.instance for one in best.leftovers if one.loss}
+    had = {one for old, _ in best.calls for one in old.parent.expansion.resources()}
+    costs = (built_in_cost(one.address) for one in lost)
+    return not any(cost and cost.holds for cost in costs) and (not had or bool(had - lost))
 
 
 def _package(code: Configuration, call: ModuleCall, side: Side, fetch: Fetch) -> Package | Unread:
@@ -105,23 +117,21 @@ class _Deriver:
         attempt = self._proposer.first_attempt(self._ignored() if call.is_unit else frozenset())
         self.first = self._search.with_pins(trials.of(attempt), only_flags=True)
 
-    def derived(self) -> Derived:
+    def derived(self) -> tuple[Derived, Trial]:
         search, settling = self._search, Settling(self._trials, self._proposer)
-        best = search.best_from(self.first)
-        if (proved := settling.proved(best)) is not best.attempt:
-            best = self._trials.of(proved)
-        best, spared = search.without_needless_pins(best)
+        best, spared = search.without_needless_pins(settling.proved(search.best_from(self.first)))
         attempt = settling.to_write(best.attempt)
         outputs = tuple(output_changes(self._old, self._new, self._resources, best))
         reasons = (settling.reason(one, best) for one in attempt.placements.values() if one.is_an_edit)
         left = {one.name for one in best.leftovers}
         declined = (pair for pair in search.declined.values() if any(one.name in left for one in pair[1]))
-        return Derived(
+        derived = Derived(
             Recipe(id=DERIVED, inputs=edits_of(attempt, attempt.call), outputs=outputs),
             reasons=(*reasons, *(pin_reason(*pair) for pair in spared.items())),
             unsettled=tuple(settling.unsettled.values()),
             offers=tuple(offer(*pair) for pair in declined),
         )
+        return derived, best
 
     def _ignored(self) -> frozenset[str]:
         """Units share inputs that their module never had, or that this unit gives under the new name too."""

@@ -13,7 +13,7 @@ Leaf = tuple[str, Path]
 """One value of a caller's: the name of the call's instance, and the input with the keys below it."""
 Form = Literal["single", "list", "keys", "unknown"]
 
-_FORMS: dict[str, Form] = {
+FORMS: dict[str, Form] = {
     **dict.fromkeys(("string", "number", "bool"), "single"),
     **dict.fromkeys(("list", "set", "tuple"), "list"),
     **dict.fromkeys(("map", "object"), "keys"),
@@ -56,7 +56,7 @@ class Given:
 
     @cached_property
     def form(self) -> Form:
-        forms = {_FORMS.get(value.type.kind, "unknown") for value in self.values}
+        forms = {FORMS.get(value.type.kind, "unknown") for value in self.values}
         return forms.pop() if len(forms) == 1 else "unknown"
 
     @property

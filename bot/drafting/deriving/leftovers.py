@@ -5,11 +5,13 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from msgspec.structs import replace
+
 from bot.changes.identity import is_identifying
 from bot.drafting.dependencies import KeyPath
 from bot.drafting.deriving.given import Leaf
 from bot.drafting.likeness import words
-from bot.forecast.differences import Difference, canonical
+from bot.forecast.differences import Difference, canonical, differences
 from bot.forecast.modules import CallInstance, Expansion, ModuleInstance
 from bot.forecast.resources import ResourceInstance
 from bot.forecast.rows import Comparison
@@ -55,18 +57,26 @@ class Leftover:
     def name(self) -> tuple[str, KeyPath]:
         return str(self.instance.address), self.argument
 
+    def is_at(self, spot: Spot) -> bool:
+        shorter = min(len(spot.argument), len(self.argument))
+        is_within = spot.argument[:shorter] == self.argument[:shorter] and bool(spot.argument) == bool(self.argument)
+        return spot.block == self.block and is_within
+
 
 def leftovers(comparison: Comparison, calls: Sequence[tuple[CallInstance, CallInstance]]) -> Iterator[Leftover]:
     instances = [one for one in comparison.instances if any(new.holds(one) for _, new in calls)]
     deleted = [one for one in comparison.left if any(old.holds(one) for old, _ in calls)]
-    changed = [part for one in instances for difference in one.differences for part in _changed(one, difference)]
-    going = [_words_of(one) for one in deleted]
-    going += [words(f"{one.instance.resource.type} {one.argument[0]}") for one in changed if one.now.data is None]
+    changed = [part for one in instances for difference in _differences(one) for part in _changed(one, difference)]
+    gone = [_words_of(one) for one in deleted]
+    dropped = (one for one in changed if one.now.data is None)
+    going = [*gone, *(words(f"{one.instance.resource.type} {one.argument[0]}") for one in dropped)]
     created = [one for one in instances if one.previous is None]
     yield from changed
     for one in created:
         own = words(one.resource.type)
-        heir_of = [other for other in going if _takes_over(own, other)]
+        cost = built_in_cost(one.address)
+        # A new volume does not have the data of a block that a resource used to have.
+        heir_of = [other for other in (gone if cost and cost.holds else going) if _takes_over(own, other)]
         found = Leftover("create", one, _block(one.module, one.resource), now=known(one.choosing))
         found.size, found.takes_over = int(not heir_of), bool(heir_of)
         found.unlike = min((len(own - other) for other in heir_of), default=0)
@@ -104,6 +114,16 @@ def _words_of(instance: ResourceInstance) -> frozenset[str]:
 def _takes_over(new: frozenset[str], old: frozenset[str]) -> bool:
     """One shared word is the provider's name."""
     return len(new & old) - 1 >= _SHARE_OF_WORDS * (len(new) - 1)
+
+
+def _differences(instance: ResourceInstance) -> list[Difference]:
+    """A value that is lost under `ignore_changes` is lost all the same."""
+    planned = instance.differences
+    if not (instance.ignored and instance.previous):
+        return planned
+    every = differences(instance.resource.type, instance.previous.arguments, instance.arguments)
+    paths = {one.path for one in planned}
+    return [*planned, *(replace(one, is_planned=False) for one in every if one.path not in paths)]
 
 
 def _changed(instance: ResourceInstance, difference: Difference) -> Iterator[Leftover]:

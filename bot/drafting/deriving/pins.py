@@ -19,7 +19,7 @@ _LONGEST_VALUE = 2_000
 
 
 def pins_for(trial: Trial, proposer: Proposer, literals: set[Leaf]) -> Iterator[Pin]:
-    """An input whose default is as it was is pinned only against a loss, or a lost value."""
+    """An input whose default is as it was is pinned only against a loss, a lost value or a new resource."""
     attempt = trial.attempt
     placed = {one.target for one in attempt.placements.values()}
     wanted = [one for one in trial.leftovers if not one.is_meant and (one.loss or one.size or _loses(one, trial))]
@@ -29,7 +29,7 @@ def pins_for(trial: Trial, proposer: Proposer, literals: set[Leaf]) -> Iterator[
             old = proposer.predecessor(scope, target)
             is_needed = target.path[0] in trial.refused and target.required
             if old and _has_same_default(old, target):
-                felt = [one for one in felt if one.loss or _loses(one, trial)]
+                felt = [one for one in felt if one.loss or _loses(one, trial) or _switches_on(target, one)]
             tried: list[Pin] = []
             for pin in _pins(scope, target, old, felt, trial, literals) if felt or is_needed else ():
                 if not any(_is_same(pin, other) for other in tried):
@@ -39,6 +39,10 @@ def pins_for(trial: Trial, proposer: Proposer, literals: set[Leaf]) -> Iterator[
 
 def _loses(leftover: Leftover, trial: Trial) -> bool:
     return any(leaf in trial.lost for leaf in leftover.made_of)
+
+
+def _switches_on(target: Field, leftover: Leftover) -> bool:
+    return target.shape == "bool" and leftover.action == "create"
 
 
 def _has_same_default(old: Field, new: Field) -> bool:
@@ -66,6 +70,8 @@ def _pins(
     values: list[Plain] = [old.default] if old and old.default is not None and not old.sensitive else []
     if target.shape == "bool":
         values += [not target.default] if isinstance(target.default, bool) else [False, True]
+    yield from (Pin(scope, target, value, is_a_default=True) for value in values if _can_be_written(value, target))
+    values = []
     for one in (one for one in felt if one.argument and SENSITIVE not in one.was.summary.origins):
         own = (key for key, given in scope.given.keys.items() if any(v.digest == one.was.digest for v in given.values))
         if any(leaf in trial.lost and leaf in trial.attempt.call.given.leaves for leaf in one.made_of):

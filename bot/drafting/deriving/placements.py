@@ -62,6 +62,8 @@ class Pin:
     """In place of `value`: another key of the scope, by its old name."""
     is_old_key: bool = False
     """In place of `value`: the key that the element had."""
+    is_a_default: bool = field(default=False, compare=False)
+    """It is a flag, or the old module's default, and is not read off the plan."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 
 from bot.drafting.dependencies import EACH, step_for
-from bot.drafting.deriving.given import Given, Leaf
+from bot.drafting.deriving.given import FORMS, Given, Leaf
 from bot.drafting.deriving.placements import Attempt, Placement, Reshape, Scope, left_out
 from bot.drafting.deriving.supposing import keys_by
 from bot.drafting.fields import SCALARS, Field
@@ -148,14 +148,18 @@ class Proposer:
 def _shapes(bare: Placement, target: Field) -> Iterator[_Shape]:
     """The ways in which the value could fit the target."""
     given, shape = bare.given, target.shape
-    fits = {"single": SCALARS, "keys": ("map", "object"), "list": ("list",)}.get(given.form, (shape,))
+    form = FORMS.get(bare.old.shape, "unknown") if bare.old and given.form == "unknown" else given.form
+    fits = [one for one in FORMS if FORMS[one] == form] or [shape]
+    is_a_flag = bool(bare.old and bare.old.declared == "bool")
+    if is_a_flag and shape not in ("bool", "any") and target is not bare.namesake:
+        return
     if shape in (*fits, "any"):
         yield "", ""
         if shape == "bool" and given.values and given.values[0].type.kind == "bool":
             yield "invert", ""
-    elif given.form == "list":
+    elif form == "list":
         yield from _shapes_of_a_list(bare, target)
-    elif shape == "list" and (given.form == "single" or not _is_a_map(bare)):
+    elif shape == "list" and (form == "single" or not _is_a_map(bare)):
         yield "wrap", ""
     elif shape == "list" and given.most_elements is not None:
         yield "to_list", ""

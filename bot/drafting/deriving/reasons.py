@@ -24,7 +24,7 @@ def edit_reason(one: Placement, spots: Collection[Spot]) -> str:
     if one.reshape == "spread":
         return f"`{one.given}` is gone, and its keys stand by themselves."
     if one.target is None:
-        return f"`{one.given}` is left out: the new module has no use for it, and the plan is the same."
+        return f"`{one.given}` is left out: the new module has no use for it, and does the same without it."
     targets = listed([str(target) for target in (one.target, *dict(one.others).values())])
     changes = [f"is now {targets}"] if one.target is not one.namesake else []
     if one.reshape in ("trim", "append"):

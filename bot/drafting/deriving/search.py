@@ -76,7 +76,7 @@ class Search:
         if protects(str(pin.target), pin.value, pin.target.default) or any(map(is_a_protection, spared)):
             self.declined.setdefault(pin.target.path, (pin, spared))
             return False
-        return now.lost < was.lost or not _spared(trial, without)
+        return not _spared(trial, without)
 
     def _is_doubtful(self, one: Placement, trial: Trial) -> bool:
         """One that stays where it is, is so only if its value is lost or refused."""
@@ -89,8 +89,8 @@ class Search:
             old_spots = self._trials.old_spots
             is_unlike = any(old_spots.get(leaf) != trial.spots.get(leaf) for leaf in leaves if old_spots.get(leaf))
             return is_unlike or any(_reaches(leaves, each, choices=True) for each in trial.leftovers)
-        is_lost = [leaf in trial.lost for leaf in leaves]
-        return any(is_lost) if one.inner is None else bool(is_lost) and all(is_lost)
+        is_lost = [leaf in trial.lost for leaf in leaves if self._trials.old_spots.get(leaf)]
+        return bool(is_lost) and all(is_lost)
 
     def _better(self, best: Trial, attempts: Iterable[Attempt]) -> Trial:
         for trial in filter(None, map(self._try, attempts)):

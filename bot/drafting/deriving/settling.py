@@ -10,26 +10,36 @@ from bot.drafting.deriving.proposals import Proposer
 from bot.drafting.deriving.reasons import edit_reason, what_it_does
 from bot.drafting.deriving.trials import Trial, Trials
 from bot.drafting.likeness import words
+from bot.drafting.scoring import is_reshaped
+from bot.forecast.showing import path_text
 
 
 class Settling:
     def __init__(self, trials: Trials, proposer: Proposer) -> None:
+        self._trials = trials
         self._old_spots = trials.old_spots
         self._proposer = proposer
         self._literals = trials.literals
         self.unsettled: dict[Placement, str] = {}
         """Those that stay as they are written, each with a sentence for a person."""
 
-    def proved(self, best: Trial) -> Attempt:
+    def proved(self, best: Trial) -> Trial:
         """An input that moves is left whole if any key of it is in doubt, since half of it may mean something else."""
-        attempt = best.attempt
-        for one in list(attempt.placements.values()):
-            if one.given.path in attempt.placements and one.is_an_edit and (doubt := self._doubt(one, best)):
-                top = attempt.placements[one.given.path[:1]]
-                whole = top if top.is_an_edit and top.reshape != "spread" else one
-                self.unsettled[whole] = doubt + f" So `{top.given}` is left as it is." * (whole is not one)
-                attempt = attempt.with_placements(replace(left_out(whole), target=whole.namesake))
-        return attempt
+        for path in list(best.attempt.placements):
+            one = best.attempt.placements.get(path)
+            if one is None or not one.is_an_edit or not (doubt := self._doubt(one, best)):
+                continue
+            without = self._trials.of(best.attempt.with_placements(left_out(one))) if one.target else best
+            if without.distance[:-1] <= best.distance[:-1] and not self._doubt(left_out(one), without):
+                best = without
+                continue
+            top = best.attempt.placements[path[:1]]
+            whole = top if top.is_an_edit and top.reshape != "spread" else one
+            self.unsettled[whole] = doubt + f" So `{top.given}` is left as it is." * (whole is not one)
+            best = self._trials.of(best.attempt.with_placements(replace(left_out(whole), target=whole.namesake)))
+        # What is read off the plan may be a part of what is unsettled.
+        sound = tuple(pin for pin in best.attempt.pins if pin.is_a_default or not self.unsettled)
+        return best if sound == best.attempt.pins else self._trials.of(replace(best.attempt, pins=sound))
 
     def to_write(self, attempt: Attempt) -> Attempt:
         """What is unsettled was only supposed to be left out. So is the object that holds it, which then stays."""
@@ -50,18 +60,32 @@ class Settling:
         return self._doubt_of_moving(one, best) if one.target else self._doubt_of_leaving_out(one, best)
 
     def _doubt_of_moving(self, one: Placement, best: Trial) -> str:
-        """A value that did nothing cannot be followed, so there the code alone has to be sure."""
+        """The surest proof is an argument that the value reaches as before, and that the plan leaves alone."""
         mapping = self._proposer.mapping(one.scope, one.old)
         was, now = _spots(one, self._old_spots), _spots(one, best.spots)
-        is_lost = not best.lost.keys().isdisjoint(one.given.leaves)
         is_sure = one.target is one.namesake or bool(mapping and mapping.new is one.target and not mapping.doubt)
-        if (is_sure and not is_lost) or (was and one.inner) or self._shared(one, best):
+        shared = self._shared(one, best)
+        is_clean = any(not any(each.is_at(spot) for each in best.leftovers) for spot in shared)
+        if one.namesake and not is_sure:  # The call is valid either way, so a wrong guess would go unnoticed.
+            return "" if is_clean and {spot for spot in was if not spot.chooses} <= now else _unproved(one)
+        if lost := self._lost_inside(one, best):
+            name, spots = (path_text(lost[1]), self._old_spots[lost]) if shared else (str(one.given), was)
+            return _nothing_like(name, spots)
+        if is_sure or is_clean or (one.inner and was and now):
             return ""
         if one.target is not self._proposer.guess(one):
-            return _nothing_like(one, was)
-        if not is_lost and _are_alike(was, now):
-            return ""
-        return f"`{one.given}` may be `{one.target}` now, but the forecast does not show that it does the same there."
+            return _nothing_like(str(one.given), was)
+        is_shown = all(value.is_known for value in one.given.values) or not _has_another_type(one)
+        sets_one = any(not spot.chooses for spot in shared)
+        return "" if is_shown and (sets_one or (not shared and _are_alike(was, now))) else _unproved(one)
+
+    def _lost_inside(self, one: Placement, best: Trial) -> Leaf | None:
+        """A value that goes along with it, and then does nothing. Keys with an edit of their own answer for that."""
+        edited = (each for each in best.attempt.under(one) if each is not one and each.is_an_edit)
+        others = {leaf for each in edited for leaf in each.given.leaves}
+        lost = [leaf for leaf in one.given.leaves if leaf in best.lost and leaf not in others]
+        idle = (leaf for leaf in lost if not self._old_spots.get(leaf, set()) & best.spots.get(leaf, set()))
+        return next(idle, None)
 
     def _doubt_of_leaving_out(self, one: Placement, best: Trial) -> str:
         """What is not written out in the call may have another value tomorrow, when its loss would be felt."""
@@ -74,14 +98,13 @@ class Settling:
         is_felt = not best.lost.keys().isdisjoint(leaves) or any(self._chose(leaves, each) for each in best.leftovers)
         if not is_felt and (is_said_twice or (self._literals.issuperset(leaves) and (was or not guess))):
             return ""
-        return _nothing_like(one, was) + (f" It may be `{guess}` now." if guess and not is_said_twice else "")
+        return _nothing_like(str(one.given), was) + (
+            f" It may be `{guess}` now." if guess and not is_said_twice else ""
+        )
 
     def _chose(self, leaves: Iterable[Leaf], leftover: Leftover) -> bool:
         spots = (spot for leaf in leaves for spot in self._old_spots.get(leaf, ()) if spot.chooses)
-        is_planned = bool(leftover.size or leftover.loss > 1)
-        return is_planned and any(
-            spot.block == leftover.block and spot.argument[:1] == leftover.argument[:1] for spot in spots
-        )
+        return bool(leftover.size or leftover.loss > 1) and any(map(leftover.is_at, spots))
 
     def _shared(self, one: Placement, best: Trial) -> set[Spot]:
         """Where its values do the same work as before."""
@@ -91,9 +114,17 @@ class Settling:
         return {spot for spot in shared if not (spot.chooses and sets_one)}
 
 
-def _nothing_like(one: Placement, was: set[Spot]) -> str:
+def _unproved(one: Placement) -> str:
+    return f"`{one.given}` may be `{one.target}` now, but the forecast does not show that it does the same there."
+
+
+def _has_another_type(one: Placement) -> bool:
+    return bool(one.old and one.target and not one.reshape and is_reshaped(one.old, one.target))
+
+
+def _nothing_like(name: str, was: set[Spot]) -> str:
     did = f" It {what_it_does(was, past=True)}." if was else ""
-    return f"`{one.given}` is gone, and Stopbox found nothing that does the same.{did}"
+    return f"`{name}` is gone, and Stopbox found nothing that does the same.{did}"
 
 
 def _is_idle(one: Placement) -> bool:

@@ -25,6 +25,7 @@ from bot.forecast.validations import why_refused
 from bot.terraform.address import Address, ModuleStep
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.expressions import Budget
+from bot.terraform.evaluator.meaning import same_meaning
 from bot.terraform.evaluator.values import Origins, Value, known
 from bot.terraform.packages import Fetch, Package
 from bot.workspaces.instances import chains
@@ -88,6 +89,8 @@ class Case:
         if old_paths and new_paths and migration.old.label != migration.new.label:
             self._supposed = replace(self._supposed, moves=tuple(self._relabelling(migration.old.label)))
         self.calls = list(self._calls(self._sides.compared(self._supposed))) if old_paths and new_paths else []
+        if self.calls and self._sides.open_those_read_by(self._changing(), self.calls[0][1].parent.expansion):
+            self.calls = list(self._calls(self._sides.compared(self._supposed)))
         self.inputs = {new.name: new.inputs() for _, new in self.calls}
         self._names = {old.name: new.name for old, new in self.calls}
         self.old_leaves: dict[Leaf, Value] = {}
@@ -109,6 +112,14 @@ class Case:
         for call in (call for call in head.calls() if call.labels in self._supposed.only):
             if call.parent.module.call(old_label) is None:
                 yield Move(*(Address((*call.parent.steps, ModuleStep(one))) for one in (old_label, call.call.label)))
+
+    def _changing(self) -> Iterator[Value]:
+        """The inputs that are gone or have another type. Whether one fits may depend on another module's output."""
+        for old, new in self.calls:
+            for name, value in new.inputs().items():
+                was, now = (one.inside.module.variables.get(name) if one.inside else None for one in (old, new))
+                if was and not (now and same_meaning(was.type, now.type)):
+                    yield value
 
     def _calls(self, comparison: Comparison) -> Iterator[tuple[CallInstance, CallInstance]]:
         return ((old, new) for old, new in comparison.calls.values() if old and new.labels in self._supposed.only)
