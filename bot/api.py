@@ -4,13 +4,11 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from bot.basics.errors import InputError, StopboxError
 from bot.editing.rewrite import CallRewrite, Rewrite
 from bot.offline.checkout import open_checkout
 from bot.offline.forecasting import CallForecast, Forecasts, by_call, forecast_checkout
-from bot.offline.migration import migrate_folder
+from bot.offline.migration import Migrated, migrate_folder
 from bot.offline.plan_files import PlanFile, Saved, load, plans_in
 from bot.offline.recipes import RecipeChoice, chosen_recipe, recipe_book
 from bot.offline.verification import PlanVerdict, Verification, verify_plans
@@ -26,6 +24,7 @@ __all__ = [
     "Finding",
     "Forecasts",
     "InputError",
+    "Migrated",
     "Plan",
     "PlanFile",
     "PlanVerdict",
@@ -80,22 +79,29 @@ def migrate(
     recipe: Recipe | _AnyPath | None = None,
     recipes: Iterable[Recipe | _AnyPath] = (),
     plans: Iterable[_PlanSource] = (),
-) -> Rewrite:
-    """What `stopbox migrate` does. The paths in the result start at `folder`."""
-    done = migrate_folder(
+    to: str | None = None,
+    calls: Iterable[str] = (),
+    module: str | None = None,
+    before: _AnyPath | None = None,
+    base: str | None = None,
+    recipes_only: bool = False,
+    offline: bool = False,
+) -> Migrated:
+    """What `stopbox migrate` does. The result is a `Rewrite`, whose paths start at `folder`."""
+    return migrate_folder(
         Path(folder),
+        before=None if before is None else Path(before),
+        base=base,
+        to=to,
+        labels=[calls] if isinstance(calls, str) else list(calls),
+        module=module,
         recipe=_choice(recipe) if recipe else None,
         recipes=[_choice(each) for each in recipes],
+        recipes_only=recipes_only,
         plans=[file.plan for file in _files(plans)],
+        offline=offline,
         write=write,
-    )
-    return Rewrite(
-        {done.relative(path): content for path, content in done.rewrite.files.items()},
-        tuple(
-            replace(call, file=done.relative(call.file), moved_file=call.moved_file and done.relative(call.moved_file))
-            for call in done.rewrite.calls
-        ),
-    )
+    ).result
 
 
 def verify(

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from bot.basics.wording import listed
-from bot.cli.options import FILE, FOLDER, offline_option, refuse_two_bases
+from bot.cli.options import FILE, FOLDER, base_option, before_option, offline_option, refuse_two_bases
 from bot.cli.output import say, say_json
 from bot.forecast.model import Forecast
 from bot.forecast.wording import caveats, guides, keeping_lines, weight, what_changes, why
@@ -19,9 +19,9 @@ _MARGIN = " " * 12
 
 
 @click.command("forecast")
-@click.option("--before", type=FOLDER, help="The code before the change. By default, the git merge base.")
+@before_option
 @click.option("--after", type=FOLDER, default=".", help="The code after the change. By default, this folder.")
-@click.option("--base", metavar="REF", help="The branch to find the merge base with. By default, CI's or git's.")
+@base_option
 @click.option("--workspace", metavar="ID", help="Only this workspace, such as envs/prod:blue.")
 @click.option("--var-file", "var_files", type=FILE, multiple=True, help="A file that a plan is given by -var-file.")
 @offline_option
@@ -46,11 +46,11 @@ def command(
     if as_json:
         say_json(result, indent=2)
     else:
-        say(*_lines(forecasts))
+        say(*forecast_lines(forecasts))
     sys.exit(1 if result.needs_a_person else 0)
 
 
-def _lines(forecasts: Mapping[Workspace, Forecast]) -> Iterator[str]:
+def forecast_lines(forecasts: Mapping[Workspace, Forecast]) -> Iterator[str]:
     alike: dict[Forecast, list[str]] = {}
     for workspace, forecast in forecasts.items():
         alike.setdefault(forecast, []).append(workspace.id)

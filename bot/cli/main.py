@@ -15,7 +15,7 @@ from bot.cli.output import harmless
 # Each is `command` in the module of that name, beside this file.
 COMMANDS = {
     "forecast": "Show the plan to expect of a change, from the code alone.",
-    "migrate": "Translate old module calls and add their moved blocks.",
+    "migrate": "Translate bumped module calls and add moved blocks.",
     "verify": "Judge plans against the migration's recipe.",
     "read": "Show what Stopbox finds in a plan or a posted comment.",
     "recipe": "List, show, check and draft recipes.",

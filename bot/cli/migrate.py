@@ -1,4 +1,4 @@
-"""`stopbox migrate`: translates old module calls and adds their `moved` blocks."""
+"""`stopbox migrate`: translates module calls and adds `moved` blocks."""
 
 import difflib
 import sys
@@ -7,56 +7,62 @@ from pathlib import Path
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from bot.basics.decoding import decode_reversibly
+from bot.cli.forecast import forecast_lines
+from bot.cli.options import base_option, before_option, offline_option, refuse_two_bases
 from bot.cli.output import say, say_json
 from bot.editing.rewrite import CallRewrite
 from bot.editing.shown_call import masked
-from bot.offline.migration import FolderMigration, migrate_folder
+from bot.offline.migration import FolderMigration, Migrated, migrate_folder
 from bot.offline.plan_files import load_argument, plans_in
 
 
 @click.command("migrate")
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path), default=".")
 @click.option("--write", is_flag=True, help="Change the files. Without it, print a diff.")
+@click.option("--to", metavar="VERSION", help="Bump the calls of one module to this version first.")
+@click.option("--module", metavar="NAME", help="Only the calls of this module, such as vpc or acme/vpc/aws.")
+@click.option("--call", "labels", metavar="LABEL", multiple=True, help="Only the calls with this label.")
+@before_option
+@base_option
 @click.option("--recipe", metavar="ID|FILE", help="Use only this recipe.")
 @click.option("--recipes", metavar="DIR", multiple=True, help="A folder of more recipes to choose from.")
+@click.option("--recipes-only", is_flag=True, help="Leave alone refactors, and calls that have no written recipe.")
 @click.option("--plan", "plans", metavar="FILE", multiple=True, help="A plan that shows the keys of count or for_each.")
 @click.option("--state-mv", is_flag=True, help="Also print the commands that can stand in for the moved blocks.")
+@offline_option
 @click.option("--json", "as_json", is_flag=True, help="Print JSON for another program.")
-def command(
-    folder: Path,
-    write: bool,
-    recipe: str | None,
-    recipes: tuple[str, ...],
-    plans: tuple[str, ...],
-    state_mv: bool,
-    as_json: bool,
-) -> None:
-    """Translate every old module call under DIR and add its moved blocks. Exit 1 if something needs a person.
+def command(folder: Path, write: bool, plans: tuple[str, ...], state_mv: bool, as_json: bool, **choices: Any) -> None:
+    """Translate the bumped and the old module calls under DIR, and add moved blocks. Exit 1 if anything is left.
 
-    The diff goes to standard output, with literals that may be secret masked; the rest goes to standard error.
+    Each edit is forecast before it is written. The diff goes to standard output, with literals that may be secret
+    masked; the rest goes to standard error.
     """
+    refuse_two_bases(choices["before"], choices["base"])
     read = [file.plan for file in plans_in(map(load_argument, plans))]
-    migration = migrate_folder(folder, recipe=recipe, recipes=recipes, plans=read, write=write)
+    migration = migrate_folder(folder, plans=read, write=write, **choices)
+    result = migration.result
     if as_json:
-        say_json(_entry(migration, write), indent=2)
+        say_json(_entry(result, write), indent=2)
     else:
         for line in () if write else _diff(migration):
             say(line, colour={"+": "green", "-": "red", "@": "cyan"}.get(line[:1]))
-        for call in migration.rewrite.calls:
-            _describe(migration, call)
+        for call in result.calls:
+            _describe(call)
             if state_mv and call.state_mv:
                 say(*call.state_mv.split("\n"))
-        say(*_closing(migration, write), err=True)
-    sys.exit(1 if migration.rewrite.needs_a_person else 0)
+        _describe_the_rest(migration, state_mv)
+        say(*_closing(migration, result, write), err=True)
+    sys.exit(1 if result.needs_a_person else 0)
 
 
-def _entry(migration: FolderMigration, written: bool) -> dict[str, Any]:
+def _entry(result: Migrated, written: bool) -> dict[str, Any]:
     return {
         "calls": [
             {
-                "file": migration.relative(call.file),
+                "file": call.file,
                 "label": call.label,
                 "recipe": call.recipe.id,
                 "problems": call.problems,
@@ -64,32 +70,38 @@ def _entry(migration: FolderMigration, written: bool) -> dict[str, Any]:
                 "warnings": call.warnings,
                 "dropped": call.dropped,
                 "state_mv": call.state_mv,
+                "reasons": call.reasons,
             }
-            for call in migration.rewrite.calls
+            for call in result.calls
         ],
-        "files": [migration.relative(path) for path in migration.rewrite.files],
+        "files": list(result.files),
         "written": written,
+        "problems": result.problems,
+        "unproved": result.unproved,
+        "state_mv": [{"workspace": name, "commands": commands} for name, commands in result.state_mv.items()],
+        "left": result.left,
     }
 
 
 def _diff(migration: FolderMigration) -> Iterator[str]:
-    recipes = {call.recipe.id: call.recipe for call in migration.rewrite.calls}.values()
+    recipes = {call.recipe.id: call.recipe for call in migration.fix.rewrite.calls}.values()
 
     def lines(data: bytes) -> list[str]:
         return masked(decode_reversibly(data)[0], recipes).replace("\r\n", "\n").splitlines()
 
-    tree = migration.before.tree
-    for path, content in migration.rewrite.files.items():
+    tree = migration.checkout.after.tree
+    for path, content in migration.fix.rewrite.files.items():
         name = migration.relative(path)
         old, old_name = (tree.read(path), f"a/{name}") if path in tree.files else (b"", "/dev/null")
         yield from difflib.unified_diff(lines(old), lines(content), old_name, f"b/{name}", lineterm="")
 
 
-def _describe(migration: FolderMigration, call: CallRewrite) -> None:
+def _describe(call: CallRewrite) -> None:
     subject = f"module.{call.label}" if call.label else "the unit"
-    place = f"{migration.relative(call.file)}:{call.line}"
-    say("", f"{place}: {subject} moves from {call.old_name} to {call.new_name}", err=True)
+    change = f" moves from {call.old_name} to {call.new_name}" if call.old_name != call.new_name else ""
+    say("", f"{call.file}:{call.line}: {subject}{change}", err=True)
     for label, colour, remarks in (
+        ("edit", None, call.reasons),
         ("needs a person", "red", call.problems),
         ("warning", "yellow", call.warnings),
         ("note", None, call.dropped),
@@ -100,16 +112,34 @@ def _describe(migration: FolderMigration, call: CallRewrite) -> None:
             say(f"  {label}: {remark}", err=True, colour=colour)
 
 
-def _closing(migration: FolderMigration, written: bool) -> list[str]:
-    result = migration.rewrite
-    if not result.calls and (outside := migration.old_calls_outside()):
-        return [f"No call here needs migrating, but this code uses {', '.join(outside)}. Run `stopbox migrate` there."]
-    if not result.calls:
-        return ["No call here needs migrating. `stopbox recipe list` shows the migrations that Stopbox knows."]
-    if not result.files:
-        return ["", "No file changes."]
-    if not written:
+def _describe_the_rest(migration: FolderMigration, state_mv: bool) -> None:
+    """Commands go to standard output only when asked for, so that the diff stays one."""
+    fix = migration.fix
+    for problem in fix.rewrite.problems:
+        say("", f"Needs a person: {problem}", err=True, colour="red")
+    for workspace, commands in fix.moves.commands.items():
+        say("", f"# In {workspace}, before its next plan:", *commands.split("\n"), err=not state_mv)
+    # What could not be read is said once, below.
+    left = {workspace: one for workspace, one in fix.left.items() if one.rows or one.problems or not one.unread}
+    if left:
+        shown = {workspace: replace(one, unread=()) for workspace, one in left.items()}
+        say("", "The plan to expect:", *forecast_lines(shown), err=True)
+    for sentence in fix.unproved if fix.left else ():
+        say("", f"Not proved: {sentence} Only a plan can show that this part is right.", err=True, colour="yellow")
+
+
+def _closing(migration: FolderMigration, result: Migrated, written: bool) -> list[str]:
+    if result.files and not written:
         return ["", "Nothing was written. Run again with --write to make these changes."]
-    first = "Finish what needs a person, then run" if result.needs_a_person else "Next, run"
-    names = ", ".join(map(migration.relative, result.files))
-    return ["", f"Wrote {names}.", f"{first} `terraform init -upgrade`, plan, and give the plan to `stopbox verify`."]
+    if result.files:
+        first = "Finish what needs a person, then run" if result.needs_a_person else "Next, run"
+        steps = "`terraform init -upgrade`, plan, and give the plan to `stopbox verify`"
+        return ["", f"Wrote {', '.join(result.files)}.", f"{first} {steps}."]
+    if result.calls or result.problems or migration.fix.left:
+        return ["", "No file changes."]
+    if outside := migration.calls_outside():
+        return [f"No call here needs migrating, but this code uses {', '.join(outside)}. Run `stopbox migrate` there."]
+    return [
+        "No call here needs migrating. To bump one, pass --to VERSION. For a bump that is merged already, or outside "
+        "git, name the old code with --base REF or --before DIR."
+    ]

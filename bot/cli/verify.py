@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from bot.cli.options import FILE, FOLDER, offline_option, refuse_two_bases
+from bot.cli.options import FILE, FOLDER, base_option, before_option, offline_option, refuse_two_bases
 from bot.cli.output import say, say_json
 from bot.offline.checkout import open_checkout
 from bot.offline.plan_files import Saved, load_argument, plans_in
@@ -30,9 +30,9 @@ _NEXT_STEP: dict[Verdict, str] = {
 
 @click.command("verify")
 @click.argument("plans", metavar="PLAN...", nargs=-1, required=True)
-@click.option("--before", type=FOLDER, help="The code before the change. By default, the git merge base.")
+@before_option
 @click.option("--after", type=FOLDER, default=".", help="The code that was planned. By default, this folder.")
-@click.option("--base", metavar="REF", help="The branch to find the merge base with. By default, CI's or git's.")
+@base_option
 @click.option("--workspace", metavar="ID", help="The workspace of plans that do not name one, such as envs/prod:blue.")
 @click.option("--var-file", "var_files", type=FILE, multiple=True, help="A file that the plan was given by -var-file.")
 @click.option("--every-workspace", is_flag=True, help="Fail unless every affected workspace has a plan.")

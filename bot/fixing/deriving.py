@@ -4,9 +4,13 @@ from collections.abc import Hashable, Sequence
 
 from bot.changes.detect import Migration
 from bot.drafting.deriving.derive import Derived, derive
+from bot.editing.choose import CallToMigrate, Earlier
+from bot.editing.rewrite import CallRewrite, left_alone
 from bot.fixing.model import Code
 from bot.forecast.sharing import likeness
+from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.expressions import Budget
+from bot.terraform.module import ModuleCall
 from bot.terraform.packages import Unread
 
 
@@ -22,3 +26,7 @@ def derive_each(code: Code, bumps: Sequence[Migration], budget: Budget) -> list[
             known[key] = derive(code.before, code.after, bump, [*distinct.values()], code.fetch, budget)
         found.append(known[key])
     return found
+
+
+def not_derived(call: ModuleCall, because: str, before: Configuration, old: ModuleCall) -> CallRewrite:
+    return left_alone(CallToMigrate(call, Derived().recipe, "old", earlier=Earlier(before, old)), because)

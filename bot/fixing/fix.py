@@ -11,7 +11,7 @@ from bot.editing.call import NotEditableError, repoint
 from bot.editing.choose import CallToMigrate, Earlier
 from bot.editing.files import PendingFiles
 from bot.editing.rewrite import CallRewrite, Rewrite, left_alone, rewrite
-from bot.fixing.deriving import derive_each
+from bot.fixing.deriving import derive_each, not_derived
 from bot.fixing.left import addresses_of, what_is_left
 from bot.fixing.model import Code, Fix
 from bot.fixing.moves import missing_moves
@@ -42,15 +42,17 @@ def fix(
 ) -> Fix:
     """`written` have a recipe and `bumps` have none. `directories` hold refactors, which need only blocks."""
     calls, derived, unproved = list(written), {}, []
+    underived = []
     for bump, found in zip(bumps, derive_each(code, bumps, Budget(most_steps)), strict=True):
         if isinstance(found, Derived):
             derived[_place(bump.new)] = found
             calls.append(CallToMigrate(bump.new, found.recipe, "old", earlier=Earlier(code.before, bump.old)))
         else:
             unproved.append(f"`{bump.new.source.safe_name}` was not read: {found.reason}.")
+            underived.append(not_derived(bump.new, f"its module was not read: {found.reason}", code.before, bump.old))
     result = _Fixer(code, calls, derived, {*directories, *(one.call.directory for one in calls)}).proved()
     unread = (f"{not_read(each)}." for one in result.left.values() for each in one.unread)
-    return replace(result, unproved=tuple(dict.fromkeys((*unproved, *unread))))
+    return replace(result, unproved=tuple(dict.fromkeys((*unproved, *unread))), underived=tuple(underived))
 
 
 class _Fixer:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.editing.rewrite import Rewrite
+from bot.editing.rewrite import CallRewrite, Rewrite
 from bot.forecast.model import Forecast
 from bot.recipes.book import RecipeBook
 from bot.records.findings import Finding
@@ -57,3 +57,5 @@ class Fix(Struct, frozen=True):
     """The plan to expect once it is written, and once the commands are run."""
     unproved: tuple[str, ...] = ()
     """Why a call could not be forecast, as sentences. A written recipe is then taken on trust, and none is derived."""
+    underived: tuple[CallRewrite, ...] = ()
+    """The bumps with no written recipe whose modules were not read. They are not among `rewrite.calls`."""

@@ -8,7 +8,7 @@ from bot.changes.excluding import excluding
 from bot.policy.loading import OperatorPolicy
 from bot.policy.model import POLICY_FILE, Policy
 from bot.terraform.configuration import Configuration
-from bot.terraform.paths import VARIABLE_SUFFIXES, join
+from bot.terraform.paths import VARIABLE_SUFFIXES, is_within, join
 from bot.terraform.tree import DiskTree, GitTree, OverlaidTree, ignored_by_git, merge_base, repository_top
 
 _NO_BASE = (
@@ -55,15 +55,42 @@ def open_checkout(after: Path, before: Path | None, base: str | None) -> Checkou
     if before is None:
         top = _repository_of(here)
         new = Configuration(DiskTree(top))
-        committed = GitTree(top, _merge_base(top, base))
-        ignored = {path: text for path, text in _ignored_variables(top, new).items() if path not in committed.files}
-        old = Configuration(OverlaidTree(committed, ignored))
+        old = _committed(top, _merge_base(top, base), new)
     else:
         old_top, top = _tops(before.resolve(), here)
         old, new = Configuration(DiskTree(old_top)), Configuration(DiskTree(top))
     if not new.directories:
         raise InputError("holds no Terraform or Terragrunt files; give the planned code with --after", file=str(here))
     return Checkout(old, new, top, here.relative_to(top).as_posix())
+
+
+def open_history(folder: Path, before: Path | None, base: str | None) -> tuple[Checkout, list[Configuration]]:
+    """With the earlier forms of the code, oldest first: the merge base, the last commit, and the files as they are.
+
+    Unless `before` or `base` asks for one, those that git cannot give are left out.
+    """
+    if not folder.is_dir():
+        raise InputError("is not a folder", file=str(folder))
+    here = folder.resolve()
+    repository = repository_top(here)
+    if before or base:
+        checkout = open_checkout(here, before, base)
+        history = [checkout.before, checkout.after]
+    else:
+        top = repository.resolve() if repository else here
+        new = Configuration(DiskTree(top))
+        commits = dict.fromkeys(filter(None, (merge_base(top), merge_base(top, "HEAD")) if repository else ()))
+        history = [*(_committed(top, commit, new) for commit in commits), new]
+        checkout = Checkout(history[0], new, top, here.relative_to(top).as_posix())
+    if not any(is_within(directory, checkout.here) for directory in checkout.after.directories):
+        raise InputError("holds no Terraform or Terragrunt files", file=str(folder))
+    return checkout, history
+
+
+def _committed(top: Path, commit: str, after: Configuration) -> Configuration:
+    committed = GitTree(top, commit)
+    ignored = {path: text for path, text in _ignored_variables(top, after).items() if path not in committed.files}
+    return Configuration(OverlaidTree(committed, ignored))
 
 
 def _ignored_variables(top: Path, after: Configuration) -> dict[str, str]:

@@ -6,8 +6,8 @@ from functools import partial
 from msgspec.structs import replace
 
 from bot.changes.detect import detect
-from bot.modules.local import local_fetch
 from bot.offline.checkout import Checkout
+from bot.offline.fetching import sparing_fetch
 from bot.recipes.book import RecipeBook
 from bot.records.evidence import Evidence
 from bot.review.facts import Facts, PullRequestCode
@@ -25,7 +25,9 @@ def gather_facts(checkout: Checkout, recipes: RecipeBook, *, offline: bool = Fal
     find = partial(find_workspaces, after, policy=policy, base=before)
     changed = find(sorted(code.changed_directories(policy)))
     facts = Facts(policy=policy, code=code, changed_workspaces=changed, gates_an_apply=True, code_is_assumed=True)
-    fetch = _fetch(checkout, code, offline=offline)
+    found = code.detection
+    written = [(call, one.recipe) for one in found.migrations for call in (one.old, one.new)]
+    fetch = sparing_fetch(checkout, written, found.without_recipe, has_refactors=bool(found.refactors), offline=offline)
     return with_sharing(facts, find, fetch), fetch
 
 
@@ -35,14 +37,3 @@ def with_plan(facts: Facts, plan: Plan, workspace: Workspace, fetch: Fetch) -> F
     evidence = Evidence("", "plan", datetime.now(UTC), "", "", target, plan=plan)
     facts = replace(facts, changed_workspaces=[workspace], other_workspaces=[workspace], evidence=[evidence])
     return with_forecasts(facts, fetch)
-
-
-def _fetch(checkout: Checkout, code: PullRequestCode, *, offline: bool) -> Fetch:
-    """Downloads nothing for a call that has a written recipe."""
-    folder = checkout.top / checkout.here
-    anywhere, on_disk = local_fetch(folder, offline=offline), local_fetch(folder, offline=offline, download=False)
-    calls = (call for one in code.detection.migrations for call in (one.old, one.new))
-    with_recipe = {call.source.identity for call in calls}
-    if with_recipe and not (code.detection.without_recipe or code.detection.refactors):
-        return on_disk  # Nor for the modules that such a call leads to.
-    return lambda request: (on_disk if request.source.identity in with_recipe else anywhere)(request)

@@ -1,118 +1,167 @@
 """Migrating the calls in a folder on this machine."""
 
 import os
-import shutil
-import uuid
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.basics.errors import InputError
-from bot.editing.choose import calls_to_migrate
-from bot.editing.rewrite import Rewrite, rewrite
+from msgspec.structs import replace
+
+from bot.changes.detect import Migration, detect
+from bot.editing.choose import CallToMigrate, calls_to_migrate, calls_under
+from bot.editing.moved_blocks import keys_from_plans
+from bot.editing.rewrite import Rewrite
+from bot.fixing.model import Fix
+from bot.modules.local import local_fetch
+from bot.offline.bumping import bumps_to, named, of_one_module, repointed
+from bot.offline.checkout import Checkout, open_history
+from bot.offline.fixes import Fixes, Place, place_of
+from bot.offline.forecasting import Forecasts, by_call
 from bot.offline.recipes import RecipeChoice, chosen_recipe, recipe_book
+from bot.offline.saving import save
 from bot.recipes.book import RecipeBook
+from bot.recipes.recipe import Recipe
 from bot.terraform.configuration import Configuration
+from bot.terraform.module import ModuleCall
 from bot.terraform.paths import is_within
 from bot.terraform.plans.model import Plan
-from bot.terraform.tree import DiskTree, GitTree, merge_base, repository_top
 from bot.workspaces.instances import directories_reached
+
+
+class Migrated(Rewrite, frozen=True, kw_only=True):
+    unproved: tuple[str, ...]
+    """Why an edit could not be forecast, as sentences."""
+    state_mv: dict[str, str]
+    """The commands of each workspace that no `moved` block can serve."""
+    left: Forecasts
+    """The plan to expect once the files are written and the commands are run."""
 
 
 @dataclass(frozen=True)
 class FolderMigration:
-    rewrite: Rewrite
-    """Its paths start at `top`: the top of the repository, where there is one."""
-    before: Configuration
-    top: Path
-    folder: Path
+    fix: Fix
+    """Its paths start at the top of the checkout."""
+    checkout: Checkout
     book: RecipeBook
 
-    def old_calls_outside(self) -> list[str]:
-        """The local modules with an old call that the folder uses and does not hold."""
-        config, under = self.before, self.folder.relative_to(self.top).as_posix()
-        inside = {directory for directory in config.directories if is_within(directory, under)}
-        outside = {each for directory in inside for each in directories_reached(config, directory)} - inside
-        return sorted(
-            self.relative(each) for each in outside if any(map(self.book.for_call, config.module(each).calls))
+    @property
+    def result(self) -> Migrated:
+        """Its paths start at the folder that was named."""
+        done, relative = self.fix.rewrite, self.relative
+        return Migrated(
+            {relative(path): content for path, content in done.files.items()},
+            tuple(
+                replace(call, file=relative(call.file), moved_file=call.moved_file and relative(call.moved_file))
+                for call in done.calls
+            ),
+            done.problems,
+            unproved=self.fix.unproved,
+            state_mv=self.fix.moves.commands,
+            left=by_call(self.checkout, self.fix.left),
         )
 
+    def calls_outside(self) -> list[str]:
+        """The local modules with an old or a bumped call that the folder uses and does not hold."""
+        config = self.checkout.after
+        inside = {directory for directory in config.directories if is_within(directory, self.checkout.here)}
+        outside = {each for directory in inside for each in directories_reached(config, directory)} - inside
+        if not outside:
+            return []
+        found = detect(self.checkout.before, config.leniently, self.book)
+        bumped = {one.new.directory for one in (*found.migrations, *found.without_recipe)}
+        old = {each for each in outside if any(map(self.book.for_call, config.module(each).calls))}
+        return sorted(map(self.relative, old | (outside & bumped)))
+
     def relative(self, path: str) -> str:
-        """One of the rewrite's paths, from the folder that was named."""
-        return Path(os.path.relpath(self.top / path, self.folder)).as_posix()
+        """One of the fix's paths, from the folder that was named."""
+        return Path(os.path.relpath(self.checkout.top / path, self.checkout.top / self.checkout.here)).as_posix()
 
 
 def migrate_folder(
     folder: Path,
     *,
+    before: Path | None = None,
+    base: str | None = None,
+    to: str | None = None,
+    labels: Sequence[str] = (),
+    module: str | None = None,
     recipe: RecipeChoice | None = None,
     recipes: Sequence[RecipeChoice] = (),
+    recipes_only: bool = False,
     plans: Sequence[Plan] = (),
+    offline: bool = False,
     write: bool = False,
 ) -> FolderMigration:
-    """`recipe` is the only one to use; `recipes` are more to choose from."""
-    if not folder.is_dir():
-        raise InputError("is not a folder", file=str(folder))
-    here = folder.resolve()
-    repository = repository_top(here)
-    top = repository.resolve() if repository else here
-    config = Configuration(DiskTree(top))
-    under = here.relative_to(top).as_posix()
-    if not any(is_within(directory, under) for directory in config.directories):
-        raise InputError("holds no Terraform or Terragrunt files", file=str(folder))
+    """`recipe` is the only one to use; `recipes` are more to choose from. `labels` and `module` name calls."""
+    checkout, history = open_history(folder, before, base)
+    config = checkout.after
     book = recipe_book(recipes, config.tree)
     only = chosen_recipe(recipe, book) if recipe else None
     if only and not only.chain:
         book = book.with_recipes([only])
-    history = _history(top) if repository else []
-    result = rewrite(config, calls_to_migrate(config, book, under=under, only=only, plans=plans, history=history))
+    calls = named(list(calls_under(config, checkout.here)), labels, module)
+    job = _Job(Fixes(checkout, history, book, offline), only, plans, derives=not (only or recipes_only))
+    if to is None:
+        done = job.finished(calls, with_refactors=not labels and module is None)
+    else:
+        done = job.bumped(of_one_module(calls, is_named=module is not None), to)
+    in_order = tuple(sorted(done.rewrite.calls, key=lambda call: (call.directory, call.file, call.line)))
+    done = replace(done, rewrite=replace(done.rewrite, calls=in_order))
     if write:
-        _save(top, result.files, first=[call.moved_file for call in result.calls])
-    return FolderMigration(result, config, top, here, book)
+        save(checkout.top, done.rewrite.files, first={*(call.moved_file for call in in_order), *done.moves.files})
+    return FolderMigration(done, checkout, book)
 
 
-def _history(top: Path) -> list[Configuration]:
-    """The last commit, for a bump that is not yet committed; then where this branch began."""
-    commits = dict.fromkeys(filter(None, (merge_base(top, "HEAD"), merge_base(top))))
-    return [Configuration(GitTree(top, commit)) for commit in commits]
+@dataclass(frozen=True)
+class _Job:
+    fixes: Fixes
+    only: Recipe | None
+    plans: Sequence[Plan]
+    derives: bool
 
+    def finished(self, calls: Sequence[ModuleCall], *, with_refactors: bool) -> Fix:
+        config, places = self.fixes.checkout.after, set(map(place_of, calls))
+        return self._fix(config, self._written(config, places), places, with_refactors=with_refactors)
 
-def _save(top: Path, files: Mapping[str, bytes], first: Sequence[str]) -> None:
-    """No file is replaced until all are written beside their places.
+    def bumped(self, calls: Sequence[ModuleCall], to: str) -> Fix:
+        """A call whose edit cannot be made keeps its version too."""
+        checkout = self.fixes.checkout
+        config, fetch = checkout.after, local_fetch(checkout.top / checkout.here, offline=self.fixes.offline)
+        bumps = bumps_to(to, config, calls, self.fixes.book, self.only, fetch, derives=self.derives)
+        by_recipe = [
+            CallToMigrate(one, recipe, "old", bump=True, keys=tuple(keys_from_plans(config, one, self.plans)))
+            for one, recipe in bumps.by_recipe
+        ]
+        plain, refused = bumps.plain, bumps.refused
+        while True:
+            files = repointed(config, plain, to)
+            after = config.with_files(files)
+            places = set(map(place_of, calls)) - {(one.directory, one.label) for one in refused}
+            rest = places - {place_of(one.call) for one in by_recipe}
+            written = [*by_recipe, *(one for one in self._written(after, rest) if not one.bump)]
+            done = self._fix(after, written, places, with_refactors=False)
+            left_alone = {(one.directory, one.label): one for one in done.rewrite.calls if not one.masked_call}
+            failed = [one for call in plain if (one := left_alone.get(place_of(call))) and one.problems]
+            if not failed:
+                results = (*done.rewrite.calls, *refused)
+                return replace(done, rewrite=Rewrite(files | done.rewrite.files, results, done.rewrite.problems))
+            refused += failed
+            plain = [call for call in plain if left_alone.get(place_of(call)) not in failed]
 
-    The blocks go in first, because a second run would take a translated call without them for a finished one.
-    """
-    staged: dict[Path, Path] = {}
-    try:
-        for path in sorted(files, key=lambda path: path not in first):
-            target = (top / path).resolve()
-            staged[target] = staged.get(target) or target.with_name(f".stopbox-{uuid.uuid4().hex}.tmp")
-            _stage(files[path], staged[target], target)
-        for target, temporary in staged.items():
-            temporary.replace(target)
-    except OSError as error:
-        raise InputError(f"cannot be written: {error.strerror}", file=str(target)) from None
-    finally:
-        for temporary in staged.values():
-            temporary.unlink(missing_ok=True)
+    def _written(self, after: Configuration, places: set[Place]) -> list[CallToMigrate]:
+        fixes = self.fixes
+        history, under = fixes.history[::-1], fixes.checkout.here
+        found = calls_to_migrate(after, fixes.book, under=under, only=self.only, plans=self.plans, history=history)
+        return [one for one in found if place_of(one.call) in places]
 
+    def _fix(
+        self, after: Configuration, written: Sequence[CallToMigrate], places: set[Place], *, with_refactors: bool
+    ) -> Fix:
+        def is_wanted(bump: Migration) -> bool:
+            return self.derives and place_of(bump.new) in places
 
-def _stage(content: bytes, temporary: Path, target: Path) -> None:
-    with temporary.open("wb") as file:
-        _copy_owner(target, temporary)
-        if target.exists():
-            shutil.copymode(target, temporary)
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
+        def holds_refactors(directory: str) -> bool:
+            return self.derives and with_refactors and is_within(directory, self.fixes.checkout.here)
 
-
-def _copy_owner(target: Path, temporary: Path) -> None:
-    """Root, as in a container, must not take a checkout's files from their owner. A new file gets its folder's."""
-    own = temporary.stat()
-    wanted = target.stat() if target.exists() else target.parent.stat()
-    if wanted.st_uid != own.st_uid or (target.exists() and wanted.st_gid != own.st_gid):
-        with suppress(PermissionError):  # Only root may give a file away, but its group can often be kept.
-            os.chown(temporary, -1, wanted.st_gid)
-            os.chown(temporary, wanted.st_uid, -1)
+        done = self.fixes.of(after, written, is_wanted, holds_refactors)
+        return replace(done, rewrite=replace(done.rewrite, calls=(*done.rewrite.calls, *done.underived)))

@@ -16,7 +16,7 @@ _PROD = ("envs/prod",)
 
 def json_outputs(folder):
     """Pairs of a command and what it printed."""
-    for command, result in (*_offline(), _forecast(folder), *_with_a_forge(folder)):
+    for command, result in (*_offline(), *_with_a_registry(folder), *_with_a_forge(folder)):
         yield command, json.loads(result.stdout)
 
 
@@ -34,12 +34,14 @@ def _offline():
     yield _run("recipe draft", modules / "aws-ecs-sensor", modules / "aws-ecs-runtime")
 
 
-def _forecast(folder):
+def _with_a_registry(folder):
     unread = module_block("other", "s3::https://127.0.0.1/VERSION.zip")
     sides = [{"main.tf": db(version, LIMITS) + unread.replace("VERSION", version)} for version in ("1.0.0", "2.0.0")]
     with Registry() as registry:
         publish(registry)
-        return _run("forecast", *written(folder, *sides), env=registry.environment)
+        _, before, _, after = written(folder, *sides)
+        yield _run("forecast", "--before", before, "--after", after, env=registry.environment)
+        yield _run("migrate", after, "--before", before, env=registry.environment)
 
 
 def _with_a_forge(folder):
