@@ -5,12 +5,10 @@ import subprocess
 
 import pytest
 
-from bot import api
 from tests.support.ci_job import stopbox
 from tests.support.code import module_block
 from tests.support.forecasts import DROPS_A_KEY, LIMITS, NEW_DEFAULT, RENAMES, REPLACES, db, publish, written
 from tests.support.registry import Registry
-from tests.support.small_modules import queue
 
 OTHER = module_block("other", "acme/other/aws", 'version = "1.0.0"')
 RECIPE = 'version: 1\nid: db\ntitle: db\nold: {registry: acme/db/aws, versions: "< 1.1"}\nnew: {version: 1.1.0}\n'
