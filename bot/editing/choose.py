@@ -7,7 +7,7 @@ from bot.basics.errors import InputError
 from bot.basics.masking import has_credential, is_secret_name
 from bot.changes.detect import Migration
 from bot.editing.moved_blocks import keys_from_plans
-from bot.recipes.book import RecipeBook, fits, new_pattern
+from bot.recipes.book import RecipeBook, fits, mended_subdirectory, new_pattern
 from bot.recipes.recipe import NO_RECIPE, Floor, Recipe
 from bot.terraform.address import Key, parse_address
 from bot.terraform.configuration import Configuration
@@ -20,7 +20,7 @@ from bot.terraform.plans.model import Plan
 from bot.terraform.versions import Constraint, Version, parse_constraint, parse_version
 from bot.translation.follow_ups import StateChanges
 from bot.translation.inputs import Inputs, inputs_anywhere
-from bot.translation.matching import TranslationProgress, match_edits
+from bot.translation.matching import InputOperations, TranslationProgress, match_edits
 from bot.translation.paths import covers, path_of
 from bot.workspaces.instances import directories_reaching
 
@@ -131,8 +131,15 @@ def _progress_since(old: ModuleCall, config: Configuration, call: ModuleCall, re
     if _meanings(old) == _meanings(call):
         return "old"
     inputs = _own_inputs(config, call)
-    first, *later = (match_edits(link.inputs, inputs).progress for link in recipe.links)
+    first, *later = (_progress(call, link, match_edits(link.inputs, inputs)) for link in recipe.links)
     return "mixed" if first == "new" and any(progress != "new" for progress in later) else first
+
+
+def _progress(call: ModuleCall, recipe: Recipe, matched: InputOperations) -> TranslationProgress:
+    """A call that names a folder which is gone is not finished, whatever its inputs."""
+    if matched.progress == "new" and mended_subdirectory(recipe, call.source) is not None:
+        return "mixed" if matched.has_new_names else "old"
+    return matched.progress
 
 
 def _earlier_calls(call: ModuleCall, history: Sequence[Configuration]) -> Iterator[Earlier]:
@@ -158,7 +165,7 @@ def _bumped(config: Configuration, call: ModuleCall, recipes: Sequence[Recipe]) 
         recipes, key=lambda recipe: (matched[recipe.id].progress != "new", known[recipe.id], not recipe.unknowns)
     )
     rivals = tuple(id for id in known if id != best.id and known[id] == known[best.id])
-    return CallToMigrate(call, best, matched[best.id].progress, rivals=rivals)
+    return CallToMigrate(call, best, _progress(call, best, matched[best.id]), rivals=rivals)
 
 
 def _own_inputs(config: Configuration, call: ModuleCall) -> Inputs:

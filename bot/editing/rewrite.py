@@ -204,7 +204,7 @@ class _CallRewriter:
         follow_ups = [
             *changes.problems,
             *missing_imports(changes, config, call.directory),
-            *open_steps(expected_call, new),
+            *open_steps(expected_call, new, self._to_migrate.earlier.call if self._to_migrate.earlier else call),
         ]
         follow_ups += self._rejections(expected_call, new)
         self._problems += [*(follow_up.text for follow_up in follow_ups), *call.doubts, *self._included_inputs()]

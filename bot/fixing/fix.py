@@ -19,6 +19,7 @@ from bot.fixing.proof import objections
 from bot.forecast.forecast import forecast
 from bot.forecast.model import Forecast
 from bot.forecast.wording import not_read
+from bot.recipes.book import mended_subdirectory
 from bot.recipes.recipe import Recipe
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.expressions import Budget
@@ -95,13 +96,15 @@ class _Fixer:
 
     def _repointed(self) -> dict[str, bytes]:
         pending = PendingFiles(self._code.after)
-        for call in (one.call for one in self._calls if _place(one.call) not in self._withheld):
-            derived = self._derived.get(_place(call), Derived())
+        for one in (one for one in self._calls if _place(one.call) not in self._withheld and not one.bump):
+            derived = self._derived.get(_place(one.call))
+            folder = derived.subdirectory if derived else mended_subdirectory(one.recipe, one.call.source)
             try:
-                if derived.subdirectory is not None:
-                    repoint(self._code.after, call, pending, subdirectory=derived.subdirectory)
+                if folder is not None:
+                    repoint(self._code.after, one.call, pending, subdirectory=folder)
             except NotEditableError as error:
-                self._withheld[_place(call)] = f"{error}. {derived.reasons[0].removesuffix('.')}"
+                why = derived.reasons[0].removesuffix(".") if derived else f"Its sub-module is now `{folder}`"
+                self._withheld[_place(one.call)] = f"{error}. {why}"
         return pending.files()
 
     def _with_reasons(self, result: CallRewrite) -> CallRewrite | None:

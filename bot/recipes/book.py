@@ -194,10 +194,16 @@ def names(pattern: ModulePattern, source: Source) -> bool:
         return False
     if source.kind == "local":
         wanted = f"{wanted}/{pattern.subdir}".rstrip("/")
-    elif source.subdirectory != pattern.subdir:
+    elif source.subdirectory not in (pattern.subdir, pattern.gone_subdir):
         return False
     path = UNNUMBERED.sub("", source.path) if source.kind == "archive" else source.path
     return fnmatchcase(f"/{path}".lower(), f"*/{wanted}".lower())
+
+
+def mended_subdirectory(recipe: Recipe, source: Source) -> str | None:
+    """For a source at the new version: the folder that it must name, if it still names one that is gone."""
+    gone = {link.new.gone_subdir for link in recipe.links}
+    return new_pattern(recipe).subdir if source.subdirectory in gone else None
 
 
 def spelling_for(pattern: ModulePattern, source: Source) -> str | None:
@@ -240,7 +246,9 @@ def _for_submodules(recipe: Recipe) -> list[Recipe]:
     for folder, rules in recipe.submodules.items():
         own = {**asdict(rules), "title": rules.title or f"{recipe.title} ({folder})"}
         own["requires"] = rules.requires or recipe.requires
-        places = {"old": replace(recipe.old, subdir=folder), "new": replace(new_pattern(recipe), subdir=folder)}
+        becomes = own.pop("becomes")
+        new = replace(new_pattern(recipe), subdir=becomes or folder, gone_subdir=folder if becomes else None)
+        places = {"old": replace(recipe.old, subdir=folder), "new": new}
         derived.append(_kept(replace(recipe, id=f"{recipe.id}//{folder}", submodules={}, **own, **places)))
     return derived
 
@@ -256,7 +264,7 @@ def _chained(links: Sequence[Recipe]) -> Recipe:
         id="+".join(link.id for link in parts),
         title=", then ".join(link.title for link in parts),
         old=parts[0].old,
-        new=new_pattern(parts[-1]),
+        new=replace(new_pattern(parts[-1]), gone_subdir=parts[0].new.gone_subdir or parts[-1].new.gone_subdir),
         plan=_joined_plans([link.plan for link in parts]),
         downtime="; ".join(dict.fromkeys(link.downtime for link in parts if link.downtime)),
         apply_before_next=parts[-1].apply_before_next,

@@ -1,6 +1,7 @@
 """Conditions over the old and the new call. They are plain data, and have three values: true, false and unknown."""
 
 from collections.abc import Callable, Iterable, Iterator
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any, Literal
 
@@ -17,7 +18,7 @@ class RecipePart(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=
 
 
 class Condition(RecipePart, frozen=True, dict=True):
-    """A test of one input (`old` or `new`, with `is` or `set`), or a combination (`all`, `any` or `not`)."""
+    """A test of one input (`old` or `new`, with `is`, `set`, `like` or `counts`), or a combination of others."""
 
     old: str | None = None
     new: str | None = None
@@ -30,14 +31,21 @@ class Condition(RecipePart, frozen=True, dict=True):
     negated: "Condition | None" = field(name="not", default=None)
     if_unknown: bool | None = None
     """What it counts as when the code does not tell. For where a wrong guess is harmless."""
+    like: str | None = None
+    """A pattern for a string: `*` is any text, `?` any character, and `[ab]` one of those."""
+    counts: str | None = None
+    """The path of a list, whose length the input equals."""
 
     def __post_init__(self) -> None:
         tests_input = self.old is not None or self.new is not None
         forms = (self.old is not None, self.new is not None, bool(self.all), bool(self.any), self.negated is not None)
         if sum(forms) != 1:
             raise ValueError("A condition takes exactly one of `old`, `new`, `all`, `any` and `not`")
-        if (self.equals is not UNSET) + (self.set is not None) != tests_input:
-            raise ValueError("`old` and `new` take exactly one of `is` and `set`; `all`, `any` and `not` take neither")
+        tests = [self.equals is not UNSET, *(test is not None for test in (self.set, self.like, self.counts))]
+        if sum(tests) != tests_input:
+            raise ValueError(
+                "`old` and `new` take exactly one of `is`, `set`, `like` and `counts`; `all`, `any` and `not` take none"
+            )
 
     @cached_property
     def cache_key(self) -> str:
@@ -81,7 +89,13 @@ def _as_written(condition: Condition, read: InputReader) -> Truth:
         return _any_of(holds(part, read) for part in condition.any)
     if condition.negated:
         return _negate(holds(condition.negated, read))
-    readings = list(read(*next(condition.inputs())))
+    side, path = next(condition.inputs())
+    readings = list(read(side, path))
+    if condition.like is not None:
+        return _any_of(_is_like(reading, condition.like) for reading in readings)
+    if condition.counts is not None:
+        items = list(read(side, f"{condition.counts}.*"))
+        return _any_of(_is_count(reading, items) for reading in readings)
     if condition.set is not None:
         is_set = _any_of(reading.is_set for reading in readings)
         return is_set if condition.set else _negate(is_set)
@@ -116,6 +130,16 @@ def _as_text(value: Any) -> Any:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return str(value) if isinstance(value, int | float) else value
+
+
+def _is_like(reading: InputReading, pattern: str) -> Truth:
+    return None if reading.value is UNSET else isinstance(reading.value, str) and fnmatchcase(reading.value, pattern)
+
+
+def _is_count(reading: InputReading, items: list[InputReading]) -> Truth:
+    """A list that is not written out reads as one item that may not be there."""
+    is_unknown = reading.value is UNSET or any(item.is_set is None for item in items)
+    return None if is_unknown else same_value(reading.value, len(items))
 
 
 def _equals(condition: Condition, reading: InputReading) -> Truth:

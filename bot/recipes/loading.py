@@ -31,7 +31,7 @@ _SET_BY_STOPBOX = ("chain", "text")
 _COSTS_FOLDER = Path(__file__).parent / "costs"
 
 _REFERENCE = re.compile(r'[A-Za-z_][\w-]*(?:\.[\w-]+|\[(?:\d+|\*|"[^"\\$%\n]*")\])*')
-_PLACEHOLDERS = "Use `{key}`, `{index}`, `{position}`, `{value}` or `{field.NAME}`"
+_PLACEHOLDERS = "Use `{key}`, `{index}`, `{position}`, `{value}`, `{name}` or `{field.NAME}`"
 
 _Mistake = tuple[str, YamlPath]
 
@@ -128,6 +128,8 @@ def _in_modules(recipe: Recipe) -> Iterator[_Mistake]:
             yield "write `registry` as `namespace/name/provider`, without a host", (side, "registry")
         if pattern.versions and parse_constraint(pattern.versions) is None:
             yield "`versions` must be a version constraint, such as `~> 5.0` or `>= 5.2, < 6`", (side, "versions")
+    if recipe.becomes:
+        yield "`becomes` belongs to one of the `submodules`. Did you mean `subdir` under `new`?", ("becomes",)
     if old.version:
         yield "`version` belongs under `new`. Did you mean `versions`?", ("old", "version")
     if new.version is None and (new.registry or new.git or new.archive):
@@ -173,6 +175,8 @@ def _in_edits(edits: Sequence[Edit], at: YamlPath, *, nested: bool) -> Iterator[
         for template in (*edit.rename.values(), *edit.keys, *(v for v in edit.set.values() if isinstance(v, str))):
             if reason := _template_mistake(template):
                 yield reason, here
+        if edit.by_hand and not edit.why:
+            yield "`by_hand` needs a `why`, which tells the person what to do", here
         if edit.when and any(side == "new" for side, _ in edit.when.inputs()):
             yield "edits apply all at once, so their `when` can read only `old`", (*here, "when")
         yield from _in_edits(edit.edits, (*here, "edits"), nested=True)

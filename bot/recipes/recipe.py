@@ -7,11 +7,12 @@ from msgspec import UNSET, Meta, field
 
 from bot.recipes.conditions import Condition, RecipePart
 from bot.recipes.plan_rules import PlanRules
+from bot.recipes.syntax import APPEND
 
 _VERBS = (
     *("keep", "rename", "drop", "set", "replace", "wrap", "unwrap"),
     *("merge", "split", "to_map", "to_list", "key_of", "in"),
-    *("copy", "invert", "trim", "append"),
+    *("copy", "invert", "trim", "append", "by_hand"),
 )
 
 NO_RECIPE = "no-recipe"
@@ -65,6 +66,10 @@ class Edit(RecipePart, frozen=True, dict=True):
     """Strings, each with an ending that it loses if it has it."""
     append: dict[str, str] = field(default_factory=dict)
     """Strings, each with an ending that it gains."""
+    by_hand: tuple[str, ...] = ()
+    """Inputs that have no translation. They stay as they are, and a person is told `why`."""
+    beside: dict[str, Any] = field(name="with", default_factory=dict)
+    """For a `rename` whose target has a `+`: what else the new item of that list holds."""
 
     def __post_init__(self) -> None:
         if len(self._verbs()) != 1:
@@ -79,6 +84,8 @@ class Edit(RecipePart, frozen=True, dict=True):
         for verb, (names, given) in companions.items():
             if not all(given) if verb == self.verb else any(given):
                 raise ValueError(f"Write `{verb}` together with {names}")
+        if self.beside and not (self.rename and all(f".{APPEND}." in target for target in self.rename.values())):
+            raise ValueError("`with` belongs to a `rename` to a key of a new item, such as `rules.+.ports`")
 
     @cached_property
     def verb(self) -> str:
@@ -120,6 +127,8 @@ class ModulePattern(RecipePart, frozen=True):
     """A version constraint, such as `~> 20.0`."""
     version: VersionText | None = None
     """Under `new` only: the version that a translated call gets."""
+    gone_subdir: str | None = None
+    """Under `new` only: the old folder, which these versions lack. A call that still names it gets `subdir`."""
 
 
 class Floor(RecipePart, frozen=True):
@@ -175,6 +184,8 @@ class Step(RecipePart, frozen=True):
     done: Condition | None = None
     each: str | None = None
     """A path in the old call. The step is repeated for each match, of which `when` and `done` then speak."""
+    before: VersionText | None = None
+    """It applies only to a call that is known to have had an earlier version than this."""
 
 
 class Rejection(RecipePart, frozen=True):
@@ -229,6 +240,8 @@ class Rules(RecipePart, frozen=True, kw_only=True):
     """`report` says that `inputs` names every input, so that any other needs a person."""
     may_add: tuple[str, ...] = ()
     """New paths that a caller may set in the same change without a finding."""
+    free_keys: tuple[str, ...] = ()
+    """New maps that the edits make, whose keys a caller may choose."""
     rejects: tuple[Rejection, ...] = ()
     secrets: tuple[str, ...] = ()
     """New paths that hold credentials."""
@@ -247,6 +260,8 @@ class Rules(RecipePart, frozen=True, kw_only=True):
     later: tuple[Feature, ...] = ()
     unknowns: tuple[str, ...] = ()
     """What the recipe does not know, said plainly to whoever uses it."""
+    becomes: str | None = None
+    """Under `submodules` only: the folder in the new version, where the old folder is gone."""
 
 
 class Recipe(Rules, frozen=True, kw_only=True):

@@ -22,7 +22,7 @@ def is_path(path: str) -> bool:
 PLACEHOLDER = re.compile(r"(?<![$%])\{([^{}\s\"]+)\}")
 
 
-_REFERENCE = r"(?:parent\.)*(?:key|index|position|field(?:\.[\w-]+)+|value)"
+_REFERENCE = r"(?:parent\.)*(?:key|index|position|name|field(?:\.[\w-]+)+|value)"
 
 
 _WELL_FORMED = re.compile(rf"{_REFERENCE}(?:\|{_REFERENCE})*(?:@[\w.-]+)?")

@@ -84,4 +84,4 @@ def _keys_in(actual: EditableValue, translation: Translation) -> dict[str, str]:
 
 
 def _leaves(entry: EditableValue) -> set[tuple[str | None, str]]:
-    return {(leaf.key, leaf.text) for leaf in entry.walk() if leaf.kind == "expression"}
+    return {(None if leaf is entry else leaf.key, leaf.text) for leaf in entry.walk() if leaf.kind == "expression"}

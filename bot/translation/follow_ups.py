@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from bot.basics.errors import InputError
+from bot.recipes.book import has_version
 from bot.recipes.conditions import Condition, Side
-from bot.recipes.recipe import Feature, Import, Step
+from bot.recipes.recipe import Feature, Import, ModulePattern, Step
 from bot.recipes.syntax import steps_of
 from bot.terraform.address import parse_address
 from bot.terraform.configuration import Configuration
+from bot.terraform.module import ModuleCall
 from bot.translation.expected_call import ExpectedCall
 from bot.translation.inputs import Inputs, holds_for
 from bot.translation.matching import Problem, Translation
@@ -90,15 +92,19 @@ def _is_address(text: str) -> bool:
     return True
 
 
-def open_steps(expected_call: ExpectedCall, new: Inputs) -> Iterator[Problem]:
+def open_steps(expected_call: ExpectedCall, new: Inputs, old: ModuleCall) -> Iterator[Problem]:
     """A step that may apply stands until it is known to be done."""
     for link in expected_call.links:
         for step in link.recipe.steps:
-            for match in _matches(step, link):
+            for match in _matches(step, link) if step.before is None or _is_before(old, step.before) else ():
                 if _is_open(step, match, link, new):
                     path = path_of(match.entry)
                     where = f", for `{path}`" if path else ""
                     yield Problem("step", f"{step.id} {path}".strip(), f"Step `{step.id}`{where}: {step.do}")
+
+
+def _is_before(call: ModuleCall, version: str) -> bool:
+    return has_version(ModulePattern(versions=f"< {version}"), call.constraint)
 
 
 def _matches(step: Step, link: Translation) -> list[Match]:

@@ -32,7 +32,7 @@ class InputOperation:
 
     @property
     def takes_the_name_away(self) -> bool:
-        return self.edit.verb in ("rename", "drop", "merge")
+        return self.edit.verb in ("rename", "drop", "merge", "by_hand")
 
     @property
     def shows_old_call(self) -> bool:

@@ -1,5 +1,6 @@
 """Placeholders such as `{key}` and `{field.port}`, filled from the element that a wildcard stands for."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,6 +9,9 @@ from bot.terraform.address import quote
 from bot.terraform.hcl.editing import EditableValue
 from bot.translation.inputs import Values
 from bot.translation.paths import Match, child_at, find, has_computed_key, name_of, path_of
+
+_NAME_IN = re.compile(r'".*[/:]([\w.@-]+)"|(?:data\.)?\w+\.([\w-]+)(?:\.[\w-]+|\[[^][]*\])*')
+"""The last part of an ARN or a path, or the label of what a reference points to."""
 
 
 class UnfilledError(Exception):
@@ -65,6 +69,9 @@ class Templates:
             case "position":
                 entry = self.counterpart(match.entry)
                 return str(entry.position()) if entry.parent else None
+            case "name":
+                named = _NAME_IN.fullmatch(match.entry.text)
+                return named and (named[1] or named[2])
             case "value":
                 return self.text_of(match.entry)
         found = find(Match(elements[-1]), steps_of(reference)[1:])

@@ -10,7 +10,7 @@ from typing import Any
 from bot.basics.suggestions import closest
 from bot.basics.wording import listed
 from bot.recipes.recipe import Recipe
-from bot.recipes.syntax import WILDCARD, steps_of
+from bot.recipes.syntax import APPEND, WILDCARD, steps_of
 from bot.terraform.hcl.editing import EditableValue, from_plain
 from bot.terraform.module import META_ARGUMENTS
 from bot.translation.inputs import Inputs
@@ -74,6 +74,7 @@ class _Translator:
             self._copy(operation, copy)
         for operation in _with_verb(operations, "set"):
             self._set(operation)
+        self._free_keys(chosen_keys)
         self._report_unknown_inputs()
         self._translation.leaving = {self._new[entry] for entry in (*self._frozen, *dropped, *matched.emptied)}
 
@@ -82,7 +83,9 @@ class _Translator:
         for entry, reason in self._unmerged.items():
             self._freeze(entry, f"`{path_of(entry)}` is gone from the new module, and {reason}.")
         for operation in operations:
-            if operation.applies is None:
+            if operation.edit.by_hand:
+                self._hand_over(operation)
+            elif operation.applies is None:
                 self._freeze_undecided(operation)
             if operation.edit.into and operation.match.entry in self._frozen:
                 self._await_defaults(operation)
@@ -100,6 +103,11 @@ class _Translator:
             text = f"`{path}` is a name in both modules, for different things, and this call is partly translated."
             self._translation.report(path, f"{text} Check which one it means.")
         return operation.edit.verb != "keep" and (not self._partly or operation.shows_old_call)
+
+    def _hand_over(self, operation: InputOperation) -> None:
+        entry = operation.match.entry
+        verb = "needs" if operation.applies else "may need"
+        self._freeze(entry, f"`{path_of(entry)}` {verb} a person: {operation.edit.why}.")
 
     def _freeze_undecided(self, operation: InputOperation) -> None:
         is_set = operation.edit.verb == "set"
@@ -155,6 +163,8 @@ class _Translator:
             except BlockedError as error:
                 entry.answer_to(keys[entry])
                 self._blocked(operation, steps, error)
+            else:
+                _add_beside(entry, steps, operation.edit.beside)
         for operation in drops:
             entry = self._new[operation.match.entry]
             entry.answer_to(keys[entry])
@@ -252,6 +262,14 @@ class _Translator:
             return [self._filled(item, match) for item in value]
         return self._translation.templates.fill(value, match) if isinstance(value, str) else value
 
+    def _free_keys(self, chosen_keys: Mapping[str, str]) -> None:
+        translation = self._translation
+        for path in translation.recipe.free_keys:
+            for match in find(Match(translation.new), [*steps_of(path), WILDCARD]).matches:
+                if match.entry.key is not None and match.entry not in translation.keyed:
+                    translation.keyed[match.entry] = name = f"/{path_of(match.entry)}"
+                    match.entry.set_key(chosen_keys.get(name, match.entry.key))
+
     def _report_unknown_inputs(self) -> None:
         recipe = self._translation.recipe
         if recipe.other_inputs == "keep":
@@ -263,6 +281,16 @@ class _Translator:
                 hint = f"Did you mean `{match}`?" if match else "Look it up in the new module."
                 text = f"The recipe does not know `{entry.key}`, so it stays as it is. {hint}"
                 self._translation.report(entry.key, text, "unknown-input")
+
+
+def _add_beside(entry: EditableValue, steps: list[str], keys: Mapping[str, Any]) -> None:
+    """Into the item that the first `+` of the steps has made."""
+    for _ in steps[steps.index(APPEND) + 1 :] if keys else ():
+        entry = entry.parent or entry
+    for position, (key, value) in enumerate(keys.items()):
+        added = from_plain(value)
+        added.set_key(key)
+        entry.add(added, position)
 
 
 def _with_verb(operations: list[InputOperation], verb: str) -> list[InputOperation]:

@@ -137,7 +137,7 @@ class _Comparison:
         changes = state_changes(self.expected_call)
         yield from changes.problems
         yield from missing_imports(changes, self._after, self._workspace.directory)
-        yield from open_steps(self.expected_call, self._new)
+        yield from open_steps(self.expected_call, self._new, old)
         yield from rejections(self.expected_call, self._new)
 
     def _is_excused(self, difference: Difference) -> bool:

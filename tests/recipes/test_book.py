@@ -3,7 +3,9 @@ from msgspec.structs import replace
 
 from bot.recipes.book import RecipeBook
 from bot.recipes.loading import parse_recipe
+from tests.support.fixing import Fixed
 from tests.support.migrating import config, differences, migrated, widget, widget_recipe
+from tests.support.small_modules import queue, variable
 
 FIRST = widget_recipe("inputs: [rename: {a: b}]\nmoves: [{from: aws_a.one, to: aws_a.two}]")
 SECOND = widget_recipe("inputs: [rename: {b: c}]\nmoves: [{from: aws_a.two, to: aws_a.three}]", major=2)
@@ -70,6 +72,31 @@ PARTS = widget_recipe("inputs: [rename: {a: b}]\nsubmodules:\n  modules/part:\n 
 def test_a_sub_module_has_rules_of_its_own():
     source = "acme/widget/aws//modules/part"
     assert migrated(widget("a = 1", source=source), RecipeBook([PARTS])).text == widget("z = 1", "2.3.0", source)
+
+
+RENAMED = widget_recipe("submodules:\n  modules/part:\n    becomes: modules/piece\n    inputs: [rename: {a: z}]")
+PART, PIECE = "acme/widget/aws//modules/part", "acme/widget/aws//modules/piece"
+
+
+def test_a_renamed_sub_module_gets_its_new_folder():
+    assert migrated(widget("a = 1", source=PART), RecipeBook([RENAMED])).text == widget("z = 1", "2.3.0", PIECE)
+
+
+@pytest.mark.parametrize("inputs", ['a = "x"', 'z = "x"'])
+@pytest.mark.parametrize("readable", [True, False])
+def test_a_bump_that_still_names_the_old_folder_is_finished(inputs, readable):
+    modules = {
+        "widget 1.0.0": {"modules/part/main.tf": variable("a") + queue("name = var.a")},
+        "widget 2.0.0": {"modules/piece/main.tf": variable("z") + queue("name = var.z")},
+    }
+    sides = widget('a = "x"', source=PART), widget(inputs, "2.0.0", PART)
+    fixed = Fixed(*sides, modules if readable else {}, recipes=[RENAMED])
+    assert (fixed.files["main.tf"], fixed.problems, fixed.rows) == (widget('z = "x"', "2.0.0", PIECE), [], [])
+
+
+def test_a_kept_recipe_still_knows_the_old_folder():
+    kept = parse_recipe(RecipeBook([RENAMED]).get("widget-1-to-2//modules/part").text, "kept")
+    assert RecipeBook([kept]).for_change(call("1.0.0", PART), call("2.0.0", PART)) is kept
 
 
 @pytest.mark.parametrize("id", ["widget-1-to-2", "widget-1-to-2//modules/part", "widget-1-to-2+widget-2-to-3"])

@@ -245,3 +245,63 @@ def test_a_list_built_by_an_expression_gets_no_guessed_keys_or_moves():
 
 def test_a_taken_target_loses_neither_value():
     check("inputs: [rename: {a: c, b: c}]", "a = 1\nb = 2", "c = 1\nb = 2", ["`c` is already set"])
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "problems"),
+    [
+        ("a = true", "a = true", ["`a` needs a person: use `b`."]),
+        ("a = var.a", "a = var.a", ["`a` may need a person: use `b`."]),
+        ("a = false\nc = 1", "c = 1", ()),
+    ],
+)
+def test_an_input_with_no_translation_stays_for_a_person(before, after, problems):
+    check("inputs: [{by_hand: [a], when: {old: a, is: true}, why: use `b`}, drop: [a]]", before, after, problems)
+
+
+def test_a_value_becomes_a_key_of_a_new_item():
+    rules = "inputs: [{rename: {a: rules.+.values}, with: {type: A}}, {rename: {b: rules.+.values}, with: {type: B}}]"
+    outcome = migrated(widget("a = var.a\nb = [2]"), widget_book(rules))
+    assert 'rules = [ { type = "A" values = var.a }, { type = "B" values = [2] }, ]' in " ".join(outcome.text.split())
+
+
+@pytest.mark.parametrize(
+    ("condition", "before", "after"),
+    [
+        ('like: "*-"', 'a = "x-"', 'b = "x-"'),
+        ('like: "*-"', 'a = "x"', 'a = "x"'),
+        ("counts: c", "a = 2\nc = [var.x, 1]", "b = 2\nc = [var.x, 1]"),
+        ("counts: c", "a = 1\nc = [var.x, 1]", "a = 1\nc = [var.x, 1]"),
+    ],
+)
+def test_a_condition_matches_a_pattern_or_a_length(condition, before, after):
+    check(f"inputs: [{{rename: {{a: b}}, when: {{old: a, {condition}}}}}]", before, after)
+
+
+@pytest.mark.parametrize(("condition", "before"), [('like: "*-"', "a = var.a"), ("counts: c", "a = 1\nc = var.c")])
+def test_a_pattern_or_a_length_is_not_guessed(condition, before):
+    check(f"inputs: [{{rename: {{a: b}}, when: {{old: a, {condition}}}}}]", before, before, ["cannot be known"])
+
+
+def test_an_item_is_keyed_by_the_end_of_its_arn_or_the_label_that_it_refers_to():
+    check(
+        'inputs: [{to_map: [a], keys: ["{name}"]}]',
+        'a = ["arn:aws:iam::aws:policy/Read", aws_iam_policy.own[0].arn, data.aws_iam_policy.found.arn]',
+        'a = {\n  Read  = "arn:aws:iam::aws:policy/Read"\n  own   = aws_iam_policy.own[0].arn\n'
+        "  found = data.aws_iam_policy.found.arn\n}",
+    )
+
+
+def test_a_caller_may_choose_the_keys_of_a_map_that_the_recipe_makes():
+    book = widget_book("inputs: [rename: {a: rules.Main.value}]\nfree_keys: [rules]")
+    assert differences(widget("a = 1"), widget("rules = { Own = { value = 1 } }", "2.0.0"), book) == set()
+    assert differences(widget("a = 1"), widget("rules = { Own = { value = 2 } }", "2.0.0"), book)
+
+
+@pytest.mark.parametrize(
+    ("version", "applies"), [("1.4.0", True), ("~> 1.4.0", True), ("1.5.0", False), ("~> 1.4", False)]
+)
+def test_a_step_can_be_for_earlier_versions_only(version, applies):
+    book = widget_book("steps: [{id: early, before: 1.5.0, do: Look.}]")
+    assert migrated(widget(version=version), book).problems == ["Step `early`: Look."] * applies
+    assert bool(differences(widget(version=version), widget(version="2.0.0"), book)) == applies
