@@ -85,6 +85,7 @@ def migrate(
     before: _AnyPath | None = None,
     base: str | None = None,
     recipes_only: bool = False,
+    built_in: bool = True,
     offline: bool = False,
 ) -> Migrated:
     """What `stopbox migrate` does. The result is a `Rewrite`, whose paths start at `folder`."""
@@ -98,6 +99,7 @@ def migrate(
         recipe=_choice(recipe) if recipe else None,
         recipes=[_choice(each) for each in recipes],
         recipes_only=recipes_only,
+        built_in=built_in,
         plans=[file.plan for file in _files(plans)],
         offline=offline,
         write=write,

@@ -30,6 +30,7 @@ from bot.offline.plan_files import load_argument, plans_in
 @click.option("--recipe", metavar="ID|FILE", help="Use only this recipe.")
 @click.option("--recipes", metavar="DIR", multiple=True, help="A folder of more recipes to choose from.")
 @click.option("--recipes-only", is_flag=True, help="Leave alone refactors, and calls that have no written recipe.")
+@click.option("--no-built-in", is_flag=True, help="Use none of the built-in recipes.")
 @click.option("--plan", "plans", metavar="FILE", multiple=True, help="A plan that shows the keys of count or for_each.")
 @click.option("--state-mv", is_flag=True, help="Also print the commands that can stand in for the moved blocks.")
 @offline_option
@@ -42,7 +43,7 @@ def command(folder: Path, write: bool, plans: tuple[str, ...], state_mv: bool, a
     """
     refuse_two_bases(choices["before"], choices["base"])
     read = [file.plan for file in plans_in(map(load_argument, plans))]
-    migration = migrate_folder(folder, plans=read, write=write, **choices)
+    migration = migrate_folder(folder, plans=read, write=write, built_in=not choices.pop("no_built_in"), **choices)
     result = migration.result
     if as_json:
         say_json(_entry(result, write), indent=2)

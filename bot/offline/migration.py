@@ -88,6 +88,7 @@ def migrate_folder(
     recipe: RecipeChoice | None = None,
     recipes: Sequence[RecipeChoice] = (),
     recipes_only: bool = False,
+    built_in: bool = True,
     plans: Sequence[Plan] = (),
     offline: bool = False,
     write: bool = False,
@@ -95,7 +96,7 @@ def migrate_folder(
     """`recipe` is the only one to use; `recipes` are more to choose from. `labels` and `module` name calls."""
     checkout, history = open_history(folder, before, base)
     config = checkout.after
-    book = recipe_book(recipes, config.tree)
+    book = recipe_book(recipes, config.tree, with_built_in=built_in)
     only = chosen_recipe(recipe, book) if recipe else None
     if only and not only.chain:
         book = book.with_recipes([only])

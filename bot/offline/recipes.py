@@ -14,9 +14,10 @@ RecipeChoice = Recipe | Path | str
 """A recipe, its id, its file, or a folder of recipes."""
 
 
-def recipe_book(choices: Iterable[RecipeChoice], tree: Tree) -> RecipeBook:
+def recipe_book(choices: Iterable[RecipeChoice], tree: Tree, *, with_built_in: bool = True) -> RecipeBook:
     """The built-in recipes, then the repository's own, then the chosen ones. A later one wins where both fit."""
-    book = built_in().with_recipes(from_tree(tree))
+    book = built_in() if with_built_in else RecipeBook([built_in().no_recipe])
+    book = book.with_recipes(from_tree(tree))
     for choice in choices:
         is_folder = not isinstance(choice, Recipe) and not book.get(str(choice)) and Path(choice).is_dir()
         book = book.with_recipes(from_folder(str(choice)) if is_folder else [chosen_recipe(choice, book)])

@@ -115,6 +115,12 @@ def test_to_uses_a_written_recipe_downloads_nothing_and_says_what_is_not_proved(
     assert 'version = "1.3.0" name = "orders" retention = 9' in flat(folder)
 
 
+def test_the_built_in_recipes_can_be_turned_off(tmp_path, migrate):
+    folder = alone(tmp_path, module_block("ecs", "terraform-aws-modules/ecs/aws", 'version = "5.0.0"'))
+    found = [json.loads(migrate(folder, "--json", *flags).stdout)["files"] for flags in ([], ["--no-built-in"])]
+    assert found == [["main.tf"], []]
+
+
 @pytest.mark.stack
 def test_a_written_recipe_is_proved_once_its_modules_are_cached(tmp_path, migrate):
     arguments = sides(tmp_path, db("1.0.0"), db(NEW_DEFAULT))
