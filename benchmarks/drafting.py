@@ -12,9 +12,10 @@ from typing import Any
 import click
 import yaml
 
-from bot.drafting.comparison import Comparison, read_traced_module
+from bot.drafting.comparison import Comparison, traced
 from bot.drafting.resources import Seen
 from bot.modules.module_files import open_module
+from bot.terraform.packages import Package
 
 LABELS = Path(__file__).with_name("drafting_labels.yml")
 LAB = Path(__file__).parents[1] / "tests" / "lab" / "modules"
@@ -35,7 +36,7 @@ def main(modules: Path, groups: tuple[str, ...]) -> None:
 
 def score(modules: Path, pair: dict[str, Any]) -> Counter[str]:
     top = LAB if pair["repository"] == "lab" else modules / pair["repository"]
-    old, new = (read_traced_module(open_module((top / pair[side]).resolve()), ".") for side in ("old", "new"))
+    old, new = (traced(Package(open_module((top / pair[side]).resolve()), ".")) for side in ("old", "new"))
     comparison = Comparison(old, new, Seen())
     guesses: dict[str, Guesses] = {
         "inputs": {

@@ -6,11 +6,13 @@ from pathlib import Path
 import click
 
 from bot.basics.errors import InputError
+from bot.cli.options import offline_option
 from bot.cli.output import say, say_json
-from bot.drafting.check import example_failures, name_mistakes
-from bot.drafting.draft import DraftedRecipe, ModuleVersion, draft_recipe
-from bot.drafting.identity import release_of
-from bot.modules.module_files import open_module
+from bot.drafting.check import example_failures, module_mistakes
+from bot.drafting.draft import DraftedRecipe, draft_recipe
+from bot.drafting.identity import ModuleVersion
+from bot.modules.local import local_fetch
+from bot.offline.module_arguments import module_named
 from bot.offline.plan_files import load_argument, plans_in
 from bot.offline.recipes import chosen_recipe, recipe_book
 from bot.recipes.book import RecipeBook, new_pattern, short_name
@@ -19,7 +21,6 @@ from bot.recipes.recipe import NO_RECIPE, Recipe
 from bot.terraform.plans.model import Plan
 from bot.terraform.tree import MemoryTree, repository_top
 
-_MODULE = click.Path(exists=True, path_type=Path)
 _more_recipes = click.option("--recipes", "folders", metavar="DIR", multiple=True, help="A folder of more recipes.")
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON for another program.")
 
@@ -63,17 +64,18 @@ def show(name: str, folders: tuple[str, ...]) -> None:
 
 @command.command("check")
 @click.argument("names", metavar="[ID|FILE|DIR]...", nargs=-1)
-@click.option("--old", type=_MODULE, help="The old module, as a folder or an archive.")
-@click.option("--new", type=_MODULE, help="The new module, as a folder or an archive.")
+@click.option("--old", metavar="MODULE", help="The old module: a folder, an archive or SOURCE@VERSION.")
+@click.option("--new", metavar="MODULE", help="The new module: a folder, an archive or SOURCE@VERSION.")
+@offline_option
 @_json
-def check(names: tuple[str, ...], old: Path | None, new: Path | None, as_json: bool) -> None:
+def check(names: tuple[str, ...], old: str | None, new: str | None, offline: bool, as_json: bool) -> None:
     """Run each recipe's examples and, given both modules, hold its names against them. By default, check all."""
     if (old is None) != (new is None):
         raise click.UsageError("give both --old and --new, or neither")
     recipes = [recipe for name in names for recipe in _named(name)] if names else _whole_recipes(_book(()))
     if old and len(recipes) != 1:
         raise click.UsageError("--old and --new go with exactly one recipe")
-    results = [(recipe, example_failures(recipe) + _against_modules(recipe, old, new)) for recipe in recipes]
+    results = [(recipe, example_failures(recipe) + _against_modules(recipe, old, new, offline)) for recipe in recipes]
     if as_json:
         say_json({"recipes": [{"id": recipe.id, "problems": problems} for recipe, problems in results]}, indent=2)
     for recipe, problems in () if as_json else results:
@@ -85,35 +87,33 @@ def check(names: tuple[str, ...], old: Path | None, new: Path | None, as_json: b
 
 
 @command.command("draft")
-@click.argument("old", type=_MODULE)
-@click.argument("new", type=_MODULE)
+@click.argument("old")
+@click.argument("new")
 @click.option("--plan", metavar="PLAN", help="A reviewed plan of this migration.")
 @click.option("--source", help="The `source` that callers write. By default, it is guessed from OLD's name.")
 @click.option("--new-source", help="The `source` after the migration, if it is another module.")
 @click.option("--old-version", help="OLD's version, if its name does not say.")
 @click.option("--new-version", help="NEW's version, if its name does not say.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON for another program.")
+@offline_option
+@_json
 def draft(
-    old: Path,
-    new: Path,
+    old: str,
+    new: str,
     plan: str | None,
     source: str | None,
     new_source: str | None,
     old_version: str | None,
     new_version: str | None,
+    offline: bool,
     as_json: bool,
 ) -> None:
-    """Draft a recipe from two versions of a module, each a folder or an archive."""
+    """Draft a recipe from two versions of a module, each a folder, an archive or SOURCE@VERSION."""
     reviewed = _only_plan(plan) if plan else None
-    before = release_of(old, source, old_version)
-    after = release_of(new, new_source, new_version)
-    draft = draft_recipe(
-        ModuleVersion(open_module(old), before),
-        ModuleVersion(open_module(new), after.named_as(before) if source and not new_source else after),
-        built_in(),
-        reviewed,
-        plan or "",
-    )
+    fetch = local_fetch(Path(), offline=offline)
+    before, after = module_named(old, fetch, source, old_version), module_named(new, fetch, new_source, new_version)
+    if not new_source and _is_the_same_module(before, after, is_named=source is not None):
+        after = ModuleVersion(after.package, after.release.named_as(before.release))
+    draft = draft_recipe(before, after, built_in(), reviewed, plan or "")
     if as_json:
         say_json({**draft.findings, "recipe": draft.text}, indent=2)
     else:
@@ -145,15 +145,18 @@ def _whole_recipes(book: RecipeBook) -> list[Recipe]:
     return [recipe for recipe in book if "//" not in recipe.id and recipe.id != NO_RECIPE]
 
 
-def _against_modules(recipe: Recipe, old: Path | None, new: Path | None) -> list[str]:
+def _against_modules(recipe: Recipe, old: str | None, new: str | None, offline: bool) -> list[str]:
     if old is None or new is None:
         return []
-    modules = open_module(old), open_module(new)
-    return [
-        (f"{part.old.subdir}: " if part.old.subdir else "") + mistake
-        for part in RecipeBook([recipe])
-        for mistake in name_mistakes(part, *modules)
-    ]
+    fetch = local_fetch(Path(), offline=offline)
+    return module_mistakes(recipe, module_named(old, fetch), module_named(new, fetch))
+
+
+def _is_the_same_module(old: ModuleVersion, new: ModuleVersion, *, is_named: bool) -> bool:
+    """A folder is taken for the next version of a module whose source is known, such as one not yet released."""
+    if new.release.is_guess:
+        return not old.release.is_guess
+    return is_named and old.package.directory == new.package.directory
 
 
 def _only_plan(name: str) -> Plan:

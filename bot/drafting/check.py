@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from bot.basics.errors import StopboxError
 from bot.basics.suggestions import closest
 from bot.changes.detect import detect
+from bot.drafting.identity import ModuleVersion
 from bot.editing.choose import calls_to_migrate
 from bot.editing.rewrite import Rewrite, rewrite
+from bot.forecast.sides import has_code
 from bot.recipes.book import RecipeBook, new_pattern
 from bot.recipes.recipe import Edit, Example, Recipe
 from bot.recipes.syntax import APPEND, PLACEHOLDER, WILDCARD, steps_of
@@ -16,6 +18,8 @@ from bot.terraform.address import parse_address
 from bot.terraform.configuration import Configuration
 from bot.terraform.hcl.syntax import Expression, FunctionCall, ObjectExpr
 from bot.terraform.module import Module, Variable
+from bot.terraform.packages import Package
+from bot.terraform.paths import name_of
 from bot.terraform.tree import MemoryTree
 from bot.translation.matching import as_pattern
 from bot.verdict.inputs import call_findings
@@ -37,9 +41,52 @@ def example_failures(recipe: Recipe) -> list[str]:
     return failures
 
 
-def name_mistakes(recipe: Recipe, old: Configuration, new: Configuration) -> list[str]:
-    before = _interface("old", old, old.module(recipe.old.subdir or "."))
-    after = _interface("new", new, new.module(new_pattern(recipe).subdir or "."))
+def module_mistakes(recipe: Recipe, old: ModuleVersion, new: ModuleVersion) -> list[str]:
+    """Each of the two is a whole package, or just the sub-module that the recipe or a part of it is about."""
+    parts = list(RecipeBook([recipe]))
+    parts = [part for part in parts if _is_just(part.old.subdir, old)] or parts
+    if len(parts) > 1 and old.package.directory != ".":
+        return [f"The recipe has no rules for `{old.package.directory}`."]
+    found = []
+    for part in parts:
+        sides = {"old": (part.old.subdir, old), "new": (new_pattern(part).subdir, new)}
+        was, now = (_folder(*side, is_the_only_part=len(parts) == 1) for side in sides.values())
+        if was and now:
+            mistakes = name_mistakes(part, old.package.code, new.package.code, (was, now))
+            found += [f"{part.old.subdir}: {one}" if part.old.subdir else one for one in mistakes]
+        else:
+            side = "new" if was else "old"
+            found.append(f"The {side} module has no folder `{sides[side][0]}`.")
+    return found
+
+
+def _inside(subdir: str, package: Package) -> str | None:
+    """An archive that has only sub-modules is opened at the folder that holds them."""
+    steps = subdir.split("/") if package.directory == "." else []
+    endings = ("/".join(steps[start:]) for start in range(len(steps)))
+    return next((one for one in endings if one in package.code.directories), None)
+
+
+def _is_just(subdir: str, given: ModuleVersion) -> bool:
+    package = given.package
+    if package.directory != ".":
+        return subdir == package.directory
+    return name_of(subdir) == given.release.source.name and not _inside(subdir, package)
+
+
+def _folder(subdir: str, given: ModuleVersion, *, is_the_only_part: bool) -> str | None:
+    if found := _inside(subdir, given.package):
+        return found
+    is_itself = has_code(given.package) and (is_the_only_part or _is_just(subdir, given))
+    return given.package.directory if is_itself or not subdir else None
+
+
+def name_mistakes(
+    recipe: Recipe, old: Configuration, new: Configuration, folders: tuple[str, str] | None = None
+) -> list[str]:
+    """By default, the two modules lie in the `folders` that the recipe names."""
+    was, now = folders or (recipe.old.subdir or ".", new_pattern(recipe).subdir or ".")
+    before, after = _interface("old", old, old.module(was)), _interface("new", new, new.module(now))
     found = [
         *_in_edits(recipe.inputs, [], [], before, after),
         *_unaccounted_inputs(recipe, before, after),
@@ -116,7 +163,7 @@ def _in_edits(
     for edit in edits:
         for subject in () if edit.set else edit.subjects:
             yield from old.lacks([*old_scope, *steps_of(subject)])
-        for target in (*edit.rename.values(), *edit.set, *edit.keep) if new_scope is not None else ():
+        for target in (*edit.targets, *edit.set, *edit.keep) if new_scope is not None else ():
             yield from new.lacks([*(new_scope or ()), *as_pattern(target)])
         if edit.scope:
             inside = _renamed(steps_of(edit.scope), edits)
@@ -154,7 +201,7 @@ def _missing_among(variables: dict[str, Variable], steps: Sequence[str]) -> list
 
 
 def _unaccounted_inputs(recipe: Recipe, old: _Interface, new: _Interface) -> Iterator[str]:
-    handled = {steps_of(path)[0] for edit in recipe.inputs if not edit.keep for path in edit.subjects}
+    handled = {steps_of(path)[0] for edit in recipe.inputs if not (edit.keep or edit.copy) for path in edit.subjects}
     asked = (each for step in recipe.steps if step.when for each in step.when.inputs())
     handled |= {steps_of(path)[0] for side, path in asked if side == "old"} - new.variables.keys()
     kept = {steps_of(path)[0] for edit in recipe.inputs for path in edit.keep}
@@ -163,7 +210,7 @@ def _unaccounted_inputs(recipe: Recipe, old: _Interface, new: _Interface) -> Ite
             yield f"The new module has no input `{name}`, and the recipe does not say what becomes of it."
         elif name not in handled | kept and recipe.other_inputs == "report":
             yield f"Both modules have the input `{name}`, but the recipe would report it as unknown. Add it to `keep`."
-    filled = {steps_of(path)[0] for edit in recipe.inputs for path in (*edit.rename.values(), *edit.set)}
+    filled = {steps_of(path)[0] for edit in recipe.inputs for path in (*edit.targets, *edit.set)}
     filled |= {path.split(".")[0] for step in recipe.steps if step.done for _, path in step.done.inputs()}
     for name, variable in new.variables.items():
         if variable.default is None and name not in old.variables and name not in filled:

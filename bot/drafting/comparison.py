@@ -1,5 +1,6 @@
 """Two versions of one module folder, side by side."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,13 +8,17 @@ from bot.drafting.defaults import changed_defaults
 from bot.drafting.dependencies import EACH, step_for
 from bot.drafting.edits import edits_of, steps_of
 from bot.drafting.fields import Field, descriptions_in, read_fields
-from bot.drafting.flow import Flow, trace_module
-from bot.drafting.inputs import InputMapping, match_inputs
+from bot.drafting.flags import settle_flags
+from bot.drafting.flow import Flow, Supposing, trace_module
+from bot.drafting.inputs import InputMapping, match_inputs, settle_aliases
 from bot.drafting.lines import Line
 from bot.drafting.outputs import Output, match_outputs
+from bot.drafting.pins import Pins, flag_lines
 from bot.drafting.resources import Seen, match_resources
 from bot.drafting.scoring import InputScorer
 from bot.terraform.configuration import Configuration
+from bot.terraform.evaluator.plain import Plain
+from bot.terraform.packages import Package
 from bot.terraform.versions import Version
 
 
@@ -24,10 +29,25 @@ class TracedModule:
     outputs: dict[str, Output]
     floors: dict[str, Version]
     """The lowest version of each provider, and of `terraform`."""
+    supposing: Supposing
 
 
-def read_traced_module(config: Configuration, directory: str) -> TracedModule:
-    flow = trace_module(config, directory)
+def traced(package: Package) -> TracedModule:
+    key = (traced, package.directory)
+    if key not in package.code.memo:
+        package.code.memo[key] = _traced(package.code, package.directory)
+    found: TracedModule = package.code.memo[key]
+    return found
+
+
+def _traced(config: Configuration, directory: str) -> TracedModule:
+    flow, supposed = trace_module(config, directory), dict[str, Flow]()
+
+    def supposing(given: Mapping[str, Plain]) -> Flow:
+        if (key := repr(given)) not in supposed:
+            supposed[key] = trace_module(config, directory, given)
+        return supposed[key]
+
     descriptions = descriptions_in(config, directory, "output")
     outputs = {
         name: Output(name, descriptions.get(name, ""), value)
@@ -40,7 +60,7 @@ def read_traced_module(config: Configuration, directory: str) -> TracedModule:
             if requirement.constraint and (lowest := requirement.constraint.lowest):
                 lowest = Version(lowest.major, lowest.minor, lowest.patch)
                 floors[requirement.name] = max(lowest, floors.get(requirement.name, lowest))
-    return TracedModule(flow, read_fields(config, directory, flow), outputs, floors)
+    return TracedModule(flow, read_fields(config, directory, flow), outputs, floors, supposing)
 
 
 class Comparison:
@@ -48,6 +68,8 @@ class Comparison:
         self.old, self.new = old, new
         self.resources = match_resources(old.flow, new.flow, seen)
         self.inputs = match_inputs(old.inputs, new.inputs, InputScorer(self.resources))
+        settle_aliases(self.inputs, self.resources.successors)
+        self.flags = settle_flags(self.inputs, old.flow, new.supposing, self.resources.successors)
         renamed = {mapping.old.path: mapping.new.path for mapping in self.mappings if mapping.new}
         self.outputs = match_outputs(old.outputs, new.outputs, self.resources.successors, renamed)
 
@@ -80,8 +102,10 @@ class Comparison:
         ]
         return {
             "requires": self._floor(),
-            "inputs": edits_of(self.inputs),
-            "may_add": [Line(path) for path in dict.fromkeys([*unpinned, *guessed])],
+            "inputs": [*edits_of(self.inputs, Pins(self.inputs, self.old.supposing).of), *flag_lines(self.flags)],
+            "may_add": [
+                Line(path) for path in dict.fromkeys([*unpinned, *guessed, *(str(one.flag) for one in self.flags)])
+            ],
             "secrets": secrets,
             "outputs": [mapping.line for mapping in self.outputs],
             "moves": [*self.resources.moves, *gone],

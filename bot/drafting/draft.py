@@ -7,17 +7,20 @@ from typing import Any
 import msgspec
 
 from bot.basics.errors import InputError
-from bot.drafting.comparison import Comparison, TracedModule, read_traced_module
+from bot.basics.wording import listed
+from bot.drafting.comparison import Comparison, TracedModule, traced
 from bot.drafting.defaults import changed_defaults
 from bot.drafting.edits import newly_required
-from bot.drafting.identity import Release, identify
+from bot.drafting.identity import ModuleVersion, Release, identify
 from bot.drafting.lines import Line, as_yaml, comment
 from bot.drafting.resources import Seen
 from bot.drafting.reviewed_plan import ReviewedPlan
+from bot.drafting.successors import submodules_of, successors
+from bot.forecast.sides import has_code
 from bot.recipes.book import has_version, names, new_pattern
 from bot.recipes.plan_rules import PlanRules
 from bot.recipes.recipe import ModulePattern, Recipe
-from bot.terraform.configuration import Configuration
+from bot.terraform.packages import Package
 from bot.terraform.plans.model import Plan
 from bot.terraform.versions import parse_constraint
 from bot.verdict.rules import Rulebook
@@ -28,12 +31,6 @@ _HEADING = (
 )
 _INHERITED = ("downtime", "downtime_details", "after_apply", "health", "later")
 """What a recipe may know that no code shows."""
-
-
-@dataclass(frozen=True)
-class ModuleVersion:
-    config: Configuration
-    release: Release
 
 
 @dataclass(frozen=True)
@@ -50,11 +47,12 @@ def draft_recipe(
     old: ModuleVersion, new: ModuleVersion, known: Iterable[Recipe] = (), plan: Plan | None = None, plan_file: str = ""
 ) -> DraftedRecipe:
     """If one of the `known` recipes is for this migration and incomplete, the draft keeps its stop box and advice."""
-    identity = identify(old.release, new.release)
-    before, after = _read("old", old.config, "."), _read("new", new.config, ".")
-    submodules = _submodules(old.config, new.config) if set(identity.new) <= {"version", "versions"} else {}
-    if not submodules and not (old.config.module(".").files and new.config.module(".").files):
-        raise InputError("There is no Terraform code at the top of both modules. Give the folder of a sub-module.")
+    identity = identify(old, new)
+    before, after = _read("old", old.package), _read("new", new.package)
+    is_whole = set(identity.new) <= {"version", "versions"} and old.package.directory == new.package.directory == "."
+    submodules = _submodules(old.package, new.package) if is_whole else {}
+    if not submodules and not (has_code(old.package) and has_code(new.package)):
+        raise InputError(_no_code(old.package, new.package))
     reviewed = ReviewedPlan(plan, before.flow, after.flow, plan_file) if plan else None
     comparison = Comparison(before, after, reviewed.seen if reviewed else Seen())
     incomplete = next((recipe for recipe in known if recipe.unknowns and _is_for(recipe, old, new)), None)
@@ -77,26 +75,45 @@ def draft_recipe(
         "submodules": {folder: _submodule_sections(each) for folder, each in submodules.items()} or [],
     }
     parts = [[*comment(_HEADING), *as_yaml(head)], *(list(as_yaml({key: each})) for key, each in sections.items())]
+    gone = [one for one in submodules_of(old.package.code) if one not in submodules] if is_whole else []
+    for folder in gone:
+        hint = _gone(Package(old.package.code, folder), new.package)
+        parts.append(comment(f"UNSURE: {hint} Draft that folder by itself, and say here what it `becomes`."))
     text = "\n\n".join("\n".join(lines) for lines in parts if lines) + "\n"
     findings = _findings(comparison) | {"submodules": {folder: _findings(each) for folder, each in submodules.items()}}
     losses = reviewed.losses(rulebook.protects) if reviewed else []
     return DraftedRecipe(identity.id, text, findings, identity.unknowns, tuple(losses))
 
 
-def _read(side: str, config: Configuration, directory: str) -> TracedModule:
+def _read(side: str, package: Package) -> TracedModule:
     """The two modules have the same file names, so an error has to say which it is in."""
     try:
-        return read_traced_module(config, directory)
+        return traced(package)
     except InputError as error:
         raise InputError(f"In the {side} module: {error}") from None
 
 
-def _submodules(old: Configuration, new: Configuration) -> dict[str, Comparison]:
-    """Those that callers may use directly, which by convention lie in `modules/`."""
-    folders = [each for each in old.directories if each.rpartition("/")[0] == "modules" and each in new.directories]
+def _submodules(old: Package, new: Package) -> dict[str, Comparison]:
     return {
-        folder: Comparison(_read("old", old, folder), _read("new", new, folder), Seen()) for folder in sorted(folders)
+        folder: Comparison(_read("old", Package(old.code, folder)), _read("new", Package(new.code, folder)), Seen())
+        for folder in submodules_of(old.code)
+        if folder in new.code.directories
     }
+
+
+def _no_code(old: Package, new: Package) -> str:
+    if old.directory == new.directory == ".":
+        return "There is no Terraform code at the top of both modules. Give the folder of a sub-module."
+    if has_code(old) and old.directory == new.directory:
+        return _gone(old, new)
+    side, package = ("new", new) if has_code(old) else ("old", old)
+    return f"The {side} module has no Terraform code in `{package.directory}`."
+
+
+def _gone(old: Package, new: Package) -> str:
+    likely = [one.directory for one in successors(old, new)]
+    hint = f" The folders that are most like it are {listed(likely, 3)}." if likely else ""
+    return f"The new module has no `{old.directory}`.{hint}"
 
 
 def _submodule_sections(comparison: Comparison) -> dict[str, Any]:
@@ -153,5 +170,6 @@ def _findings(comparison: Comparison) -> dict[str, Any]:
         "keys": {old: new for old, new in mappings.items() if "." in old},
         "required": [str(field) for scope in scopes for field, _ in newly_required(scope)],
         "defaults": {str(each.new): not each.obstacle for scope in scopes for each in changed_defaults(scope)},
+        "flags": {str(each.flag): not each.flag.default for each in comparison.flags},
         "moves": [{**line.entry, "sure": line.applied} for line in comparison.resources.moves],
     }

@@ -1,19 +1,17 @@
 """The edits, and the steps for a person, that say what was found out about the inputs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from bot.drafting.defaults import ChangedDefault, changed_defaults
+from bot.drafting.defaults import changed_defaults
 from bot.drafting.fields import Field
 from bot.drafting.flow import INSTANCES
 from bot.drafting.inputs import EditScope, InputMapping
-from bot.drafting.lines import Line, inline, step, unsure
+from bot.drafting.lines import Line, step, unsure
 from bot.drafting.scoring import is_reshaped, needs_wrapping
 
-_LONGEST_VALUE = 60
 
-
-def edits_of(scope: EditScope) -> list[Line]:
+def edits_of(scope: EditScope, pins: Callable[[EditScope], Iterable[Line]]) -> list[Line]:
     renames = {
         scope.old_path(mapping.old): scope.new_path(mapping.new)
         for mapping in scope.mappings
@@ -21,9 +19,9 @@ def edits_of(scope: EditScope) -> list[Line]:
     }
     lines = [Line({"rename": renames})] if renames else []
     lines += [line for mapping in scope.mappings if (line := _other_edit(scope, mapping))]
-    lines += [_pin(scope, change) for change in changed_defaults(scope)]
+    lines += pins(scope)
     for inner in scope.inner:
-        lines += _inside(scope.old_path(inner.old), edits_of(inner))
+        lines += _inside(scope.old_path(inner.old), edits_of(inner, pins))
     return lines
 
 
@@ -33,17 +31,17 @@ def steps_of(top: EditScope) -> Iterator[Line]:
             if mapping.doubt and len(mapping.old.path) == 1:
                 do = f"{_guess(mapping)} Carry its meaning over by hand."
                 successor = mapping.new or mapping.possible_successor
-                done = {"done": _is_set("new", successor)} if successor else {}
-                yield step(f"translate-{mapping.old}", do, when=_is_set("old", mapping.old), **done)
+                done = {"done": is_set("new", successor)} if successor else {}
+                yield step(f"translate-{mapping.old}", do, when=is_set("old", mapping.old), **done)
             elif mapping.new and not mapping.doubt and _needs_reshaping(mapping.old, mapping.new):
                 old, new = mapping.old, mapping.new
                 do = f"`{old}` was {_a(old)}, and `{new}` is {_a(new)}. Reshape it by hand."
-                yield step(f"reshape-{old}", do, when=_is_set("old", old))
+                yield step(f"reshape-{old}", do, when=is_set("old", old))
         yield from _stale_keys(scope)
         for required, holder in newly_required(scope):
-            when = {"when": _is_set("old", holder)} if holder.path else {}
+            when = {"when": is_set("old", holder)} if holder.path else {}
             do = f"The new module requires `{required}`. {required.description}".strip()
-            yield step(f"set-{required}", do, **when, done=_is_set("new", required))
+            yield step(f"set-{required}", do, **when, done=is_set("new", required))
 
 
 def newly_required(scope: EditScope) -> Iterator[tuple[Field, Field]]:
@@ -109,7 +107,7 @@ def _stale_keys(scope: EditScope) -> Iterator[Line]:
         listed = ", ".join(f"`{scope.old_path(key)}`" for key in stale)
         place = f" in `{scope.old}`" if scope.old.path else ""
         do = f"The new module no longer reads these keys{place}: {listed}. Translate or remove those that are set."
-        when = {"any": [Line(_is_set("old", key)) for key in stale]}
+        when = {"any": [Line(is_set("old", key)) for key in stale]}
         yield step(f"keys-of-{scope.old if scope.old.path else name}", do, when=when)
 
 
@@ -117,22 +115,7 @@ def _needs_reshaping(old: Field, new: Field) -> bool:
     return is_reshaped(old, new) and not needs_wrapping(old, new)
 
 
-def _pin(scope: EditScope, change: ChangedDefault) -> Line:
-    old, new = change.old, change.new
-    if old.sensitive or new.sensitive:
-        return Line(note=f"The default of `{new}` changed. It is not pinned: {change.obstacle}.")
-    why = "it became required" if new.required else f"the default became {_shown(new)}"
-    if change.obstacle:
-        return Line(note=f"`{new}` was {_shown(old)} by default, and {why}. It is not pinned: {change.obstacle}.")
-    return Line({"set": {scope.new_path(new): old.default}, "why": why})
-
-
-def _shown(field: Field) -> str:
-    text = inline(field.default)
-    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}..."
-
-
-def _is_set(side: str, field: Field) -> dict[str, Any]:
+def is_set(side: str, field: Field) -> dict[str, Any]:
     return {side: str(field).removesuffix(".*"), "set": True}
 
 

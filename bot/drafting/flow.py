@@ -1,6 +1,6 @@
 """Which argument of which resource each input feeds, through locals, dynamic blocks and local sub-modules."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Literal
@@ -18,7 +18,7 @@ from bot.terraform.evaluator.functions.collections import items
 from bot.terraform.evaluator.plain import Plain
 from bot.terraform.evaluator.scopes import ModuleScope
 from bot.terraform.evaluator.terms import term
-from bot.terraform.evaluator.values import NULL, EvaluationError, NotEvaluatedError, TooDeepError, Value
+from bot.terraform.evaluator.values import NULL, EvaluationError, NotEvaluatedError, TooDeepError, Value, known
 from bot.terraform.hcl.syntax import Expression, Operation, unwrap
 from bot.terraform.module import ModuleCall, Variable
 from bot.terraform.resources import Resource
@@ -45,6 +45,7 @@ class TracedResource:
     arguments: dict[KeyPath, Dependencies] = field(default_factory=dict)
     constants: dict[KeyPath, bytes] = field(default_factory=dict)
     """The digest of each argument that no input has a say in."""
+    may_exist: bool = True
 
     def take(self, argument: KeyPath, value: Dependencies) -> None:
         self.arguments[argument] = self.arguments.get(argument, NOTHING) | value
@@ -61,12 +62,17 @@ class Flow:
     directories: list[str] = field(default_factory=list)
 
 
-def trace_module(config: Configuration, directory: str) -> Flow:
-    """Evaluates the module with every input unknown, so that no branch that a caller can take is left out."""
+Supposing = Callable[[Mapping[str, Plain]], Flow]
+"""Gives a module's flow when some of its inputs have these values."""
+
+
+def trace_module(config: Configuration, directory: str, given: Mapping[str, Plain] | None = None) -> Flow:
+    """Evaluates it with every input unknown but those `given`, so that no branch that a caller can take is left out."""
     budget = Budget(_MOST_STEPS)
     reader = DependencyReader(budget)
     flow = Flow(fallbacks=reader.fallbacks)
     waiting = [top := _AnyInstance(config, directory, budget)]
+    top.supposed = given or {}
     try:
         for count, module in enumerate(waiting):
             if count > _MAX_MODULE_CALLS:
@@ -100,6 +106,7 @@ class _AnyInstance(ModuleScope):
         self.resources = config.resources(directory)
         for path in () if self.resources.whole else self.module.files:
             config.document(path)  # Raises what is wrong with it.
+        self.supposed: Mapping[str, Plain] = {}
         self._config, self._above = config, above
         self._steps = tuple(ModuleStep(call.label) for _, call in above)
 
@@ -129,7 +136,7 @@ class _AnyInstance(ModuleScope):
     def variable(self, variable: Variable) -> Value:
         """It is not converted to its type, so that it stays the very value that the caller was given."""
         if not self._above:
-            return source(variable.name)
+            return known(self.supposed[variable.name]) if variable.name in self.supposed else source(variable.name)
         parent, call = self._above[-1]
         written = call.input(variable.name)
         given = parent.evaluate(written, parent._inside(call).names) if written else term("var", variable.name)
@@ -154,7 +161,9 @@ class _AnyInstance(ModuleScope):
             repeats: list[Repetition] = [
                 "optional" if count and _is_zero_or_one(count) else each.kind or "single" for each, count in levels
             ]
-            resource = TracedResource(address, kind, tuple(repeats))
+            resource = TracedResource(
+                address, kind, tuple(repeats), may_exist=not any(_is_none(one) for one, _ in levels)
+            )
             resource.take(INSTANCES, reader.deciding(*(each.value for each, _ in levels)))
             _record(resource, values, (), reader)
             yield resource
@@ -210,6 +219,12 @@ def _record(resource: TracedResource, values: dict[str, Value], at: KeyPath, rea
             resource.take((*at, name), labelled(values, reader.read(value)))
             if value.is_known:
                 resource.constants[*at, name] = value.digest
+
+
+def _is_none(instances: Instances) -> bool:
+    """Looks through the term that hides the `count` or `for_each`."""
+    hidden = instances.value.term
+    return bool(hidden and hidden.operands[0].data in (0, (), {}))
 
 
 def _is_zero_or_one(count: Expression) -> bool:

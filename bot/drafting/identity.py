@@ -1,11 +1,12 @@
 """Which calls a drafted recipe fits. A module's code does not say what it is called, or which version it is."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bot.basics.errors import InputError
 from bot.drafting.lines import slug
+from bot.terraform.packages import Package
 from bot.terraform.sources import Source, parse_source
 from bot.terraform.versions import Version, parse_version
 
@@ -35,6 +36,12 @@ class Release:
 
 
 @dataclass(frozen=True)
+class ModuleVersion:
+    package: Package
+    release: Release
+
+
+@dataclass(frozen=True)
 class Identity:
     id: str
     title: str
@@ -43,11 +50,9 @@ class Identity:
     unknowns: tuple[str, ...]
 
 
-def release_of(path: Path, source: str | None = None, version: str | None = None) -> Release:
+def release_of(path: Path | None, source: str | None = None, version: str | None = None) -> Release:
     """What is not given comes from the name of the folder or archive, such as `queue-2.4.0.tar.gz`."""
-    path = path.resolve()
-    name = re.sub(r"[^\w.+/-]+", "-", f"{path.parent.name}/{path.name}")
-    guessed = parse_source(f"https://host/{name}{'.zip' if path.is_dir() else ''}")
+    guessed = _guessed(path.resolve()) if path else Source("", "unknown")
     given = parse_source(source) if source else None
     if given and given.kind not in ("registry", "git", "archive", "local"):
         raise InputError(f"`{given.safe}` is not a registry, git, archive or local source.")
@@ -57,7 +62,23 @@ def release_of(path: Path, source: str | None = None, version: str | None = None
     return Release(given or guessed, parse_version(number) if number else None, is_guess=given is None)
 
 
-def identify(old: Release, new: Release) -> Identity:
+def _guessed(path: Path) -> Source:
+    name = re.sub(r"[^\w.+/-]+", "-", f"{path.parent.name}/{path.name}")
+    return parse_source(f"https://host/{name}{'.zip' if path.is_dir() else ''}")
+
+
+def identify(old: ModuleVersion, new: ModuleVersion) -> Identity:
+    """A bot's bump still names a sub-module that is gone, and a recipe for that folder has to fit it."""
+    identity, was, now = _identify(old.release, new.release), old.release.source, new.release.source
+    is_one_package = was.path == now.path and old.package.directory == was.subdirectory != now.subdirectory
+    if not (is_one_package and was.subdirectory not in new.package.code.directories and new.release.version):
+        return identity
+    versions = _identify(old.release, new.release.named_as(old.release))
+    after = identity.new | {"versions": f"~> {new.release.version.major}.0", "gone_subdir": was.subdirectory}
+    return replace(identity, old=versions.old, new=after | versions.new)
+
+
+def _identify(old: Release, new: Release) -> Identity:
     version = _released(new.version) if new.version else _NO_VERSION
     unknowns = (
         () if new.version else (f"The new module's version: `{_NO_VERSION}` stands in for it. Set `new.version`.",)
@@ -73,7 +94,7 @@ def identify(old: Release, new: Release) -> Identity:
         )
     if old.version and new.version and old.version >= new.version:
         raise InputError(f"The old version, {old.version}, is not below the new one, {new.version}.")
-    name = old.source.name
+    name = " ".join(filter(None, (old.source.name, Path(old.source.subdirectory).name)))
     if old.version and new.version and old.version.major < new.version.major:
         majors = f"{old.version.major} to {new.version.major}"
         was = old.spellings | {"versions": f"~> {old.version.major}.0"}

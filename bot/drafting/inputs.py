@@ -1,11 +1,12 @@
 """What becomes of each old input, and of each key inside one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from bot.drafting.dependencies import KeyPath
 from bot.drafting.fields import SCALARS, Field
 from bot.drafting.likeness import pair_off, words
-from bot.drafting.scoring import InputLikeness, InputScorer
+from bot.drafting.scoring import InputLikeness, InputScorer, is_reshaped
 
 _SAME_FLOW = 0.6
 _RELATED_FLOW = 0.3
@@ -59,6 +60,29 @@ def match_inputs(old: Field, new: Field, scorer: InputScorer) -> EditScope:
             if before.element and after.element and (before.element.children or after.element.children)
         ]
     return scope
+
+
+def settle_aliases(call: EditScope, successors: Mapping[str, str]) -> None:
+    """A name that is gone may have been a deprecated one, for an input that both modules have."""
+    kept = {mapping.new: mapping.old for mapping in call.mappings if not mapping.moves}
+    for at, mapping in enumerate(call.mappings):
+        old, new = mapping.old, mapping.possible_successor
+        if new is None or new not in kept or is_reshaped(old, new):
+            continue
+        was, its_own, now = (_unchanged_in(one) for one in (old, kept[new], new))
+        if was and was <= its_own and all((successors.get(resource), argument) in now for resource, argument in was):
+            deciding = (one for one in call.old.walk() if one not in (old, kept[new]) and _decides(one, was))
+            chooser = next(deciding, None)
+            call.mappings[at] = InputMapping(old, new, f"`{chooser}` chose between the two" if chooser else "")
+
+
+def _unchanged_in(field: Field) -> set[tuple[str, KeyPath]]:
+    return {(use.resource, use.argument) for use in field.uses if use.role == "whole"}
+
+
+def _decides(field: Field, arguments: set[tuple[str, KeyPath]]) -> bool:
+    deciding = {(use.resource, use.argument) for use in field.uses if use.role in ("switch", "negated")}
+    return arguments <= deciding
 
 
 class _Matcher:

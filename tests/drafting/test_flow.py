@@ -1,7 +1,8 @@
 import pytest
 
 from bot.basics.errors import InputError
-from bot.drafting.comparison import read_traced_module
+from bot.drafting import comparison
+from bot.terraform.packages import Package
 from tests.support.drafting import block, output, resource, variable
 from tests.support.migrating import config
 
@@ -9,7 +10,7 @@ INPUTS = variable("a", "any") + variable("b", "any")
 
 
 def traced(files):
-    return read_traced_module(config(files), ".")
+    return comparison.traced(Package(config(files), "."))
 
 
 def uses(files):

@@ -123,14 +123,28 @@ def test_a_flag_that_an_object_replaces_goes_to_a_person():
     assert "`spare`" in drafted.migrate("create_dlq = true")[1][0]
 
 
-@pytest.mark.parametrize(
-    ("before", "after"),
-    [("var.range == null ? var.cidr : var.range", "var.range"), ("merge(var.range, { a = var.cidr })", "var.range")],
-    ids=["the argument", "a key of it"],
-)
-def test_an_input_whose_argument_an_older_input_still_feeds_is_not_dropped(before, after):
-    old = variable("cidr") + variable("range") + resource(QUEUE, block=before)
-    drafted = Drafted(old, variable("range") + resource(QUEUE, block=after))
+def with_two_names(argument, cidr="null"):
+    old = variable("cidr", default=cidr) + variable("range") + variable("is_new", "bool")
+    new = variable("range", default=cidr) + variable("is_new", "bool")
+    return Drafted(old + resource(QUEUE, block=argument), new + resource(QUEUE, block="var.range"))
+
+
+@pytest.mark.parametrize("argument", ["var.range == null ? var.cidr : var.range", "coalesce(var.range, var.cidr)"])
+def test_a_deprecated_name_becomes_the_input_that_was_there_all_along(argument):
+    drafted = with_two_names(argument, '"10.9.0.0/16"')
+    text, problems = drafted.migrate('cidr = "10.0.0.0/16"')
+    assert ('range = "10.0.0.0/16"' in text, "cidr" in text, problems) == (True, False, [])
+    assert "range" not in drafted.migrate("")[0]
+    assert drafted.migrate('cidr = "a"\nrange = "b"')[1]
+
+
+def test_a_name_that_a_third_input_chose_is_only_proposed():
+    drafted = with_two_names("var.is_new ? var.range : var.cidr")
+    assert (drafted.found["inputs"], drafted.found["unsure"]) == ({"cidr": "range"}, ["cidr"])
+
+
+def test_an_input_whose_argument_an_older_input_still_feeds_is_not_dropped():
+    drafted = with_two_names("merge(var.range, { a = var.cidr })")
     text, problems = drafted.migrate('cidr = "10.0.0.0/16"')
     assert drafted.found["unsure"] == ["cidr"]
     assert 'cidr = "10.0.0.0/16"' in text

@@ -1,12 +1,11 @@
 """Drafts from small modules that a test writes out."""
 
-from pathlib import Path
-
 from bot.drafting.check import name_mistakes
-from bot.drafting.draft import ModuleVersion, draft_recipe
-from bot.drafting.identity import release_of
+from bot.drafting.draft import draft_recipe
+from bot.drafting.identity import ModuleVersion, release_of
 from bot.recipes.book import RecipeBook
 from bot.recipes.loading import parse_recipe
+from bot.terraform.packages import Package
 from tests.support.migrating import config, migrated, widget
 
 
@@ -16,8 +15,8 @@ class Drafted:
     def __init__(self, old, new, plan=None):
         before, after = config(old), config(new)
         self.draft = draft_recipe(
-            ModuleVersion(before, release_of(Path("old"), "acme/widget/aws", "1.0.0")),
-            ModuleVersion(after, release_of(Path("new"), "acme/widget/aws", "2.0.0")),
+            ModuleVersion(Package(before, "."), release_of(None, "acme/widget/aws", "1.0.0")),
+            ModuleVersion(Package(after, "."), release_of(None, "acme/widget/aws", "2.0.0")),
             plan=plan,
         )
         self.found = self.draft.findings

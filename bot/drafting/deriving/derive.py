@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.changes.detect import Migration
-from bot.drafting.comparison import TracedModule, read_traced_module
+from bot.drafting.comparison import TracedModule, traced
 from bot.drafting.deriving.outputs import output_changes
 from bot.drafting.deriving.placements import Scope
 from bot.drafting.deriving.proposals import Proposer
@@ -14,10 +14,10 @@ from bot.drafting.deriving.reasons import offer, pin_reason
 from bot.drafting.deriving.recipe_edits import edits_of
 from bot.drafting.deriving.search import Search
 from bot.drafting.deriving.settling import Settling
-from bot.drafting.deriving.successors import successors
 from bot.drafting.deriving.trials import Case, Trial, Trials
 from bot.drafting.resources import Seen, match_resources
 from bot.drafting.scoring import InputScorer
+from bot.drafting.successors import successors
 from bot.forecast.sides import FAILURES, has_code, package_of, reason_of
 from bot.recipes.recipe import Recipe
 from bot.terraform.configuration import Configuration
@@ -64,7 +64,7 @@ def derive(
     def deriver(package: Package) -> _Deriver:
         code = before.leniently, after
         cases = [Case(code, migration, (old, package), workspace, fetch, budget) for workspace in workspaces]
-        return _Deriver(migration.new, _traced(old), _traced(package), Trials(cases))
+        return _Deriver(migration.new, traced(old), traced(package), Trials(cases))
 
     try:
         derived = deriver(new).derived()[0] if has_code(new) else _for_a_successor(old, new, deriver)
@@ -98,14 +98,6 @@ def _keeps_what_matters(best: Trial) -> bool:
 
 def _package(code: Configuration, call: ModuleCall, side: Side, fetch: Fetch) -> Package | Unread:
     return Package(code, call.local_directory) if call.local_directory else package_of(call, side, fetch)
-
-
-def _traced(package: Package) -> TracedModule:
-    key = (read_traced_module, package.directory)
-    if key not in package.code.memo:
-        package.code.memo[key] = read_traced_module(package.code, package.directory)
-    traced: TracedModule = package.code.memo[key]
-    return traced
 
 
 class _Deriver:

@@ -11,10 +11,12 @@ from bot.changes.identity import is_identifying
 from bot.drafting.dependencies import KeyPath
 from bot.drafting.deriving.given import Leaf
 from bot.drafting.likeness import words
+from bot.drafting.protections import protects
 from bot.forecast.differences import Difference, canonical, differences
 from bot.forecast.modules import CallInstance, Expansion, ModuleInstance
 from bot.forecast.resources import ResourceInstance
 from bot.forecast.rows import Comparison
+from bot.terraform.evaluator.plain import plain
 from bot.terraform.evaluator.values import NULL, Value, known
 from bot.terraform.resources import Resource
 from bot.verdict.rules import built_in_cost
@@ -56,6 +58,12 @@ class Leftover:
     @property
     def name(self) -> tuple[str, KeyPath]:
         return str(self.instance.address), self.argument
+
+    @property
+    def is_a_protection(self) -> bool:
+        if self.action == "create":
+            return protects(self.block, None, True)
+        return self.action != "delete" and protects(".".join(self.argument), plain(self.was), plain(self.now))
 
     def is_at(self, spot: Spot) -> bool:
         shorter = min(len(spot.argument), len(self.argument))

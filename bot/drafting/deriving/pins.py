@@ -1,8 +1,8 @@
 """Values to try for what the call leaves out, so that something which is left in the plan goes."""
 
 from collections.abc import Iterator
-from typing import Any
 
+from bot.drafting.defaults import can_be_pinned
 from bot.drafting.dependencies import EACH
 from bot.drafting.deriving.given import Leaf
 from bot.drafting.deriving.leftovers import Leftover
@@ -11,11 +11,8 @@ from bot.drafting.deriving.proposals import Proposer
 from bot.drafting.deriving.trials import Trial
 from bot.drafting.fields import SCALARS, Field
 from bot.drafting.flow import INSTANCES
-from bot.recipes.syntax import PLACEHOLDER
 from bot.terraform.evaluator.plain import UNKNOWN, Plain, equal, is_known, plain
 from bot.terraform.evaluator.values import SENSITIVE
-
-_LONGEST_VALUE = 2_000
 
 
 def pins_for(trial: Trial, proposer: Proposer, literals: set[Leaf]) -> Iterator[Pin]:
@@ -97,17 +94,7 @@ def _fits(value: Plain, target: Field) -> bool:
 
 
 def _can_be_written(value: Plain, target: Field) -> bool:
-    if not is_known(value) or (target.default is not UNKNOWN and equal(value, target.default)):
-        return False
-    return len(repr(value)) <= _LONGEST_VALUE and not any(map(PLACEHOLDER.search, _texts(value)))
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _texts(part)
-    elif isinstance(value, str):
-        yield value
+    return can_be_pinned(value) and (target.default is UNKNOWN or not equal(value, target.default))
 
 
 def _is_same(one: Pin, other: Pin) -> bool:

@@ -9,8 +9,8 @@ from bot.drafting.deriving.leftovers import Leftover
 from bot.drafting.deriving.pins import pins_for
 from bot.drafting.deriving.placements import Attempt, Pin, Placement
 from bot.drafting.deriving.proposals import Proposer
-from bot.drafting.deriving.protections import is_a_protection, protects
 from bot.drafting.deriving.trials import Trial, Trials
+from bot.drafting.protections import protects
 from bot.terraform.evaluator.values import EvaluationError, Value
 
 _MOST_PASSES = 4
@@ -73,7 +73,7 @@ class Search:
         spared = _spared(without, trial)
         if now.losses < was.losses or now.refused < was.refused:
             return True
-        if protects(str(pin.target), pin.value, pin.target.default) or any(map(is_a_protection, spared)):
+        if protects(str(pin.target), pin.value, pin.target.default) or any(one.is_a_protection for one in spared):
             self.declined.setdefault(pin.target.path, (pin, spared))
             return False
         return not _spared(trial, without)

@@ -2,8 +2,7 @@
 
 import re
 
-from bot.drafting.deriving.leftovers import Leftover
-from bot.terraform.evaluator.plain import UNKNOWN, Plain, plain
+from bot.terraform.evaluator.plain import UNKNOWN, Plain
 
 _PROTECTS = re.compile(
     r"encrypt|kms|(?<![a-z])(?:sse|tls|ssl|mfa)(?![a-z])|https|secure_transport|http_tokens|imds|rotation"
@@ -22,14 +21,6 @@ def protects(name: str, old: Plain, new: Plain) -> bool:
     if _EXPOSES.search(name) and "deny" not in name:
         return _is_off(new) and not _is_off(old)
     return bool(_PROTECTS.search(name)) and not _is_off(new)
-
-
-def is_a_protection(leftover: Leftover) -> bool:
-    if leftover.action == "create":
-        return protects(leftover.block, None, True)
-    return leftover.action != "delete" and protects(
-        ".".join(leftover.argument), plain(leftover.was), plain(leftover.now)
-    )
 
 
 def _is_off(value: Plain) -> bool:

@@ -3,15 +3,21 @@
 from msgspec.structs import replace
 
 from bot.drafting.likeness import text_likeness
+from bot.terraform.configuration import Configuration
 from bot.terraform.packages import Package
 
 _MOST_TRIED = 3
 
 
+def submodules_of(code: Configuration) -> list[str]:
+    """Those that callers may use directly, which by convention lie in `modules/`."""
+    return sorted(one for one in code.directories if one.rpartition("/")[0] == "modules")
+
+
 def successors(old: Package, new: Package) -> list[Package]:
-    """Those that have the types of its resources, the most alike first. By convention they lie in `modules/`."""
+    """Those that have the types of its resources, the most alike first."""
     wanted = _types(old)
-    folders = (one for one in new.code.directories if one == "." or one.rpartition("/")[0] == "modules")
+    folders = (*{"."}.intersection(new.code.directories), *submodules_of(new.code))
     candidates = [replace(new, directory=folder) for folder in folders]
 
     def likeness(package: Package) -> float:
