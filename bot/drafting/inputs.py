@@ -70,7 +70,7 @@ def settle_aliases(call: EditScope, successors: Mapping[str, str]) -> None:
         if new is None or new not in kept or is_reshaped(old, new):
             continue
         was, its_own, now = (_unchanged_in(one) for one in (old, kept[new], new))
-        if was and was <= its_own and all((successors.get(resource), argument) in now for resource, argument in was):
+        if was and was == its_own and all((successors.get(resource), argument) in now for resource, argument in was):
             deciding = (one for one in call.old.walk() if one not in (old, kept[new]) and _decides(one, was))
             chooser = next(deciding, None)
             call.mappings[at] = InputMapping(old, new, f"`{chooser}` chose between the two" if chooser else "")

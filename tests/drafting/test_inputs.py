@@ -200,3 +200,9 @@ def test_a_module_with_no_resources_is_matched_by_its_outputs():
 def test_a_sub_module_gets_rules_of_its_own():
     drafted = Drafted({"modules/fifo/main.tf": feeding("queue_size")}, {"modules/fifo/main.tf": feeding("size")})
     assert drafted.recipe.submodules["modules/fifo"].inputs[0].rename == {"queue_size": "size"}
+
+
+def test_an_input_that_reaches_more_than_the_one_that_is_gone_is_not_its_new_name():
+    shared = variable("tags", "map(string)") + resource("acme_key.this", tags="var.tags")
+    old = variable("queue_tags", "map(string)") + resource(QUEUE, tags="merge(var.tags, var.queue_tags)")
+    assert Drafted(shared + old, shared + resource(QUEUE, tags="var.tags")).found["unsure"] == ["queue_tags"]
