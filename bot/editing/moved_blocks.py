@@ -5,6 +5,7 @@
 
 import re
 import shlex
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -13,7 +14,7 @@ from bot.terraform.address import Key, ModuleStep, moved_block, parse_address, q
 from bot.terraform.configuration import Configuration
 from bot.terraform.hcl.syntax import Operation, unwrap
 from bot.terraform.module import ModuleCall
-from bot.terraform.paths import join
+from bot.terraform.paths import is_override_file, join, name_of
 from bot.terraform.plans.model import Plan
 from bot.translation.follow_ups import StateChanges, written_addresses
 from bot.workspaces.instances import directories_reaching, instances, keys_in, label_paths
@@ -22,6 +23,8 @@ from bot.workspaces.workspace import Workspace
 
 # Terragrunt copies a unit's files over the module's, and the module may have a `moved.tf` of its own.
 _UNIT_FILE = "stopbox_moved.tf"
+# OpenTofu reads `moved.tofu` instead of `moved.tf`.
+_USUAL_FILES = ("moved.tofu", "moved.tf")
 _LAST_KEY = re.compile(r'\[(?:\d+|"(?:[^"\\]|\\.)*")\]$')
 
 
@@ -31,12 +34,19 @@ class NeededBlock:
     is_present: bool
 
 
-def file_for_blocks(config: Configuration, call: ModuleCall) -> str:
-    if call.is_unit:
-        return join(call.directory, _UNIT_FILE)
-    # OpenTofu reads `moved.tofu` instead of `moved.tf`.
-    tofu = join(call.directory, "moved.tofu")
-    return tofu if tofu in config.tree.files else join(call.directory, "moved.tf")
+def file_for_blocks(config: Configuration, directory: str, *, is_unit: bool) -> str:
+    """`moved.tf`, unless there is none and the team keeps its blocks in another file."""
+    own = [join(directory, name) for name in ((_UNIT_FILE,) if is_unit else _USUAL_FILES)]
+    if found := next((path for path in own if path in config.tree.files), None):
+        return found
+    counts = Counter(block.file for block in config.module(directory).moved if block.block)
+    return next((path for path, _ in counts.most_common() if _takes_blocks(config, path, is_unit)), own[-1])
+
+
+def _takes_blocks(config: Configuration, path: str, is_unit: bool) -> bool:
+    """A file that is linked to serves other directories too."""
+    is_shared = config.files.resolve(path) != path or config.files.links_to(path)
+    return not (is_shared or is_override_file(path) or (is_unit and name_of(path) in _USUAL_FILES))
 
 
 def addressed_moves(

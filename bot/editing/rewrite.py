@@ -124,7 +124,7 @@ class _CallRewriter:
         changes = state_changes(expected_call)
         keys = self._keys(changes, planned_keys)
         old = self._to_migrate.earlier.call if self._to_migrate.earlier else self._call
-        file = file_for_blocks(self._config, self._call)
+        file = file_for_blocks(self._config, self._call.directory, is_unit=self._call.is_unit)
         blocks = list(state_blocks(self._config, self._call, changes, keys, old.label))
         for block in blocks:
             if not block.is_present:

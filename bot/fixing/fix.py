@@ -14,7 +14,7 @@ from bot.editing.rewrite import CallRewrite, Rewrite, left_alone, rewrite
 from bot.fixing.deriving import derive_each, not_derived
 from bot.fixing.left import addresses_of, what_is_left
 from bot.fixing.model import Code, Fix
-from bot.fixing.moves import missing_moves
+from bot.fixing.moves.missing import missing_moves
 from bot.fixing.proof import objections
 from bot.forecast.forecast import forecast
 from bot.forecast.model import Forecast

@@ -1,6 +1,6 @@
 """Evaluates a workspace before and after a change, and compares the two."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 
 from msgspec.structs import replace
 
@@ -10,6 +10,7 @@ from bot.forecast.problems import problems
 from bot.forecast.sharing import likeness, moved_to
 from bot.forecast.sides import FAILURES, Sides, reason_of
 from bot.forecast.supposed import Supposed
+from bot.terraform.address import Address
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.expressions import Budget
 from bot.terraform.hcl.syntax import Literal
@@ -37,6 +38,12 @@ def forecast(before: Configuration, after: Configuration, workspace: Workspace, 
     return replace(found, problems=tuple(known.values()))
 
 
+def forecast_after_state_moves(
+    before: Configuration, after: Configuration, workspace: Workspace, fetch: Fetch, moves: Mapping[Address, Address]
+) -> Forecast:
+    return _forecast(before, after, as_the_code_sees((before, after), workspace), fetch, Supposed(state_moves=moves))
+
+
 def _shared(before: Configuration, after: Configuration, workspace: Workspace, fetch: Fetch) -> Forecast:
     key = (forecast, before, fetch, likeness(before.leniently, after, workspace))
     if key not in after.memo:
@@ -47,11 +54,11 @@ def _shared(before: Configuration, after: Configuration, workspace: Workspace, f
 
 def _with_switches(before: Configuration, after: Configuration, workspace: Workspace, fetch: Fetch) -> Forecast:
     """A pipeline can set a variable that no file sets, so what is off by default may exist all the same."""
-    found = _forecast(before, after, workspace, fetch)
+    found = _forecast(before, after, workspace, fetch, Supposed())
     switches = _off_by_default(before.leniently, workspace) if found.is_whole and not found.has_loss else []
     if not switches:
         return found
-    rows = _forecast(before, after, workspace, fetch, switches).rows
+    rows = _forecast(before, after, workspace, fetch, Supposed(switches)).rows
     if not (lost := [row.address for row in rows if row.is_loss and row.sure]):
         return found
     names = listed([f"var.{name}" for name in switches], 3, conjunction="or")
@@ -67,9 +74,9 @@ def _off_by_default(code: Configuration, workspace: Workspace) -> list[str]:
 
 
 def _forecast(
-    before: Configuration, after: Configuration, workspace: Workspace, fetch: Fetch, switched_on: Collection[str] = ()
+    before: Configuration, after: Configuration, workspace: Workspace, fetch: Fetch, supposed: Supposed
 ) -> Forecast:
-    budget, supposed = Budget(MOST_STEPS), Supposed(switched_on)
+    budget = Budget(MOST_STEPS)
     sides = Sides(before, after, workspace, fetch, budget, supposed)
     try:
         comparison = sides.compared(supposed)

@@ -52,6 +52,7 @@ class Expansion:
         self.base = base
         self.budget = budget
         self._blocks: dict[tuple[Labels, tuple[ModuleStep, ...]], StateBlocks] = {}
+        self._moved_in_state = {target: source for source, target in supposed.state_moves.items()}
         self.root = ModuleInstance(self, code, workspace.directory, None)
 
     def calls(self) -> Iterator[CallInstance]:
@@ -118,10 +119,12 @@ class Expansion:
         """The address itself, and all that may be moved to it."""
         found = chain(address, self.blocks_along, backwards=True)
         unkeyed = (one for one in found if one.type and one.key in (None, 0))
-        return [*found, *(replace(one, key=0 if one.key is None else None) for one in unkeyed)]
+        moved = filter(None, map(self._moved_in_state.get, found)) if self._moved_in_state else ()
+        return [*moved, *found, *(replace(one, key=0 if one.key is None else None) for one in unkeyed)]
 
     def destination(self, address: Address) -> Address:
         """Where a plan takes what the state has at the address."""
+        address = self.supposed.state_moves.get(address, address)
         end = chain(address, self.blocks_along, backwards=False)[-1]
         if replace(end, modules=address.modules) != address:
             return end

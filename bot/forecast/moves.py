@@ -48,14 +48,19 @@ class StateBlocks:
         self._removed = [source for block in module.state_blocks if _forgets(block) and (source := block.parsed_source)]
         self._imported = {block.target for block in module.state_blocks if block.kind == "import"}
         self._by_start: dict[tuple[bool, str], list[Move]] = {}
+        self.written: list[Move] = []
         moves = list(more)
         for block in module.moved:
             source, target = block.parsed_source, block.parsed_target
             if source and target and (source.type or source.modules):
                 moves.append(Move(*(replace(end, modules=(*at, *end.modules)) for end in (source, target))))
-        for forwards in moves:
-            for backwards, move in ((False, forwards), (True, Move(forwards.target, forwards.source))):
-                self._by_start.setdefault((backwards, self._start(move.source)), []).append(move)
+        for move in moves:
+            self.add(move)
+
+    def add(self, forwards: Move) -> None:
+        self.written.append(forwards)
+        for backwards, move in ((False, forwards), (True, Move(forwards.target, forwards.source))):
+            self._by_start.setdefault((backwards, self._start(move.source)), []).append(move)
 
     def entrance(self, address: Address) -> Address | None:
         """The `from` of the block whose `to` is this very address."""
@@ -100,6 +105,15 @@ def chain(address: Address, along: Callable[[Address], Iterable[StateBlocks]], *
         fresh = [one for one in dict.fromkeys(reached) if one not in found]
         found += (fresh if backwards else fresh[:1]) if len(found) < _LONGEST_CHAIN else ()
     return found
+
+
+def entrance(address: Address, along: Callable[[Address], Iterable[StateBlocks]]) -> Address:
+    """Where the blocks that lead to the address begin. Terraform refuses a second block with the same `to`."""
+    found = [address]
+    for current in found:
+        earlier = (blocks.entrance(current) for blocks in along(current))
+        found += [one for one in earlier if one and one not in found][:1]
+    return found[-1]
 
 
 def _forgets(block: StateBlock) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from msgspec import Struct
 
 from bot.forecast.moves import Move
+from bot.terraform.address import Address
 from bot.terraform.evaluator.values import Value
 
 Labels = tuple[str, ...]
@@ -21,6 +22,9 @@ class Supposed(Struct, frozen=True):
     inputs: Mapping[str, dict[str, Value]] = {}
     """In place of those written, by the name of a call's instance."""
     moves: Sequence[Move] = ()
+    """As more `moved` blocks."""
+    state_moves: Mapping[Address, Address] = {}
+    """Where `state mv` has put instances of the base before the plan. They are made at once, so two can swap."""
 
     def leads_to(self, labels: Labels) -> bool:
         return any(one[: len(labels)] == labels for one in self.only)

@@ -40,6 +40,13 @@ def hazards(old: ResourceInstance, new: ResourceInstance) -> Iterator[Difference
             yield Difference(one.path, one.old, one.new, sure=False, forces="perhaps")
 
 
+def is_elsewhere(old: ResourceInstance, new: ResourceInstance) -> bool:
+    """Whether another provider configuration makes it, which may mean another region or account."""
+    was, now = _provider_of(old), _provider_of(new)
+    is_another = was.name != now.name and _likeness(was) != _likeness(now)
+    return is_another or any(one.path.startswith("provider.") for one in hazards(old, new))
+
+
 def doubts(instances: Iterable[ResourceInstance]) -> Iterator[str]:
     """Sentences on what only a plan can tell."""
     found: dict[str, dict[str, None]] = defaultdict(dict)

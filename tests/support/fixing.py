@@ -53,4 +53,5 @@ def _fix(old, new, modules, recipes, options):
         before, after, book, Registry(modules), lambda these: find_workspaces(after, these, Policy()), **options
     )
     written = list(calls_to_finish(found.migrations, before, after))
-    return fix(whole, written, found.without_recipe, {one.directory for one in found.refactors})
+    planned = {name.partition(":")[0] for name in whole.plan_findings}
+    return fix(whole, written, found.without_recipe, {*planned, *(one.directory for one in found.refactors)})
