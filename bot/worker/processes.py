@@ -15,9 +15,11 @@ from multiprocessing.connection import Connection
 from typing import Any, Protocol
 
 import psutil
+from cachetools.func import ttl_cache
 
 from bot.basics.errors import StopboxError, UnavailableError
 from bot.basics.logs import current_log_context, log_context
+from bot.basics.optional_work import metered
 from bot.basics.refs import Job, RepoRef
 from bot.forges.errors import ConflictError, NotFoundError
 from bot.worker.budget import Budget, DiedError, LongRuns, RanOutError
@@ -137,7 +139,7 @@ class JobProcesses:
                 self._secrets.adopt_secrets(secrets)
                 # Should the worker and its fork server be killed together, the kernel ends a job that spins.
                 signal.setitimer(signal.ITIMER_PROF, 2 * self._budget.seconds + 10)
-                with log_context(**fields):
+                with log_context(**fields), metered(_meter(self._budget)):
                     line.send(("ended", self._answer(line, job, call)))
 
     def _answer(self, line: Connection, job: Job, call: Any) -> StopboxError | None:
@@ -185,6 +187,18 @@ class _Process:
         with suppress(psutil.NoSuchProcess):
             self._process.kill()
         self.line.close()
+
+
+def _meter(budget: Budget) -> Callable[[], float]:
+    """The share of its budget that the job which begins now has used, as the worker would measure it."""
+    process, began = psutil.Process(), time.process_time()
+
+    @ttl_cache(1, _WATCH_SECONDS)
+    def share_used() -> float:
+        megabytes = process.memory_info().rss / _MEGABYTE
+        return max((time.process_time() - began) / budget.seconds, megabytes / budget.megabytes)
+
+    return share_used
 
 
 def _outage_of(check_lease: Callable[[], None]) -> UnavailableError | None:

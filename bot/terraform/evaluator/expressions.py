@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from bot.basics.optional_work import give_up_if_due
 from bot.terraform.evaluator.branches import both, doubted, either, first_of, like, may_not_be, succeeds, written_type
 from bot.terraform.evaluator.conversion import has_unknown_order, read_number, type_of
 from bot.terraform.evaluator.functions import call_function, may_fail
@@ -45,6 +46,7 @@ Names = Mapping[str, Value]
 """What is bound around an expression, such as `each` and `count`."""
 
 MOST_STEPS = 2_000_000
+_STEPS_BETWEEN_LOOKS = 5000
 _ELEMENTS_READ_PER_STEP = 16
 _STEPS_TO_PARSE = 64
 """For 64 characters of a template."""
@@ -55,12 +57,15 @@ class Budget:
     """Shared by all the scopes that work on one thing."""
 
     def __init__(self, steps: int = MOST_STEPS) -> None:
-        self._left = steps
+        self._left = self._next_look = steps
 
     def spend(self, steps: int) -> None:
         self._left -= steps
-        if self._left < 0:
-            raise NotEvaluatedError("it takes too many steps")
+        if self._left < self._next_look:
+            if self._left < 0:
+                raise NotEvaluatedError("it takes too many steps")
+            give_up_if_due()
+            self._next_look = max(self._left - _STEPS_BETWEEN_LOOKS, 0)
 
 
 class Scope:
