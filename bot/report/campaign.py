@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bot.editing.rewrite import Rewrite
 from bot.recipes.recipe import Recipe
+from bot.report.fix import ProposedFix
 from bot.report.markdown import plain
 from bot.report.rendering import render
 
@@ -14,7 +15,13 @@ def campaign_title(recipe: Recipe) -> str:
     return plain(f"Migrate: {recipe.title or recipe.id}")[:_LONGEST_TITLE]
 
 
-def render_campaign(rewrite: Rewrite, workspaces: Sequence[str]) -> str:
+def left_for_a_person(rewrite: Rewrite) -> list[str]:
+    own = (f"`{call.file}:{call.line}`: {text}" for call in rewrite.calls for text in call.problems)
+    return [*own, *rewrite.problems]
+
+
+def render_campaign(proposed: ProposedFix, workspaces: Sequence[str]) -> str:
+    rewrite = proposed.fix.rewrite
     calls = rewrite.calls
     recipes = list({call.recipe.id: call.recipe for call in calls}.values())
     return render(
@@ -22,8 +29,10 @@ def render_campaign(rewrite: Rewrite, workspaces: Sequence[str]) -> str:
         calls=calls,
         recipes=recipes,
         workspaces=workspaces,
-        has_blocks=any(call.moved_blocks for call in calls),
-        problems=[f"`{call.file}:{call.line}`: {problem}" for call in calls for problem in call.problems],
+        has_blocks=proposed.adds_blocks,
+        problems=left_for_a_person(rewrite),
+        not_proved=proposed.not_proved,
+        state_mv=[([name], text) for name, text in proposed.fix.moves.commands.items()],
         warnings=list(dict.fromkeys(text for call in calls for text in (*call.warnings, *call.dropped))),
         unknowns=list(dict.fromkeys(text for recipe in recipes for text in recipe.unknowns)),
     )

@@ -6,9 +6,11 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 
 from bot.changes.detect import Detection
+from bot.drafting.deriving.derive import DERIVED
 from bot.editing.rewrite import CallRewrite
 from bot.records.findings import ExpectedRow, verdict_of
 from bot.records.overrides import Override
+from bot.report.fix import ProposedFix, for_a_person, shown_fix, why_no_fix
 from bot.report.forecast import shown_forecast
 from bot.report.headline import Review, headline_of
 from bot.report.rendering import render
@@ -33,7 +35,9 @@ class Row(Struct, frozen=True):
 def render_review(review: Review) -> str:
     decision = review.decision
     outcomes = [] if review.closed else sorted(decision.outcomes, key=lambda one: _URGENT_FIRST.index(one.verdict))
-    calls = review.rewrite.calls if review.rewrite and outcomes else ()
+    proposed = review.proposed if review.proposed and outcomes else ProposedFix.none()
+    fix, calls = proposed.fix, proposed.fix.rewrite.calls
+    written = [call for call in calls if call.recipe.id != DERIVED]
     workspaces = [outcome.workspace for outcome in outcomes if outcome.roles != {"unmatched plan"}]
     groups = [group for group in grouped_findings(outcomes) if group.finding.action != "unreadable"]
     # A call that has not been translated at all has a finding for each input, and one command mends them all.
@@ -48,7 +52,7 @@ def render_review(review: Review) -> str:
         headline=headline,
         advisory=review.mode != "enforce",
         changes=[
-            *_changes(calls),
+            *_changes(written),
             *_changes_with_no_recipe(review, outcomes),
             *dict.fromkeys(reason for one in outcomes for reason in one.reasons),
         ],
@@ -59,16 +63,20 @@ def render_review(review: Review) -> str:
         workspaces=len(outcomes),
         missing=[(outcome, advice) for outcome, advice in missing if len(missing) > 1 or advice not in said],
         uncounted=[(evidence, why) for evidence, why in uncounted if why not in said],
-        warnings=_warnings(review, outcomes, calls),
-        suggested_moves=_suggested_moves(outcomes),
+        warnings=[*filter(None, [why_no_fix(proposed, decision)]), *_warnings(review, outcomes, calls)],
+        for_a_person=for_a_person(fix.rewrite, decision),
+        suggested_moves=[] if fix.moves.blocks or fix.moves.commands else _suggested_moves(outcomes),
         overrides=override_lines(outcomes),
         replies=review.replies,
-        translations=_shared_texts((call.file, call.masked_call) for call in calls),
-        blocks=_shared_texts((call.moved_file, call.moved_blocks) for call in calls),
+        fix=shown_fix(proposed) if fix.rewrite.files else None,
+        can_push=review.can_push,
+        translations=[] if proposed.diffs else _shared_texts((call.file, call.masked_call) for call in written),
+        blocks=_shared_texts([*((call.moved_file, call.moved_blocks) for call in calls), *fix.moves.blocks.items()]),
+        state_mv=_shared_texts(fix.moves.commands.items()),
         fallbacks=[call.state_mv for call in calls if call.state_mv],
         expected=_expected_rows(outcomes),
         notes=list(dict.fromkeys(note for outcome in outcomes for note in outcome.notes)),
-        recipes=list({call.recipe.id: call.recipe for call in calls}.values()),
+        recipes=list({call.recipe.id: call.recipe for call in written}.values()),
     )
 
 
@@ -133,7 +141,7 @@ def _suggested_moves(outcomes: Sequence[Outcome]) -> list[str]:
 
 
 def _shared_texts(texts: Iterable[tuple[str, str]]) -> list[tuple[list[str], str]]:
-    """Each text once, with every file that gets it."""
+    """Each text once, with every file or workspace that gets it."""
     files: dict[str, dict[str, None]] = defaultdict(dict)
     for file, text in texts:
         if text:
@@ -175,7 +183,7 @@ def _changes_with_no_recipe(review: Review, outcomes: Sequence[Outcome]) -> list
 
 
 def _warnings(review: Review, outcomes: Sequence[Outcome], calls: Sequence[CallRewrite]) -> list[str]:
-    warnings = [*review.warnings, *(text for call in calls for text in (*call.problems, *call.warnings))]
+    warnings = [*review.warnings, *(text for call in calls for text in call.warnings)]
     warnings += _doubts(review.detection) if outcomes else []
     warnings += [
         f"A problem in `{one.workspace.id}` may be from an earlier review. It stays until the module can be read again."

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from bot.forecast.addresses import call_of, calls_of
 from bot.forecast.model import Forecast, Row
 from bot.forecast.wording import call_name, caveats, guides, keeping_lines, not_read, weight, what_changes, why
+from bot.records.evidence import Evidence
 from bot.report.wording import actions_taken, names
 from bot.review.outcome import Outcome
 from bot.verdict.forecast_rows import planned_actions, shows_no_change
@@ -35,7 +36,7 @@ def shown_forecast(outcomes: Sequence[Outcome]) -> ShownForecast:
     forecasts = list(dict.fromkeys(one.forecast for one in outcomes if one.forecast))
     links = {url: call_name(call) for one in forecasts for url, call in guides(one).items()}
     return ShownForecast(
-        rows=_rows(outcomes),
+        rows=shown_rows([(one.workspace.id, one.forecast or Forecast(), one.plan.counted) for one in outcomes]),
         has_plan=any(one.forecast and one.forecast.rows and one.plan.counted for one in outcomes),
         has_doubt=any(not row.sure for one in forecasts for row in one.rows),
         keeping=_keeping(forecasts),
@@ -44,20 +45,20 @@ def shown_forecast(outcomes: Sequence[Outcome]) -> ShownForecast:
     )
 
 
-def _rows(outcomes: Sequence[Outcome]) -> list[ShownRow]:
+def shown_rows(workspaces: Sequence[tuple[str, Forecast, Evidence | None]]) -> list[ShownRow]:
     """Each row once. Workspaces are named, and values left out, only where they differ."""
     alike: dict[Hashable, dict[str, Row]] = defaultdict(dict)
     actual: dict[Hashable, dict[str, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
-    for outcome in outcomes:
-        forecast, evidence = outcome.forecast or Forecast(), outcome.plan.counted
+    for id_, forecast, evidence in workspaces:
         planned = planned_actions(forecast, evidence.plan) if forecast.rows and evidence and evidence.plan else None
         for place, row in enumerate(forecast.rows):
             key = (row.address, row.action, row.sure, what_changes(row, values=False), why(row))
-            alike[key][outcome.workspace.id] = row
+            alike[key][id_] = row
             if planned:
-                actual[key][planned[place]][outcome.workspace.id] = None
+                actual[key][planned[place]][id_] = None
     ordered = sorted(alike, key=lambda key: weight(next(iter(alike[key].values()))))
-    return [_row(alike[key], actions_taken(actual[key]), len(outcomes)) for key in ordered]
+    count = len({id_ for id_, _, _ in workspaces})
+    return [_row(alike[key], actions_taken(actual[key]), count) for key in ordered]
 
 
 def _row(rows: dict[str, Row], actual: str, workspaces: int) -> ShownRow:

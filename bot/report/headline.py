@@ -6,10 +6,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.changes.detect import Detection
-from bot.editing.rewrite import Rewrite
 from bot.policy.model import Mode
 from bot.records.findings import MISSING_MOVE, verdict_of
 from bot.records.pull import Reply
+from bot.report.fix import ProposedFix, lacks_a_move, mends, what_it_holds
 from bot.report.forecast import changes_nothing, forecast_losses, unread_modules
 from bot.report.wording import how_to_plan, names, stop_headline, ways_out_of_waiting, why_uncounted
 from bot.review.decision import Decision
@@ -25,10 +25,10 @@ class Review(Struct, frozen=True, kw_only=True):
     decision: Decision
     head: str
     closed: bool = False
-    from_fork: bool = False
     mode: Mode = "enforce"
     detection: Detection | None = None
-    rewrite: Rewrite | None = None
+    proposed: ProposedFix | None = None
+    can_push: bool = True
     apply_statuses: Mapping[str, ApplyStatus] = {}
     posters: frozenset[str] = frozenset()
     warnings: tuple[str, ...] = ()
@@ -45,7 +45,7 @@ class Review(Struct, frozen=True, kw_only=True):
 
     @property
     def can_fix(self) -> bool:
-        return bool(self.rewrite and self.rewrite.files)
+        return bool(self.proposed and self.proposed.fix.rewrite.files)
 
 
 class Headline(Struct, frozen=True):
@@ -71,7 +71,8 @@ def _headline(review: Review) -> Headline:
     if refusal := _refusal(decision):
         return refusal
     if unmoved := _unmoved(decision):
-        step = "Add it, then plan. After `terraform state mv`, just plan. "
+        add = f"{_fix(review)} to add it" if _is_fixable(review) else "Add it"
+        step = _ask_for_state_mv(review) or f"{add}, then plan. After `terraform state mv`, just plan. "
         step += "If the loss is intended, comment `/stopbox accept REASON`."
         return Headline("⚠️", f"A `moved` block is missing for {names(unmoved, 2)}", step)
     if problems := _problems(review):
@@ -105,10 +106,20 @@ def _problems(review: Review) -> Headline | None:
     number, ids = len({each.message for _, each in found}), list(dict.fromkeys(id_ for id_, _ in found))
     mend = _fix(review) if _is_fixable(review) else f"Mend {'it' if number == 1 else 'them'}"
     step = f"{mend}, or comment `/stopbox accept REASON` if this is intended."
-    if any(each.action == NO_MOVED_BLOCK for _, each in found):
+    if state_mv := _ask_for_state_mv(review):
+        step = f"{state_mv}If the loss is intended, comment `/stopbox accept REASON`."
+    elif any(each.action == NO_MOVED_BLOCK for _, each in found):
         step += " After `terraform state mv`, a plan that shows nothing lost clears a missing `moved` block."
     title = f"{'A problem' if number == 1 else f'{number} problems'} in the code of {names(ids, 2)}"
     return Headline("⚠️", title, step)
+
+
+def _ask_for_state_mv(review: Review) -> str:
+    findings = (finding for outcome in review.decision.outcomes for finding in outcome.findings)
+    if not (review.proposed and review.proposed.fix.moves.commands and any(map(lacks_a_move, findings))):
+        return ""
+    run = f"{_fix(review)}, run" if _is_fixable(review) else "Run"
+    return f"{run} each workspace's `state mv` commands below, then plan. "
 
 
 def _waiting(review: Review) -> Headline:
@@ -118,9 +129,9 @@ def _waiting(review: Review) -> Headline:
         title += f": {losses}"
     elif nothing := changes_nothing(review.decision.outcomes):
         title += f". {nothing}, by the forecast"
-    if _is_fixable(review):
-        step = f"{_fix(review)} to commit the translated inputs and the `moved` blocks, then plan."
-    elif review.can_fix:
+    if review.proposed and _is_fixable(review):
+        step = f"{_fix(review)} to commit {what_it_holds(review.proposed)}, then plan."
+    elif review.proposed and review.proposed.adds_blocks:
         step = f"{_fix(review)} to commit the `moved` blocks, unless you have used `state mv`, then plan."
     elif review.decision.uncounted:
         workspaces = [one.workspace for one in waiting]
@@ -255,8 +266,8 @@ def _having(decision: Decision, kind: str) -> str:
 
 
 def _is_fixable(review: Review) -> bool:
-    return review.can_fix and any(finding.fixable for one in review.decision.outcomes for finding in one.findings)
+    return review.can_fix and review.proposed is not None and mends(review.proposed.fix, review.decision.outcomes)
 
 
 def _fix(review: Review) -> str:
-    return "Run `stopbox migrate . --write`" if review.from_fork else "Comment `/stopbox fix`"
+    return "Comment `/stopbox fix`" if review.can_push else "Run `stopbox migrate . --write`"

@@ -8,7 +8,7 @@ from msgspec import Struct
 from bot.workspaces.workspace import Workspace, select
 
 USAGE = {
-    "fix": "commits the translated inputs and the `moved` blocks",
+    "fix": "commits the edits and the `moved` blocks that are shown",
     "accept [WORKSPACE] REASON": "accepts the unexpected findings that are shown",
     "waive [WORKSPACE] REASON": "waives the stop findings that are shown (approvers only)",
     "skip WORKSPACE REASON": "goes without that workspace's plan (approvers only)",

@@ -67,7 +67,9 @@ def explain_pull(services: Services, repo: Repo, number: int, server_store: Stor
     if replies := run_commands(session, context, recorded.comments or (), state):
         state = replace(state, replies=(*state.replies, *replies))
         facts = _as_if_open(session, recorded)
-    review = build_review(session, recorded, facts, Fixer(session, pull, facts, None), state)
+    fixer = Fixer(session, recorded, facts, None)
+    review = build_review(session, recorded, facts, fixer.decision, state)
+    review = fixer.added_to(review) if review.decision.worth_a_comment else review
     warnings = [
         f"This token may not ask what access `{login}` has, so its plans and commands do not count. "
         f"To count its plans, add `--poster {login}`."

@@ -129,7 +129,7 @@ def _command_context(
         recorded.policy,
         list(workspaces.values()),
         lambda _: state.shown,
-        Fixer(session, recorded.pull, Facts(policy=recorded.policy), None).fix,
+        Fixer(session, recorded, Facts(policy=recorded.policy), None).fix,
         {id_: [recorded.pull.ref] for id_ in workspaces},
     )
 

@@ -1,7 +1,8 @@
 """The second step of a review: reads the facts from the forge and the store, and writes to neither."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -54,7 +55,7 @@ def gather_facts(
         code, workspaces = _code(session, recorded, planned)
         facts = replace(facts, code=code, changed_workspaces=workspaces)
         if session.services.modules and workspaces and (pull.state == "open" or as_if_open):
-            facts = _with_forecasts(session, pull, facts, code, planned)
+            facts = _with_forecasts(session, pull, facts, code, about_to_plan)
             code = facts.code or code
         facts = replace(facts, rollouts=live_rollouts(session, recorded, code, planned, about_to_plan))
         facts = replace(facts, other_workspaces=_other_workspaces(session, recorded, facts, code, acting))
@@ -96,16 +97,28 @@ def _code(
     return replace(code, new_workspaces=new, added_on_base=added), changed
 
 
-def _with_forecasts(
-    session: Session, pull: Pull, facts: Facts, code: PullRequestCode, planned: Sequence[Target]
-) -> Facts:
-    def find(directories: Collection[str]) -> Sequence[Workspace]:
+def workspace_finder(
+    session: Session, pull: Pull, facts: Facts, about_to_plan: Sequence[Target] = ()
+) -> Callable[[Collection[str]], Sequence[Workspace]]:
+    """Finds those that reach some directories at the head."""
+    code, planned = facts.code, [*about_to_plan, *_planned(facts.evidence)]
+
+    @cache
+    def find(directories: frozenset[str]) -> Sequence[Workspace]:
+        if code is None:
+            return ()
         return session.workspaces(
             code.after, directories, facts.policy, base=code.base, base_branch=pull.base_branch, also_seen=planned
         )
 
+    return lambda directories: find(frozenset(directories))
+
+
+def _with_forecasts(
+    session: Session, pull: Pull, facts: Facts, code: PullRequestCode, about_to_plan: Sequence[Target]
+) -> Facts:
     fetch = session.module_fetch(code.base, from_fork=pull.from_fork)
-    facts = with_forecasts(with_sharing(facts, find, fetch), fetch)
+    facts = with_forecasts(with_sharing(facts, workspace_finder(session, pull, facts, about_to_plan), fetch), fetch)
     unread = [module for forecast in facts.forecasts.values() for module in forecast.unread]
     session.is_partial |= any(module.why.is_passing for module in unread)
     state = session.store.pulls.get(pull.ref) if unread else None

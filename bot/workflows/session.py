@@ -20,6 +20,7 @@ from bot.recipes.book import RecipeBook
 from bot.recipes.loading import REPOSITORY_FOLDER, from_tree, is_recipe_path
 from bot.recipes.recipe import NO_RECIPE
 from bot.records.evidence import Evidence
+from bot.report.fix import ProposedFix
 from bot.store.database import Store
 from bot.terraform.configuration import Configuration
 from bot.terraform.packages import Fetch, Unread
@@ -32,6 +33,7 @@ from bot.workspaces.find import find_workspaces
 from bot.workspaces.workspace import Target, Workspace, directory_of_target, match
 
 _NOTICES_REMEMBERED = 10_000
+_BYTES_OF_FIXES = 16 * 1024 * 1024
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class Services:
     modules: Modules | None = None
     """None when no module is fetched."""
     notices_sent: BoundedCache[bool] = field(default_factory=lambda: BoundedCache(_NOTICES_REMEMBERED))
+    fixes: BoundedCache[ProposedFix] = field(default_factory=lambda: BoundedCache(_BYTES_OF_FIXES))
 
     def forge_of(self, repo: RepoRef) -> Forge:
         for forge in self.forges:

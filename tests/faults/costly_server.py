@@ -7,7 +7,11 @@ import time
 
 from bot.cli.main import main
 from bot.forges.remote import Remote
+from bot.terraform.evaluator.expressions import Budget
 from bot.terraform.tree import blob_hash
+from bot.workflows import proposing
+
+ENDLESS_FIX = "envs/prod/endless.tf"
 
 
 def hold_the_gil():
@@ -42,5 +46,17 @@ def add_costly_files(_wiring):
     Remote.blob = blob
 
 
+def add_an_endless_fix(_wiring):
+    real = proposing.fix
+
+    def fix(code, *more):
+        budget = Budget(10**15)
+        while ENDLESS_FIX in code.after.tree.files:
+            budget.spend(1)
+        return real(code, *more)
+
+    proposing.fix = fix
+
+
 if __name__ == "__main__":
-    main(obj=[add_costly_files], prog_name="stopbox")
+    main(obj=[add_costly_files, add_an_endless_fix], prog_name="stopbox")

@@ -9,8 +9,8 @@ import pytest
 
 from bot.records.evidence import Submission, Upload
 from bot.workspaces.workspace import Target
-from tests.faults.costly_server import costly_file, crash, hold_the_gil, swell
-from tests.support.guide import create_repo, open_migration
+from tests.faults.costly_server import ENDLESS_FIX, costly_file, crash, hold_the_gil, swell
+from tests.support.guide import create_repo, open_migration, source_swapped
 from tests.support.servers import wait_until
 
 pytestmark = pytest.mark.stack
@@ -60,6 +60,16 @@ def test_what_runs_out_fails_with_its_cause_once_and_the_gate_refuses(deployment
 
     repo.push(pull.head_branch, {"envs/prod/costly.tf": "locals {}\n"})
     wait_until(lambda: pull.check() and pull.check().state == "success")
+
+
+@on_sqlite
+def test_a_fix_that_would_run_out_is_given_up_in_time_for_the_verdict(deployment, sandbox):
+    server = start(deployment, job_seconds=3)
+    pull = create_repo(sandbox).open_pull("migrate", {**source_swapped(), ENDLESS_FIX: "locals {}\n"})
+
+    assert wait_until(pull.check, 120).state == "pending"
+    assert "worked out no fix" in pull.stopbox_comments[0].body
+    assert not server.logged("job ran out")
 
 
 def test_several_that_spin_hold_up_nobody_in_their_repository_and_end_with_the_server(deployment, sandbox):

@@ -12,13 +12,14 @@ RECIPE = "upwind-ecs-sensor-to-runtime"
 BRANCH = f"stopbox/migrate-{RECIPE}"
 
 
-def run(stopbox, *arguments, sleep=None):
+def run(stopbox, *arguments, sleep=None, settings=None):
     """The command shares the installation's clock, and its waits move that on."""
 
     def same_clock(wiring):
         wiring.services = replace(wiring.services, store=stopbox.store, policy=stopbox.services.policy)
 
     env = {**stopbox.sandbox.face.settings(), "STOPBOX_DATABASE_URL": str(stopbox.store.database.url)}
+    env |= settings or {}
     with patch("bot.cli.campaign.sleep", sleep or stopbox.clock.advance):
         return CliRunner().invoke(main, arguments, env=env, obj=[same_clock], catch_exceptions=False)
 

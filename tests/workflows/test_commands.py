@@ -1,7 +1,7 @@
 import pytest
 
 from bot.forges.model import Permission
-from bot.workflows import fixing
+from bot.workflows import proposing
 from tests.support.guide import code, create_repo, open_migration, post_plan, source_swapped
 
 PROD = ("envs/prod",)
@@ -140,14 +140,14 @@ def test_fix_puts_back_an_input_that_was_lost(stopbox):
 def test_fix_does_not_overwrite_a_push_that_lands_during_the_look(stopbox, monkeypatch):
     pull = create_repo(stopbox.sandbox).open_pull("migrate", source_swapped())
     stopbox.settle()
-    mend, pushed = fixing.rewrite, []
+    mend, pushed = proposing.fix, []
 
     def push_meanwhile(*arguments):
         if not pushed:
             pushed.append(pull.push({"envs/prod/main.tf": source_swapped()["envs/prod/main.tf"] + "# mine\n"}))
         return mend(*arguments)
 
-    monkeypatch.setattr(fixing, "rewrite", push_meanwhile)
+    monkeypatch.setattr(proposing, "fix", push_meanwhile)
     pull.comment("/stopbox fix")
     assert "The branch moved meanwhile" in stopbox.comment(pull)
     assert pull.head == pushed[0]

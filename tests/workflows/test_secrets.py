@@ -60,8 +60,7 @@ def test_no_secret_gets_out_by_any_way(forge, tmp_path, caplog):
         repo = create_repo(stopbox.sandbox, PROD, more={MAIN: old, "envs/prod/other.tf": OTHER.format("1.0.0", "A")})
         pull = repo.open_pull("migrate", {MAIN: swapped, "envs/prod/other.tf": OTHER.format("2.0.0", "B")})
         listen(pull)
-        assert '"large"' in said[0]
-        assert re.search(r'db_pass += "\(masked\)"', said[0])
+        assert re.search(r'\+ +client_secret += "\(masked\)"', said[0])
         assert "left_alone" not in said[0]
 
         for path, broken in [
@@ -80,6 +79,8 @@ def test_no_secret_gets_out_by_any_way(forge, tmp_path, caplog):
         fixed = pull.files()[MAIN].decode()
         assert 'client_secret = "leak"' in fixed
         assert "(masked)" not in fixed
+        assert '"large"' in said[-3]
+        assert re.search(r'db_pass += "\(masked\)"', said[-3])
 
         post_plan(pull, "envs/prod", text=BAD)
         listen(pull)

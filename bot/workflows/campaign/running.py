@@ -72,9 +72,9 @@ class CampaignRun:
 
     def _publish(self, session: Session, result: Result, proposal: Proposal) -> Result:
         campaign, repository = self._campaign, session.repository
-        title, body = campaign_title(campaign.recipe), render_campaign(proposal.rewrite, result.workspaces)
+        title, body = campaign_title(campaign.recipe), render_campaign(proposal.proposed, result.workspaces)
         if not proposal.pushed:
-            repository.start_branch(campaign.branch, proposal.parent, proposal.rewrite.files, title)
+            repository.start_branch(campaign.branch, proposal.parent, proposal.proposed.fix.rewrite.files, title)
         session.store.repos.remember(session.repo)
         pull = repository.open_pull(
             campaign.branch, session.repo.default_branch, title, body, draft=campaign.draft, labels=campaign.labels

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -9,14 +10,17 @@ from bot.basics.errors import InputError
 from bot.changes.detect import detect
 from bot.editing.choose import calls_to_migrate, calls_under
 from bot.editing.rewrite import Rewrite, rewrite
+from bot.fixing.model import Code
 from bot.forges.model import Pull
 from bot.policy.model import POLICY_FILE, Policy
 from bot.recipes.book import RecipeBook
 from bot.records.progress import Progress
-from bot.report.campaign import unstarted_waits_for
+from bot.report.campaign import left_for_a_person, unstarted_waits_for
+from bot.report.fix import ProposedFix
 from bot.terraform.module import ModuleCall
 from bot.terraform.tree import blob_hash, changed_paths
 from bot.workflows.campaign.model import Campaign, Result, State
+from bot.workflows.proposing import propose
 from bot.workflows.publishing import writes
 from bot.workflows.session import Session
 
@@ -28,7 +32,7 @@ class Proposal:
     """The pull request that a repository is ready for."""
 
     parent: str
-    rewrite: Rewrite
+    proposed: ProposedFix
     pushed: bool
     """Whether a run that was interrupted has left this very commit on the branch."""
 
@@ -38,6 +42,7 @@ class Survey:
         self._session = session
         self._campaign = campaign
         self._repo = session.repo
+        self._fixes: dict[str, ProposedFix] = {}
         self.proposal: Proposal | None = None
         """Set by `run` when the result is `ready`."""
 
@@ -112,8 +117,9 @@ class Survey:
         return any(_family(link.id) in wanted for one in detection.migrations for link in one.recipe.links)
 
     def _propose(self, found: Result, tip: str, policy: Policy) -> Result:
-        changes = self._rewrite(tip)
-        problems = tuple(f"`{call.file}:{call.line}`: {text}" for call in changes.calls for text in call.problems)
+        proved = self._proved(tip, policy)
+        changes = proved.fix.rewrite
+        problems = tuple(left_for_a_person(changes))
         if upgrades := tuple(dict.fromkeys(text for call in changes.calls for text in call.upgrades)):
             return replace(found, state="needs upgrade", notes=upgrades)
         if not changes.files:
@@ -121,23 +127,39 @@ class Survey:
         if not writes(policy):
             return replace(found, state="switched off", notes=(f"`mode` is `{policy.mode}`",))
         head = self._session.tip(self._campaign.branch)
-        if head and not self._is_left_over(head, tip):
+        if head and not self._is_left_over(head, tip, policy):
             return replace(found, state="branch taken", notes=(f"`{self._campaign.branch}` has a person's commits",))
-        self.proposal = Proposal(tip, changes, bool(head and self._session.repository.parents(head) == (tip,)))
-        return replace(found, notes=problems)
+        is_pushed = head and self._session.repository.parents(head) == (tip,) and self._holds(head, tip, changes)
+        self.proposal = Proposal(tip, proved, bool(is_pushed))
+        return replace(found, notes=(*problems, *filter(None, [proved.not_proved])))
 
-    def _rewrite(self, commit: str) -> Rewrite:
-        config = self._session.configuration(commit)
-        return rewrite(config, calls_to_migrate(config, self._book(commit)))
+    def _proved(self, commit: str, policy: Policy) -> ProposedFix:
+        if commit not in self._fixes:
+            session, branch = self._session, self._repo.default_branch
+            config, book = session.configuration(commit), self._book(commit)
+            find = partial(session.workspaces, config, policy=policy, base=config, base_branch=branch)
+            code = Code(config, config, book, session.module_fetch(config, from_fork=False), find)
+            self._fixes[commit] = propose(session, policy, code, list(calls_to_migrate(config, book)))
+        return self._fixes[commit]
 
-    def _is_left_over(self, head: str, tip: str) -> bool:
-        """Whether the branch holds only the translation of an earlier tip, so that replacing it loses nothing."""
+    def _is_left_over(self, head: str, tip: str, policy: Policy) -> bool:
+        """Whether the branch holds only the translation of an earlier tip, so that replacing it loses nothing.
+
+        The run that pushed it may have been unable to read the modules, and have taken the recipe on trust.
+        """
         repository = self._session.repository
         parents = repository.parents(head)
-        if len(parents) != 1 or not repository.contains(tip, parents[0]):
+        if len(parents) != 1 or not repository.contains(tip, parent := parents[0]):
             return False
-        before, after = repository.tree(parents[0]), repository.tree(head)
-        expected = {path: blob_hash(data) for path, data in self._rewrite(parents[0]).files.items()}
+        config = self._session.configuration(parent)
+        on_trust = rewrite(config, calls_to_migrate(config, self._book(parent)))
+        if self._holds(head, parent, on_trust):
+            return True
+        return self._holds(head, parent, self._proved(parent, policy).fix.rewrite)
+
+    def _holds(self, head: str, parent: str, changes: Rewrite) -> bool:
+        before, after = map(self._session.repository.tree, (parent, head))
+        expected = {path: blob_hash(data) for path, data in changes.files.items()}
         return {path: after.files.get(path) for path in changed_paths(before, after)} == expected
 
 
