@@ -6,35 +6,42 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from types import FrameType
+from urllib.parse import urlsplit
 
 import click
 
 from bot.cli.output import say
+from bot.sandbox.demo.bump_story import BumpStory
+from bot.sandbox.demo.guide_story import GuideStory
 from bot.sandbox.demo.page import Show, serve_page
 from bot.sandbox.demo.server import DemoError, start_server
-from bot.sandbox.demo.story import Story
 from bot.sandbox.errors import RefusedError
 from bot.sandbox.server import start_sandbox
 
+_STORIES = (BumpStory, GuideStory)
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 @click.command("demo")
 @click.option("--forge", type=click.Choice(["github", "gitlab"]), default="github", show_default=True)
 @click.option("--check", "unattended", is_flag=True, help="Play it without pausing, even on a terminal.")
-def command(forge: str, unattended: bool) -> None:
-    """Play a whole migration on a local sandbox, with the real server and recorded plans.
+@click.option("--story", "only", type=click.Choice([one.name for one in _STORIES]), help="Play only this story.")
+def command(forge: str, unattended: bool, only: str | None) -> None:
+    """Play two stories on a local sandbox, with the real server and recorded plans.
 
-    It needs no account and no network. It exits 0 only if the story ends with the clean-up merged.
+    The first is a bump with no recipe, and the second a whole migration with one. It needs no account and no
+    network. It exits 0 only if every step goes as it should.
     """
     paced = not unattended and sys.stdin.isatty()
     say(f"Starting `stopbox serve` against a sandbox {forge}, on loopback.")
     try:
         with _leaving_tidily() as stack:
             sandbox = stack.enter_context(start_sandbox(forge))
-            server = stack.enter_context(start_server("bot.cli.demo_server", sandbox.face.settings()))
+            settings = sandbox.face.settings() | {"STOPBOX_MODULE_HOSTS": urlsplit(sandbox.url).netloc}
+            server = stack.enter_context(start_server("bot.cli.demo_server", settings))
             sandbox.webhooks.send_to(f"{server.url}/webhooks/{forge}")
-            show = Show(Story(sandbox.world, server.settle), forge, dashboard_url=f"{server.url}/dashboard/")
+            stories = [one(sandbox, server.settle) for one in _STORIES if only in (None, one.name)]
+            show = Show(stories, forge, dashboard_url=f"{server.url}/dashboard/")
             if paced:
                 page_url = stack.enter_context(serve_page(show))
                 say("", f"  The pull request  {page_url}", f"  The dashboard     {show.dashboard_url}")
@@ -44,17 +51,20 @@ def command(forge: str, unattended: bool) -> None:
 
 
 def _play(show: Show, *, paced: bool) -> None:
-    steps = show.story.steps
-    for number, step in enumerate(steps, 1):
-        if paced:
-            _pause(show, "Press Enter, or the page's button, for the next step.")
-        say("", f"{number:2}/{len(steps)}  {step.title}. {step.telling}")
-        try:
-            show.said.append(step.play())
-        except (DemoError, RefusedError) as error:
-            raise DemoError(f"In step {number}: {error}") from None
-        say(f"       {show.said[-1]}")
-    say("", "The clean-up is merged. Next, try `stopbox explain` on a pull request of your own.")
+    for story in show.stories:
+        say("", story.title, "-" * len(story.title))
+        for step in story.steps:
+            if paced:
+                _pause(show, "Press Enter, or the page's button, for the next step.")
+            number = len(show.said) + 1
+            say("", f"{number:2}/{len(show.steps)}  {step.title}. {step.telling}")
+            try:
+                show.said.append(step.play())
+            except (DemoError, RefusedError) as error:
+                raise DemoError(f"In step {number}: {error}") from None
+            say(f"       {show.said[-1]}")
+        say("", story.ending)
+    say("Next, try `stopbox explain` on a pull request of your own.")
     if paced:
         _pause(show, "Press Enter to end the demo.")
 

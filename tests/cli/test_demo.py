@@ -54,7 +54,7 @@ def test_it_plays_through_without_a_terminal_whatever_is_configured(tmp_path, gi
         output = process.stdout.read()
 
     assert process.returncode == 0
-    assert "The merge is refused" in output
+    assert output.index("The bump is merged") < output.index("The merge is refused")
     assert "The clean-up is merged" in output
     assert github.traffic.calls == []
 
@@ -62,7 +62,7 @@ def test_it_plays_through_without_a_terminal_whatever_is_configured(tmp_path, gi
 @pytest.mark.parametrize(("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)])
 def test_an_interruption_leaves_nothing_behind(tmp_path, send, number):
     with demo(tmp_path, "--check") as process:
-        read_until(process, "2/10")
+        read_until(process, "2/15")
         send(process.pid, number)
 
     assert process.returncode == 1
@@ -70,7 +70,7 @@ def test_an_interruption_leaves_nothing_behind(tmp_path, send, number):
 
 def test_on_a_terminal_it_waits_for_enter_or_the_button(tmp_path):
     keyboard, terminal = pty.openpty()
-    with demo(tmp_path, stdin=terminal) as process:
+    with demo(tmp_path, "--story", "guide", stdin=terminal) as process:
         page = read_until(process, "The pull request").split()[-1]
         dashboard = read_until(process, "The dashboard").split()[-1]
 

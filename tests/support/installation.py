@@ -24,13 +24,17 @@ from handlers.app import create_app
 from handlers.edge import Edge
 from tests.support.jobs import drain
 
+OWN_FORGE = "the sandbox alone"
+
 
 @contextmanager
 def installed(forge, folder, operator_policy=None, *, registry=None, settings=None, **sandbox_options):
     """It fetches no module unless a `registry` is given, and then from that and from its own forge."""
     with start_sandbox(forge, **sandbox_options) as sandbox:
         given = {**(registry.settings if registry else {}), **(settings or {})}
-        if registry:
+        if given.get("STOPBOX_MODULE_HOSTS") == OWN_FORGE:
+            given["STOPBOX_MODULE_HOSTS"] = urlsplit(sandbox.face.api_url).netloc
+        elif registry:
             given["STOPBOX_MODULE_HOSTS"] += f" {urlsplit(sandbox.face.api_url).netloc}"
         database = Path(folder, f"{uuid.uuid4().hex}.db")
         database.write_bytes(_empty_database())
@@ -40,6 +44,11 @@ def installed(forge, folder, operator_policy=None, *, registry=None, settings=No
             yield installation
         finally:
             installation.store.close()
+
+
+def installed_for_the_demo(forge, folder):
+    settings = {"STOPBOX_MODULE_HOSTS": OWN_FORGE, "STOPBOX_MODULE_CACHE_DIR": f"{folder}/modules"}
+    return installed(forge, folder, settings=settings)
 
 
 @cache

@@ -1,1 +1,1 @@
-"""`stopbox demo`: the real server, a sandbox forge, and one migration played on recorded plans."""
+"""`stopbox demo`: the real server, a sandbox forge, and two stories played on recorded plans."""

@@ -2,7 +2,7 @@
 
 import difflib
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,7 +12,7 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 
 from bot.records.pull import CHECK_NAME
 from bot.sandbox.demo.markdown import to_html, to_inline_html
-from bot.sandbox.demo.story import Story
+from bot.sandbox.demo.story import Story, StoryStep
 from bot.sandbox.pull_request import PullRequest
 
 _ONLY_OUR_OWN_FILES = "default-src 'self'; img-src data:; frame-ancestors 'none'"
@@ -20,15 +20,25 @@ _ONLY_OUR_OWN_FILES = "default-src 'self'; img-src data:; frame-ancestors 'none'
 
 @dataclass
 class Show:
-    """How far the story has got. The terminal and the page share it."""
+    """How far the stories have got. The terminal and the page share it."""
 
-    story: Story
+    stories: Sequence[Story]
     forge: str
     dashboard_url: str
     said: list[str] = field(default_factory=list)
     """The outcome of each step that has been played."""
     paused: bool = False
     go_on: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def steps(self) -> list[StoryStep]:
+        return [step for story in self.stories for step in story.steps]
+
+    @property
+    def story(self) -> Story:
+        """That of the last step that was played."""
+        step = self.steps[max(len(self.said) - 1, 0)]
+        return next(story for story in self.stories if step in story.steps)
 
 
 def page_app(show: Show) -> Flask:

@@ -60,6 +60,7 @@ def start_server(program: str, settings: Mapping[str, str]) -> Iterator[Server]:
     with tempfile.TemporaryDirectory(prefix="stopbox-demo-") as folder:
         database, log = f"sqlite:///{folder}/stopbox.db", Path(folder, "server.log")
         own = {"STOPBOX_DATABASE_URL": database, "STOPBOX_STOP_SECONDS": "1", "TMPDIR": folder, "NO_PROXY": "*"}
+        own["STOPBOX_MODULE_CACHE_DIR"] = f"{folder}/modules"
         with closing(Store.open(database)) as store, log.open("wb") as output:
             process = subprocess.Popen(
                 [sys.executable, "-m", program, "serve", "--port", "0"],
