@@ -41,16 +41,24 @@ class Context(Struct, frozen=True):
     scope: Scope
     names: Names
     file: str
+    errors: set[str] | None = None
+    """Gets each expression that Terraform would fail on."""
 
     def value(self, expression: Expression) -> Value:
         """What cannot be evaluated is a term over its text and all that it reads, so that no change to it is missed."""
         try:
             return evaluate(expression, self.scope, self.names, self.file)
-        except (EvaluationError, NotEvaluatedError):
+        except (EvaluationError, NotEvaluatedError) as error:
+            if isinstance(error, EvaluationError):
+                self.note_error(expression)
             return term(NOT_EVALUATED, "".join(expression.text.split()), *self._read_by(expression), text=NOT_EVALUATED)
 
+    def note_error(self, expression: Expression) -> None:
+        if self.errors is not None:
+            self.errors.add(" ".join(expression.text.split()))
+
     def with_names(self, names: Names) -> "Context":
-        return Context(self.scope, {**self.names, **names}, self.file)
+        return Context(self.scope, {**self.names, **names}, self.file, self.errors)
 
     def _read_by(self, expression: Expression) -> Iterator[Value]:
         for part in walk(expression):
@@ -95,6 +103,8 @@ def repetition(count: Expression | None, for_each: Expression | None, context: C
         with suppress(EvaluationError):
             if isinstance(number := required(value, NUMBER).data, int) and 0 <= number <= _MOST_INSTANCES:
                 return Repetition("count", {at: {"count": known({"index": at})} for at in range(number)}, value)
+        if not value.term and not isinstance(value.data, int):
+            context.note_error(count)
         index = term("count.index", type=NUMBER, is_set=True)
         return Repetition("count", {0: {"count": known({"index": index})}}, value, value.digest)
     if not for_each:
@@ -103,6 +113,8 @@ def repetition(count: Expression | None, for_each: Expression | None, context: C
     if isinstance(value.data, dict) or (value.is_known and value.type.kind == "set"):
         keyed: dict[Key, Names] = {str(key.data): {"each": _each(key, one)} for key, one in entries(value)}
         return Repetition("for_each", keyed, known([key for key, _ in entries(value)]).within(value))
+    if not value.term and value.type.kind != "set":
+        context.note_error(for_each)
     whole = value if value.term else term("for_each", value)
     return Repetition("for_each", {ANY_KEY: {"each": _each(*element_of(whole))}}, value, keys_of(whole))
 
@@ -126,6 +138,8 @@ def _generated(dynamic: Block, context: Context) -> Iterator[Value]:
     written, iterator = dynamic.body.get("for_each"), dynamic.body.get("iterator")
     name = iterator.text if iterator else dynamic.labels[0]
     collection = context.value(written) if written else NULL
+    if written and not collection.term and not isinstance(collection.data, tuple | dict):
+        context.note_error(written)
     for content in dynamic.body.blocks_of("content"):
         if isinstance(collection.data, tuple | dict):
             for key, element in entries(collection):

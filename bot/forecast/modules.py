@@ -51,6 +51,8 @@ class Expansion:
         self.packages = packages
         self.base = base
         self.budget = budget
+        self.errors: set[str] = set()
+        """The expressions that have failed so far, in the modules that it looks at."""
         self._blocks: dict[tuple[Labels, tuple[ModuleStep, ...]], StateBlocks] = {}
         self._moved_in_state = {target: source for source, target in supposed.state_moves.items()}
         self.root = ModuleInstance(self, code, workspace.directory, None)
@@ -150,7 +152,8 @@ class ModuleInstance(ModuleScope):
         return call.parent.root_scope if call and not call.call.is_unit else self
 
     def context(self, file: str, names: Names | None = None) -> Context:
-        return Context(self, names or {}, self.place_of(file))
+        errors = self.expansion.errors if self.expansion.supposed.covers(self.labels) else None
+        return Context(self, names or {}, self.place_of(file), errors)
 
     def place_of(self, file: str) -> str:
         return file if self.is_own else ""

@@ -139,19 +139,22 @@ class Comparison:
         return Planned(row, old, new)
 
     @cached_property
-    def _switches(self) -> set[Origin]:
-        """The defaults that turn on what was there already, as `create = true` does."""
+    def _switches(self) -> list[set[Origin]]:
+        """For each block that was there already, the defaults that turn it on, as `create = true` does."""
         kept = {id(one.repetition): one for one in self.instances if one.previous}
-        origins = _inputs_of(value for one in kept.values() for value in one.choosing)
-        return {origin for origin in origins if origin.is_default}
+        return [{origin for origin in _inputs_of(one.choosing) if origin.is_default} for one in kept.values()]
+
+    def _is_only_a_switch(self, origin: Origin, action: Action) -> bool:
+        """A new switch is in all that it turns on, and explains none of it. One that turns on everything, no loss."""
+        is_in = [origin in own for own in self._switches if any(one.call == origin.call for one in own)]
+        return any(is_in) and (action != "delete" or (len(is_in) > 1 and all(is_in)))
 
     def _causes(self, action: Action, new_values: Sequence[Value], old_values: Sequence[Value]) -> tuple[Cause, ...]:
         """Of the inputs that the values come from, those that are not what they were, or else those that fell away."""
         origins, causes = _inputs_of(new_values), {}
         for origin in origins:
             cause = self._cause(origin)
-            # A new switch is in all that it turns on, and explains none of it.
-            if cause and (action == "delete" or cause.had_default or origin not in self._switches):
+            if cause and (cause.had_default or not self._is_only_a_switch(origin, action)):
                 causes[cause.input] = cause
         lost = {str(one.path[0]) for one in _inputs_of(old_values, with_choices=False) if not one.is_default}
         if action != "replace":  # There, an input that is still read is the one to change to prevent it.

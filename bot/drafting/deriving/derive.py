@@ -10,11 +10,11 @@ from bot.drafting.comparison import TracedModule, traced
 from bot.drafting.deriving.outputs import output_changes
 from bot.drafting.deriving.placements import Scope
 from bot.drafting.deriving.proposals import Proposer
-from bot.drafting.deriving.reasons import offer, pin_reason
+from bot.drafting.deriving.reasons import failure, offer, pin_reason
 from bot.drafting.deriving.recipe_edits import edits_of
 from bot.drafting.deriving.search import Search
 from bot.drafting.deriving.settling import Settling
-from bot.drafting.deriving.trials import Case, Trial, Trials
+from bot.drafting.deriving.trials import Case, Subject, Trial, Trials
 from bot.drafting.resources import Seen, match_resources
 from bot.drafting.scoring import InputScorer
 from bot.drafting.successors import successors
@@ -63,7 +63,7 @@ def derive(
 
     def deriver(package: Package) -> _Deriver:
         code = before.leniently, after
-        cases = [Case(code, migration, (old, package), workspace, fetch, budget) for workspace in workspaces]
+        cases = [Case(Subject(code, migration, (old, package), one, fetch, budget)) for one in workspaces]
         return _Deriver(migration.new, traced(old), traced(package), Trials(cases))
 
     try:
@@ -78,12 +78,13 @@ def _for_a_successor(old: Package, gone: Package, deriver: Callable[[Package], "
     """That in which the first attempt loses least. Of two that do as well, the more alike."""
     derivers = {package.directory: deriver(package) for package in successors(old, gone)}
     folder = min(derivers, key=lambda one: derivers[one].first.distance[1:3], default=None)
+    is_gone = f"`source` names the sub-module `{gone.directory}`, which is gone"
     if folder is None:
-        return Derived(unsettled=(f"The sub-module `{gone.directory}` is gone, and no other has its resources.",))
+        return Derived(unsettled=(f"{is_gone}, and no other has its resources.",))
     (derived, best), where = derivers[folder].derived(), "the top of the module" if folder == "." else f"`{folder}`"
     if not _keeps_what_matters(best):
         doubt = f"It may be {where} now, but Stopbox found no one call of that which keeps this call's resources."
-        return Derived(unsettled=(f"The sub-module `{gone.directory}` is gone. {doubt}",))
+        return Derived(unsettled=(f"{is_gone}. {doubt}",))
     reason = f"The sub-module `{gone.directory}` is gone, and {where} has its resources now."
     return replace(derived, subdirectory="" if folder == "." else folder, reasons=(reason, *derived.reasons))
 
@@ -120,7 +121,7 @@ class _Deriver:
         derived = Derived(
             Recipe(id=DERIVED, inputs=edits_of(attempt, attempt.call), outputs=outputs),
             reasons=(*reasons, *(pin_reason(*pair) for pair in spared.items())),
-            unsettled=tuple(settling.unsettled.values()),
+            unsettled=tuple(settling.unsettled.values()) or tuple(failure(best.errors)),
             offers=tuple(offer(*pair) for pair in declined),
         )
         return derived, best

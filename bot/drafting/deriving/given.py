@@ -49,10 +49,17 @@ class Given:
         return Given((*self.path, EACH), ((call, child) for call, value in self._found for child in value.children))
 
     @cached_property
+    def every_leaf(self) -> list[tuple[Leaf, Value]]:
+        return [pair for call, value in self._found for pair in leaves_of(value, call).items()]
+
+    @cached_property
     def leaves(self) -> dict[Leaf, Value]:
         """Those that say something."""
-        every = (pair for call, value in self._found for pair in leaves_of(value, call).items())
-        return {leaf: value for leaf, value in every if not is_blank(value)}
+        return {leaf: value for leaf, value in self.every_leaf if not is_blank(value)}
+
+    @property
+    def is_a_known_flag(self) -> bool:
+        return bool(self.values) and all(isinstance(value.data, bool) for value in self.values)
 
     @cached_property
     def form(self) -> Form:

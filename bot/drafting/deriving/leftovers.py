@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -16,8 +17,9 @@ from bot.forecast.differences import Difference, canonical, differences
 from bot.forecast.modules import CallInstance, Expansion, ModuleInstance
 from bot.forecast.resources import ResourceInstance
 from bot.forecast.rows import Comparison
+from bot.terraform.evaluator.functions import call_function
 from bot.terraform.evaluator.plain import plain
-from bot.terraform.evaluator.values import NULL, Value, known
+from bot.terraform.evaluator.values import NULL, EvaluationError, Origins, Value, known
 from bot.terraform.resources import Resource
 from bot.verdict.rules import built_in_cost
 
@@ -151,7 +153,7 @@ def _changed(instance: ResourceInstance, difference: Difference) -> Iterator[Lef
 
 def _parts(path: KeyPath, old: Value, new: Value) -> list[tuple[KeyPath, Value, Value]]:
     """Of two collections with the same keys or length, only the elements that differ."""
-    was, now = old.data, new.data
+    was, now = _decoded(old).data, _decoded(new).data
     if isinstance(was, dict) and isinstance(now, dict):
         pairs = [((*path, key), was.get(key, NULL), now.get(key, NULL)) for key in was | now]
     elif isinstance(was, tuple) and isinstance(now, tuple) and len(was) == len(now):
@@ -163,14 +165,24 @@ def _parts(path: KeyPath, old: Value, new: Value) -> list[tuple[KeyPath, Value, 
     return parts or [(path, old, new)]
 
 
+def _decoded(value: Value) -> Value:
+    """What a document in JSON holds, so that to mend one of its keys counts."""
+    if value.term and value.term.operation == "jsonencode":
+        return value.term.operands[0]
+    with suppress(EvaluationError):
+        is_json = isinstance(value.data, str) and value.data.startswith(("{", "["))
+        return call_function("jsondecode", [value]) if is_json else value
+    return value
+
+
 def spots_of(side: Expansion | None, calls: Collection[str]) -> dict[Leaf, set[Spot]]:
     """For the values that the instances with these names give."""
-    found: dict[Leaf, set[Spot]] = defaultdict(set)
+    reached: dict[Origins, set[Spot]] = defaultdict(set)
 
     def note(block: str, argument: KeyPath, value: Value, *, chooses: bool = False) -> None:
         for origins, is_choice in ((value.origins, chooses), (value.choices, True)):
-            for origin in (one for one in origins if one.call in calls and not one.is_default):
-                found[origin.call, origin.path].add(Spot(block, argument, is_choice))
+            if origins:
+                reached[origins].add(Spot(block, argument, is_choice))
         for key, child in value.data.items() if isinstance(value.data, dict) else enumerate(value.children):
             note(block, (*argument, key) if isinstance(key, str) and not chooses else argument, child, chooses=chooses)
 
@@ -186,6 +198,10 @@ def spots_of(side: Expansion | None, calls: Collection[str]) -> dict[Leaf, set[S
             note(block, (), known([module.repetition(resource).value, call.repetition.value]), chooses=True)
             for one in instances:
                 note(block, (), known(one.arguments))
+    found: dict[Leaf, set[Spot]] = defaultdict(set)
+    for origins, spots in reached.items():
+        for origin in (one for one in origins if one.call in calls and not one.is_default):
+            found[origin.call, origin.path] |= spots
     return found
 
 

@@ -1,6 +1,7 @@
 """Values to try for what the call leaves out, so that something which is left in the plan goes."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from bot.drafting.defaults import can_be_pinned
 from bot.drafting.dependencies import EACH
@@ -11,12 +12,16 @@ from bot.drafting.deriving.proposals import Proposer
 from bot.drafting.deriving.trials import Trial
 from bot.drafting.fields import SCALARS, Field
 from bot.drafting.flow import INSTANCES
+from bot.terraform.evaluator.conversion import convert
 from bot.terraform.evaluator.plain import UNKNOWN, Plain, equal, is_known, plain
-from bot.terraform.evaluator.values import SENSITIVE
+from bot.terraform.evaluator.values import NUMBER, SENSITIVE, EvaluationError, Value
 
 
-def pins_for(trial: Trial, proposer: Proposer, literals: set[Leaf]) -> Iterator[Pin]:
-    """An input whose default is as it was is pinned only against a loss, a lost value or a new resource."""
+def pins_for(trial: Trial, proposer: Proposer, literals: set[Leaf]) -> Iterator[tuple[Pin, list[Leftover]]]:
+    """Each with what it may bear on.
+
+    An input whose default is as it was is pinned only against a loss, a lost value or a new resource.
+    """
     attempt = trial.attempt
     placed = {one.target for one in attempt.placements.values()}
     wanted = [one for one in trial.leftovers if not one.is_meant and (one.loss or one.size or _loses(one, trial))]
@@ -31,7 +36,7 @@ def pins_for(trial: Trial, proposer: Proposer, literals: set[Leaf]) -> Iterator[
             for pin in _pins(scope, target, old, felt, trial, literals) if felt or is_needed else ():
                 if not any(_is_same(pin, other) for other in tried):
                     tried.append(pin)
-                    yield pin
+                    yield pin, felt
 
 
 def _loses(leftover: Leftover, trial: Trial) -> bool:
@@ -65,6 +70,8 @@ def _pins(
     literals: set[Leaf],
 ) -> Iterator[Pin]:
     values: list[Plain] = [old.default] if old and old.default is not None and not old.sensitive else []
+    if target.default is None and values in ([[]], [{}]):
+        values = []  # A module that trades the one for the other means the same by it.
     if target.shape == "bool":
         values += [not target.default] if isinstance(target.default, bool) else [False, True]
     yield from (Pin(scope, target, value, is_a_default=True) for value in values if _can_be_written(value, target))
@@ -76,13 +83,21 @@ def _pins(
             own = (key for key in own if any(trial.spots.get(leaf) for leaf in scope.given.keys[key].leaves))
             yield from (Pin(scope, target, copy_of=key) for key in own if one.made_of)
         elif literals.issuperset(one.made_of) and _fits(plain(one.was), target):
-            values.append(plain(one.was))
+            values.append(_as_declared(one.was, target))
         if scope.given.path[-1:] == (EACH,) and isinstance(one.was.data, str) and not one.made_of:
             yield Pin(scope, target, is_old_key=True)
-    if felt and target.shape not in SCALARS:
+    if felt and target.shape not in SCALARS and (target.default is not None or target.required or target.keys):
         values.append([] if target.shape == "list" else {})
-    values += [None] * bool(felt and target.keeps_null and not target.required)
+    is_new = any(one.was.data is None for one in felt)
+    values += [None] * (is_new and target.keeps_null and not target.required)
     yield from (Pin(scope, target, value) for value in values if _can_be_written(value, target))
+
+
+def _as_declared(value: Value, target: Field) -> Plain:
+    """A map of strings has made a string of a number."""
+    with suppress(EvaluationError):
+        return plain(convert(value, NUMBER) if target.shape == "number" else value)
+    return plain(value)
 
 
 def _fits(value: Plain, target: Field) -> bool:

@@ -37,6 +37,12 @@ class Proposer:
         """What the code alone says became of it."""
         return self._mappings(scope).get(old) if old else None
 
+    def is_sure(self, one: Placement) -> bool:
+        """Whether the code alone shows that it belongs where it is."""
+        mapping = self.mapping(one.scope, one.old)
+        is_mapped = bool(mapping and mapping.new is one.target and not mapping.doubt)
+        return one.target is not None and (one.target is one.namesake or is_mapped)
+
     def guess(self, one: Placement) -> Field | None:
         """The likeliest target that no other of the old module's names fits better."""
         scope, old = one.scope, one.old
@@ -58,7 +64,8 @@ class Proposer:
         bare = left_out(current)
         others = (one for one in attempt.placements.values() if not current.holds(one))
         written = {one.target: one for one in others if one.target and one.target is one.namesake}
-        options = (one for target in self._targets(bare) for one in self._options(bare, target))
+        targets = dict.fromkeys((*self._targets(bare), *self._beside_others(attempt, bare)))
+        options = (one for target in targets for one in self._options(bare, target))
         for option in (*options, *_spreading(bare), bare):
             placed = self._with_keys(option, set(written))
             owner = written.get(option.target) if option.target else None
@@ -67,6 +74,13 @@ class Proposer:
             elif owner and bare.namesake and not owner.given.leaves.keys().isdisjoint(lost):
                 swapped = self._with_keys(replace(left_out(owner), target=bare.namesake), set(written))
                 yield attempt.with_placements(*placed).with_placements(*swapped)
+
+    def _beside_others(self, attempt: Attempt, bare: Placement) -> list[Field]:
+        """The free keys of an object that other inputs have moved into. Such a key often has too short a name to score."""
+        placed = {one.target for one in attempt.placements.values() if one.scope is bare.scope and one.is_an_edit}
+        holders = (one for one in bare.scope.new.nested_keys() if not placed.isdisjoint(one.keys))
+        free = (key for holder in holders for key in holder.keys if key not in placed)
+        return [] if bare.namesake else [key for key in free if _is_named_in(key, bare.given)]
 
     def _keys(
         self,
@@ -151,7 +165,7 @@ def _shapes(bare: Placement, target: Field) -> Iterator[_Shape]:
     form = FORMS.get(bare.old.shape, "unknown") if bare.old and given.form == "unknown" else given.form
     fits = [one for one in FORMS if FORMS[one] == form] or [shape]
     is_a_flag = bool(bare.old and bare.old.declared == "bool")
-    if is_a_flag and shape not in ("bool", "any") and target is not bare.namesake:
+    if is_a_flag and shape not in ("bool", "any") and not _is_named_in(target, given):
         return
     if shape in (*fits, "any"):
         yield "", ""
@@ -163,6 +177,10 @@ def _shapes(bare: Placement, target: Field) -> Iterator[_Shape]:
         yield "wrap", ""
     elif shape == "list" and given.most_elements is not None:
         yield "to_list", ""
+
+
+def _is_named_in(target: Field, given: Given) -> bool:
+    return f"_{target.path[-1]}_" in f"_{given.path[-1]}_"
 
 
 def _shapes_of_a_list(bare: Placement, target: Field) -> Iterator[_Shape]:

@@ -1,10 +1,13 @@
 """A derived edit in words: why each line is there, and what it spares. They hold no value that may be a secret."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from textwrap import shorten
 
 from bot.basics.wording import listed
+from bot.drafting.deriving.given import Given
 from bot.drafting.deriving.leftovers import Leftover, Spot
 from bot.drafting.deriving.placements import Pin, Placement
+from bot.drafting.likeness import words
 from bot.forecast.showing import as_written
 from bot.terraform.evaluator.values import known
 
@@ -16,6 +19,7 @@ _NOW = {
     "to_list": "a list",
     "invert": "the opposite",
 }
+_LONGEST_EXPRESSION = 100
 _VERBS = {"delete": "destroy", "unset": "stop setting"}
 
 
@@ -34,12 +38,14 @@ def edit_reason(one: Placement, spots: Collection[Spot]) -> str:
         )
     elif one.reshape:
         changes.append(f"{'is' if changes else 'is now'} {_NOW[one.reshape]}")
-    still = f" It still {what_it_does(spots)}." if spots and one.inner is None else ""
+    still = f" It still {what_it_does(one.given, spots)}." if spots and one.inner is None else ""
     return f"`{one.given}` {', and '.join(changes)}.{still}"
 
 
-def what_it_does(spots: Collection[Spot], *, past: bool = False) -> str:
-    spot = min(spots, key=lambda one: (one.chooses, one))
+def what_it_does(given: Given, spots: Collection[Spot], *, past: bool = False) -> str:
+    """Of many spots, the one that its name speaks of."""
+    own = words(" ".join(given.path))
+    spot = min(spots, key=lambda one: (one.chooses, -len(own & words(" ".join((one.block, *one.argument)))), one))
     decides = "decided" if past else "decides"
     if not spot.argument:
         return f"{decides} whether there is `{spot.block}`"
@@ -57,6 +63,13 @@ def offer(pin: Pin, spared: Sequence[Leftover]) -> str:
         f"{_line(pin)} would keep things as they are. It is not added, because it switches a new protection off, "
         f"so the plan will {_actions(spared)}."
     )
+
+
+def failure(expressions: Collection[str]) -> Iterator[str]:
+    if expressions:
+        shortest = min(expressions, key=lambda text: (len(text), text)).replace("`", "'")
+        shown = shorten(shortest, _LONGEST_EXPRESSION, placeholder=" …")
+        yield f"With these inputs, Terraform is likely to fail on the new module's `{shown}`."
 
 
 def _line(pin: Pin) -> str:

@@ -9,8 +9,9 @@ from bot.drafting.deriving.leftovers import Leftover
 from bot.drafting.deriving.pins import pins_for
 from bot.drafting.deriving.placements import Attempt, Pin, Placement
 from bot.drafting.deriving.proposals import Proposer
-from bot.drafting.deriving.trials import Trial, Trials
+from bot.drafting.deriving.trials import Distance, Trial, Trials
 from bot.drafting.protections import protects
+from bot.drafting.scoring import is_reshaped
 from bot.terraform.evaluator.values import EvaluationError, Value
 
 _MOST_PASSES = 4
@@ -21,7 +22,9 @@ class Search:
     def __init__(self, trials: Trials, proposer: Proposer) -> None:
         self._trials = trials
         self._proposer = proposer
-        self._tried: dict[Hashable, Trial | None] = {}
+        self._tried: dict[Hashable, Distance] = {}
+        self._idle: set[Hashable] = set()
+        """The pins that did not help, each with what it was tried against."""
         self.declined: dict[tuple[str, ...], tuple[Pin, list[Leftover]]] = {}
         """The pins that would switch a protection off, each with what it would spare. By the new path."""
 
@@ -30,7 +33,9 @@ class Search:
             start = best
             for path in list(best.attempt.placements):
                 if (one := best.attempt.placements.get(path)) and self._is_doubtful(one, best):
-                    best = self._better(best, self._proposer.alternatives(best.attempt, one, best.lost))
+                    attempts = self._proposer.alternatives(best.attempt, one, best.lost)
+                    is_a_gone_flag = one.given.is_a_known_flag and not self._proposer.is_sure(one)
+                    best = self._for_a_flag(best, one, attempts) if is_a_gone_flag else self._better(best, attempts)
                 if one := best.attempt.placements.get(path):
                     best = self._better(best, _with_other_ending(best, one))
             best = self.with_pins(best)
@@ -40,20 +45,26 @@ class Search:
 
     def with_pins(self, best: Trial, *, only_flags: bool = False) -> Trial:
         """Flags are worth trying before all else, since a value in its right place may do nothing until one is set."""
-        proposed = (
-            pin for pin in pins_for(best, self._proposer, self._trials.literals) if pin not in best.attempt.pins
-        )
-        wanted = (pin for pin in proposed if pin.target.shape == "bool" or not only_flags)
-        trials = [(pin, self._try(best.attempt.with_pin(pin))) for pin in wanted]
-        # One flag often spares all that a dozen values would, so the pins that do the most go first.
         start = best
-        useful = [(pin, trial) for pin, trial in trials if trial and self._helps(pin, start, trial)]
+        proposed = pins_for(start, self._proposer, self._trials.literals)
+        wanted = (pair for pair in proposed if pair[0].target.shape == "bool" or not only_flags)
+        useful = [(pin, trial) for pin, felt in wanted if (trial := self._with_a_pin(start, pin, felt))]
+        # One flag often spares all that a dozen values would, so the pins that do the most go first.
         for pin, first in sorted(useful, key=lambda pair: pair[1].distance[:-1]):
             if best is start:
                 best = first
-            elif _still_matters(start, first, best) and (trial := self._try(best.attempt.with_pin(pin))):
+            elif _still_matters(start, first, best) and (trial := self._try(best.attempt.with_pin(pin), best)):
                 best = trial if self._helps(pin, best, trial) else best
         return best
+
+    def _with_a_pin(self, best: Trial, pin: Pin, felt: Iterable[Leftover]) -> Trial | None:
+        key = (pin, repr(pin.value), best.distance[:2], frozenset((one.name, one.now.digest) for one in felt))
+        if pin not in best.attempt.pins and key not in self._idle:
+            trial = self._try(best.attempt.with_pin(pin), best)
+            if trial and self._helps(pin, best, trial):
+                return trial
+            self._idle.add(key)
+        return None
 
     def without_needless_pins(self, best: Trial) -> tuple[Trial, dict[Pin, list[Leftover]]]:
         """With what each of the others spares."""
@@ -61,29 +72,33 @@ class Search:
         for pin in best.attempt.pins:
             without = self._trials.of(best.attempt.without_pin(pin))
             if self._helps(pin, without, best):
-                spared[pin] = _spared(without, best)
+                spared[pin] = [_as_felt(one, best) for one in _spared(without, best)]
             else:
                 best = without
         return best, spared
 
     def _helps(self, pin: Pin, without: Trial, trial: Trial) -> bool:
         was, now = without.distance, trial.distance
-        if now[:-1] >= was[:-1] or (now.losses > was.losses and now.refused == was.refused):
+        if now[:-1] >= was[:-1] or _is_worse(now, was):
             return False
-        spared = _spared(without, trial)
-        if now.losses < was.losses or now.refused < was.refused:
+        spared, brought = _spared(without, trial), _spared(trial, without)
+        if now.refused < was.refused:
+            return True
+        if now.lost >= was.lost and any(one.action == "create" for one in brought):
+            return False  # Nobody asked for what it creates, which may grant access or cost money.
+        if now.losses < was.losses and any(one.loss for one in spared):
             return True
         if protects(str(pin.target), pin.value, pin.target.default) or any(one.is_a_protection for one in spared):
             self.declined.setdefault(pin.target.path, (pin, spared))
             return False
-        return not _spared(trial, without)
+        return now.lost < was.lost or not brought
 
     def _is_doubtful(self, one: Placement, trial: Trial) -> bool:
         """One that stays where it is, is so only if its value is lost or refused."""
         leaves = one.given.leaves
         if one.old is None and one.namesake and one.target is one.namesake and not trial.refused:
             return False  # A person wrote it for the new module.
-        if one.target and one.target.path[0] in trial.refused:
+        if one.target and (one.target.path[0] in trial.refused or (trial.errors and _may_fail(one))):
             return True
         if one.is_an_edit:
             old_spots = self._trials.old_spots
@@ -93,24 +108,54 @@ class Search:
         return bool(is_lost) and all(is_lost)
 
     def _better(self, best: Trial, attempts: Iterable[Attempt]) -> Trial:
-        for trial in filter(None, map(self._try, attempts)):
-            best = trial if trial.distance < best.distance else best
+        for attempt in attempts:
+            trial = self._try(attempt, best)
+            best = trial if trial and trial.distance < best.distance else best
             if not any(best.distance):
                 break
         return best
 
-    def _try(self, attempt: Attempt) -> Trial | None:
+    def _for_a_flag(self, best: Trial, one: Placement, attempts: Iterable[Attempt]) -> Trial:
+        """Many places do for one of its two values, such as any whose default it equals."""
+        trials = [best, *filter(None, (self._try(attempt, best) for attempt in attempts))]
+        least = min(each.distance[:-1] for each in trials)
+        even = [each for each in trials if each.distance[:-1] == least]
+        if len(even) == 1:
+            return even[0]
+        turned = self._trials.with_flag_turned(one.given.path)
+        return min(even, key=lambda each: (turned.of(each.attempt).distance[:-1], each.distance))
+
+    def _try(self, attempt: Attempt, best: Trial) -> Trial | None:
+        """None if its plan is worse. Only distances are remembered, since a trial holds a whole forecast."""
         key = (frozenset(attempt.placements.values()), frozenset(attempt.pins))
-        if key not in self._tried and len(self._tried) < _MOST_TRIALS:
-            self._tried[key] = None
-            with suppress(EvaluationError):
-                self._tried[key] = self._trials.of(attempt)
-        return self._tried.get(key)
+        if len(self._tried) >= _MOST_TRIALS or _is_worse(self._tried.get(key, best.distance), best.distance):
+            return None
+        try:
+            trial = self._trials.of(attempt, best.distance.refused)
+        except EvaluationError:
+            return None
+        self._tried[key] = trial.distance
+        return None if _is_worse(trial.distance, best.distance) else trial
+
+
+def _is_worse(now: Distance, was: Distance) -> bool:
+    """No value is worth a loss: a person is told of the value instead."""
+    return now[:-1] > was[:-1] or (now.losses > was.losses and now.refused == was.refused)
+
+
+def _may_fail(one: Placement) -> bool:
+    return one.is_an_edit or bool(one.old and one.target and is_reshaped(one.old, one.target))
 
 
 def _spared(without: Trial, trial: Trial) -> list[Leftover]:
     left = {one.name for one in trial.leftovers}
     return [one for one in without.leftovers if one.name not in left and (one.size or one.loss or one.made_of)]
+
+
+def _as_felt(spared: Leftover, best: Trial) -> Leftover:
+    """What is replaced for another reason too is spared only the change of this argument."""
+    is_replaced = any(one.action == "replace" and one.name[0] == spared.name[0] for one in best.leftovers)
+    return replace(spared, action="update", loss=0) if is_replaced else spared
 
 
 def _still_matters(start: Trial, with_pin: Trial, best: Trial) -> bool:

@@ -34,7 +34,7 @@ class Settling:
                 best = without
                 continue
             top = best.attempt.placements[path[:1]]
-            whole = top if top.is_an_edit and top.reshape != "spread" else one
+            whole = top if top.is_an_edit else one
             self.unsettled[whole] = doubt + f" So `{top.given}` is left as it is." * (whole is not one)
             best = self._trials.of(best.attempt.with_placements(replace(left_out(whole), target=whole.namesake)))
         # What is read off the plan may be a part of what is unsettled.
@@ -55,29 +55,45 @@ class Settling:
 
     def _doubt(self, one: Placement, best: Trial) -> str:
         """Empty if the edit is proved, or the call says nothing there."""
-        if not one.given.leaves or one.reshape == "spread":
+        if one.reshape == "spread":
             return ""
+        if not one.given.leaves:
+            return self._doubt_of_a_blank(one)
         return self._doubt_of_moving(one, best) if one.target else self._doubt_of_leaving_out(one, best)
+
+    def _doubt_of_a_blank(self, one: Placement) -> str:
+        """No forecast shows where it belongs, and a variable that is empty here may not be so elsewhere."""
+        is_written_out = self._literals.issuperset(leaf for leaf, _ in one.given.every_leaf)
+        if is_written_out or len(one.given.path) > 1 or not _is_used(one) or self._proposer.is_sure(one):
+            return ""
+        return _unproved(one) if one.target else _nothing_like(one, set())
 
     def _doubt_of_moving(self, one: Placement, best: Trial) -> str:
         """The surest proof is an argument that the value reaches as before, and that the plan leaves alone."""
-        mapping = self._proposer.mapping(one.scope, one.old)
         was, now = _spots(one, self._old_spots), _spots(one, best.spots)
-        is_sure = one.target is one.namesake or bool(mapping and mapping.new is one.target and not mapping.doubt)
+        is_sure = self._proposer.is_sure(one)
         shared = self._shared(one, best)
         is_clean = any(not any(each.is_at(spot) for each in best.leftovers) for spot in shared)
         if one.namesake and not is_sure:  # The call is valid either way, so a wrong guess would go unnoticed.
             return "" if is_clean and {spot for spot in was if not spot.chooses} <= now else _unproved(one)
         if lost := self._lost_inside(one, best):
-            name, spots = (path_text(lost[1]), self._old_spots[lost]) if shared else (str(one.given), was)
-            return _nothing_like(name, spots)
+            return _nothing_like(one, self._old_spots[lost], path_text(lost[1])) if shared else _nothing_like(one, was)
+        if one.given.is_a_known_flag and not is_sure:
+            return "" if self._matters_as_a_flag(one, best) else _unproved(one)
         if is_sure or is_clean or (one.inner and was and now):
             return ""
         if one.target is not self._proposer.guess(one):
-            return _nothing_like(str(one.given), was)
+            return _nothing_like(one, was)
         is_shown = all(value.is_known for value in one.given.values) or not _has_another_type(one)
         sets_one = any(not spot.chooses for spot in shared)
         return "" if is_shown and (sets_one or (not shared and _are_alike(was, now))) else _unproved(one)
+
+    def _matters_as_a_flag(self, one: Placement, best: Trial) -> bool:
+        """Whether it does better there than left out, with one of its two values, and no worse with the other."""
+        attempts = best.attempt, best.attempt.with_placements(left_out(one))
+        both = self._trials, self._trials.with_flag_turned(one.given.path)
+        pairs = [[trials.of(attempt).distance[:-1] for attempt in attempts] for trials in both]
+        return all(there <= out for there, out in pairs) and any(there < out for there, out in pairs)
 
     def _lost_inside(self, one: Placement, best: Trial) -> Leaf | None:
         """A value that goes along with it, and then does nothing. Keys with an edit of their own answer for that."""
@@ -90,17 +106,17 @@ class Settling:
     def _doubt_of_leaving_out(self, one: Placement, best: Trial) -> str:
         """What is not written out in the call may have another value tomorrow, when its loss would be felt."""
         leaves, was = one.given.leaves, _spots(one, self._old_spots)
-        if not was and not (one.old and any(part.uses for part in one.old.walk())):
+        if not was and not _is_used(one):
             return ""
         mapping = self._proposer.mapping(one.scope, one.old)
         guess = mapping and (mapping.new or mapping.possible_successor)
-        is_said_twice = bool(guess and any(each.target is guess for each in best.attempt.placements.values()))
+        holder = next((each for each in best.attempt.placements.values() if guess and each.target is guess), None)
+        is_said_twice = bool(holder and not holder.is_an_edit)
         is_felt = not best.lost.keys().isdisjoint(leaves) or any(self._chose(leaves, each) for each in best.leftovers)
-        if not is_felt and (is_said_twice or (self._literals.issuperset(leaves) and (was or not guess))):
+        if not is_felt and (is_said_twice or (self._literals.issuperset(leaves) and (was or holder or not guess))):
             return ""
-        return _nothing_like(str(one.given), was) + (
-            f" It may be `{guess}` now." if guess and not is_said_twice else ""
-        )
+        may_be = f" It may be `{guess}` now." if guess and not holder and guess is not one.namesake else ""
+        return _nothing_like(one, was) + may_be
 
     def _chose(self, leaves: Iterable[Leaf], leftover: Leftover) -> bool:
         spots = (spot for leaf in leaves for spot in self._old_spots.get(leaf, ()) if spot.chooses)
@@ -122,9 +138,16 @@ def _has_another_type(one: Placement) -> bool:
     return bool(one.old and one.target and not one.reshape and is_reshaped(one.old, one.target))
 
 
-def _nothing_like(name: str, was: set[Spot]) -> str:
-    did = f" It {what_it_does(was, past=True)}." if was else ""
-    return f"`{name}` is gone, and Stopbox found nothing that does the same.{did}"
+def _nothing_like(one: Placement, was: set[Spot], inside: str = "") -> str:
+    """`inside` is the part of it that is lost."""
+    did = f" It {what_it_does(one.given, was, past=True)}." if was else ""
+    if one.namesake and inside in ("", str(one.given)):
+        return f"`{one.given}` has another shape now, and Stopbox found none that does the same.{did}"
+    return f"`{inside or one.given}` is gone, and Stopbox found nothing that does the same.{did}"
+
+
+def _is_used(one: Placement) -> bool:
+    return bool(one.old and any(part.uses for part in one.old.walk()))
 
 
 def _is_idle(one: Placement) -> bool:

@@ -26,6 +26,19 @@ def supposed_inputs(attempt: Attempt, inputs: dict[str, Value]) -> dict[str, Val
     return made
 
 
+def with_flag_turned(inputs: dict[str, Value], path: KeyPath) -> dict[str, Value]:
+    return {name: _turned(value, path[1:]) if name == path[0] else value for name, value in inputs.items()}
+
+
+def _turned(value: Value, path: KeyPath) -> Value:
+    if not path:
+        return negate(value) if isinstance(value.data, bool) else value
+    turned = {key: _turned(one, path[1:]) if path[0] in (key, EACH) else one for key, one in _elements(value)}
+    if isinstance(value.data, dict | tuple):
+        return known(turned if isinstance(value.data, dict) else [*turned.values()]).within(value)
+    return value
+
+
 def keys_by(template: str, collection: Value) -> list[str] | None:
     """As a recipe's `to_map` gives them. None unless each element gets one of its own."""
     keys = []

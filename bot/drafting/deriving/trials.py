@@ -1,17 +1,20 @@
 """Forecasts an attempt in every workspace, and says how far its plan is from an empty one."""
 
+import gc
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from math import inf
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from bot.changes.detect import Migration
+from bot.drafting.dependencies import KeyPath
 from bot.drafting.deriving.given import Given, Leaf, leaves_of
 from bot.drafting.deriving.leftovers import Leftover, Spot, leftovers, spots_of
 from bot.drafting.deriving.placements import Attempt
-from bot.drafting.deriving.supposing import supposed_inputs
+from bot.drafting.deriving.supposing import supposed_inputs, with_flag_turned
 from bot.drafting.likeness import words
 from bot.forecast.differences import canonical
 from bot.forecast.inputs import is_blank
@@ -27,10 +30,13 @@ from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.expressions import Budget
 from bot.terraform.evaluator.meaning import same_meaning
 from bot.terraform.evaluator.values import Origins, Value, known
+from bot.terraform.hcl.syntax import Traversal, walk
 from bot.terraform.packages import Fetch, Package
 from bot.workspaces.instances import chains
 from bot.workspaces.workspace import Workspace
 
+_Inputs = Mapping[str, dict[str, Value]]
+"""By the name of a call's instance."""
 _ROUNDS_OF_MOVES = 3
 """One move can make twins of the resources that refer to what it moves."""
 
@@ -51,6 +57,8 @@ class Trial:
     attempt: Attempt
     refused: set[str] = field(default_factory=set)
     """The new module's inputs that it would refuse, or that it needs."""
+    errors: set[str] = field(default_factory=set)
+    """The new module's expressions that fail on these inputs."""
     lost: dict[Leaf, int] = field(default_factory=dict)
     leftovers: list[Leftover] = field(default_factory=list)
     spots: dict[Leaf, set[Spot]] = field(default_factory=lambda: defaultdict(set))
@@ -61,31 +69,42 @@ class Trial:
     def distance(self) -> Distance:
         losses, changes = sum(one.loss for one in self.leftovers), sum(one.size for one in self.leftovers)
         unlike = self.unlike + sum(one.unlike for one in self.leftovers)
-        return Distance(len(self.refused), sum(self.lost.values()), losses, changes, unlike)
+        return Distance(len(self.refused) + bool(self.errors), sum(self.lost.values()), losses, changes, unlike)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One call in one workspace."""
+
+    code: tuple[Configuration, Configuration]
+    migration: Migration
+    packages: tuple[Package, Package]
+    workspace: Workspace
+    fetch: Fetch
+    budget: Budget
 
 
 class Case:
-    """One call in one workspace. The base's leaves go by the name of the head's instance."""
+    """A subject with its values. The base's leaves go by the name of the head's instance."""
 
-    def __init__(
-        self,
-        code: tuple[Configuration, Configuration],
-        migration: Migration,
-        packages: tuple[Package, Package],
-        workspace: Workspace,
-        fetch: Fetch,
-        budget: Budget,
-    ) -> None:
+    def __init__(self, subject: Subject, inputs: tuple[_Inputs, _Inputs] = ({}, {})) -> None:
+        """`inputs` are in place of those that each side has."""
+        self._subject = subject
+        code, migration, packages = subject.code, subject.migration, subject.packages
         old_paths, new_paths = (
-            [tuple(one.label for one in (*chain, call)) for chain in chains(side, workspace.directory, call.directory)]
+            [
+                tuple(one.label for one in (*chain, call))
+                for chain in chains(side, subject.workspace.directory, call.directory)
+            ]
             for side, call in zip(code, (migration.old, migration.new), strict=True)
         )
-        self._sides = Sides(*code, workspace, fetch, budget, Supposed(only=old_paths))
+        self._sides = Sides(
+*code, subject.workspace, subject.fetch, subject.budget, Supposed(only=old_paths, inputs=inputs[0]))
         for labels in old_paths:
             self._sides.give("base", labels, packages[0])
         for labels in new_paths:
             self._sides.give("head", labels, packages[1])
-        self._supposed = Supposed(only=new_paths)
+        self._supposed = Supposed(only=new_paths, inputs=inputs[1])
         if old_paths and new_paths and migration.old.label != migration.new.label:
             self._supposed = replace(self._supposed, moves=tuple(self._relabelling(migration.old.label)))
         self.calls = list(self._calls(self._sides.compared(self._supposed))) if old_paths and new_paths else []
@@ -106,6 +125,10 @@ class Case:
         self.old_spots = {
             (self._names[call], path): found for (call, path), found in spots_of(base, self._names).items()
         }
+
+    def with_flag_turned(self, path: KeyPath) -> "Case":
+        old, new = ({one.name: with_flag_turned(one.inputs(), path) for one in side} for side in zip(*self.calls, strict=True))
+        return Case(self._subject, (old, new))
 
     def _relabelling(self, old_label: str) -> Iterator[Move]:
         head = self._sides.compared(self._supposed).head
@@ -146,17 +169,16 @@ class Case:
         found = ((self._names[one.call], one.path) for one in origins if one.call in self._names and not one.is_default)
         return {leaf for leaf in found if leaf in self.old_leaves}
 
-    def add_to(self, trial: Trial) -> None:
+    def add_to(self, trial: Trial, most_refused: float) -> None:
+        """It stops early where the module refuses more than that."""
         inputs = {name: supposed_inputs(trial.attempt, given) for name, given in self.inputs.items()}
-        comparison = self._with_moves(replace(self._supposed, inputs=inputs))
+        comparison = self._sides.compared(replace(self._supposed, inputs=inputs))
+        trial.refused.update(name for _, call in self._calls(comparison) for name in _refused(call))
+        if len(trial.refused) > most_refused:
+            return
+        comparison = self._with_moves(comparison)
         calls = list(self._calls(comparison))
         trial.calls += calls
-        for _, call in calls:
-            assert call.inside is not None
-            for name, variable in call.inside.module.variables.items():
-                value = call.inside.given(variable)
-                is_missing = value is None and variable.default is None
-                trial.refused.update([name] * bool(is_missing or (value and why_refused(call, name, value))))
         spots = spots_of(comparison.head, self.inputs)
         found = list(leftovers(comparison, calls))
         for one in found:
@@ -168,14 +190,15 @@ class Case:
                 if weight := _how_lost(self.old_leaves[leaf], heir, spots.get(heir, set()), one, found):
                     trial.lost[heir] = max(weight, trial.lost.get(heir, 0))
         trial.leftovers += found
+        trial.errors |= comparison.head.errors - comparison.base.errors
         for leaf, heir in self.heirs.items():
-            trial.unlike += len(self.old_spots.get(leaf, set()) ^ spots.get(heir, set()))
+            trial.unlike += _unlikeness(self.old_spots.get(leaf, set()), spots.get(heir, set()))
         for leaf, own in spots.items():
             trial.spots[leaf] |= own
 
-    def _with_moves(self, supposed: Supposed) -> Comparison:
+    def _with_moves(self, comparison: Comparison) -> Comparison:
         """Even a poor pair is moved here, since its differences show what is still to be mended."""
-        comparison = self._sides.compared(supposed)
+        supposed = comparison.head.supposed
         for _ in range(_ROUNDS_OF_MOVES):
             added = [one for one in comparison.instances if one.previous is None]
             found = [
@@ -193,13 +216,28 @@ class Case:
         return comparison
 
 
+def _refused(call: CallInstance) -> Iterator[str]:
+    assert call.inside is not None
+    for name, variable in call.inside.module.variables.items():
+        value = call.inside.given(variable)
+        if why_refused(call, name, value) if value else variable.default is None:
+            yield name
+
+
+def _unlikeness(was: set[Spot], now: set[Spot]) -> int:
+    """Where a value sets something, what else it decides is a matter of the module's style."""
+    sets_one = any(not spot.chooses for spot in was)
+    return sum(not (spot.chooses and sets_one) for spot in was ^ now)
+
+
 def _is_literal(call: CallInstance, leaf: Leaf, value: Value) -> bool:
     name = str(leaf[1][0])
     written = call.call.input(name)
-    places = (one for one in value.origins if one.call == call.name and one.file == call.file_of(name))
-    return bool(
-        written and value.is_known and not value.choices and any(written.span.holds(one.span) for one in places)
-    )
+    if written is None or not value.is_known or value.choices:
+        return False
+    places = [one for one in value.origins if one.file and not one.call]
+    is_inside = all(one.file == call.file_of(name) and written.span.holds(one.span) for one in places)
+    return is_inside if places else not any(isinstance(part, Traversal) for part in walk(written))
 
 
 def _how_lost(value: Value, leaf: Leaf, spots: set[Spot], where: Leftover, found: Sequence[Leftover]) -> int:
@@ -230,6 +268,7 @@ class Trials:
             for leaf, heir in case.heirs.items():
                 self.old_spots[heir] |= case.old_spots.get(leaf, set())
         self.literals = {leaf for case in self.cases for leaf in case.literals}
+        self._turned: dict[KeyPath, Trials] = {}
 
     def is_given_twice(self, name: str) -> bool:
         """Whether an input that the base lacks has the same value as this one."""
@@ -237,8 +276,15 @@ class Trials:
         digests = {key: [value.digest for value in given.values] for key, given in self.given.keys.items()}
         return any(digests[key] == digests[name] for key in digests.keys() - old - {name})
 
-    def of(self, attempt: Attempt) -> Trial:
+    def with_flag_turned(self, path: KeyPath) -> "Trials":
+        """A flag has one other value, under which a wrong place for it shows."""
+        if path not in self._turned:
+            self._turned[path] = Trials([case.with_flag_turned(path) for case in self.cases])
+        return self._turned[path]
+
+    def of(self, attempt: Attempt, most_refused: float = inf) -> Trial:
+        gc.collect(0)  # Each trial leaves a large graph with cycles, and the commands collect nothing by themselves.
         trial = Trial(attempt)
         for case in self.cases:
-            case.add_to(trial)
+            case.add_to(trial, most_refused)
         return trial

@@ -1,0 +1,151 @@
+"""Edits that would forecast well for one set of values, and are wrong."""
+
+import pytest
+
+from tests.support.fixing import Fixed, bumped
+from tests.support.small_modules import block, call, queue, variable
+
+NAME = variable("name")
+
+
+def data(*lines, name="this"):
+    return block(f'resource "terraform_data" "{name}"', *lines)
+
+
+def flag(name, default):
+    return variable(name, "type = bool", f"default = {default}")
+
+
+def test_a_flag_does_not_go_to_a_switch_that_fits_only_its_present_value():
+    old = (
+        NAME
+        + flag("logging_on", "false")
+        + queue("count = var.logging_on ? 1 : 0", "name = var.name", "delay_seconds = 5", name="logged")
+        + queue("count = var.logging_on ? 0 : 1", "name = var.name", name="plain")
+    )
+    new = NAME + flag("create", "true") + queue("count = var.create ? 1 : 0", "name = var.name", name="plain")
+    done = bumped(old, new, 'name = "a"', "logging_on = var.on", beside=variable("on", "default = false"))
+    assert "create" not in done.text
+    assert [text.split("`")[1] for text in done.problems] == ["logging_on"]
+
+
+def test_a_flag_that_is_off_is_placed_by_what_it_would_switch_on():
+    def module(name, other):
+        extra = queue(f"count = var.{name} ? 1 : 0", 'name = "dead-letters"', name="extra")
+        return flag(name, "false") + flag(other, "false") + extra + data(f"count = var.{other} ? 1 : 0")
+
+    done = bumped(module("spare", "a"), module("dlq", "b"), "spare = var.on", beside=variable("on", "default = false"))
+    assert (done.inputs, done.problems) == ("dlq = var.on", [])
+
+
+def test_a_flag_joins_the_object_that_its_neighbours_moved_into():
+    old = flag("logging_enabled", "true") + variable("log_bucket")
+    old += data("input = { on = tostring(var.logging_enabled), to = var.log_bucket }")
+    new = variable("logs", "type = map(string)", "default = {}")
+    new += data('input = { on = lookup(var.logs, "enabled", "true"), to = lookup(var.logs, "bucket", null) }')
+    done = bumped(old, new, "logging_enabled = false", 'log_bucket = "b"')
+    assert done.inputs == 'logs = { enabled = false bucket = "b" }'
+
+
+def test_no_pin_makes_the_module_fail():
+    old = variable("replicas", "default = 1") + queue("count = var.replicas", 'name = "q-${count.index}"')
+    new = variable("instances", "type = any", "default = {}") + queue("for_each = var.instances", "name = each.key")
+    done = bumped(old, new, "replicas = 1")
+    assert done.changed == []
+    assert done.problems[0].startswith("`replicas` is gone")
+
+
+def test_a_value_that_the_new_module_fails_on_is_reshaped_though_no_type_says_so():
+    names = variable("names", "type = any")
+    old = names + queue("count = length(var.names)", "name = var.names[count.index]")
+    new = variable("names", "type = any", "default = {}") + queue("for_each = var.names", "name = each.value")
+    done = bumped(old, new, 'names = ["a"]')
+    assert (done.inputs, done.problems) == ('names = { a = "a" }', [])
+
+
+def test_a_failure_that_no_edit_avoids_is_said():
+    old, new = NAME + queue("name = var.name"), NAME + queue("name = var.name", "delay_seconds = var.name.delay")
+    done = bumped(old, new, 'name = "a"')
+    assert done.problems == ["With these inputs, Terraform is likely to fail on the new module's `var.name.delay`."]
+
+
+def test_a_value_that_one_resource_loses_is_not_worth_the_loss_of_another():
+    def module(name, tags, more=""):
+        labelled = queue(f"name = {name}", f"tags = {tags}")
+        return variable("tags") + more + labelled
+
+    old = module('"/logs/${var.cluster}"', "var.tags", variable("cluster")) + data("triggers_replace = var.cluster")
+    own = 'coalesce(var.log_name, "/logs/${var.name}")'
+    new = module(own, f"merge(var.tags, {{ Name = {own} }})", NAME + variable("log_name", "default = null"))
+    done = bumped(old, new + data("triggers_replace = var.name"), 'cluster = "a"', 'tags = { Name = "a" }')
+    assert done.inputs == 'name = "a" tags = { Name = "a" }'
+
+
+def test_no_pin_creates_what_nobody_asked_for():
+    new = flag("auto_mode", "false") + queue("count = var.auto_mode ? 1 : 0", 'name = "q"')
+    new += block('resource "aws_iam_role" "auto"', "count = var.auto_mode ? 1 : 0")
+    assert bumped(queue("count = 1", 'name = "q"'), new).changed == []
+
+
+def test_an_input_is_left_whole_if_one_of_its_keys_has_no_place():
+    old = variable("listeners", "type = any") + queue(
+        "count = length(var.listeners)",
+        'name = "q"',
+        "delay_seconds = var.listeners[count.index].port",
+        "policy = var.listeners[count.index].action",
+    )
+    new = variable("default_port", "default = 0") + queue('name = "q"', "delay_seconds = var.default_port")
+    done = bumped(old, new, 'listeners = [{ port = 80, action = "redirect" }]')
+    assert done.changed == []
+    assert len(done.problems) == 1
+    assert done.problems[0].endswith("So `listeners` is left as it is.")
+
+
+@pytest.mark.parametrize(("given", "problems"), [("var.extra", 1), ("[]", 0)])
+def test_an_empty_input_that_is_gone_is_left_out_only_if_it_is_written_out(given, problems):
+    old = variable("extra", "default = []") + queue("count = length(var.extra)")
+    done = bumped(old, data(), f"extra = {given}", beside=variable("extra", "default = []"))
+    assert (len(done.problems), "extra =" in done.text) == (problems, bool(problems))
+
+
+def test_one_key_of_a_document_is_pinned_though_another_changes_for_good():
+    def module(user, added):
+        document = f"input = jsonencode({{ user = var.user{added} }})"
+        return variable("user", f"default = {user}") + data(document)
+
+    done = bumped(module('"root"', ""), module('"app"', ", version = 2"))
+    assert (done.inputs, done.rows) == ('user = "root"', ["update module.m.terraform_data.this"])
+
+
+def test_a_pin_does_not_claim_to_spare_what_is_replaced_anyway():
+    def module(size, word):
+        return variable("size", f"default = {size}") + data(f'triggers_replace = {{ a = var.size, b = "{word}" }}')
+
+    (reason,) = bumped(module(1, "old"), module(2, "new")).reasons
+    assert reason.endswith("the plan would update `triggers_replace` of `terraform_data.this`.")
+
+
+def test_a_sub_module_does_not_succeed_one_whose_data_it_would_lose():
+    bucket = block('resource "aws_s3_bucket" "this"', "bucket = var.name")
+    modules = {
+        "m 1.0.0": {"modules/all/main.tf": NAME + bucket + queue("name = var.name")},
+        "m 2.0.0": {"modules/queue/main.tf": NAME + queue("name = var.name")},
+    }
+    done = Fixed(*(call(one, 'name = "a"', source="acme/m/aws//modules/all") for one in ("1.0.0", "2.0.0")), modules)
+    assert done.changed == []
+    assert [text.split(".")[0] for text in done.problems] == ["`source` names the sub-module `modules/all`, which is gone"]
+
+
+def test_a_value_under_ignore_changes_is_not_lost_in_silence():
+    ignoring = "lifecycle {\n    ignore_changes = [delay_seconds]\n  }"
+    old = variable("delay") + queue('name = "q"', "delay_seconds = var.delay", ignoring)
+    done = bumped(old, queue('name = "q"', ignoring), "delay = 9")
+    assert (done.changed, len(done.problems)) == ([], 1)
+
+
+def test_a_switch_that_turns_everything_on_is_not_blamed_for_a_loss():
+    old = "".join(queue("count = 1", f'name = "{name}"', name=name) for name in "abc")
+    new = flag("agreed", "true") + variable("more", "default = []")
+    new += "".join(queue("count = var.agreed ? 1 : 0", f'name = "{name}"', name=name) for name in "ab")
+    new += queue("count = var.agreed ? length(var.more) : 0", "name = var.more[0]", name="c")
+    assert not any("agreed" in text for text in bumped(old, new).problems)
