@@ -133,7 +133,9 @@ def test_a_sub_module_does_not_succeed_one_whose_data_it_would_lose():
     }
     done = Fixed(*(call(one, 'name = "a"', source="acme/m/aws//modules/all") for one in ("1.0.0", "2.0.0")), modules)
     assert done.changed == []
-    assert [text.split(".")[0] for text in done.problems] == ["`source` names the sub-module `modules/all`, which is gone"]
+    assert [text.split(".")[0] for text in done.problems] == [
+        "`source` names the sub-module `modules/all`, which is gone"
+    ]
 
 
 def test_a_value_under_ignore_changes_is_not_lost_in_silence():

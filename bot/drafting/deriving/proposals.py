@@ -162,6 +162,8 @@ class Proposer:
 def _shapes(bare: Placement, target: Field) -> Iterator[_Shape]:
     """The ways in which the value could fit the target."""
     given, shape = bare.given, target.shape
+    if shape == "any" and isinstance(target.default, str | int | float) and given.form in ("list", "keys"):
+        shape = "string"  # With no type, its default tells.
     form = FORMS.get(bare.old.shape, "unknown") if bare.old and given.form == "unknown" else given.form
     fits = [one for one in FORMS if FORMS[one] == form] or [shape]
     is_a_flag = bool(bare.old and bare.old.declared == "bool")

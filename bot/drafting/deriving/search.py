@@ -1,7 +1,6 @@
 """Goes from the likeliest attempt to a better one, an edit at a time, until none is better."""
 
 from collections.abc import Hashable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 
 from bot.drafting.deriving.given import Leaf

@@ -99,7 +99,8 @@ class Case:
             for side, call in zip(code, (migration.old, migration.new), strict=True)
         )
         self._sides = Sides(
-*code, subject.workspace, subject.fetch, subject.budget, Supposed(only=old_paths, inputs=inputs[0]))
+            *code, subject.workspace, subject.fetch, subject.budget, Supposed(only=old_paths, inputs=inputs[0])
+        )
         for labels in old_paths:
             self._sides.give("base", labels, packages[0])
         for labels in new_paths:
@@ -127,7 +128,9 @@ class Case:
         }
 
     def with_flag_turned(self, path: KeyPath) -> "Case":
-        old, new = ({one.name: with_flag_turned(one.inputs(), path) for one in side} for side in zip(*self.calls, strict=True))
+        old, new = (
+            {one.name: with_flag_turned(one.inputs(), path) for one in side} for side in zip(*self.calls, strict=True)
+        )
         return Case(self._subject, (old, new))
 
     def _relabelling(self, old_label: str) -> Iterator[Move]:
