@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache, partial
 
 from bot.drafting.dependencies import EACH, KeyPath
 from bot.drafting.fields import SCALARS, Field
@@ -77,20 +78,33 @@ class InputLikeness:
         )
 
 
+class _Work:
+    """What one field feeds. It is worked out once, since each old field is compared with each new one."""
+
+    def __init__(self, field: Field, successors: Mapping[str, str]) -> None:
+        self.traits = _traits(field, successors)
+        self.resources = {use.resource for part in field.walk() for use in part.uses}
+        self.unchanged = _reached([field], successors, "whole")
+        self.arguments = {role: _reached(field.walk(), successors, role) for role in ("", "whole")}
+        self.is_computed = {use.role for use in field.uses}.difference(_DECIDING) == {"computed"}
+        self.keys = {words(key.path[-1]) for part in (field, field.element) if part for key in part.keys}
+
+
 class InputScorer:
     """Compares fields, knowing which new resource each old one became."""
 
     def __init__(self, resources: ResourceMatch) -> None:
         self._successors = resources.successors
         self._guessed = resources.guessed
-        self._traits: dict[tuple[Field, bool], Traits] = {}
+        self._surviving = resources.successors.keys() - resources.guessed
+        self._old = cache(partial(_Work, successors=resources.successors))
+        self._new = cache(partial(_Work, successors={}))
+        self.compare = cache(self._compare)
 
-    def compare(self, old: Field, new: Field, old_name: str, new_name: str) -> InputLikeness:
-        before, after = self._traits_of(old, is_old=True), self._traits_of(new, is_old=False)
-        unchanged = _reached([old], self._successors, "whole")
-        verbatim = bool(unchanged) and unchanged == _reached([new], {}, "whole")
-        role = "whole" if unchanged else ""
-        fed = {use.resource for part in old.walk() for use in part.uses}
+    def _compare(self, old: Field, new: Field, old_name: str, new_name: str) -> InputLikeness:
+        before, after = self._old(old), self._new(new)
+        verbatim = bool(before.unchanged) and before.unchanged == after.unchanged
+        role = "whole" if before.unchanged else ""
         is_converted = verbatim and old.shape in SCALARS and new.shape == "string"
         return InputLikeness(
             flow=self.flow(old, new),
@@ -100,29 +114,29 @@ class InputScorer:
             else None,
             same_default=old.default is not UNKNOWN and equal(old.default, new.default),
             same_stem=words(old_name) <= words(new_name) or words(new.path[-1]) <= words(old_name),
-            shares_argument=bool(_reached(old.walk(), self._successors, role) & _reached(new.walk(), {}, role)),
+            shares_argument=not before.arguments[role].isdisjoint(after.arguments[role]),
             verbatim=verbatim,
-            widened=bool(before) and before.keys() <= after.keys(),
-            on_a_guess=bool(fed) and fed <= self._guessed,
+            widened=bool(before.traits) and before.traits.keys() <= after.traits.keys(),
+            on_a_guess=bool(before.resources) and before.resources <= self._guessed,
             fits=not is_reshaped(old, new) or needs_wrapping(old, new) or is_converted,
-            objection=self._objection(old, new, fed),
+            objection=self._objection(old, new),
         )
 
-    def _objection(self, old: Field, new: Field, fed: set[str]) -> str:
+    def _objection(self, old: Field, new: Field) -> str:
+        before, after = self._old(old), self._new(new)
         if _is_inverted(old, new):
             return "one may be the opposite of the other"
-        if _is_computed(old) != _is_computed(new):
+        if before.is_computed != after.is_computed:
             return "their units may differ"
-        if _has_other_keys(old, new):
+        if before.keys and after.keys and 2 * len(before.keys & after.keys) <= min(len(before.keys), len(after.keys)):
             return "their keys differ"
-        now_fed = {use.resource for part in new.walk() for use in part.uses}
-        survive = fed <= self._successors.keys() - self._guessed
-        if fed and now_fed and survive and now_fed.isdisjoint(self._successors[each] for each in fed):
+        fed, now_fed = before.resources, after.resources
+        if fed and now_fed and fed <= self._surviving and now_fed.isdisjoint(self._successors[each] for each in fed):
             return "they feed different resources"
         return ""
 
     def flow(self, old: Field, new: Field) -> float | None:
-        before, after = self._traits_of(old, is_old=True), self._traits_of(new, is_old=False)
+        before, after = self._old(old).traits, self._new(new).traits
         return trait_likeness(before, after) if before and after else None
 
     def decide_the_same(self, old: Field, new: Field) -> bool:
@@ -142,12 +156,7 @@ class InputScorer:
 
     def feed_the_same(self, one: Field, other: Field) -> bool:
         """Of two old fields."""
-        return trait_likeness(self._traits_of(one, is_old=True), self._traits_of(other, is_old=True)) >= 0.95
-
-    def _traits_of(self, field: Field, *, is_old: bool) -> Traits:
-        if (field, is_old) not in self._traits:
-            self._traits[field, is_old] = _traits(field, self._successors if is_old else {})
-        return self._traits[field, is_old]
+        return trait_likeness(self._old(one).traits, self._old(other).traits) >= 0.95
 
 
 def is_reshaped(old: Field, new: Field) -> bool:
@@ -187,17 +196,6 @@ def _traits(field: Field, successors: Mapping[str, str]) -> Traits:
 def _reached(fields: Iterable[Field], successors: Mapping[str, str], role: str = "") -> set[tuple[str, KeyPath]]:
     uses = (use for field in fields for use in field.uses if role in ("", use.role))
     return {(successors.get(use.resource, use.resource), use.argument) for use in uses}
-
-
-def _is_computed(field: Field) -> bool:
-    return {use.role for use in field.uses}.difference(_DECIDING) == {"computed"}
-
-
-def _has_other_keys(old: Field, new: Field) -> bool:
-    before, after = (
-        {words(key.path[-1]) for part in (side, side.element) if part for key in part.keys} for side in (old, new)
-    )
-    return bool(before and after) and 2 * len(before & after) <= min(len(before), len(after))
 
 
 def _is_inverted(old: Field, new: Field) -> bool:
