@@ -46,7 +46,7 @@ def command(folder: Path, write: bool, plans: tuple[str, ...], state_mv: bool, a
     migration = migrate_folder(folder, plans=read, write=write, built_in=not choices.pop("no_built_in"), **choices)
     result = migration.result
     if as_json:
-        say_json(_entry(result, write), indent=2)
+        say_json(_entry(replace(result, state_mv=migration.commands(with_blocks=state_mv)), write), indent=2)
     else:
         for line in () if write else _diff(migration):
             say(line, colour={"+": "green", "-": "red", "@": "cyan"}.get(line[:1]))
@@ -55,7 +55,7 @@ def command(folder: Path, write: bool, plans: tuple[str, ...], state_mv: bool, a
             if state_mv and call.state_mv:
                 say(*call.state_mv.split("\n"))
         _describe_the_rest(migration, state_mv)
-        say(*_closing(migration, result, write), err=True)
+        say(*_closing(migration, result, write, choices["to"]), err=True)
     sys.exit(1 if result.needs_a_person else 0)
 
 
@@ -118,8 +118,8 @@ def _describe_the_rest(migration: FolderMigration, state_mv: bool) -> None:
     fix = migration.fix
     for problem in fix.rewrite.problems:
         say("", f"Needs a person: {problem}", err=True, colour="red")
-    for workspace, commands in fix.moves.commands.items():
-        say("", f"# In {workspace}, before its next plan:", *commands.split("\n"), err=not state_mv)
+    for commands in migration.commands(with_blocks=state_mv).values():
+        say("", *commands.split("\n"), err=not state_mv)
     # What could not be read is said once, below.
     left = {workspace: one for workspace, one in fix.left.items() if one.rows or one.problems or not one.unread}
     if left:
@@ -129,7 +129,7 @@ def _describe_the_rest(migration: FolderMigration, state_mv: bool) -> None:
         say("", f"Not proved: {sentence} Only a plan can show that this part is right.", err=True, colour="yellow")
 
 
-def _closing(migration: FolderMigration, result: Migrated, written: bool) -> list[str]:
+def _closing(migration: FolderMigration, result: Migrated, written: bool, to: str | None) -> list[str]:
     if result.files and not written:
         return ["", "Nothing was written. Run again with --write to make these changes."]
     if result.files:
@@ -138,9 +138,10 @@ def _closing(migration: FolderMigration, result: Migrated, written: bool) -> lis
         return ["", f"Wrote {', '.join(result.files)}.", f"{first} {steps}."]
     if result.calls or result.problems or migration.fix.left:
         return ["", "No file changes."]
+    old_code = "name the old code with --base REF or --before DIR"
+    if to:
+        return [f"The calls are at {to} already. To see what that bump loses, {old_code}."]
     if outside := migration.calls_outside():
         return [f"No call here needs migrating, but this code uses {', '.join(outside)}. Run `stopbox migrate` there."]
-    return [
-        "No call here needs migrating. To bump one, pass --to VERSION. For a bump that is merged already, or outside "
-        "git, name the old code with --base REF or --before DIR."
-    ]
+    merged = f"For a bump that is merged already, or outside git, {old_code}."
+    return [f"No call here needs migrating. To bump one, pass --to VERSION. {merged}"]

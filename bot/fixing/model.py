@@ -47,6 +47,8 @@ class Moves(Struct, frozen=True):
     commands: dict[str, str] = {}
     """The `state mv` commands of each workspace that no block could serve, by its name for people."""
     problems: tuple[str, ...] = ()
+    instead_of_blocks: dict[str, str] = {}
+    """As `commands`, but with the moves of `blocks` too."""
 
 
 class Fix(Struct, frozen=True):

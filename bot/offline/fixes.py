@@ -120,6 +120,7 @@ def _joined(first: Fix, then: Fix) -> Fix:
         first.moves.files | then.moves.files,
         first.moves.blocks | then.moves.blocks,
         first.moves.commands | then.moves.commands,
+        instead_of_blocks=first.moves.instead_of_blocks | then.moves.instead_of_blocks,
     )
     return Fix(
         Rewrite(one.files | other.files, (*one.calls, *other.calls), problems),

@@ -19,12 +19,15 @@ from bot.offline.fixes import Fixes, Place, place_of
 from bot.offline.forecasting import Forecasts, by_call
 from bot.offline.recipes import RecipeChoice, chosen_recipe, recipe_book
 from bot.offline.saving import save
+from bot.offline.standing import standing_problems
 from bot.recipes.book import RecipeBook
 from bot.recipes.recipe import Recipe
 from bot.terraform.configuration import Configuration
 from bot.terraform.module import ModuleCall
+from bot.terraform.packages import Fetch
 from bot.terraform.paths import is_within
 from bot.terraform.plans.model import Plan
+from bot.workspaces.find import find_workspaces
 from bot.workspaces.instances import directories_reached
 
 
@@ -59,6 +62,11 @@ class FolderMigration:
             state_mv=self.fix.moves.commands,
             left=by_call(self.checkout, self.fix.left),
         )
+
+    def commands(self, *, with_blocks: bool) -> dict[str, str]:
+        """By workspace. `with_blocks` takes in the moves that the derived blocks would make."""
+        moves = self.fix.moves
+        return moves.commands | moves.instead_of_blocks if with_blocks else moves.commands
 
     def calls_outside(self) -> list[str]:
         """The local modules with an old or a bumped call that the folder uses and does not hold."""
@@ -145,9 +153,17 @@ class _Job:
             failed = [one for call in plain if (one := left_alone.get(place_of(call))) and one.problems]
             if not failed:
                 results = (*done.rewrite.calls, *refused)
-                return replace(done, rewrite=Rewrite(files | done.rewrite.files, results, done.rewrite.problems))
+                problems = done.rewrite.problems if results or done.left else self._standing(calls, fetch)
+                return replace(done, rewrite=Rewrite(files | done.rewrite.files, results, problems))
             refused += failed
             plain = [call for call in plain if left_alone.get(place_of(call)) not in failed]
+
+    def _standing(self, calls: Sequence[ModuleCall], fetch: Fetch) -> tuple[str, ...]:
+        """The calls have the version already, perhaps from a first run whose old code is gone."""
+        policy, _, config = self.fixes.checkout.with_policy()
+        own = [call for call in calls if self.derives and not self.fixes.book.leading_to(call)]
+        workspaces = find_workspaces(config, sorted({call.directory for call in own}), policy=policy)
+        return tuple(dict.fromkeys(standing_problems(config, own, workspaces, fetch)))
 
     def _written(self, after: Configuration, places: set[Place]) -> list[CallToMigrate]:
         fixes = self.fixes

@@ -107,6 +107,22 @@ def test_to_keeps_the_version_of_a_call_whose_edit_cannot_be_derived(tmp_path, m
     assert (result.exit_code, (folder / "main.tf").read_text()) == (1, db("0.9.0"))
 
 
+def test_a_second_run_with_no_old_code_still_fails_on_what_the_module_drops(tmp_path, migrate):
+    results = [
+        migrate(alone(tmp_path / str(at), db(DROPS_A_KEY, own)), "--to", DROPS_A_KEY)
+        for at, own in enumerate((LIMITS, ""))
+    ]
+    assert [one.exit_code for one in results] == [1, 0]
+    assert ("`limits.burst`" in results[0].stderr, "already" in results[1].stderr) == (True, True)
+
+
+def test_state_mv_can_stand_in_for_the_blocks_of_a_refactor(tmp_path, migrate):
+    old, new = (f'resource "terraform_data" "{name}" {{\n  input = "jobs"\n}}\n' for name in ("a", "b"))
+    arguments, command = sides(tmp_path, old, new), "terraform state mv terraform_data.a terraform_data.b"
+    assert [command in migrate(*arguments, *flags).output for flags in ([], ["--state-mv"])] == [False, True]
+    assert command in json.loads(migrate(*arguments, "--state-mv", "--json").stdout)["state_mv"][0]["commands"]
+
+
 def test_to_uses_a_written_recipe_downloads_nothing_and_says_what_is_not_proved(tmp_path, migrate, registry):
     folder = alone(tmp_path, db("1.0.0"))
     (tmp_path / "db.yml").write_text(RECIPE + "inputs: [set: {retention: 9}]\n")

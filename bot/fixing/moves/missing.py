@@ -44,6 +44,9 @@ def missing_moves(
     unread = [one for one in workspaces if one not in states] if states else []
     closed = {directory for one in unread for directory in directories_reached(edited, one.directory)}
     takes_blocks = cache(partial(_takes_blocks, code, edited, workspaces))
+    unaided = _Rest(workspaces)
+    for state in states.values():
+        unaided.of(state)
     chosen = Blocks([*states.values()], takes_blocks, closed).chosen
     files, blocks = _written(edited, chosen)
     final, rest = edited.with_files(files), _Rest(workspaces)
@@ -53,7 +56,7 @@ def missing_moves(
             left[workspace] = forecast_after_state_moves(code.before, final, workspace, code.fetch, moves)
         else:
             left[workspace] = forecast(code.before, final, workspace, code.fetch)
-    return Moves(files, blocks, rest.commands, tuple(rest.problems())), left
+    return Moves(files, blocks, rest.commands, tuple(rest.problems()), instead_of_blocks=unaided.commands), left
 
 
 def _states(code: Code, edited: Configuration, workspaces: Sequence[Workspace]) -> dict[Workspace, State]:
