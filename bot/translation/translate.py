@@ -84,7 +84,7 @@ class _Translator:
             self._freeze(entry, f"`{path_of(entry)}` is gone from the new module, and {reason}.")
         for operation in operations:
             if operation.edit.by_hand:
-                self._hand_over(operation)
+                self._hand_over(operation, operations)
             elif operation.applies is None:
                 self._freeze_undecided(operation)
             if operation.edit.into and operation.match.entry in self._frozen:
@@ -104,10 +104,14 @@ class _Translator:
             self._translation.report(path, f"{text} Check which one it means.")
         return operation.edit.verb != "keep" and (not self._partly or operation.shows_old_call)
 
-    def _hand_over(self, operation: InputOperation) -> None:
-        entry = operation.match.entry
-        verb = "needs" if operation.applies else "may need"
-        self._freeze(entry, f"`{path_of(entry)}` {verb} a person: {operation.edit.why}.")
+    def _hand_over(self, operation: InputOperation, operations: list[InputOperation]) -> None:
+        """The inputs of one edit share a sentence."""
+        entries = [one.match.entry for one in operations if one.edit is operation.edit]
+        names = listed([path_of(entry) for entry in entries], _NAMES_SHOWN)
+        verb = ("has" if len(entries) == 1 else "have") if operation.applies else "may have"
+        self._freeze(entries[0], f"{names} {verb} no translation: {operation.edit.why}.")
+        self._frozen.update(entries)
+        self._translation.stuck.update(self._new[entry] for entry in entries)
 
     def _freeze_undecided(self, operation: InputOperation) -> None:
         is_set = operation.edit.verb == "set"

@@ -105,8 +105,9 @@ def _any_of(patterns: Iterable[str]) -> PatternIndex[str]:
 def _renames(recipe: Recipe) -> list[tuple[str, str | None]]:
     """Each resource that always loses its name, and the name that it gets, if it stays in the call."""
     renames: list[tuple[str, str | None]] = [(old, row.address) for row in recipe.plan.expected for old in row.was]
+    created = {row.address for row in recipe.plan.expected if "create" in row.actions}
     for link in recipe.links:
-        reused = {_whole_resource(move.target) for move in link.moves}
+        reused = {_whole_resource(move.target) for move in link.moves} | created
         for move in link.moves:
             if move.when is None and _whole_resource(move.source) not in reused and (old := _named(move.source)):
                 renames.append((old, _named(move.target)))

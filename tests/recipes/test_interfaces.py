@@ -106,7 +106,7 @@ def test_a_key_that_no_version_declares_is_noticed():
     assert undeclared(caller(SERVICE, {"container_definitions": {"app": {"entry_point": []}}})) == {"entry_point"}
 
 
-@pytest.mark.parametrize("recording", RECORDINGS)
+@pytest.mark.parametrize("recording", [name for name in RECORDINGS if name in MODULES])
 def test_a_recorded_caller_sets_only_new_inputs(recording):
     assert undeclared(files_of(recording, "before")) == set()
 

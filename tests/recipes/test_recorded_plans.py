@@ -5,12 +5,14 @@ import re
 import pytest
 from msgspec.structs import replace
 
+from bot.recipes.loading import built_in
 from bot.verdict.judge import judge
+from tests.support.fixing import Fixed
 from tests.support.judging import change, context_of, plan_of, with_changes
 from tests.support.migrating import migrated
 from tests.support.recordings import RECORDINGS, files_of, recorded_plan
 
-ALB, ECS, EKS = RECORDINGS
+ALB, ECS, EKS, IAM = RECORDINGS
 NODE_GROUP = 'module.eks.module.eks_managed_node_group["general"].aws_eks_node_group.this[0]'
 
 
@@ -41,12 +43,20 @@ def test_what_was_planned_is_what_migrate_writes(recording):
     assert [problem[:21] for problem in outcome.problems] == ["Add an `import` block"] * imports
 
 
-@pytest.mark.parametrize("recording", RECORDINGS)
+@pytest.mark.parametrize("recording", [ALB, ECS, EKS])
 def test_a_call_whose_version_is_already_raised_gets_the_same_translation(recording):
     versions = {"~> 8.7": "~> 9.17", "~> 5.12": "~> 6.12", "~> 20.37": "~> 21.19"}
     before = files_of(recording, "before")
     bumped = re.sub(r"~> [\d.]+", lambda version: versions[version[0]], before["main.tf"])
     assert migrated({**before, "main.tf": bumped}).files == migrated(before).files
+
+
+def test_a_bump_whose_sub_modules_are_gone_is_finished_by_one_fix():
+    before = files_of(IAM, "before")
+    fixed = Fixed(
+        before, before["main.tf"].replace("~> 5.60", "~> 6.5"), {}, recipes=[built_in().get("terraform-aws-iam-5-to-6")]
+    )
+    assert (fixed.files, fixed.problems) == (files_of(IAM, "after"), [])
 
 
 @pytest.mark.parametrize("recording", RECORDINGS)
@@ -55,7 +65,7 @@ def test_the_recorded_plan_passes(recording):
     assert (judgement.findings, judgement.effect) == ((), "migrates")
 
 
-@pytest.mark.parametrize("recording", RECORDINGS)
+@pytest.mark.parametrize("recording", [ALB, ECS, EKS])
 def test_a_plan_with_no_changes_does_not(recording):
     assert judged(recording, plan_of()).verdict == "incomplete"
 
@@ -82,6 +92,7 @@ def test_a_lost_pin_is_named_as_the_cause_of_replacing_the_nodes():
         (ECS, "portMappings", "services.web.container_definitions.app.portMappings"),
         (ECS, "task_exec_secret_arns", "task_exec_secret_arns"),
         (EKS, "endpoint_public_access", "endpoint_public_access"),
+        (IAM, "oidc_wildcard_subjects", "oidc_wildcard_subjects"),
     ],
 )
 def test_a_lost_input_fails_even_the_right_plan(recording, line, path):
@@ -107,6 +118,9 @@ def test_a_security_group_rule_that_is_not_imported_is_a_finding(recording):
         (EKS, "module.eks.module.kms.aws_kms_key.this[0]"),
         (EKS, NODE_GROUP),
         (EKS, "module.karpenter.aws_sqs_queue.this[0]"),
+        (IAM, "module.github.aws_iam_role.this[0]"),
+        (IAM, "module.reports.aws_iam_policy.policy[0]"),
+        (IAM, "module.robot.aws_iam_user.this[0]"),
     ],
 )
 def test_replacing_what_is_in_the_stop_box_is_a_stop(recording, address):
@@ -139,3 +153,9 @@ def test_an_ecs_cluster_with_no_services_passes_on_its_tag_alone():
     plan = recorded_plan(ECS)
     of_cluster = tuple(each for each in plan.changes if each.address.startswith("module.ecs.module.cluster."))
     assert judge(plan_of(*of_cluster), context_of(before, migrated(before).text)).findings == ()
+
+
+def test_a_trust_policy_that_lost_its_mfa_condition_does_not_pass():
+    judgement = judged(IAM, without=r'{\n *test *= "Bool"\n *variable *= "aws:MultiFactorAuthPresent"\n.*\n *},\n')
+    assert judgement.verdict == "unexpected"
+    assert all("trust_policy_permissions" in finding.attributes[0] for finding in judgement.findings)

@@ -250,8 +250,8 @@ def test_a_taken_target_loses_neither_value():
 @pytest.mark.parametrize(
     ("before", "after", "problems"),
     [
-        ("a = true", "a = true", ["`a` needs a person: use `b`."]),
-        ("a = var.a", "a = var.a", ["`a` may need a person: use `b`."]),
+        ("a = true", "a = true", ["`a` has no translation: use `b`."]),
+        ("a = var.a", "a = var.a", ["`a` may have no translation: use `b`."]),
         ("a = false\nc = 1", "c = 1", ()),
     ],
 )
