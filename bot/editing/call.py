@@ -53,7 +53,9 @@ class EditableBlock:
         source, version = body.get("source"), body.get("version")
         assert source is not None
         source.assign(EditableValue("expression", _new_source_text(self._call, recipe)))
-        wanted = new_pattern(recipe).version
+        wanted, pinned = new_pattern(recipe).version, self._call.source
+        if pinned.is_commit and pinned.version and wanted:
+            source.beside = source.beside.replace(pinned.version, wanted)
         if self._call.source.kind != "registry" or wanted is None:
             return
         if version and not isinstance(self._call.meta["version"].value, Literal):

@@ -8,6 +8,7 @@ from bot.basics.masking import has_credential, is_secret_name
 from bot.changes.detect import Migration
 from bot.editing.moved_blocks import keys_from_plans
 from bot.recipes.book import RecipeBook, fits, mended_subdirectory, new_pattern
+from bot.recipes.forks import chosen_book
 from bot.recipes.recipe import NO_RECIPE, Floor, Recipe
 from bot.terraform.address import Key, parse_address
 from bot.terraform.configuration import Configuration
@@ -107,6 +108,8 @@ def _call_to_migrate(
     insist: bool,
 ) -> CallToMigrate | None:
     """A call that has the new source and nothing old about it looks finished, unless the person `insist`s."""
+    if only and not only.chain:
+        book, only = chosen_book(book, only, call.source), None
     for earlier in _earlier_calls(call, history):
         recipe = book.for_change(earlier.call, call)
         if recipe and (only is None or only.id == recipe.id):
@@ -239,6 +242,8 @@ def about_the_choice(to_migrate: CallToMigrate) -> Iterator[str]:
         yield "The call was partly translated already, so only its old names were changed. Check the new defaults."
     if to_migrate.bump and to_migrate.call.source.kind == "archive" and to_migrate.call.source.ref:
         yield "The query in `source` pins the old archive, by a checksum or a version. Change it for the new one."
+    if to_migrate.bump and to_migrate.call.source.is_commit:
+        yield "`source` pinned a commit, and now names a tag. To keep a pin, put that tag's commit in its place."
     if recipe.apply_before_next:
         yield f"Apply this before you migrate further. {recipe.apply_before_next}"
 

@@ -13,6 +13,7 @@ from bot.editing.rewrite import CallRewrite
 from bot.fixing.deriving import not_derived
 from bot.forecast.sides import package_of
 from bot.recipes.book import RecipeBook, fits, has_version, new_pattern
+from bot.recipes.forks import chosen_book
 from bot.recipes.recipe import Recipe
 from bot.terraform.configuration import Configuration
 from bot.terraform.module import ModuleCall
@@ -102,6 +103,8 @@ def _spelt(to: str) -> str:
 
 def _recipe_to(version: Version, call: ModuleCall, book: RecipeBook, only: Recipe | None) -> Recipe | None:
     """The shortest run of recipes that ends at the version. One that names no range leads to its own major."""
+    if only and not only.chain:
+        book, only = chosen_book(book, only, call.source), None
     whole = book.for_call(call) if only is None else only if fits(only.old, call) else None
     ids = [link.id for link in whole.links] if whole else []
     for recipe in filter(None, (book.get("+".join(ids[: last + 1])) for last in range(len(ids)))):

@@ -9,10 +9,12 @@ from msgspec.structs import replace
 from bot.basics.errors import InputError
 from bot.changes.detect import Detection, Migration, detect
 from bot.changes.excluding import excluding
+from bot.changes.recognising import detect_reading
 from bot.editing.choose import CallToMigrate, calls_to_finish
 from bot.editing.rewrite import Rewrite, rewrite
 from bot.fixing.fix import fix
 from bot.fixing.model import Code, Fix, Moves
+from bot.modules.local import local_fetch
 from bot.offline.checkout import Checkout
 from bot.offline.fetching import sparing_fetch
 from bot.policy.model import Policy
@@ -46,11 +48,15 @@ class Fixes:
     ) -> Fix:
         """Besides the `written` calls, the bumps that are wanted and the refactors in some directories."""
         written = [one for one in written if one.earlier or not one.looks_finished or rewrite(after, [one]).calls]
-        found = [detect(before, after.leniently, self.book) for before in self.history]
+        book, found = self.book, []
+        fetch = local_fetch(self.checkout.top / self.checkout.here, offline=self.offline)
+        for before in self.history:
+            book, detection = detect_reading(before, after.leniently, book, fetch)
+            found.append(detection)
         whole, edited = Fix(Rewrite({}, ())), after
         # The oldest comes last, so that its forecast is of all the edits.
         for age, before in reversed(list(enumerate(self.history))):
-            detection = found[age] if edited is after else detect(before, edited.leniently, self.book)
+            detection = found[age] if edited is after else detect(before, edited.leniently, book)
             own = {place_of(one.call): one for one in written if self._age(one.call, found) == age}
             bumps, with_recipe = (
                 [one for one in these if is_wanted(one) and self._age(one.new, found) == age]
@@ -62,7 +68,7 @@ class Fixes:
                 own.pop(place_of(bump.new), None)
             directories = {one.directory for one in detection.refactors if age == 0 and holds_refactors(one.directory)}
             if own or bumps or directories:
-                done = self._fix(before, edited, [*own.values()], bumps, directories)
+                done = dataclasses.replace(self, book=book)._fix(before, edited, [*own.values()], bumps, directories)
                 whole, edited = _joined(whole, done), edited.with_files(done.rewrite.files)
         return whole
 

@@ -5,7 +5,8 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from bot.changes.detect import detect
+from bot.changes.recognising import detect_reading
+from bot.modules.local import local_fetch
 from bot.offline.checkout import Checkout
 from bot.offline.fetching import sparing_fetch
 from bot.recipes.book import RecipeBook
@@ -21,7 +22,10 @@ from bot.workspaces.workspace import Target, Workspace
 def gather_facts(checkout: Checkout, recipes: RecipeBook, *, offline: bool = False) -> tuple[Facts, Fetch]:
     """With the way to fetch the modules of a workspace that turns out to have a plan."""
     policy, before, after = checkout.with_policy()
-    code = PullRequestCode(before, after, before, frozenset(), recipes, detect(before, after, recipes))
+    recipes, detection = detect_reading(
+        before, after, recipes, local_fetch(checkout.top / checkout.here, offline=offline)
+    )
+    code = PullRequestCode(before, after, before, frozenset(), recipes, detection)
     find = partial(find_workspaces, after, policy=policy, base=before)
     changed = find(sorted(code.changed_directories(policy)))
     facts = Facts(policy=policy, code=code, changed_workspaces=changed, gates_an_apply=True, code_is_assumed=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from bot.changes.detect import Migration, detect
+from bot.changes.recognising import with_tags
 from bot.editing.choose import CallToMigrate, calls_to_migrate, calls_under
 from bot.editing.moved_blocks import keys_from_plans
 from bot.editing.rewrite import Rewrite
@@ -109,6 +110,7 @@ def migrate_folder(
     if only and not only.chain:
         book = book.with_recipes([only])
     calls = named(list(calls_under(config, checkout.here)), labels, module)
+    book = with_tags(book, calls, local_fetch(checkout.top / checkout.here, offline=offline))
     job = _Job(Fixes(checkout, history, book, offline), only, plans, derives=not (only or recipes_only))
     if to is None:
         done = job.finished(calls, with_refactors=not labels and module is None)

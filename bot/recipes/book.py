@@ -37,8 +37,8 @@ class _Family:
 
     def __init__(self, given: Recipe | Unread) -> None:
         self._given = given
-        self._outline = given.outline if isinstance(given, Unread) else given
-        self.id = self._outline.id
+        self.outline = given.outline if isinstance(given, Unread) else given
+        self.id = self.outline.id
 
     @cached_property
     def recipes(self) -> list[Recipe]:
@@ -47,7 +47,7 @@ class _Family:
 
     @cached_property
     def _modules(self) -> tuple[ModulePattern, ModulePattern]:
-        return self._outline.old, new_pattern(self._outline)
+        return self.outline.old, new_pattern(self.outline)
 
     def may_name(self, source: Source) -> bool:
         # A local path does not show where the module ends and its sub-module begins.
@@ -56,7 +56,7 @@ class _Family:
         return any(names(replace(module, subdir=source.subdirectory), source) for module in self._modules)
 
     def may_follow(self, reached: ModulePattern) -> bool:
-        return is_same_module(reached, replace(self._outline.old, subdir=reached.subdir))
+        return is_same_module(reached, replace(self.outline.old, subdir=reached.subdir))
 
 
 class RecipeBook:
@@ -64,6 +64,7 @@ class RecipeBook:
 
     def __init__(self, recipes: Iterable[Recipe | Unread], *, after: "RecipeBook | None" = None) -> None:
         self._families: dict[str, _Family] = dict(after._families) if after else {}
+        self._releases: dict[Source, str] = dict(after._releases) if after else {}
         for family in map(_Family, recipes):
             self._families.pop(family.id, None)
             self._families[family.id] = family
@@ -86,8 +87,37 @@ class RecipeBook:
         added = list(more)
         return RecipeBook(added, after=self) if added else self
 
+    def with_only(self, recipes: Iterable[Recipe]) -> "RecipeBook":
+        book = RecipeBook(recipes)
+        book._releases = self._releases
+        return book
+
+    def with_last_resorts(self, more: Iterable[Recipe]) -> "RecipeBook":
+        """Every other recipe wins over these."""
+        book = self.with_only(more)
+        book._families |= self._families
+        return book
+
+    def with_release(self, commit: Source, version: str) -> "RecipeBook":
+        book = RecipeBook((), after=self)
+        book._releases[_whole(commit)] = version
+        return book
+
+    def released(self, call: ModuleCall) -> ModuleCall:
+        """With its version, if it pins a commit that a tag is known to name."""
+        version = self._releases.get(_whole(call.source)) if self._releases else None
+        return replace(call, source=replace(call.source, version=version)) if version else call
+
+    def may_name(self, source: Source) -> bool:
+        return any(family.may_name(source) for family in self._families.values())
+
+    def whole_recipes(self, is_wanted: Callable[[Recipe], bool]) -> list[Recipe]:
+        """`is_wanted` may see no more than an outline."""
+        return [family.recipes[0] for family in self._families.values() if is_wanted(family.outline)]
+
     def for_call(self, call: ModuleCall) -> Recipe | None:
         """What takes a call of an old module as far as it can go in one change."""
+        call = self.released(call)
         first = next((recipe for recipe in self._naming(call.source) if fits(recipe.old, call)), None)
         if first is None:
             return None
@@ -97,10 +127,11 @@ class RecipeBook:
 
     def leading_to(self, call: ModuleCall) -> list[Recipe]:
         """The recipes whose new module this call has already."""
-        return [recipe for recipe in self._naming(call.source) if fits(new_pattern(recipe), call)]
+        return [recipe for recipe in self._naming(call.source) if fits(new_pattern(recipe), self.released(call))]
 
     def for_change(self, old: ModuleCall, new: ModuleCall) -> Recipe | None:
         """For a revert, ask with the calls the other way round."""
+        old, new = self.released(old), self.released(new)
         jumps = [
             links[: last + 1]
             for first in self._naming(old.source)
@@ -142,6 +173,11 @@ class RecipeBook:
         return next(
             (each for each in unused if is_same_module(reached, each.old) and has_version(each.old, version)), None
         )
+
+
+def _whole(source: Source) -> Source:
+    """The same for every spelling and sub-module of one commit."""
+    return replace(source, text="", subdirectory="")
 
 
 def _is_below(call: ModuleCall, pattern: ModulePattern) -> bool:
@@ -249,7 +285,7 @@ def _for_submodules(recipe: Recipe) -> list[Recipe]:
         becomes = own.pop("becomes")
         new = replace(new_pattern(recipe), subdir=becomes or folder, gone_subdir=folder if becomes else None)
         places = {"old": replace(recipe.old, subdir=folder), "new": new}
-        derived.append(_kept(replace(recipe, id=f"{recipe.id}//{folder}", submodules={}, **own, **places)))
+        derived.append(with_own_text(replace(recipe, id=f"{recipe.id}//{folder}", submodules={}, **own, **places)))
     return derived
 
 
@@ -270,13 +306,13 @@ def _chained(links: Sequence[Recipe]) -> Recipe:
         apply_before_next=parts[-1].apply_before_next,
         chain=tuple(parts),
     )
-    return _kept(replace(whole, **lists))
+    return with_own_text(replace(whole, **lists))
 
 
 def _with_step(recipe: Recipe, step: Step) -> Recipe:
     if recipe.chain:
         return _chained([_with_step(recipe.chain[0], step), *recipe.chain[1:]])
-    return _kept(replace(recipe, steps=(step, *recipe.steps), submodules={}))
+    return with_own_text(replace(recipe, steps=(step, *recipe.steps), submodules={}))
 
 
 def _refusing_to_be_skipped(link: Recipe) -> Recipe:
@@ -307,7 +343,7 @@ def _concatenated(parts: Sequence[object], name: str) -> tuple[Any, ...]:
     return tuple(items)
 
 
-def _kept(recipe: Recipe) -> Recipe:
+def with_own_text(recipe: Recipe) -> Recipe:
     """JSON is YAML, so the text loads like any recipe's."""
     bare = replace(recipe, text="", examples=())
     return replace(bare, text=msgspec.json.format(msgspec.json.encode(bare), indent=1).decode())

@@ -185,7 +185,7 @@ class Step(RecipePart, frozen=True):
     each: str | None = None
     """A path in the old call. The step is repeated for each match, of which `when` and `done` then speak."""
     before: VersionText | None = None
-    """It applies only to a call that is known to have had an earlier version than this."""
+    """It does not apply to a call that is known to have had this version or a later one."""
 
 
 class Rejection(RecipePart, frozen=True):

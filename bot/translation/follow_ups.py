@@ -104,7 +104,7 @@ def open_steps(expected_call: ExpectedCall, new: Inputs, old: ModuleCall) -> Ite
 
 
 def _is_before(call: ModuleCall, version: str) -> bool:
-    return has_version(ModulePattern(versions=f"< {version}"), call.constraint)
+    return call.constraint is None or has_version(ModulePattern(versions=f"< {version}"), call.constraint)
 
 
 def _matches(step: Step, link: Translation) -> list[Match]:

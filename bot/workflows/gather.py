@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from bot.basics.errors import InputError
 from bot.basics.refs import PullRef
-from bot.changes.detect import detect
+from bot.changes.recognising import detect_reading
 from bot.forges.errors import ForgeError, NotFoundError
 from bot.forges.model import Diff, Pull
 from bot.records.evidence import Evidence
@@ -88,8 +88,9 @@ def _code(
     pull, diff, policy = recorded.pull, recorded.diff, recorded.policy
     before, after, base = map(session.configuration, (diff.merge_base, pull.head, diff.base_tip))
     before, base = before.leniently, base.leniently
-    recipes = session.recipes_at(diff.base_tip)
-    code = PullRequestCode(before, after, base, recorded.paths, recipes, detect(before, after, recipes))
+    fetch = session.module_fetch(base, from_fork=pull.from_fork)
+    recipes, detection = detect_reading(before, after, session.recipes_at(diff.base_tip), fetch)
+    code = PullRequestCode(before, after, base, recorded.paths, recipes, detection)
     changed = session.workspaces(
         after, code.changed_directories(policy), policy, base=base, base_branch=pull.base_branch, also_seen=planned
     )

@@ -2,7 +2,7 @@
 
 import re
 
-from bot.changes.detect import detect
+from bot.changes.recognising import detect_reading
 from bot.editing.choose import calls_to_finish
 from bot.fixing.fix import fix
 from bot.fixing.model import Code
@@ -47,8 +47,8 @@ def bumped(old_module, new_module, *inputs, beside="", now=None, **options):
 
 
 def _fix(old, new, modules, recipes, options):
-    before, after, book = code(old), code(new), RecipeBook(recipes)
-    found = detect(before, after, book)
+    before, after = code(old), code(new)
+    book, found = detect_reading(before, after, RecipeBook(recipes), Registry(modules))
     whole = Code(
         before, after, book, Registry(modules), lambda these: find_workspaces(after, these, Policy()), **options
     )
