@@ -11,7 +11,7 @@ from bot.forecast.wording import call_name
 from bot.terraform.address import Address, ModuleStep
 from bot.terraform.configuration import Configuration
 from bot.terraform.module import ModuleCall
-from bot.verdict.call import PlanContext
+from bot.verdict.call import PlanContext, migrated_calls
 from bot.verdict.problems import NO_MOVED_BLOCK, is_harmless, problem_findings
 from bot.workspaces.instances import label_paths
 from bot.workspaces.workspace import Workspace
@@ -29,10 +29,20 @@ def what_is_left(
         for finding in problem_findings(one, context):
             if finding.action != NO_MOVED_BLOCK and not is_named(finding.attributes[0], said):
                 yield f"In {call_name(finding.address or '')}: {finding.message}"
+        yield from _left_to_a_recipe(one, context, said)
         with_recipe = {each for bump in detection.migrations for each in addresses_of(final, workspace, bump.new)}
         losses = [row for row in one.rows if row.is_loss and not any(is_in_call(row.address, at) for at in with_recipe)]
         if harmful := [row.address for row in losses if not is_harmless(row)]:
             yield f"The plan still loses {listed(harmful, 3)}, and Stopbox found no edit that avoids it."
+
+
+def _left_to_a_recipe(left: Forecast, context: PlanContext, said: Sequence[str]) -> Iterator[str]:
+    """`problem_findings` leaves out a problem that a written recipe's own finding is about."""
+    for call in migrated_calls(context) if left.problems else ():
+        for finding in call.call_findings if call.has_recipe else ():
+            inputs = [one.input for one in left.problems if one.input and is_named(one.input, [finding.message])]
+            if inputs and not any(is_named(name, said) for name in (*inputs, *finding.attributes)):
+                yield f"In {call_name(finding.address or '')}: {finding.message}"
 
 
 def is_named(path: str, sentences: Sequence[str]) -> bool:

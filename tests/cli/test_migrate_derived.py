@@ -137,6 +137,14 @@ def test_the_built_in_recipes_can_be_turned_off(tmp_path, migrate):
     assert found == [["main.tf"], []]
 
 
+def test_a_value_that_a_half_done_migration_loses_is_left_for_a_person(tmp_path, migrate):
+    arguments = sides(tmp_path, db("1.0.0"), db(NEW_DEFAULT).replace("name", "# name"))
+    migrate(*arguments)
+    (tmp_path / "db.yml").write_text(RECIPE)
+    result = migrate(*arguments, "--recipes", tmp_path / "db.yml", "--json")
+    assert (result.exit_code, len(json.loads(result.stdout)["problems"])) == (1, 1)
+
+
 @pytest.mark.stack
 def test_a_written_recipe_is_proved_once_its_modules_are_cached(tmp_path, migrate):
     arguments = sides(tmp_path, db("1.0.0"), db(NEW_DEFAULT))
