@@ -55,6 +55,8 @@ class CallToMigrate:
     """The call is translated already, so it is worth a word only if something is left to do."""
     keys: tuple[Key, ...] = ()
     """Those of its instances that a plan shows."""
+    refused_moves: frozenset[tuple[str, str]] = frozenset()
+    """The `from` and `to` of the recipe's blocks that are not to be written, since they are wrong for a workspace."""
 
 
 def calls_under(config: Configuration, top: str) -> Iterator[ModuleCall]:

@@ -59,10 +59,10 @@ def addressed_moves(
 
 
 def state_blocks(
-    config: Configuration, call: ModuleCall, changes: StateChanges, keys: Sequence[Key], old_label: str
+    config: Configuration, call: ModuleCall, changes: StateChanges, moves: Sequence[tuple[str, str]]
 ) -> Iterator[NeededBlock]:
     moved = {block.source for block in config.module(call.directory).moved}
-    for source, target in addressed_moves(call, changes, keys, old_label):
+    for source, target in moves:
         is_present = source in moved or _LAST_KEY.sub("", source) in moved
         yield NeededBlock(moved_block(source, target), is_present)
     removed = written_addresses(config, call.directory, "removed", "from") if changes.forgets else set()

@@ -70,6 +70,8 @@ class CallRewrite(Struct, frozen=True):
     reasons: tuple[str, ...] = ()
     """Why each line of a derived edit is there, and what it spares."""
     directory: str = ""
+    unknown_moves: dict[str, str] = {}
+    """Those of the problems that ask for a `moved` block, each with the recipe's `from`."""
 
 
 class Rewrite(Struct, frozen=True):
@@ -125,13 +127,14 @@ class _CallRewriter:
         keys = self._keys(changes, planned_keys)
         old = self._to_migrate.earlier.call if self._to_migrate.earlier else self._call
         file = file_for_blocks(self._config, self._call.directory, is_unit=self._call.is_unit)
-        blocks = list(state_blocks(self._config, self._call, changes, keys, old.label))
+        needed = addressed_moves(self._call, changes, keys, old.label)
+        moves = [move for move in needed if move not in self._to_migrate.refused_moves]
+        blocks = list(state_blocks(self._config, self._call, changes, moves))
         for block in blocks:
             if not block.is_present:
                 self._pending.append(file, block.text, like=self._call.file)
                 self._adds_blocks = True
         self._rewrite_outputs(expected_call)
-        moves = addressed_moves(self._call, changes, keys, old.label)
         self._review(new, expected_call, changes)
         self._warnings += wrong_blocks(self._config, self._call, self._to_migrate.recipe, dict(moves))
         dropped = [item for link in expected_call.links for item in link.dropped.items()]
@@ -140,6 +143,7 @@ class _CallRewriter:
             moved_file=file if blocks else "",
             moved_blocks="\n\n".join(block.text for block in blocks),
             state_mv=state_mv(self._config, self._call, moves),
+            unknown_moves={one.text: one.about for one in changes.problems if one.action == "unknown-move"},
             dropped=tuple(f"`{path}` is left out" + (f": {why}." if why else ".") for path, why in dropped),
         )
 

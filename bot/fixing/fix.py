@@ -13,8 +13,9 @@ from bot.editing.files import PendingFiles
 from bot.editing.rewrite import CallRewrite, Rewrite, left_alone, rewrite
 from bot.fixing.deriving import derive_each, not_derived
 from bot.fixing.left import addresses_of, what_is_left
-from bot.fixing.model import Code, Fix
+from bot.fixing.model import Block, Code, Fix
 from bot.fixing.moves.missing import missing_moves
+from bot.fixing.moves.recipes import without_settled_moves
 from bot.fixing.proof import objections
 from bot.forecast.forecast import forecast
 from bot.forecast.model import Forecast
@@ -70,29 +71,38 @@ class _Fixer:
         self._directories = directories
         self._withheld: dict[_Place, str] = {}
         """The calls whose edit is not written, each with the reason."""
+        self._refused: set[Block] = set()
 
     def proved(self) -> Fix:
-        """Each round leaves out at least one more call."""
+        """Each round leaves out at least one more call, or one more of the recipes' blocks."""
         code = self._code
         while True:
             repointed = self._repointed()
             start = code.after.with_files(repointed)
             calls = [_as_in(start, one) for one in self._calls if _place(one.call) not in self._withheld]
+            calls = [self._without_refused_blocks(one) for one in calls]
             done = rewrite(start, calls)
             done = replace(done, calls=tuple(filter(None, map(self._with_reasons, done.calls))))
             edited = start.with_files(done.files)
             touched = directories_edited(code.after, edited, frozenset((*repointed, *done.files)))
-            moves, left = missing_moves(code, edited, code.states({*self._directories, *touched}))
+            moves, left = missing_moves(code, edited, code.states({*self._directories, *touched}), self._refused)
+            if moves.refused:
+                self._refused |= moves.refused
+                continue
             faults = dict(self._faults(start, calls, done, left)) if done.files else {}
             if not faults:
                 break
             self._withheld |= faults
         files = {**repointed, **done.files, **moves.files}
         withheld = (left_alone(one, why) for one in self._calls if (why := self._withheld.get(_place(one.call))))
-        results = (*done.calls, *withheld)
+        results = (*(without_settled_moves(one, edited, left) for one in done.calls), *withheld)
         said = [sentence for one in results for sentence in one.problems]
         problems = (*moves.problems, *what_is_left(code, code.after.with_files(files), left, said))
         return Fix(Rewrite(files, results, tuple(dict.fromkeys(problems))), moves, left)
+
+    def _without_refused_blocks(self, one: CallToMigrate) -> CallToMigrate:
+        own = (move for directory, move in self._refused if directory == one.call.directory)
+        return dataclasses.replace(one, refused_moves=frozenset((str(move.source), str(move.target)) for move in own))
 
     def _repointed(self) -> dict[str, bytes]:
         pending = PendingFiles(self._code.after)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from bot.editing.rewrite import CallRewrite, Rewrite
 from bot.forecast.model import Forecast
+from bot.forecast.moves import Move
 from bot.recipes.book import RecipeBook
 from bot.records.findings import Finding
 from bot.terraform.configuration import Configuration
@@ -16,6 +17,9 @@ from bot.workspaces.instances import variable_files_of_states
 from bot.workspaces.workspace import Workspace
 
 _MOST_VARIABLE_FILES = 20
+
+Block = tuple[str, Move]
+"""A `moved` block's directory, and its addresses from there."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,8 @@ class Moves(Struct, frozen=True):
     problems: tuple[str, ...] = ()
     instead_of_blocks: dict[str, str] = {}
     """As `commands`, but with the moves of `blocks` too."""
+    refused: frozenset[Block] = frozenset()
+    """A written recipe's blocks that are wrong for some workspace. If there are any, nothing else was worked out."""
 
 
 class Fix(Struct, frozen=True):

@@ -5,6 +5,7 @@ import pytest
 from bot.records.findings import Finding
 from bot.terraform.address import moved_block
 from tests.support.fixing import Fixed, bumped
+from tests.support.migrating import widget_recipe
 from tests.support.small_modules import block, call, queue, variable
 
 Q = "aws_sqs_queue"
@@ -96,6 +97,43 @@ def test_a_command_leaves_the_way_free_for_the_block_of_a_whole_call():
     assert fixed.moves() == [("module.m", "module.n")]
     assert [own[0][-1] for own in commands(fixed).values()] == [f'module.m.{Q}.this["{key}"]' for key in "ab"]
     assert {row.split()[0] for row in fixed.rows} == {"move"}
+
+
+BY_VALUE = f"""moves:
+  - each: names.*
+    from: {Q}.this[{{index}}]
+    to: {Q}.this["{{value}}"]
+"""
+
+
+def with_recipe(files, moves, modules=REKEYED):
+    files = {path: text.replace("acme/m/aws", "acme/widget/aws") for path, text in files.items()}
+    modules = {name.replace("m ", "widget "): text for name, text in modules.items()}
+    return fixed_in(files, modules, recipes=[widget_recipe(moves)])
+
+
+def test_matching_settles_the_moves_that_a_recipe_cannot_spell_out():
+    fixed = with_recipe(shared_root('["a"]', '["a", "b"]'), BY_VALUE)
+    assert (len(fixed.moves()), fixed.problems) == (2, [])
+
+
+def test_they_are_still_asked_for_if_the_module_cannot_be_read():
+    fixed = with_recipe(shared_root('["a"]', '["a", "b"]'), BY_VALUE, {})
+    assert "Write the block by hand" in fixed.problems[0]
+
+
+def test_a_recipe_s_block_that_is_wrong_for_one_workspace_becomes_commands():
+    fixed = with_recipe(shared_root('["a"]', '["b"]'), f'moves:\n  - from: {Q}.this[0]\n    to: {Q}.this["a"]\n')
+    assert (fixed.changed, fixed.fix.rewrite.calls[0].moved_blocks) == ([], "")
+    assert [own[0][-1] for own in commands(fixed).values()] == [f'module.m.{Q}.this["{key}"]' for key in "ab"]
+
+
+def test_a_recipe_s_blocks_with_one_from_still_hold_for_what_has_no_twin():
+    moves = "moves:\n" + "".join(f'  - from: {Q}.this[0]\n    to: {Q}.this["{key}"]\n' for key in "ab")
+    modules = REKEYED | {"m 2.0.0": variable("names") + queue("for_each = toset(var.names)", "delay_seconds = 1")}
+    fixed = with_recipe(shared_root('["a"]', '["b"]'), moves, modules)
+    assert fixed.moves() == []
+    assert [own[0][-1] for own in commands(fixed).values()] == [f'module.m.{Q}.this["{key}"]' for key in "ab"]
 
 
 def finding(source, target, address=None):

@@ -132,6 +132,22 @@ def test_the_caller_has_the_blocks_where_a_module_s_instances_need_different_one
     ]
 
 
+def test_no_block_is_written_for_an_address_that_lacks_the_key_of_its_call():
+    inner = {"m/main.tf": NAMED}
+    old = {"main.tf": local("w", *EACH, folder="w"), "w/main.tf": variable("name") + local("m", "name = var.name")}
+    old["w/main.tf"] = old["w/main.tf"].replace("./m", "../m")
+    fixed = Fixed(old | inner, {"main.tf": keyed("a", "b")}, {})
+    assert only_moves(fixed) == [(f'module.w["{key}"].module.m.{Q}.this', f'{Q}.this["{key}"]') for key in "ab"]
+
+
+def test_no_block_makes_a_cycle_with_one_that_crosses_it():
+    crossing = moved(f"module.x.{Q}.this", f"module.y.{Q}.main")
+    module = NAMED + block('resource "aws_sns_topic" "t"', "name = var.name")
+    old, new = local("x", 'name = "a"'), local("y", 'name = "a"') + crossing
+    fixed = refactored(old, new, module, module.replace('"this"', '"main"'))
+    assert only_moves(fixed)[1:] == [("module.x.aws_sns_topic.t", "module.y.aws_sns_topic.t")]
+
+
 @pytest.mark.parametrize("modules", [{}, {"m 1.0.0": NAMED}], ids=["unread", "read"])
 def test_calls_of_a_remote_module(modules):
     renamed = Fixed(call("1.0.0", 'name = "a"'), call("1.0.0", 'name = "a"', label="n"), modules)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 from bot.fixing.moves.state import State
-from bot.fixing.moves.widening import from_depth, of_calls, of_resources, under
+from bot.fixing.moves.widening import from_depth, of_calls, of_resources
 from bot.forecast.arguments import ANY_KEY
 from bot.forecast.moves import Move
 from bot.forecast.twins import given_keys
@@ -65,10 +65,9 @@ class Blocks:
         self._tried.add((directory, relative))
         if directory not in self._reaching:
             self._reaching[directory] = [state for state in self._states if state.places_of(directory)]
-        moves = [(one, under(at, relative)) for one in self._reaching[directory] for at in one.places_of(directory)]
-        if not all(state.allows(move) for state, move in moves):
+        if not all(state.allows(directory, relative) for state in self._reaching[directory]):
             return False
-        for state, move in moves:
-            state.add(move)
+        for state in self._reaching[directory]:
+            state.add(directory, relative)
         self.chosen[directory].append(relative)
         return True

@@ -14,7 +14,8 @@ from bot.terraform.address import Address, ModuleStep, quote
 
 def state_moves(state: State, olds: Collection[Address]) -> dict[Address, Address]:
     """What is in the way and has no twin is moved aside, where the plan destroys it."""
-    moves = {old: _before_the_blocks(state, state.wanted[old]) for old in olds}
+    homes = {home for old in state.position for home in _homes(old)} if olds else set()
+    moves = {old: _before_the_blocks(state, state.wanted[old], homes) for old in olds}
     spare = {*state.position, *moves.values()}
     for target in [one for one in moves.values() if one in state.position and one not in moves]:
         moves[target] = _aside(state, target, spare)
@@ -36,19 +37,19 @@ def commands(state: State, moves: Mapping[Address, Address]) -> str:
     return "\n".join(lines)
 
 
-def _before_the_blocks(state: State, target: Address) -> Address:
+def _before_the_blocks(state: State, target: Address, homes: Collection[str]) -> Address:
     """The block of a whole resource or call does nothing once the state has an instance at its `to`."""
-    homes = {home for old in state.position for home in _homes(old)}
     earlier = chain(target, state.head.blocks_along, backwards=True)
     leading = (one for one in earlier if one.key == target.key and state.end_of(one) == target)
     return max(leading, key=lambda one: sum(home in homes for home in _homes(one)), default=target)
 
 
-def _homes(address: Address) -> Iterator[Address]:
+def _homes(address: Address) -> Iterator[str]:
+    """The calls, module instances and resource that hold it."""
     for depth, step in enumerate(address.modules):
-        yield Address((*address.modules[:depth], ModuleStep(step.label)), mode="whole")
-        yield Address(address.modules[: depth + 1])
-    yield replace(address, key=None)
+        yield f"{Address((*address.modules[:depth], ModuleStep(step.label)))}[*]"
+        yield str(Address(address.modules[: depth + 1]))
+    yield str(replace(address, key=None))
 
 
 def _in_order(state: State, moves: Mapping[Address, Address]) -> Iterator[tuple[Address, Address]]:

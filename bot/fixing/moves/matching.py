@@ -56,7 +56,7 @@ class _Round:
         news = (one.new for one in rows if one.new and one.row.action == "create")
         self._added = {one.address: one for one in news if _is_new(comparison, one.address)}
         # What is replaced where it stands may have given its address to another, as in a list that shifts.
-        self._replaced = [one.new for one in rows if one.new and one.row.action == "replace" and one.row.sure]
+        self._replaced = [one.new for one in rows if one.new and one.row.action == "replace"]
 
     def twins(self) -> _Found:
         """Weaker evidence waits until the stronger has been followed up."""

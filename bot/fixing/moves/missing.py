@@ -1,7 +1,7 @@
 """Matches each workspace's instances, writes the blocks that suit them all, and words the rest for a person."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial
 
@@ -9,10 +9,11 @@ from bot.basics.wording import listed
 from bot.changes.detect import detect
 from bot.editing.files import PendingFiles
 from bot.editing.moved_blocks import file_for_blocks
-from bot.fixing.model import Code, Moves
+from bot.fixing.model import Block, Code, Moves
 from bot.fixing.moves.blocks import Blocks
 from bot.fixing.moves.commands import commands, state_moves
 from bot.fixing.moves.plans import planned_moves
+from bot.fixing.moves.recipes import added_blocks, wrong_ones
 from bot.fixing.moves.state import State
 from bot.fixing.moves.widening import keeps_keys
 from bot.forecast.addresses import stands_for
@@ -37,10 +38,13 @@ _MOST_STEPS = 5 * MOST_STEPS
 
 
 def missing_moves(
-    code: Code, edited: Configuration, workspaces: Sequence[Workspace]
+    code: Code, edited: Configuration, workspaces: Sequence[Workspace], refused: Collection[Block] = ()
 ) -> tuple[Moves, dict[Workspace, Forecast]]:
-    """With the forecast of each workspace once they are made."""
-    states = _states(code, edited, workspaces)
+    """With the forecast of each workspace once they are made. `refused` blocks were left out of the edit."""
+    by_recipe = list(added_blocks(code.after, edited))
+    states = _states(code, edited, workspaces, refused, is_needed=bool(by_recipe or refused))
+    if wrong := wrong_ones(by_recipe, states.values()).difference(refused):
+        return Moves(refused=wrong), {}
     unread = [one for one in workspaces if one not in states] if states else []
     closed = {directory for one in unread for directory in directories_reached(edited, one.directory)}
     takes_blocks = cache(partial(_takes_blocks, code, edited, workspaces))
@@ -59,14 +63,16 @@ def missing_moves(
     return Moves(files, blocks, rest.commands, tuple(rest.problems()), instead_of_blocks=unaided.commands), left
 
 
-def _states(code: Code, edited: Configuration, workspaces: Sequence[Workspace]) -> dict[Workspace, State]:
-    """None if nothing may have moved. One that cannot be evaluated is left out, and its forecast says why."""
+def _states(
+    code: Code, edited: Configuration, workspaces: Sequence[Workspace], refused: Collection[Block], *, is_needed: bool
+) -> dict[Workspace, State]:
+    """Empty if nothing may have moved. One that cannot be evaluated is left out, and its forecast says why."""
     found = detect(code.before, edited, code.book).refactors if workspaces else ()
     hints = [one for one in found if one.source != one.target and one.source.type == one.target.type]
     hints = [one for one in hints if not one.has_block and not one.is_of_one_element]
     planned = {id_: planned_moves(own, found) for id_, own in code.plan_findings.items()}
     forecasts = (forecast(code.before, edited, one, code.fetch) for one in workspaces)
-    if not hints and not any(planned.values()) and not any(one.unread or _may_move(one) for one in forecasts):
+    if not (is_needed or hints or any(planned.values()) or any(one.unread or _may_move(one) for one in forecasts)):
         return {}
     states, sharing = {}, Counter(one.id for one in workspaces)
     for workspace in workspaces:
@@ -76,6 +82,8 @@ def _states(code: Code, edited: Configuration, workspaces: Sequence[Workspace]) 
         seen, budget = as_the_code_sees((code.before, edited), workspace), Budget(_MOST_STEPS)
         with suppress(*FAILURES):
             state = State(workspace, Sides(code.before, edited, seen, code.fetch, budget, Supposed()), hints, own)
+            for directory, move in sorted(refused, key=str):
+                state.keep_for_itself(directory, move)
             budget.spend(0)  # Past the budget, all values have come out alike.
             states[workspace] = state
     return states
@@ -131,7 +139,7 @@ class _Rest:
                 self._sentences.append(_taken_back(new, end))
             elif ANY_KEY not in (*given_keys(old), *given_keys(new)):
                 olds.append(old)
-            elif state.has_plan and _has_some_blocks(state, old):
+            elif _has_some_blocks(state, old):
                 revealed[old] = new
             else:
                 self._sentences.append(_keys_unknown(old, new))
@@ -149,6 +157,7 @@ class _Rest:
 
 
 def _has_some_blocks(state: State, old: Address) -> bool:
+    """A plan or a person has supplied its keys, and only the next plan can tell if that is all of them."""
     sources = (one.source for blocks in state.head.blocks_along(old) for one in blocks.written)
     return any(stands_for(address_text(old), str(source)) for source in sources)
 

@@ -1,16 +1,17 @@
 """One workspace's state as the blocks chosen so far would leave it, and what one more block would do to it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
 
 from bot.changes.refactors import Refactor
 from bot.fixing.moves.matching import Matching, closed_calls, is_removed, presence
+from bot.fixing.moves.ordering import Order, Statement
 from bot.fixing.moves.widening import brings, is_whole, keeps_keys, takes, under
 from bot.forecast.arguments import ANY_KEY
-from bot.forecast.modules import ModuleInstance
+from bot.forecast.modules import Expansion, ModuleInstance
 from bot.forecast.moves import Move, chain, entrance
 from bot.forecast.sides import Sides
 from bot.forecast.supposed import Supposed
@@ -47,7 +48,7 @@ class State:
                 self._implied[old] = goal
         for move in planned or ():
             self._take_from_plan(move)
-        self.unseen = [one for one in hints if not any(takes(one, old) for old in self.position)]
+        self.unseen = [one for one in hints if self._is_switched_off(one)]
         """Refactors of what has no instance here, as far as the code shows."""
         self._holders = {end: old for old, end in self.position.items()}
         self._claimed = set(self.wanted.values())
@@ -60,6 +61,11 @@ class State:
             if module and module.is_own:
                 found[module.module.directory].append(module)
         return found
+
+    def _is_switched_off(self, hint: Move) -> bool:
+        """A hint has no keys, so it is no address at all below a call that has some."""
+        is_real = _declares_whole(self.base, hint.source) and _declares_whole(self.head, hint.target)
+        return is_real and not any(takes(hint, old) for old in self.position)
 
     def _take_from_plan(self, move: Move) -> None:
         """A plan pairs addresses by their names, so it counts only where the code does not show the arguments."""
@@ -79,6 +85,27 @@ class State:
             self.position.pop(target, None)  # The state lacks it, whatever the base says.
             self.position[source], self.wanted[source] = self.end_of(source), target
 
+    def keep_for_itself(self, directory: str, relative: Move) -> None:
+        """A recipe's move that can be no block still holds wherever it fits."""
+        for at in self.places_of(directory):
+            move = under(at, relative)
+            for old, moved in self._taken_by(move):
+                end = self.end_of(moved)
+                is_free = end not in self._claimed and end not in self._holders and self.declares(end, whole=False)
+                if is_free and old not in self.wanted and not self.declares(self.position[old], whole=False):
+                    self.wanted[old] = end
+                    self._claimed.add(end)
+
+    def objects_to(self, written: Move) -> bool:
+        """Whether a block of the code is one that Terraform refuses, or takes an instance away from its twin."""
+        if presence(self.head, written.target) == "unread":
+            return False
+        others = (one for blocks in self.head.blocks_along(written.source) for one in blocks.written if one != written)
+        if any(written.source == one.source or written.target == one.target for one in others):
+            return True
+        astray = (old for old in self.unsettled() if takes(written, old) and old.type and written.source.type)
+        return self.declares(written.source, whole=is_whole(written)) or (not is_whole(written) and any(astray))
+
     def end_of(self, address: Address) -> Address:
         return chain(address, self.head.blocks_along, backwards=False)[-1]
 
@@ -90,14 +117,7 @@ class State:
 
     def declares(self, address: Address, *, whole: bool) -> bool:
         """`whole` asks for the resource or the call, with or without instances."""
-        if not whole:
-            return presence(self.head, address) == "present"
-        modules, missing = self.head.along(Address(address.modules if address.type else address.modules[:-1]))
-        if missing:
-            return False
-        if address.type:
-            return f"{address.type}.{address.name}" in modules[-1].resources.by_address
-        return modules[-1].module.call(address.modules[-1].label) is not None
+        return _declares_whole(self.head, address) if whole else presence(self.head, address) == "present"
 
     def places_of(self, directory: str) -> set[Steps]:
         """The instances of a module, with those that only a plan shows."""
@@ -107,26 +127,32 @@ class State:
             found |= {one.modules[: len(labels)] for one in self._holders if one.labels[: len(labels)] == labels}
         return found
 
-    def allows(self, move: Move) -> bool:
+    def allows(self, directory: str, relative: Move) -> bool:
         """Whether Terraform would take the block, and it would send nothing the wrong way."""
-        return not self._is_refused(move) and self._is_harmless(move)
+        moves = (under(at, relative) for at in self.places_of(directory))
+        if not all(not self._is_refused(move) and self._is_harmless(move) for move in moves):
+            return False
+        return not any(map(self._order.would_cycle, self._statements(directory, relative)))
+
+    def _statements(self, directory: str, relative: Move) -> set[Statement]:
+        return {Statement.of(Address(at).labels, relative) for at in self.places_of(directory)}
+
+    @cached_property
+    def _order(self) -> Order:
+        modules = (self.head.root, *filter(None, (call.inside for call in self.head.calls())))
+        return Order(
+            Statement.of(labels, Move(source, target))
+            for (labels, _), module in {(Address(one.steps).labels, one.labels): one for one in modules}.items()
+            for block in module.module.moved
+            if (source := block.parsed_source) and (target := block.parsed_target) and source.type == target.type
+        )
 
     def _is_refused(self, move: Move) -> bool:
         source, target = move.source, move.target
-        if (
-            self.declares(source, whole=is_whole(move))
-            or self.end_of(source) != source
-            or self.entrance_of(target) != target
-        ):
+        if self.declares(source, whole=is_whole(move)):
             return True
-        if not keeps_keys(move) and not self.has_plan and self._may_hold(source):
-            return True
-        if source in chain(target, self.head.blocks_along, backwards=False):
-            return True
-        # Terraform cannot order a move of a whole and one that crosses from inside its one end to inside the other.
-        others = (one for blocks in self.head.blocks_along(source) for one in blocks.written)
-        is_wide = is_whole(move) or not source.type
-        return is_wide and any(_crosses(one, move) for one in others)
+        is_ambiguous = self.end_of(source) != source or self.entrance_of(target) != target
+        return is_ambiguous or (not keeps_keys(move) and not self.has_plan and self._may_hold(source))
 
     def _may_hold(self, address: Address) -> bool:
         """Whether the keys that it has here are not known, so that the address may be some other thing's."""
@@ -164,7 +190,13 @@ class State:
             return any(one in self._holders or one in self.position for one in (move.target, self.end_of(move.target)))
         return any(brings(move, one) and not takes(move, one) for one in (*self._holders, *self.position))
 
-    def add(self, move: Move) -> None:
+    def add(self, directory: str, relative: Move) -> None:
+        for statement in self._statements(directory, relative):
+            self._order.add(statement)
+        for at in self.places_of(directory):
+            self._add(under(at, relative))
+
+    def _add(self, move: Move) -> None:
         taken = list(self._taken_by(move))
         next(self.head.blocks_along(Address())).add(move)
         for old, _ in taken:
@@ -178,9 +210,10 @@ class State:
             self.wanted[old] = self._implied.pop(old)
 
 
-def _crosses(other: Move, move: Move) -> bool:
-    def within(ends: Iterable[Address]) -> bool:
-        first, second = ends
-        return takes(move, first) and brings(move, second) and not takes(move, second)
-
-    return within((other.source, other.target)) or within((other.target, other.source))
+def _declares_whole(side: Expansion, address: Address) -> bool:
+    modules, missing = side.along(Address(address.modules if address.type else address.modules[:-1]))
+    if missing:
+        return False
+    if address.type:
+        return f"{address.type}.{address.name}" in modules[-1].resources.by_address
+    return modules[-1].module.call(address.modules[-1].label) is not None
