@@ -19,9 +19,14 @@ from bot.offline.checkout import Checkout
 from bot.offline.fetching import sparing_fetch
 from bot.policy.model import Policy
 from bot.recipes.book import RecipeBook
+from bot.records.findings import Finding
 from bot.terraform.configuration import Configuration
 from bot.terraform.module import ModuleCall
+from bot.terraform.plans.model import Plan
+from bot.verdict.call import PlanContext
+from bot.verdict.judge import judge
 from bot.workspaces.find import find_workspaces
+from bot.workspaces.workspace import Workspace
 
 Place = tuple[str, str]
 """A call's directory and label."""
@@ -38,6 +43,7 @@ class Fixes:
     """Oldest first. That is what the workspaces have applied; a later one serves for a call that it lacks."""
     book: RecipeBook
     offline: bool
+    plans: Sequence[Plan] = ()
 
     def of(
         self,
@@ -95,11 +101,21 @@ class Fixes:
         find = partial(find_workspaces, seen, policy=policy, base=before.leniently)
         bumps = [one for one in bumps if not policy.excludes(one.new.file)]
         directories = set(directories).intersection(seen.directories)
-        done = fix(Code(before.leniently, after, self.book, fetch, find), written, bumps, directories)
+        code = Code(before.leniently, after, self.book, fetch, find)
+        reached = {*directories, *(one.new.directory for one in bumps)}
+        if self.plans and reached and len(workspaces := code.states(reached)) == 1:  # A plan does not say whose it is.
+            code = dataclasses.replace(code, plan_findings={workspaces[0].id: self._findings(code, workspaces[0])})
+        done = fix(code, written, bumps, reached if code.plan_findings else directories)
         if done.unproved and not bumps and not directories:
             # The recipe is taken on trust, and what else the branch does is not this command's to judge.
             return replace(done, rewrite=replace(done.rewrite, problems=done.moves.problems))
         return done
+
+    def _findings(self, code: Code, workspace: Workspace) -> list[Finding]:
+        found = detect(code.before, code.after.leniently, self.book)
+        bumps = (*found.migrations, *found.without_recipe)
+        context = PlanContext(bumps, code.before, code.after, workspace, refactors=found.refactors)
+        return [finding for plan in self.plans for finding in judge(plan, context).findings]
 
     def _policy(self, *, is_needed: bool) -> Policy:
         """Broken settings do not hold up a written recipe."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import pytest
 
 from tests.support.applying import Machine, write
+from tests.support.ci_job import commit, git, stopbox
 from tests.support.fixing import Fixed
 from tests.support.small_modules import block, variable
 
@@ -98,3 +99,28 @@ def test_fixed_refactors_plan_only_moves(seed, tmp_path):
         assert len(changes) == 2 * sum(map(len, names.values()))
         assert any("previous_address" in one for one in changes)
         machine.run(root, "terraform apply plan")
+
+
+def test_a_plan_supplies_the_keys_that_only_the_pipeline_knows(tmp_path):
+    machine, module, root = Machine(tmp_path, TF_VAR_names='["a", "b"]'), tmp_path / "module", tmp_path / "root"
+    for folder in (module, root):
+        git(tmp_path, "init", "--initial-branch", "main", folder)
+    calls = []
+    for version, name in (("v1.0.0", "this"), ("v2.0.0", "main")):
+        resource = block(f'resource "terraform_data" "{name}"', "triggers_replace = var.name")
+        commit(module, {"main.tf": variable("name") + resource})
+        git(module, "tag", version)
+        source = f'source = "git::{module.as_uri()}?ref={version}"'
+        call = block('module "m"', source, "for_each = var.names", "name = each.key")
+        calls.append({"main.tf": variable("names", "type = set(string)") + call})
+    commit(root, calls[0])
+    machine.run(root, "terraform init && terraform apply -auto-approve")
+    write(root, calls[1])
+    machine.run(root, "terraform init && terraform plan > ../plan.txt")
+
+    def migrate(*options):
+        return stopbox("migrate", root, "--write", *options, env={"XDG_CACHE_HOME": str(tmp_path / "cache")})
+
+    assert (migrate().exit_code, (root / "moved.tf").exists()) == (1, False)
+    assert (migrate("--plan", tmp_path / "plan.txt").exit_code, migrate().exit_code) == (0, 0)
+    assert "0 to add, 0 to change, 0 to destroy" in machine.run(root, "terraform plan")

@@ -254,3 +254,14 @@ def test_what_a_removed_block_names_stays_removed(lifecycle):
 def test_a_new_file_has_the_line_ends_of_the_code():
     old, new = (queue('name = "a"', name=name).replace("\n", "\r\n") for name in "ab")
     assert refactored(old, new).files["moved.tf"] == f"moved {{\r\n  from = {Q}.a\r\n  to   = {Q}.b\r\n}}\r\n"
+
+
+def test_what_leaves_a_list_is_moved_aside_so_that_the_rest_can_close_up():
+    topic = 'resource "aws_sns_topic" "{}" {{ name = "t" }}\n'
+    fixed = refactored(counted("a", "b", "c") + topic.format("x"), counted("b", "c") + topic.format("y"))
+    assert [line.replace("'", "").split()[3:] for line in fixed.fix.moves.commands["."].splitlines()[2:]] == [
+        [f"{Q}.this[0]", f"{Q}.this_old[0]"],
+        [f"{Q}.this[1]", f"{Q}.this[0]"],
+        [f"{Q}.this[2]", f"{Q}.this[1]"],
+    ]
+    assert [row for row in fixed.rows if not row.startswith("move")] == [f"delete {Q}.this_old[0]"]

@@ -183,7 +183,8 @@ def _taken_back(new: Address, end: Address) -> str:
 def _keys_unknown(old: Address, new: Address) -> str:
     return (
         f"`{address_text(old)}` is now `{address_text(new)}`, and each key needs its own `moved` block, "
-        "but the code does not show the keys: plan this change, then ask for the fix again with that plan."
+        "but the code does not show the keys: plan this change, then run `stopbox migrate --write --plan FILE` "
+        "or comment `/stopbox fix`."
     )
 
 
