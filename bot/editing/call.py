@@ -1,14 +1,16 @@
 """A `module` block or a Terragrunt unit, opened for editing, and its new `source` and `version`."""
 
 import re
+from collections.abc import Callable
 
 from bot.editing.files import PendingFiles
+from bot.editing.generated import why_generated
 from bot.recipes.book import UNNUMBERED, names, new_pattern, spelling_for
 from bot.recipes.recipe import Recipe
 from bot.terraform.address import quote
 from bot.terraform.configuration import Configuration
 from bot.terraform.hcl.editing import EditableValue, from_plain, read_editable
-from bot.terraform.hcl.syntax import Block, FunctionCall, Literal, ObjectExpr, Span
+from bot.terraform.hcl.syntax import Block, Expression, FunctionCall, Literal, ObjectExpr, Span
 from bot.terraform.hcl.tokens import format_hcl, without_needless_quotes
 from bot.terraform.module import ModuleCall
 from bot.terraform.sources import Source, parse_source
@@ -30,6 +32,16 @@ class EditableBlock:
         self._block = block
         self._source = config.document(call.file).source
         self.inputs = read_editable(self._text(block.body.span.start - 1, block.span.end))
+        self.file, self.span = call.file, block.span
+        self.expressions = [attribute.value for attribute in block.body.attributes]
+        """One for each of the inputs."""
+        if block.body.blocks:
+            raise NotEditableError("it has a nested block")
+
+    def check_bump(self, recipe: Recipe | None) -> None:
+        """Raises what `save` would, before anything else is edited for this call."""
+        if recipe:
+            self._bump(self.inputs.copy(), recipe)
 
     def save(self, inputs: EditableValue, bump_by: Recipe | None, pending: PendingFiles) -> str:
         """Gives the call's new text."""
@@ -75,50 +87,68 @@ class EditableUnit:
     def __init__(self, config: Configuration, call: ModuleCall) -> None:
         self._call = call
         document = config.document(call.file)
-        self._source = document.source
         self._attribute = document.body.attribute("inputs")
-        self._object = self._own_object()
+        self._object, self.beneath = _own_and_beneath(self._attribute.value if self._attribute else None)
+        """The parts of `inputs` that its own object is merged over."""
+        unit = config.unit(call.directory)
+        if unit and self._object is None and any(unit.value(call.file, one).term for one in self.beneath):
+            raise NotEditableError("its `inputs` are built by an expression")
         self.inputs = read_editable(lf(self._object.text) if self._object else "{}")
+        self.file, self.span = call.file, self._attribute.span if self._attribute else Span(0, 0)
+        self.expressions = [item.value for item in self._object.items] if self._object else []
+        self.text_of: Callable[[Span], str] = lambda span: lf(document.source[span.start : span.end].decode())
+        """For the rest of `inputs`, which may be edited too."""
+        self._as_read = self.text_of(self.span)
+
+    def check_bump(self, recipe: Recipe | None) -> None:
+        """Raises what `save` would, before anything else is edited for this call."""
+        if recipe and (shared := self._call.meta_written_in.get("source")):
+            raise NotEditableError(f"its `source` is in `{shared}`, which other units may share; change it there first")
+        if recipe:
+            _new_source_text(self._call, recipe)
 
     def save(self, inputs: EditableValue, bump_by: Recipe | None, pending: PendingFiles) -> str:
         """Gives the new text of the source and the inputs."""
         call = self._call
         source = call.meta["source"].value
-        if bump_by and call.meta_written_in:
-            shared = call.meta_written_in["source"]
-            raise NotEditableError(f"its `source` is in `{shared}`, which other units may share; change it there first")
         source_text = _new_source_text(call, bump_by) if bump_by else lf(source.text)
         if bump_by:
             pending.replace(call.file, source.span, source_text)
-        text = format_hcl(self._around(inputs.render()))
-        if not inputs.text and self._attribute:
+        text = format_hcl(whole := self.around(inputs.render()))
+        if self._attribute and whole != self._as_read:
             pending.replace(call.file, self._attribute.span, text)
-        elif not inputs.text:
+        elif not self._attribute and not inputs.text:
             pending.append(call.file, text, like=call.file)
         return f"terraform {{\n  source = {source_text}\n}}\n\n{text}"
 
-    def _own_object(self) -> ObjectExpr | None:
-        match self._attribute and self._attribute.value:
-            case None:
-                return None
-            case ObjectExpr() as written:
-                return written
-            case FunctionCall(name="merge", arguments=(*others, ObjectExpr() as written)):
-                if not any(isinstance(other, ObjectExpr) for other in others):
-                    return written
-        raise NotEditableError("its `inputs` are built by an expression")
-
-    def _around(self, text: str) -> str:
-        if self._attribute is None or self._object is None:
+    def around(self, text: str) -> str:
+        """The whole of `inputs`, with this for the unit's own object."""
+        if self._attribute is None:
             return f"inputs = {text}"
-        whole, inner = self._attribute.span, self._object.span
-        before, after = self._source[whole.start : inner.start], self._source[inner.end : whole.end]
-        return lf(before.decode()) + text + lf(after.decode())
+        whole, value = self._attribute.span, self._attribute.value.span
+        if self._object:
+            inner = self._object.span
+            return self.text_of(Span(whole.start, inner.start)) + text + self.text_of(Span(inner.end, whole.end))
+        start, rest = self.text_of(Span(whole.start, value.start)), self.text_of(value)
+        return start + (rest if text == "{}" else f"merge({rest}, {text})")
+
+
+def _own_and_beneath(inputs: Expression | None) -> tuple[ObjectExpr | None, tuple[Expression, ...]]:
+    match inputs:
+        case None:
+            return None, ()
+        case ObjectExpr():
+            return inputs, ()
+        case FunctionCall(name="merge", arguments=(*others, ObjectExpr() as written), expands=False):
+            return written, tuple(others)
+    return None, (inputs,)
 
 
 def open_call(config: Configuration, call: ModuleCall) -> EditableBlock | EditableUnit:
     if call.is_generated:
         raise NotEditableError("Terragrunt generates it from a `terragrunt.stack.hcl`")
+    if why := why_generated(config, call.file):
+        raise NotEditableError(why)
     if call.is_unit and not call.file.endswith(".json"):
         return EditableUnit(config, call)
     if call.block is None:

@@ -13,15 +13,19 @@ from bot.recipes.recipe import NO_RECIPE, Floor, Recipe
 from bot.terraform.address import Key, parse_address
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.meaning import meaning
+from bot.terraform.evaluator.values import known
 from bot.terraform.floors import held_below
 from bot.terraform.hcl.editing import EditableValue
 from bot.terraform.module import ModuleCall
 from bot.terraform.paths import is_within, join
 from bot.terraform.plans.model import Plan
+from bot.terraform.terragrunt_inputs import given_by_unit, input_names
 from bot.terraform.versions import Constraint, Version, parse_constraint, parse_version
+from bot.translation.expected_call import expect
 from bot.translation.follow_ups import StateChanges
-from bot.translation.inputs import Inputs, inputs_anywhere
+from bot.translation.inputs import inputs_anywhere, inputs_in, some_instances, written_out
 from bot.translation.matching import InputOperations, TranslationProgress, match_edits
+from bot.translation.overrides import is_own, settled_names
 from bot.translation.paths import covers, path_of
 from bot.workspaces.instances import directories_reaching
 
@@ -57,6 +61,13 @@ class CallToMigrate:
     """Those of its instances that a plan shows."""
     refused_moves: frozenset[tuple[str, str]] = frozenset()
     """The `from` and `to` of the recipe's blocks that are not to be written, since they are wrong for a workspace."""
+
+
+def has_the_new_module(call: ModuleCall, other: CallToMigrate) -> bool:
+    """Whether a call is already where the other is going."""
+    if other.bump:
+        return fits(new_pattern(other.recipe), call)
+    return (call.source.identity, call.pinned) == (other.call.source.identity, other.call.pinned)
 
 
 def calls_under(config: Configuration, top: str) -> Iterator[ModuleCall]:
@@ -96,7 +107,7 @@ def calls_to_finish(
     """
     for one in (one for one in migrations if one.recipe.id != NO_RECIPE):
         planned = tuple(key for key in (keys or {}).get((one.new.directory, one.new.label), ()) if key is not None)
-        progress = _progress_since(one.old, after, one.new, one.recipe)
+        progress = _progress_since(Earlier(before, one.old), after, one.new, one.recipe)
         yield CallToMigrate(one.new, one.recipe, progress, earlier=Earlier(before, one.old), restore=True, keys=planned)
 
 
@@ -115,7 +126,7 @@ def _call_to_migrate(
     for earlier in _earlier_calls(call, history):
         recipe = book.for_change(earlier.call, call)
         if recipe and (only is None or only.id == recipe.id):
-            progress = _progress_since(earlier.call, config, call, recipe)
+            progress = _progress_since(earlier, config, call, recipe)
             return CallToMigrate(
                 call, recipe, progress, earlier=earlier, looks_finished=progress == "new" and not insist
             )
@@ -132,11 +143,12 @@ def _call_to_migrate(
     return replace(bumped, looks_finished=not insist) if bumped else None
 
 
-def _progress_since(old: ModuleCall, config: Configuration, call: ModuleCall, recipe: Recipe) -> TranslationProgress:
-    if _meanings(old) == _meanings(call):
+def _progress_since(old: Earlier, config: Configuration, call: ModuleCall, recipe: Recipe) -> TranslationProgress:
+    if _meanings(old.call) == _meanings(call) and _behind(old.config, old.call, recipe) == _behind(
+        config, call, recipe
+    ):
         return "old"
-    inputs = _own_inputs(config, call)
-    first, *later = (_progress(call, link, match_edits(link.inputs, inputs)) for link in recipe.links)
+    first, *later = (_progress(call, link, _matched(config, call, link)) for link in recipe.links)
     return "mixed" if first == "new" and any(progress != "new" for progress in later) else first
 
 
@@ -163,23 +175,38 @@ def _bumped(config: Configuration, call: ModuleCall, recipes: Sequence[Recipe]) 
     """Two old modules can lead to one new one. The recipe that knows more of the inputs wins."""
     if not recipes:
         return None
-    own = _own_inputs(config, call)
-    matched = {recipe.id: match_edits(recipe.inputs, own) for recipe in recipes}
-    known = {id: len({operation.match.entry for operation in each.found}) for id, each in matched.items()}
+    matched = {recipe.id: _matched(config, call, recipe) for recipe in recipes}
+    counts = {id: len({operation.match.entry for operation in each.found}) for id, each in matched.items()}
     best = max(
-        recipes, key=lambda recipe: (matched[recipe.id].progress != "new", known[recipe.id], not recipe.unknowns)
+        recipes, key=lambda recipe: (matched[recipe.id].progress != "new", counts[recipe.id], not recipe.unknowns)
     )
-    rivals = tuple(id for id in known if id != best.id and known[id] == known[best.id])
+    rivals = tuple(id for id in counts if id != best.id and counts[id] == counts[best.id])
     return CallToMigrate(call, best, _progress(call, best, matched[best.id]), rivals=rivals)
 
 
-def _own_inputs(config: Configuration, call: ModuleCall) -> Inputs:
-    """What a unit includes is shared with others, so it says nothing about this one."""
+def _matched(config: Configuration, call: ModuleCall, recipe: Recipe) -> InputOperations:
+    """Wherever the inputs are written. What a variable hides is judged by the values that it is given here."""
+    inputs = written_out(inputs_anywhere(config, call))
+    inherited = [entry for entry in inputs.root.children if call.is_unit and not is_own(call, entry.key)]
+    own = EditableValue("object", children=[entry for entry in inputs.root.children if entry not in inherited])
+    settled = settled_names(recipe, own, partly=True)
+    for entry in (entry for entry in inherited if entry.key in settled):
+        entry.detach()
+    matched = match_edits(recipe.inputs, inputs)
+    for instance in some_instances(config, call) if matched.hidden and not call.is_unit else ():
+        example = match_edits(recipe.inputs, written_out(inputs_in(config, call, [instance])))
+        matched.found += (operation for operation in example.found if operation.match.entry.text != "null")
+        matched.has_new_names |= example.has_new_names
+    return matched
+
+
+def _behind(config: Configuration, call: ModuleCall, recipe: Recipe) -> list[bytes]:
+    """The values that the recipe has to look into, which may have been translated where they are written."""
+    if call.is_unit and call.doubts and (unit := config.unit(call.directory)):
+        return [known({name: given_by_unit(unit, name) for name in input_names(unit)}).digest]
     inputs = inputs_anywhere(config, call)
-    for entry in list(inputs.root.children):
-        if call.is_unit and entry.key in call.written_in:
-            entry.detach()
-    return inputs
+    shapes = [inputs.values.shape(entry) for link in expect(inputs, recipe).links for entry in link.unseen]
+    return [value.digest for shape in shapes for value in (*shape.values, *shape.examples)]
 
 
 def _meanings(call: ModuleCall) -> dict[str, object]:

@@ -1,7 +1,7 @@
 """Pending changes to files. Whatever lies outside them stays byte for byte."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 
 from bot.basics.errors import InputError, StopboxError
 from bot.terraform.configuration import Configuration
@@ -17,7 +17,7 @@ class PendingFiles:
         self._documents: dict[str, Document] = {}
         self._replacements: dict[str, dict[Span, str]] = defaultdict(dict)
         self._appended: dict[str, dict[str, None]] = defaultdict(dict)
-        self._passes: dict[str, list[Callable[[str], str]]] = defaultdict(list)
+        self._passes: dict[str, dict[Hashable, Callable[[str], str]]] = defaultdict(dict)
         self._new_file_ends: dict[str, str] = {}
 
     def replace(self, path: str, span: Span, text: str) -> None:
@@ -30,9 +30,9 @@ class PendingFiles:
             self._new_file_ends[path] = self._config.document(like).newline
         self._appended[path][block] = None
 
-    def afterwards(self, path: str, change: Callable[[str], str]) -> None:
-        """`change` gets the whole text, once the replacements are in."""
-        self._passes[self._open(path)].append(change)
+    def afterwards(self, path: str, change: Callable[[str], str], *, once_for: Hashable = None) -> None:
+        """`change` gets the whole text, once the replacements are in. Of several for one thing, the first counts."""
+        self._passes[self._open(path)].setdefault(once_for or object(), change)
 
     def files(self) -> dict[str, bytes]:
         """Those that change, each checked by HashiCorp's parser."""
@@ -57,7 +57,7 @@ class PendingFiles:
         for span, replacement in sorted(self._replacements[path].items(), reverse=True):
             source = source[: span.start] + replacement.replace("\n", newline).encode() + source[span.end :]
         text = source.decode()
-        for change in self._passes[path]:
+        for change in self._passes[path].values():
             text = change(text)
         if blocks := self._appended[path]:
             while text.strip() and not text.replace("\r", "").endswith("\n\n"):

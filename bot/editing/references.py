@@ -34,6 +34,8 @@ class OutputRewriter:
     translation: Translation
     reused_too: bool
     """Whether the references are known to be old, so that a name which both modules have can be rewritten."""
+    of_dependency: bool = False
+    """Whether the label is that of a Terragrunt `dependency`, and not of a module."""
 
     def rewrite(self, text: str) -> str:
         for reference in reversed(list(self.references(text))):
@@ -46,7 +48,7 @@ class OutputRewriter:
             return
         changes = self.translation.recipe.outputs
         taken = set() if self.reused_too else {_name(change.new) for change in changes if change.new}
-        for call, name in _output_names(significant(tokenize(text)), self.label):
+        for call, name in _output_names(significant(tokenize(text)), self.label, self.of_dependency):
             candidates = [change for change in changes if _name(change.old) == name.text and name.text not in taken]
             if candidates:
                 yield self._reference(candidates, text, call, name)
@@ -94,14 +96,18 @@ class OutputRewriter:
 
 def referenced_outputs(config: Configuration, call: ModuleCall) -> list[str]:
     texts = (config.document(path).source.decode() for path in config.module(call.directory).files)
-    tokens = (significant(tokenize(text)) for text in texts if call.label in text)
-    return [name.text for each in tokens for _, name in _output_names(each, call.label)]
+    return [name for text in texts for name in output_names(text, call.label)]
 
 
-def uses_whole_call(text: str, label: str) -> bool:
+def output_names(text: str, label: str, *, of_dependency: bool = False) -> list[str]:
+    tokens = significant(tokenize(text)) if label in text else []
+    return [name.text for _, name in _output_names(tokens, label, of_dependency)]
+
+
+def uses_whole_call(text: str, label: str, *, of_dependency: bool = False) -> bool:
     """Whether the call is passed on as an object, where its outputs' names cannot be followed."""
     tokens = significant(tokenize(text)) if label in text else []
-    for at, after in _calls(tokens, label):
+    for at, after in _calls(tokens, label, of_dependency):
         if _kinds(tokens, after, 1) == ["."]:
             continue
         argument = next((tokens[n - 1].text for n in range(at, 0, -1) if tokens[n].kind == "="), "")
@@ -110,20 +116,25 @@ def uses_whole_call(text: str, label: str) -> bool:
     return False
 
 
-def _output_names(tokens: Sequence[Token], label: str) -> Iterator[tuple[Token, Token]]:
+def _output_names(tokens: Sequence[Token], label: str, of_dependency: bool) -> Iterator[tuple[Token, Token]]:
     """The `module` that each reference starts with, and the output's name."""
-    for at, after in _calls(tokens, label):
+    for at, after in _calls(tokens, label, of_dependency):
         if _kinds(tokens, after, 2) == [".", "name"]:
             yield tokens[at], tokens[after + 1]
 
 
-def _calls(tokens: Sequence[Token], label: str) -> Iterator[tuple[int, int]]:
-    """Where each `module.LABEL` starts, and the position after it and its instance key."""
+def _calls(tokens: Sequence[Token], label: str, of_dependency: bool) -> Iterator[tuple[int, int]]:
+    """Where each `module.LABEL` starts, and the position after it and its instance key, or after `.outputs`."""
+    root = "dependency" if of_dependency else "module"
     for at, token in enumerate(tokens):
-        if token.text != "module" or token.kind != "name" or (at and tokens[at - 1].kind == "."):
+        if token.text != root or token.kind != "name" or (at and tokens[at - 1].kind == "."):
             continue
-        if _kinds(tokens, at + 1, 2) == [".", "name"] and tokens[at + 2].text == label:
+        if _kinds(tokens, at + 1, 2) != [".", "name"] or tokens[at + 2].text != label:
+            continue
+        if not of_dependency:
             yield at, _after_key(tokens, at + 3)
+        elif [token.text for token in tokens[at + 3 : at + 5]] == [".", "outputs"]:
+            yield at, at + 5
 
 
 def _after_key(tokens: Sequence[Token], at: int) -> int:

@@ -5,15 +5,19 @@ from typing import Any
 
 from msgspec import Struct
 
-from bot.editing.call import NotEditableError, open_call
+from bot.editing.call import NotEditableError
 from bot.editing.choose import (
     CallToMigrate,
     about_the_choice,
     below_floors,
+    has_the_new_module,
     literal_credentials,
     wrong_blocks,
 )
+from bot.editing.dependents import Dependents, dependents_of
+from bot.editing.elsewhere.plan import Translated, translate_calls
 from bot.editing.files import PendingFiles
+from bot.editing.generated import why_generated
 from bot.editing.moved_blocks import (
     addressed_moves,
     can_import,
@@ -30,6 +34,7 @@ from bot.recipes.recipe import ModulePattern, Recipe
 from bot.terraform.address import Key
 from bot.terraform.configuration import Configuration
 from bot.terraform.module import ModuleCall
+from bot.terraform.terragrunt_inputs import ANY_OTHER, given_by_unit
 from bot.translation.differences import restore
 from bot.translation.expected_call import ExpectedCall, expect, translate_with_callers_keys
 from bot.translation.follow_ups import (
@@ -41,9 +46,8 @@ from bot.translation.follow_ups import (
     rejections,
     state_changes,
 )
-from bot.translation.inputs import Inputs, inputs_anywhere
-from bot.translation.matching import Problem, match_edits
-from bot.translation.paths import steps_to
+from bot.translation.inputs import Inputs, inputs_anywhere, written_out
+from bot.translation.matching import Problem, Translation
 
 
 class CallRewrite(Struct, frozen=True):
@@ -68,7 +72,7 @@ class CallRewrite(Struct, frozen=True):
     upgrades: tuple[str, ...] = ()
     """Those of the warnings that ask for a later Terraform or provider."""
     reasons: tuple[str, ...] = ()
-    """Why each line of a derived edit is there, and what it spares."""
+    """Why each line of a derived edit is there and what it spares, and why a value is edited elsewhere or bridged."""
     directory: str = ""
     unknown_moves: dict[str, str] = {}
     """Those of the problems that ask for a `moved` block, each with the recipe's `from`."""
@@ -88,16 +92,28 @@ class Rewrite(Struct, frozen=True):
 
 def rewrite(config: Configuration, calls: Iterable[CallToMigrate]) -> Rewrite:
     """It proves nothing: `bot.fixing` does that."""
-    pending = PendingFiles(config)
+    pending, calls = PendingFiles(config), list(calls)
+    translated = translate_calls(config, [one for one in calls if one.earlier or not one.looks_finished], pending)
+    edited = [one for one in calls if isinstance(translated.get(one.call), Translated)]
     done = []
     for one in calls:
-        rewriter = _CallRewriter(config, one, pending)
+        rewriter = _CallRewriter(config, one, translated.get(one.call), edited, pending)
         done += rewriter.unfinished() if one.looks_finished else [rewriter.run(one.keys)]
     return Rewrite(pending.files(), tuple(done))
 
 
 class _CallRewriter:
-    def __init__(self, config: Configuration, to_migrate: CallToMigrate, pending: PendingFiles) -> None:
+    def __init__(
+        self,
+        config: Configuration,
+        to_migrate: CallToMigrate,
+        translated: Translated | NotEditableError | None,
+        edited: Sequence[CallToMigrate],
+        pending: PendingFiles,
+    ) -> None:
+        self._translated = translated
+        self._edited = edited
+        self._reasons: list[str] = []
         self._config = config
         self._to_migrate = to_migrate
         self._call = to_migrate.call
@@ -116,13 +132,12 @@ class _CallRewriter:
             ]
             return [self._result()] if self._problems else []
         result = self.run(keys_only_in_blocks(self._config, self._call))
-        return [result] if result.masked_call and (result.problems or self._adds_blocks) else []
+        return [result] if result.masked_call and (result.problems or result.reasons or self._adds_blocks) else []
 
     def run(self, planned_keys: Sequence[Key]) -> CallRewrite:
-        try:
-            new, expected_call, text = self._rewrite_call()
-        except NotEditableError as error:
-            return left_alone(self._to_migrate, str(error))
+        if not isinstance(self._translated, Translated):
+            return left_alone(self._to_migrate, str(self._translated))
+        new, expected_call, text = self._rewrite_call(self._translated)
         changes = state_changes(expected_call)
         keys = self._keys(changes, planned_keys)
         old = self._to_migrate.earlier.call if self._to_migrate.earlier else self._call
@@ -136,9 +151,12 @@ class _CallRewriter:
                 self._adds_blocks = True
         self._rewrite_outputs(expected_call)
         self._review(new, expected_call, changes)
-        self._warnings += wrong_blocks(self._config, self._call, self._to_migrate.recipe, dict(moves))
+        self._warnings += wrong_blocks(
+            self._config, self._call, self._to_migrate.recipe, {} if expected_call.guessed else dict(moves)
+        )
         dropped = [item for link in expected_call.links for item in link.dropped.items()]
         return self._result(
+            reasons=tuple(dict.fromkeys(self._reasons)),
             masked_call=shown_call(text, [old, self._call], self._to_migrate.recipe),
             moved_file=file if blocks else "",
             moved_blocks="\n\n".join(block.text for block in blocks),
@@ -147,25 +165,22 @@ class _CallRewriter:
             dropped=tuple(f"`{path}` is left out" + (f": {why}." if why else ".") for path, why in dropped),
         )
 
-    def _rewrite_call(self) -> tuple[Inputs, ExpectedCall, str]:
-        to_migrate = self._to_migrate
-        values = inputs_anywhere(self._config, self._call).values
-        editable = open_call(self._config, self._call)
-        written = Inputs(editable.inputs, values)
-        expected_call = expect(written, to_migrate.recipe, partly=to_migrate.progress != "old")
-        new = written if to_migrate.progress == "new" else expected_call.inputs
-        if to_migrate.progress != "new":
-            self._problems += [problem.text for problem in expected_call.problems]
-        if to_migrate.earlier and (to_migrate.restore or to_migrate.progress != "old"):
-            old = inputs_anywhere(to_migrate.earlier.config, to_migrate.earlier.call)
-            expected_call = translate_with_callers_keys(old, to_migrate.recipe, new.root)
-            self._problems += _unknown_inputs(expected_call, new) if to_migrate.looks_finished else []
-            self._problems += restore(expected_call, new, to_migrate.earlier.call) if to_migrate.restore else []
-        return (
-            new,
-            expected_call,
-            editable.save(new.root, to_migrate.recipe if to_migrate.bump else None, self._pending),
-        )
+    def _rewrite_call(self, translated: Translated) -> tuple[Inputs, ExpectedCall, str]:
+        to_migrate, own, seen = self._to_migrate, translated.own, translated.seen
+        self._problems += translated.problems
+        self._warnings += translated.warnings
+        self._reasons += translated.reasons
+        earlier = to_migrate.earlier if to_migrate.restore or to_migrate.progress != "old" else None
+        old = inputs_anywhere(earlier.config, earlier.call) if earlier else inputs_anywhere(self._config, self._call)
+        whole = _with_inherited(seen, inputs_anywhere(self._config, self._call), to_migrate)
+        partly = not earlier and to_migrate.progress != "old"
+        expected_call = translate_with_callers_keys(written_out(old), to_migrate.recipe, whole, partly=partly)
+        self._problems += _unknown_inputs(expected_call, own) if earlier and to_migrate.looks_finished else []
+        if earlier and to_migrate.restore:
+            as_written = translate_with_callers_keys(old, to_migrate.recipe, whole)
+            self._problems += restore(as_written, own, earlier.call, whole)
+        text = translated.editable.save(own.root, to_migrate.recipe if to_migrate.bump else None, self._pending)
+        return whole, expected_call, text
 
     def _keys(self, changes: StateChanges, planned: Sequence[Key]) -> list[Key]:
         keys, complete = keys_from_code(self._config, self._call)
@@ -180,22 +195,41 @@ class _CallRewriter:
     def _rewrite_outputs(self, expected_call: ExpectedCall) -> None:
         call, links = self._call, [link for link in expected_call.links if link.recipe.outputs]
         if links and call.is_unit:
-            self._warnings.append("Some outputs change. Check the units that have this one as a `dependency`.")
+            self._rewrite_dependents(links)
             return
         references_are_old = bool(links) and self._references_are_old()
         for path in self._config.module(call.directory).files if links else ():
-            text = self._config.document(path).source.decode()
+            text = start = self._config.document(path).source.decode()
+            generated = why_generated(self._config, path) if call.label in text else ""
             for link in links:
                 rewriter = OutputRewriter(call.label, link, reused_too=references_are_old)
                 for reference in rewriter.references(text):
                     line = text.count("\n", 0, reference.start) + 1
                     if reference.problem or path.endswith(".json"):
                         self._problems.append(f"`{path}:{line}`: {reference.problem or 'An output is renamed.'}")
-                if not path.endswith(".json"):
+                if not path.endswith(".json") and not generated:
                     self._pending.afterwards(path, rewriter.rewrite)
                 text = rewriter.rewrite(text)
+            if generated and text != start:
+                self._problems.append(f"Some outputs of this call are renamed, but {generated}.")
+            elif text != start and not path.endswith(".json"):
+                self._reasons.append(f"`{path}` reads outputs of this call that are renamed, and follows them.")
             if uses_whole_call(text, call.label):
                 self._warnings.append(f"`{path}` uses `module.{call.label}` as a whole, and some outputs change.")
+
+    def _rewrite_dependents(self, links: list[Translation]) -> None:
+        config, earlier = self._config, self._to_migrate.earlier
+
+        def has_moved(directory: str) -> bool:
+            unit = config.module(directory).unit
+            is_edited = any(one.call == unit and one.recipe == self._to_migrate.recipe for one in self._edited)
+            return unit is not None and (is_edited or has_the_new_module(unit, self._to_migrate))
+
+        dependents = Dependents(config, self._pending, has_moved)
+        for one in dependents_of(config, self._call):
+            dependents.follow(one, links, earlier.config if earlier else None, self._to_migrate.progress == "old")
+        self._problems += dependents.problems
+        self._reasons += dependents.reasons
 
     def _references_are_old(self) -> bool:
         earlier = self._to_migrate.earlier
@@ -211,7 +245,7 @@ class _CallRewriter:
             *open_steps(expected_call, new, self._to_migrate.earlier.call if self._to_migrate.earlier else call),
         ]
         follow_ups += self._rejections(expected_call, new)
-        self._problems += [*(follow_up.text for follow_up in follow_ups), *call.doubts, *self._included_inputs()]
+        self._problems += [*(follow_up.text for follow_up in follow_ups), *self._doubts()]
         if changes.imports and not can_import(config, call):
             targets = ", ".join(f"`{target}`" for target, _ in changes.imports)
             self._problems.append(f"In each root module, add an `import` block for each instance's {targets}.")
@@ -228,17 +262,11 @@ class _CallRewriter:
         is_whole = not self._problems and not self._call.written_in and not self._call.doubts
         return list(rejections(expected_call, new)) if is_whole else []
 
-    def _included_inputs(self) -> list[str]:
-        if not self._call.written_in or self._to_migrate.progress == "new":
-            return []
-        operations = match_edits(self._to_migrate.recipe.inputs, inputs_anywhere(self._config, self._call)).found
-        names = [steps_to(each.match.entry)[0] for each in operations if each.edit.verb not in ("keep", "set", "drop")]
-        return [
-            f"`{name}` comes from `{self._call.written_in[name]}`, which other units may share. Translate it by hand: "
-            "Terragrunt ignores an old input in silence."
-            for name in names
-            if name in self._call.written_in
-        ]
+    def _doubts(self) -> list[str]:
+        """Not those about inputs that could be worked out after all."""
+        unit = self._config.unit(self._call.directory) if self._call.is_unit else None
+        is_listed = unit and given_by_unit(unit, ANY_OTHER) is None
+        return [one for one in self._call.doubts if not (unit and is_listed and one in unit.doubts_of_inputs)]
 
     def _result(self, **details: Any) -> CallRewrite:
         problems, warnings = tuple(dict.fromkeys(self._problems)), tuple(dict.fromkeys(self._warnings))
@@ -273,3 +301,11 @@ def _name(pattern: ModulePattern, call: ModuleCall, version: str | None) -> str:
 def _unknown_inputs(expected_call: ExpectedCall, new: Inputs) -> list[str]:
     """Those that the recipe does not know, and that are still in the call."""
     return [each.text for each in expected_call.problems if each.action == "unknown-input" and new.root.get(each.about)]
+
+
+def _with_inherited(seen: Inputs, given: Inputs, to_migrate: CallToMigrate) -> Inputs:
+    """A call that needs no translation was not followed into the files that it includes."""
+    for entry in given.root.children if to_migrate.progress == "new" else ():
+        if seen.root.get(entry.key or "") is None:
+            seen.root.add(entry.copy())
+    return seen

@@ -78,6 +78,8 @@ class Unit:
         self.lost_includes: list[object] = []
         """The merge strategy of each include whose file cannot be found."""
         self.doubts: list[str] = []
+        self.doubts_of_inputs: list[str] = []
+        """Those that only say that an input is not written out in one place."""
         self._values: dict[tuple[str, Span], Value] = {}
         self._scopes: dict[str, LenientScope] = {}
         self._exposed: dict[tuple[str, str], Value] = {}
@@ -150,7 +152,7 @@ class Unit:
             is_unit=True,
             written_in={name: path for name, (path, _) in inputs.items() if path != self.file},
             meta_written_in={} if source_file == self.file else {"source": source_file},
-            doubts=tuple(dict.fromkeys(self.doubts)),
+            doubts=tuple(dict.fromkeys((*self.doubts, *self.doubts_of_inputs))),
             computed=known([computed]).digest.hex() if source.kind == "unknown" else "",
         )
 
@@ -184,7 +186,7 @@ class Unit:
         for layer in self.input_layers:
             for attribute in self._items(layer):
                 if attribute.name in deep and not isinstance(attribute.value, Literal):
-                    self.doubts.append(f"The input `{attribute.name}` is deep-merged with an included one.")
+                    self.doubts_of_inputs.append(f"The input `{attribute.name}` is deep-merged with an included one.")
                     value = attribute.value
                     attribute = Attribute(attribute.span, attribute.line, attribute.name, _opaque(value))
                 found[attribute.name] = (layer.path, attribute)
@@ -198,7 +200,7 @@ class Unit:
                 yield from part.values()
             else:
                 place = f"{layer.path}:{part.line}"
-                self.doubts.append(f"Some `inputs` at {place} are computed, so Stopbox cannot list them.")
+                self.doubts_of_inputs.append(f"Some `inputs` at {place} are computed, so Stopbox cannot list them.")
 
     def _source(self, path: str, attribute: Attribute | None) -> Source:
         value = self.value(path, attribute.value).data if attribute else None

@@ -16,9 +16,10 @@ from bot.terraform.hcl.editing import EditableValue
 from bot.terraform.module import ModuleCall
 from bot.translation.expected_call import ExpectedCall
 from bot.translation.inputs import Inputs
+from bot.translation.overrides import is_own
 from bot.translation.paths import BlockedError, has_computed_key, path_of, place, steps_to
 
-DifferenceKind = Literal["lost", "changed", "misspelt", "left-over", "added", "unclear"]
+DifferenceKind = Literal["lost", "changed", "misspelt", "replaced", "unbridged", "left-over", "added", "unclear"]
 _MOST_COMPARED = 40
 """Of the keys that may be misspellings. Each is compared with every missing key."""
 
@@ -46,6 +47,7 @@ class _Comparison:
         old = [(path_of(entry), entry) for entry in expected_call.links[0].old.root.walk()]
         self._old_paths = {path for path, _ in old}
         self._given_paths = {path for path, entry in old if entry.text != "null"}
+        self._old_texts = {path: entry for path, entry in old if entry.kind == "expression"}
         self._unsettled = {tuple(steps_of(pattern)) for pattern in expected_call.unsettled if pattern}
         self._unsettled_shapes = {tuple(step == WILDCARD for step in steps) for steps in self._unsettled}
 
@@ -62,13 +64,22 @@ class _Comparison:
                 yield from self._values(wanted, found)
             elif key := closest(wanted.key, spare, cutoff=0.8):
                 spare.remove(key)
-                yield self._difference("misspelt", wanted, extra.pop(key))
+                yield from self._under_another_name(wanted, extra.pop(key))
+            elif path_of(wanted) in self._expected_call.guessed:
+                yield self._difference("unclear", wanted)
             else:
                 yield from self._lost(wanted)
         for unmatched in extra.values():
             yield from self._extra(unmatched)
         if not self._same_computed_keys(expected, actual):
             yield self._difference("unclear", expected, actual)
+
+    def _under_another_name(self, wanted: EditableValue, found: EditableValue) -> Iterator[Difference]:
+        """A name with a word more or less is no slip. The person may know of a change that the recipe does not."""
+        ours, theirs = ({*(entry.key or "").split("_")} for entry in (wanted, found))
+        is_carried_over = self._expected_call.origins.get(path := path_of(wanted)) == path
+        is_meant = is_carried_over and (ours < theirs or theirs < ours)
+        yield self._difference("replaced" if is_meant else "misspelt", wanted, found)
 
     def _values(self, expected: EditableValue, actual: EditableValue) -> Iterator[Difference]:
         if expected.kind == actual.kind == "object":
@@ -77,7 +88,17 @@ class _Comparison:
             for wanted, found in zip(expected.children, actual.children, strict=True):
                 yield from self._values(wanted, found)
         elif (same := self._same(expected, actual)) is not True:
-            yield self._difference("unclear" if same is None else "changed", expected, actual)
+            kind: DifferenceKind = "unclear" if same is None else "changed"
+            yield self._difference("unbridged" if self._lacks_its_bridge(expected, actual) else kind, expected, actual)
+
+    def _lacks_its_bridge(self, expected: EditableValue, actual: EditableValue) -> bool:
+        old = self._old_texts.get(self._expected_call.origins.get(path_of(expected), ""))
+        is_bridged = any(expected in link.bridged for link in self._expected_call.links)
+        return bool(old and is_bridged and self._are_one(old, actual))
+
+    def _are_one(self, old: EditableValue, new: EditableValue) -> bool:
+        sides = self._old_values.shape(old), self._new_values.shape(new)
+        return len({value.digest for shape in sides for value in shape.values}) == 1
 
     def _same(self, expected: EditableValue, actual: EditableValue) -> Truth:
         if expected.kind == actual.kind == "list":
@@ -88,6 +109,8 @@ class _Comparison:
         if old.value is not UNSET and new.value is not UNSET:
             return same_value(old.value, new.value)
         if self._old_values.meaning(expected) == self._new_values.meaning(actual):
+            return True
+        if any(expected in link.bridged for link in self._expected_call.links) and self._are_one(expected, actual):
             return True
         return False if {old.is_set, new.is_set} == {True, False} else None
 
@@ -151,17 +174,25 @@ def _are_objects(one: EditableValue, other: EditableValue) -> bool:
     return len(one.children) == len(other.children) and any(child.kind == "object" for child in one.children)
 
 
-def restore(expected_call: ExpectedCall, actual: Inputs, old: ModuleCall) -> list[str]:
-    """Changes `actual` in place, and gives what it could not put back."""
+def restore(expected_call: ExpectedCall, actual: Inputs, old: ModuleCall, whole: Inputs) -> list[str]:
+    """Changes `actual` in place, and gives what it could not put back. `whole` has what a unit inherits too."""
+    inherited = {entry.key for entry in whole.root.children if actual.root.get(entry.key or "") is None}
+    before = {entry: entry.render() for entry in actual.root.children}
     problems = []
     for difference in differences(expected_call, actual):
         # What an included file says may depend on that file's own locals.
-        if old.is_unit and (difference.old_path or "").partition(".")[0] in old.written_in:
+        if old.is_unit and difference.old_path and not is_own(old, difference.old_path.partition(".")[0]):
+            continue
+        if difference.path.partition(".")[0] in inherited:
             continue
         try:
             _put_back(difference, expected_call, actual)
         except BlockedError as error:
             problems.append(f"`{difference.path}` was lost and cannot be put back, because {error}.")
+    for entry in (entry for entry in actual.root.children if entry.render() != before.get(entry)):
+        if stale := whole.root.get(entry.key or ""):
+            stale.detach()
+        whole.root.add(entry.copy())
     return problems
 
 

@@ -5,13 +5,16 @@ from dataclasses import dataclass, field
 
 from bot.basics.pairing import one_to_one
 from bot.recipes.recipe import Recipe
-from bot.terraform.hcl.editing import EditableValue
-from bot.translation.inputs import Inputs
+from bot.terraform.hcl.editing import EditableValue, read_editable
+from bot.terraform.hcl.parsing import parse_expression
+from bot.terraform.terragrunt import input_parts
+from bot.translation.inputs import Inputs, written_out
 from bot.translation.matching import Problem, Translation
-from bot.translation.paths import Match, find, path_of, steps_to
+from bot.translation.paths import ANY_KEY, Match, find, path_of, steps_to
 from bot.translation.translate import translate_inputs
 
 _MAX_NESTED_KEYS = 4
+_PARTLY_SHOWN = object()
 
 
 @dataclass
@@ -25,6 +28,8 @@ class ExpectedCall:
     """Paths that a person has to finish, so that nothing can be expected there."""
     needed: set[str] = field(default_factory=set)
     """Those of the unsettled paths that the new call must have, whatever is in them."""
+    guessed: set[str] = field(default_factory=set)
+    """Elements whose key the caller may have chosen otherwise, where an expression hides it."""
 
     @property
     def problems(self) -> list[Problem]:
@@ -53,17 +58,47 @@ def expect(
     return result
 
 
-def translate_with_callers_keys(old: Inputs, recipe: Recipe, actual: EditableValue) -> ExpectedCall:
+def translate_with_callers_keys(old: Inputs, recipe: Recipe, actual: Inputs, *, partly: bool = False) -> ExpectedCall:
     """Where a list becomes a map the keys are the caller's to choose, so take those of the call as it is."""
     chosen: dict[str, str] = {}
-    result = expect(old, recipe)
+    result = expect(old, recipe, partly=partly)
+    shown = _as_far_as_shown(written_out(actual).root) if result.links[-1].keyed else actual.root
     for _ in range(_MAX_NESTED_KEYS):
-        found = {**chosen, **_keys_in(actual, result.links[-1])}
+        found = {**chosen, **_keys_in(shown, result.links[-1])}
         if found == chosen:
             break
         chosen = found
-        result = expect(old, recipe, chosen_keys=chosen)
+        result = expect(old, recipe, partly=partly, chosen_keys=chosen)
+    keyed = result.links[-1].keyed.items()
+    result.guessed = {path_of(entry) for entry, path in keyed if path not in chosen and _may_hide(shown, entry, chosen)}
     return result
+
+
+def _as_far_as_shown(root: EditableValue) -> EditableValue:
+    """Of a `merge` with a part that cannot be known, the keys that the other parts write out."""
+    for entry in root.walk():
+        if entry.kind == "expression" and entry.text.startswith("merge("):
+            parts = [*input_parts(parse_expression(f"({entry.text}\n)"))]
+            items = {name: item for part in parts if isinstance(part, dict) for name, item in part.items()}
+            entry.assign(EditableValue("object"))
+            entry.origin = _PARTLY_SHOWN
+            for name, item in items.items():
+                entry.add(child := read_editable(item.value.text))
+                child.set_key(name)
+    return root
+
+
+def _may_hide(actual: EditableValue, entry: EditableValue, chosen: Mapping[str, str]) -> bool:
+    """Whether an element that was not found may be there all the same, in something that is not written out."""
+    found = find(Match(actual), [*steps_to(entry)[:-1], "*"])
+    spare = (match.entry for match in found.matches if match.entry.key not in chosen.values())
+    holders = (match.entry for match in find(Match(actual), steps_to(entry)[:-1]).matches)
+    is_partial = any(one.origin is _PARTLY_SHOWN for one in holders)
+    return (
+        bool(found.hidden)
+        or is_partial
+        or any(one.kind == "expression" or one.origin is _PARTLY_SHOWN for one in spare)
+    )
 
 
 def _is_leaving(entry: EditableValue, translation: Translation) -> bool:
@@ -75,7 +110,7 @@ def _keys_in(actual: EditableValue, translation: Translation) -> dict[str, str]:
     for entry, old_path in translation.keyed.items():
         leaves = _leaves(entry)
         for match in find(Match(actual), [*steps_to(entry)[:-1], "*"]).matches:
-            if match.entry.key is not None:
+            if match.entry.key is not None and ANY_KEY not in match.entry.key:
                 shared = len(leaves & _leaves(match.entry))
                 pairs.append((shared, match.entry.key == entry.key, old_path, match.entry))
     ranked = sorted(pairs, key=lambda pair: pair[:2], reverse=True)

@@ -2,6 +2,8 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import islice
 
 from msgspec import UNSET
 
@@ -17,15 +19,30 @@ from bot.terraform.evaluator.terms import term
 from bot.terraform.evaluator.values import Path, Value
 from bot.terraform.hcl.editing import EditableValue, from_plain, read_editable
 from bot.terraform.hcl.parsing import parse_expression
-from bot.terraform.hcl.syntax import Expression, ListExpr, Literal, ObjectExpr, Operation, Traversal, unwrap, walk
+from bot.terraform.hcl.syntax import (
+    Expression,
+    ListExpr,
+    Literal,
+    ObjectExpr,
+    Operation,
+    Other,
+    Traversal,
+    unwrap,
+    walk,
+)
 from bot.terraform.module import ModuleCall, Variable
-from bot.translation.paths import Match, find
+from bot.terraform.terragrunt_inputs import given_by_unit, input_names
+from bot.translation.paths import ANY_KEY, Match, find
+from bot.translation.shapes import Shape
 from bot.translation.spellings import Evaluate, Spellings
-from bot.workspaces.instances import Instance
+from bot.workspaces.instances import Instance, directories_reaching, instances
+from bot.workspaces.workspace import Workspace
 
 # Past these, an expression is compared as it is written.
 _MAX_DEPTH = 24
 _MAX_RESOLVED_PARTS = 5_000
+
+_MAX_EXAMPLES = 20
 
 _MAX_WRITTEN_PARTS = 10_000
 """Each costs a copy for every step of a translation."""
@@ -46,6 +63,13 @@ class Inputs:
         yield from (InputReading(is_set=None) for _ in found.hidden)
 
 
+@dataclass(eq=False)
+class Scoped:
+    """The `origin` of an entry whose expressions belong to another scope than the call's."""
+
+    values: "Values"
+
+
 class _AnyVariables(LenientModuleScope):
     def given(self, variable: Variable) -> Value:
         return term("input", variable.name)
@@ -54,8 +78,44 @@ class _AnyVariables(LenientModuleScope):
 def inputs_anywhere(config: Configuration, call: ModuleCall) -> Inputs:
     """Variables are unknown: rewritten code has to be right for any value."""
     unit = config.unit(call.directory) if call.is_unit else None
-    scope = unit.scope(unit.file) if unit else _AnyVariables(config.module(call.directory), config.files)
-    return _inputs(config, call, lambda expression: iter([scope.evaluate(expression)]))
+    if unit:
+        (instance,) = instances(config, Workspace(call.directory), call)
+        return _inputs(config, call, lambda expression: iter([instance.evaluate(expression)]))
+    scope = _AnyVariables(config.module(call.directory), config.files)
+    found = cache(lambda: some_instances(config, call))
+    inputs = _inputs(config, call, lambda expression: iter([scope.evaluate(expression)]))
+    inputs.values.examples = lambda expression: (one.evaluate(expression) for one in found())
+    return inputs
+
+
+def values_of(config: Configuration, directory: str, unit_file: str | None = None) -> "Values":
+    """For the expressions of a module, or of one of the files of the unit in that directory."""
+    module, unit = config.module(directory), config.unit(directory) if unit_file else None
+    scope = unit.scope(unit_file) if unit and unit_file else _AnyVariables(module, config.files)
+    locals = locals_in(config, unit_file) if unit_file else module.locals
+    return Values((), lambda expression: iter([scope.evaluate(expression)]), locals, module.variables)
+
+
+def locals_in(config: Configuration, file: str) -> dict[str, Expression]:
+    blocks = config.document(file).body.blocks_of("locals")
+    return {attribute.name: attribute.value for block in blocks for attribute in block.body.attributes}
+
+
+def written_out(inputs: Inputs) -> Inputs:
+    """With the objects and lists that expressions build. Every other value stays as it is written."""
+    root = inputs.root.copy()
+    for entry in [entry for entry in root.walk() if entry.kind == "expression" and entry.text[:1] not in '"<']:
+        if (resolved := inputs.values.resolved(entry)).kind != "expression":
+            entry.assign(resolved)
+    return Inputs(root, inputs.values)
+
+
+def some_instances(config: Configuration, call: ModuleCall) -> list[Instance]:
+    """In the root modules that reach the call, and with each of their variable files."""
+    roots = sorted(one for one in directories_reaching(config, call.directory) if not config.callers(one))
+    passed = ((root, (file,)) for root in roots for file in config.loose_variable_files.get(root, ()))
+    some = islice((*((root, ()) for root in roots), *passed), _MAX_EXAMPLES)
+    return [one for root, files in some for one in instances(config, Workspace(root, var_files=files), call)]
 
 
 def inputs_in(config: Configuration, call: ModuleCall, instances: Sequence[Instance]) -> Inputs:
@@ -106,12 +166,17 @@ def _inputs(config: Configuration, call: ModuleCall, evaluate: Evaluate) -> Inpu
         entry = read_editable(lf(attribute.value.text))
         entry.set_key(name)
         root.add(entry)
+    unit = config.unit(call.directory) if call.is_unit and call.doubts else None
+    for name in input_names(unit) if unit else ():
+        is_merged = name not in call.inputs or isinstance(call.inputs[name].value, Other)
+        if unit and is_merged and (given := given_by_unit(unit, name)) and is_known(value := _agreed([given])):
+            if (old := root.get(name)) is None:
+                root.add(old := EditableValue("expression"))
+                old.set_key(name)
+            old.assign(from_plain(value))
     module = config.module(call.directory)
-    locals = module.locals
-    if call.is_unit:
-        blocks = config.document(call.file).body.blocks_of("locals")
-        locals = {attribute.name: attribute.value for block in blocks for attribute in block.body.attributes}
-    return Inputs(root, Values(call, evaluate, locals, module.variables))
+    locals = locals_in(config, call.file) if call.is_unit else module.locals
+    return Inputs(root, Values((one.value for one in call.inputs.values()), evaluate, locals, module.variables))
 
 
 def _refuse_if_huge(call: ModuleCall) -> None:
@@ -127,21 +192,33 @@ class Values:
 
     def __init__(
         self,
-        call: ModuleCall,
+        written: Iterable[Expression],
         evaluate: Evaluate,
         locals: Mapping[str, Expression],
         variables: Mapping[str, Variable],
     ) -> None:
         self._evaluate = evaluate
+        self.examples: Evaluate = lambda _: iter(())
+        """Where variables are unknown, what an expression is with the variable files at hand."""
         self._spellings = Spellings(evaluate, locals)
         self._variables = variables
         self._parts_left = _MAX_RESOLVED_PARTS
         self._readings: dict[str, InputReading] = {}
         self._parsed: dict[str, Expression] = {}
-        for attribute in call.inputs.values():
-            self._remember(attribute.value)
+        for expression in written:
+            self._remember(expression)
+
+    def _of(self, entry: EditableValue) -> "Values":
+        return entry.origin.values if isinstance(entry.origin, Scoped) else self
+
+    def shape(self, entry: EditableValue) -> Shape:
+        own = self._of(entry)
+        expression = own._expression(entry)
+        return Shape([*own._evaluate(expression)], lambda: [*own.examples(expression)])
 
     def reading(self, entry: EditableValue) -> InputReading:
+        if (own := self._of(entry)) is not self:
+            return own.reading(entry)
         if entry.kind != "expression":
             return self._read(entry)
         if entry.text not in self._readings:
@@ -176,8 +253,13 @@ class Values:
         for child in entry.children:
             self._resolve(child, depth + 1)
         if entry.kind == "expression" and entry.text and self._parts_left > 0 and depth < _MAX_DEPTH:
-            expression = self._expression(entry)
-            entry.assign(self._entry_for([*self._evaluate(expression)], expression, (), depth))
+            own = self._of(entry)
+            own._parts_left = self._parts_left
+            expression = own._expression(entry)
+            found = own._entry_for([*own._evaluate(expression)], expression, (), depth)
+            for part in found.walk():
+                part.origin = entry.origin
+            entry.assign(found)
         return entry
 
     def _entry_for(self, values: Sequence[Value], whole: Expression, path: Path, depth: int) -> EditableValue:
@@ -208,8 +290,8 @@ class Values:
         if entry.kind == "list":
             return [self._value(child) for child in entry.children]
         if entry.kind == "expression":
-            return _agreed(self._evaluate(self._expression(entry)))
-        if any(child.key is None for child in entry.children):
+            return _agreed(self.shape(entry).values)
+        if any(child.key is None or ANY_KEY in child.key for child in entry.children):
             return UNKNOWN
         return {child.key or "": self._value(child) for child in entry.children}
 

@@ -4,10 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from msgspec import UNSET
+
 from bot.recipes.conditions import Condition, Truth, all_of, holds
 from bot.recipes.recipe import Edit, Recipe
 from bot.recipes.syntax import WILDCARD, steps_of
 from bot.terraform.hcl.editing import EditableValue
+from bot.translation.bridges import Bridge, NoBridgeError
 from bot.translation.inputs import Inputs, locate
 from bot.translation.paths import Match, find, path_of
 from bot.translation.placeholders import Templates
@@ -47,6 +50,8 @@ class InputOperations:
     found: list[InputOperation] = field(default_factory=list)
     hidden: dict[EditableValue, list[str]] = field(default_factory=dict)
     """Values that edits lead into, but that are built by an expression; with what those edits are about."""
+    bridges: dict[EditableValue, Bridge] = field(default_factory=dict)
+    """What those edits ask of each of them."""
     emptied: list[EditableValue] = field(default_factory=list)
     """The `a` of each `a.*: b.*`, which the new module does not have."""
     has_new_names: bool = False
@@ -87,16 +92,21 @@ class _Matcher:
             for subject in edit.subjects:
                 steps = steps_of(subject)
                 reused = tuple(steps) in prefixes
-                self._match(edit, subject, scope, inherited, reused)
+                self._match(edit, subject, scope, inherited, reused, edits)
                 if edit.rename and steps[-1] == WILDCARD and all(t[: len(steps) - 1] != steps[:-1] for t in targets):
                     self.operations.emptied += [match.entry for match in find(scope, steps[:-1]).matches]
 
-    def _match(self, edit: Edit, subject: str, scope: Match, inherited: Truth, reused: bool) -> None:
+    def _match(
+        self, edit: Edit, subject: str, scope: Match, inherited: Truth, reused: bool, siblings: Sequence[Edit]
+    ) -> None:
         found = find(scope, [] if edit.verb == "set" else steps_of(subject))
-        if edit.verb != "keep" and found.hidden and self._holds(edit.when, scope, scope) is not False:
-            for entry in found.hidden:
+        if edit.verb != "keep" and found.hidden and (throughout := self._holds_throughout(edit, scope)) is not False:
+            for entry, rest in found.rest.items():
                 about = _subjects_within(edit.edits) if edit.edits else [subject]
                 self.operations.hidden.setdefault(entry, []).extend(about)
+                bridge = self.operations.bridges.setdefault(entry, Bridge())
+                bridge.add(rest, edit, subject, siblings)
+                bridge.at(rest).is_impossible |= not (throughout and inherited)
         for match in found.matches:
             applies = all_of([inherited, self._holds(edit.when, scope, match)])
             if applies is False:
@@ -107,6 +117,13 @@ class _Matcher:
                 reads = tuple(self._reads(edit.when, scope, match)) if applies is None else ()
                 self.operations.found.append(InputOperation(edit, subject, scope, match, applies, reads, reused))
 
+    def _holds_throughout(self, edit: Edit, scope: Match) -> Truth:
+        """For all the elements that are not written out. A test with a wildcard may hold for only some of them."""
+        truth = self._holds(edit.when, scope, scope)
+        if edit.when is None or not any(WILDCARD in steps_of(path) for _, path in edit.when.inputs()):
+            return truth
+        return False if truth is False and not _has_negation(edit.when) else None
+
     def _holds(self, condition: Condition | None, scope: Match, match: Match) -> Truth:
         old = self._old
         return holds(condition, lambda _, path: old.readings(*locate(path, old.root, scope.entry, match)))
@@ -116,6 +133,13 @@ class _Matcher:
             start, steps = locate(path, self._old.root, scope.entry, match)
             found = find(Match(start), steps)
             yield from (*found.hidden, *(read.entry for read in found.matches))
+
+
+def _has_negation(condition: Condition) -> bool:
+    """Or anything else by which an element that lacks a key can meet it."""
+    if condition.negated or condition.set is False or condition.equals is None or condition.default is not UNSET:
+        return True
+    return any(map(_has_negation, (*condition.all, *condition.any)))
 
 
 def as_pattern(target: str) -> list[str]:
@@ -154,6 +178,10 @@ class Translation:
     """Entries of `new` that the new module has no place for, or may have none."""
     open_paths: set[str] = field(default_factory=set)
     """New paths that a person may fill in for the stuck entries."""
+    unseen: list[EditableValue] = field(default_factory=list)
+    """Entries that the edits had to look into, and that are not written out. Some may be `bridged`."""
+    bridged: dict[EditableValue, str] = field(default_factory=dict)
+    """Entries of `new` that an expression now gives the new form, with their old path."""
     _reported: set[tuple[str, str]] = field(default_factory=set, init=False)
 
     @property
@@ -168,6 +196,20 @@ class Translation:
         path = path_of(old)
         self.counterparts[old].set_key(chosen_keys.get(path, key))
         self.keyed[self.counterparts[old]] = path
+
+    def bridge(self, old: EditableValue, bridge: Bridge, entry: EditableValue | None = None) -> bool:
+        """Whether it could be done. `entry` is what holds the value now."""
+        entry = entry or self.counterparts[old]
+        if entry.kind != "expression":
+            return False
+        try:
+            text = bridge.around(entry.text, self.old.values.shape(entry))
+        except NoBridgeError:
+            return False
+        if text != entry.text:
+            entry.assign(EditableValue("expression", text))
+            self.bridged[entry] = path_of(old)
+        return True
 
     def report(self, about: str, text: str, action: str = "untranslated-input") -> None:
         if (action, about) not in self._reported:

@@ -1,5 +1,6 @@
 """Dotted paths into a call's inputs. `*` stands for every key of a map, or every item of a list."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -7,6 +8,9 @@ from itertools import pairwise
 from bot.recipes.syntax import APPEND, WILDCARD, steps_of
 from bot.terraform.hcl.editing import EditableValue
 from bot.terraform.module import META_ARGUMENTS
+
+ANY_KEY = "\0"
+"""Starts the key of an element that stands in for all those that a `for` expression makes."""
 
 
 @dataclass(frozen=True)
@@ -21,11 +25,13 @@ class Found:
     matches: list[Match] = field(default_factory=list)
     hidden: list[EditableValue] = field(default_factory=list)
     """Values that the path leads into, but whose keys are not written out."""
+    rest: dict[EditableValue, Sequence[str]] = field(default_factory=dict)
+    """The steps that were left at each of them."""
 
 
 def find(start: Match, steps: Sequence[str]) -> Found:
     found = Found([start])
-    for step in steps:
+    for at, step in enumerate(steps):
         reached: list[Match] = []
         for match in found.matches:
             entry = match.entry
@@ -36,6 +42,7 @@ def find(start: Match, steps: Sequence[str]) -> Found:
                 continue
             if _hides(entry, step):
                 found.hidden.append(entry)
+                found.rest[entry] = steps[at:]
         found.matches = reached
     return found
 
@@ -61,6 +68,11 @@ def path_of(entry: EditableValue) -> str:
     return ".".join(steps_to(entry))
 
 
+def shown(text: str) -> str:
+    """With `*` for each element that stands in for many."""
+    return re.sub(rf"{ANY_KEY}[\d-]+", WILDCARD, text)
+
+
 def covers(pattern: str, path: str) -> bool:
     """Whether `path` is what `pattern` names, or lies inside it."""
     wanted, steps = steps_of(pattern), path.split(".")
@@ -74,7 +86,7 @@ def has_computed_key(entry: EditableValue) -> bool:
 def _hides(entry: EditableValue, step: str) -> bool:
     if entry.kind == "expression":
         return entry.text != "null"
-    return step != WILDCARD and any(map(has_computed_key, entry.children))
+    return step != WILDCARD and any(has_computed_key(one) or ANY_KEY in (one.key or "") for one in entry.children)
 
 
 class BlockedError(Exception):

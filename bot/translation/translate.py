@@ -3,7 +3,7 @@
 Every edit reads the old call, so a name may be both given up and taken over.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -13,6 +13,7 @@ from bot.recipes.recipe import Recipe
 from bot.recipes.syntax import APPEND, WILDCARD, steps_of
 from bot.terraform.hcl.editing import EditableValue, from_plain
 from bot.terraform.module import META_ARGUMENTS
+from bot.translation.bridges import RESHAPING, Bridge
 from bot.translation.inputs import Inputs
 from bot.translation.matching import InputOperation, InputOperations, Translation, as_pattern, match_edits
 from bot.translation.paths import BlockedError, Match, covers, find, name_of, path_of, place
@@ -48,7 +49,9 @@ def _known_names(recipe: Recipe) -> set[str]:
 
 
 class _Translator:
-    def __init__(self, translation: Translation, unmerged: Mapping[EditableValue, str], partly: bool) -> None:
+    def __init__(
+        self, translation: Translation, unmerged: Mapping[InputOperation, list[EditableValue]], partly: bool
+    ) -> None:
         self._translation = translation
         self._new = translation.counterparts
         self._unmerged = unmerged
@@ -56,13 +59,15 @@ class _Translator:
         self._frozen: set[EditableValue] = set()
         """Old entries that stay as they are, so that a person sees the whole of the case."""
         self._unpinnable: set[EditableValue] = set()
+        self._hidden_pins: dict[EditableValue, tuple[Bridge, list[str]]] = {}
+        """For each new entry that is not written out, with what they are about."""
 
     def run(self, chosen_keys: Mapping[str, str]) -> None:
         matched = match_edits(self._translation.recipe.inputs, self._translation.old)
         operations = self._decided(matched)
         copies = {one: self._new[one.match.entry].copy() for one in _with_verb(operations, "copy")}
         reshaper = Reshaper(self._translation, chosen_keys)
-        for verb in reshaper.verbs:
+        for verb in RESHAPING:
             for operation in _with_verb(operations, verb):
                 reshaper.apply(operation)
         drops = _with_verb(operations, "drop") + _with_verb(operations, "merge")
@@ -74,14 +79,23 @@ class _Translator:
             self._copy(operation, copy)
         for operation in _with_verb(operations, "set"):
             self._set(operation)
+        self._pin_hidden()
         self._free_keys(chosen_keys)
         self._report_unknown_inputs()
         self._translation.leaving = {self._new[entry] for entry in (*self._frozen, *dropped, *matched.emptied)}
 
     def _decided(self, matched: InputOperations) -> list[InputOperation]:
         operations = [operation for operation in matched.found if self._is_wanted(operation)]
-        for entry, reason in self._unmerged.items():
-            self._freeze(entry, f"`{path_of(entry)}` is gone from the new module, and {reason}.")
+        for operation, opaque in self._unmerged.items():
+            self._translation.unseen += opaque
+            self._translation.stuck.update(self._new[entry] for entry in opaque)
+            self._unpinnable.update(self._new[entry] for entry in opaque)
+            self._freeze(
+                operation.match.entry,
+                f"`{path_of(operation.match.entry)}` is gone from the new module, and `{path_of(opaque[0])}` is built "
+                f"by an expression. Merge it into each of `{operation.edit.into}` by hand, and pin the changed "
+                "defaults there.",
+            )
         for operation in operations:
             if operation.edit.by_hand:
                 self._hand_over(operation, operations)
@@ -90,7 +104,11 @@ class _Translator:
             if operation.edit.into and operation.match.entry in self._frozen:
                 self._await_defaults(operation)
         for entry, subjects in matched.hidden.items():
-            if not self._partly:
+            self._translation.unseen.append(entry)
+            bridge = matched.bridges[entry]
+            if self._partly:
+                self._translation.bridge(entry, bridge.surely_old(self._translation.old.values.shape(entry)))
+            elif self._new[entry] in self._unpinnable or not self._translation.bridge(entry, bridge):
                 self._report_hidden(entry, subjects)
         for operation in operations:
             if operation.match.entry in self._frozen and operation.edit.rename:
@@ -235,16 +253,28 @@ class _Translator:
         found = find(Match(self._translation.holder_of(operation.scope.entry)), steps[:fixed])
         for match in found.matches:
             inner = find(match, steps[fixed:])
-            found.hidden += inner.hidden
+            found.rest |= inner.rest
             if not inner.matches and not inner.hidden and match.entry.text != "null":
                 self._pin(operation, match.entry, steps[fixed:])
-        olds = {new: old for old, new in self._new.items()} if found.hidden else {}
-        for entry in found.hidden:
-            if entry in olds and not self._has_already(entry, steps):
-                self._report_hidden(olds[entry], [operation.subject])
+        for entry, rest in found.rest.items():
+            if not self._has_already(entry, rest):
+                bridge, subjects = self._hidden_pins.setdefault(entry, (Bridge(), []))
+                bridge.pin(rest, operation.edit.set[operation.subject])
+                subjects.append(operation.subject)
 
-    def _has_already(self, entry: EditableValue, steps: list[str]) -> bool:
-        return self._translation.old.values.resolved(entry).get(steps[-1]) is not None
+    def _has_already(self, entry: EditableValue, steps: Sequence[str]) -> bool:
+        found = find(Match(self._translation.old.values.resolved(entry)), steps[:-1])
+        elements = [match.entry for match in found.matches]
+        return bool(elements) and not found.hidden and all(element.get(steps[-1]) for element in elements)
+
+    def _pin_hidden(self) -> None:
+        translation = self._translation
+        olds = {new: old for old, new in (*self._new.items(), *translation.holders.items())}
+        for entry, (bridge, subjects) in self._hidden_pins.items():
+            if old := olds.get(entry):
+                translation.unseen.append(old)
+                if entry in translation.stuck or not translation.bridge(old, bridge, entry):
+                    self._report_hidden(old, subjects)
 
     def _pin(self, operation: InputOperation, start: EditableValue, steps: list[str]) -> None:
         path = _joined(path_of(start), *steps)

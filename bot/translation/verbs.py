@@ -11,6 +11,7 @@ from bot.recipes.syntax import steps_of
 from bot.terraform.address import quote
 from bot.terraform.hcl.editing import EditableValue, from_plain
 from bot.terraform.hcl.tokens import is_enclosed, tokenize, without_needless_quotes
+from bot.translation.bridges import PLAIN_KEY, Bridge
 from bot.translation.matching import InputOperation, Translation
 from bot.translation.paths import Match, find, has_computed_key, path_of
 from bot.translation.placeholders import UnfilledError
@@ -18,7 +19,6 @@ from bot.translation.placeholders import UnfilledError
 _NOT_WRITTEN_OUT = "it is built by an expression"
 _REFERENCE = re.compile(r"[\w.-]+")
 _OPPOSITES = {"true": "false", "false": "true"}
-_PLAIN_KEY = re.compile(r"[\w./:@ -]{1,128}")
 
 
 class Reshaper:
@@ -36,7 +36,7 @@ class Reshaper:
             "wrap": (self._wrap, "must become a list"),
             "unwrap": (self._unwrap, "must become a single value"),
         }
-        """In the order that they run, each with what it asks of an input."""
+        """Each with what it asks of an input."""
 
     def apply(self, operation: InputOperation) -> None:
         old = operation.match.entry
@@ -47,6 +47,9 @@ class Reshaper:
         try:
             reshape(operation, entry)
         except UnfilledError as error:
+            self._translation.unseen += [old] * (operation.edit.verb in ("to_map", "to_list", "unwrap"))
+            if self._translation.bridge(old, Bridge(reshapes=[(operation.edit, operation.subject)])):
+                return
             why = f" ({operation.edit.why})" if operation.edit.why else ""
             self._translation.stuck.add(entry)
             self._translation.report(path_of(old), f"`{path_of(old)}` {need}{why}, but {error}. Change it by hand.")
@@ -72,7 +75,7 @@ class Reshaper:
                 ]
             except UnfilledError:
                 continue
-            if len(set(keys)) == len(keys) and all(map(_PLAIN_KEY.fullmatch, keys)):
+            if len(set(keys)) == len(keys) and all(map(PLAIN_KEY.fullmatch, keys)):
                 return keys
         raise UnfilledError("nothing gives each item a key of its own")
 
@@ -114,6 +117,10 @@ class Reshaper:
     def _trim(self, operation: InputOperation, entry: EditableValue) -> None:
         ending, text = quote(operation.edit.trim[operation.subject]), entry.render()
         last = _last_text(text)
+        value = self._translation.old.values.reading(entry).value
+        if isinstance(value, str) and last is not None and not value.endswith(operation.edit.trim[operation.subject]):
+            return
+        last = None if last and "\\" in last else last
         if last is not None and last.endswith(ending[1:-1]):
             trimmed = without_needless_quotes(text.removesuffix(ending[1:]) + '"')
         elif last is not None and len(last) >= len(ending) - 2:
@@ -128,7 +135,8 @@ class Reshaper:
         if self._translation.old.values.reading(entry).is_set is not True:
             raise UnfilledError("it may be null")
         ending, text = quote(operation.edit.append[operation.subject]), entry.render()
-        start = text[:-1] if _last_text(text) is not None else f'"${{{text}}}'
+        is_plain = _last_text(text) is not None and text[-2] not in "$%"
+        start = text[:-1] if is_plain else f'"${{{text}}}'
         entry.assign(EditableValue("expression", start + ending[1:]))
 
     def _wrap(self, operation: InputOperation, entry: EditableValue) -> None:
@@ -136,7 +144,7 @@ class Reshaper:
             return
         if self._translation.old.values.reading(entry).is_set is not True:
             raise UnfilledError("it may be null")
-        item = EditableValue("expression")
+        item = EditableValue("expression", origin=entry.origin if entry.kind == "expression" else None)
         item.assign(entry)
         wrapper = EditableValue("list", inline=item.kind == "expression" and not item.text.startswith("<<"))
         wrapper.children = [item]
@@ -169,22 +177,17 @@ def _could_equal(entry: EditableValue, literal: object) -> bool:
     return isinstance(literal, dict | list) and len(literal) == len(entry.children)
 
 
-def merge_defaults(operations: Iterable[InputOperation]) -> dict[EditableValue, str]:
-    """Changes the matched entries in place. Gives the defaults that could not be merged, each with what to do."""
-    unmerged = {}
-    for operation in operations:
-        if operation.edit.merge and operation.applies and (obstacle := _merge(operation)):
-            advice = f"Merge it into each of `{operation.edit.into}` by hand, and pin the changed defaults there"
-            unmerged[operation.match.entry] = f"{obstacle}. {advice}"
-    return unmerged
+def merge_defaults(operations: Iterable[InputOperation]) -> dict[InputOperation, list[EditableValue]]:
+    """Changes the matched entries in place. Gives the merges that fail, each with the values that are in the way."""
+    return {one: opaque for one in operations if one.edit.merge and one.applies and (opaque := _merge(one))}
 
 
-def _merge(operation: InputOperation) -> str | None:
+def _merge(operation: InputOperation) -> list[EditableValue]:
     defaults = operation.match.entry
     found = find(operation.scope, steps_of(operation.edit.into or ""))
     elements = [match.entry for match in found.matches]
     if defaults.text == "null" or (defaults.kind == "object" and not defaults.children):
-        return None
+        return []
     shared = defaults.children
     if operation.edit.merge_as:
         shared = [defaults.copy()]
@@ -192,14 +195,14 @@ def _merge(operation: InputOperation) -> str | None:
     elif elements:
         found.hidden += [defaults] * _is_opaque(defaults)
     if opaque := [*found.hidden, *filter(_is_opaque, elements)]:
-        return f"`{path_of(opaque[0])}` is built by an expression"
+        return opaque
     for element in elements:
         missing = [default.copy() for default in shared if element.get(default.key or "") is None]
         if missing and element.children and any(element.children[0].above):
             element.children[0].above.insert(0, "")
         for position, default in enumerate(missing):
             element.add(default, position)
-    return None
+    return []
 
 
 def _is_opaque(entry: EditableValue) -> bool:

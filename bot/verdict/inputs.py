@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import islice
+
+from msgspec.structs import replace
 
 from bot.changes.detect import Migration
 from bot.editing.references import OutputRewriter
@@ -24,8 +27,10 @@ from bot.translation.follow_ups import (
 from bot.translation.inputs import Inputs, holds_for, inputs_in
 from bot.translation.matching import Problem
 from bot.translation.paths import covers, path_of
-from bot.workspaces.instances import Instance, as_the_code_sees, instances, label_paths
+from bot.workspaces.instances import Instance, as_the_code_sees, instances, label_paths, variable_files_of_states
 from bot.workspaces.workspace import Workspace
+
+_MOST_STATES = 20
 
 
 def call_findings(
@@ -47,7 +52,15 @@ def call_findings(
         if each.recipe.outputs and each.new.directory == migration.new.directory
         for link in _comparison(each, before, after, workspace).expected_call.links
     ]
-    return _comparison(migration, before, after, workspace).findings(rewriters)
+    comparisons = [_comparison(migration, before, after, workspace)]
+    # What a variable hides shows with each file that may be passed for it.
+    if any(link.unseen for link in comparisons[0].expected_call.links):
+        states = (replace(workspace, var_files=(file,)) for file in variable_files_of_states(after, workspace))
+        comparisons = [
+            _comparison(migration, before, after, one) for one in islice(states, _MOST_STATES)
+        ] or comparisons
+    found = (finding for comparison in comparisons for finding in comparison.findings(rewriters))
+    return tuple({(one.action, one.attributes, one.message): one for one in found}.values())
 
 
 def expected_moves(
@@ -88,7 +101,7 @@ class _Comparison:
         self._workspace = workspace
         self._new = _resolved(after, migration.new, workspace)
         self.expected_call = translate_with_callers_keys(
-            _resolved(before, migration.old, workspace), migration.recipe, self._new.root
+            _resolved(before, migration.old, workspace), migration.recipe, self._new
         )
         labels = next(iter(label_paths(after, workspace.directory, migration.new)), (migration.new.label,))
         self._address = ".".join(f"module.{label}" for label in labels if label) or None
@@ -184,6 +197,11 @@ def _describe(difference: Difference, call: ModuleCall) -> tuple[str, bool]:
         case "misspelt":
             written = path_of(difference.actual) if difference.actual else path
             return f"`{written}` looks like a misspelling of `{path}`. An unknown key is dropped in silence.", True
+        case "replaced":
+            written = path_of(difference.actual) if difference.actual else path
+            return f"The new call has `{written}` in place of `{path}`, and the recipe knows neither.", False
+        case "unbridged":
+            return f"`{path}` is passed on as it was, but the new module needs it in another form.", True
         case "left-over":
             silent = call.is_unit or "." in path
             consequence = "It is ignored in silence" if silent else "Terraform will refuse it"

@@ -1,8 +1,8 @@
 import pytest
 
-from bot.workspaces.workspace import Workspace
+from bot.terraform.address import moved_block
 from tests.support.judging import lab_files
-from tests.support.migrating import RUNTIME, SENSOR, differences, fixed, migrated, upwind, widget, widget_book
+from tests.support.migrating import RUNTIME, differences, fixed, migrated, upwind, widget, widget_book
 
 OLD = upwind("secret_arn = var.arn\ncreate_scanner = true")
 
@@ -67,12 +67,35 @@ def test_an_output_whose_name_is_reused_is_rewritten_only_once():
     assert fixed(old, once.files, book).result.files == {}
 
 
-def test_an_included_input_is_reported_and_not_copied_into_the_unit():
-    def files(source):
-        unit = f'include {{ path = "../root.hcl" }}\nterraform {{ source = "{source}" }}\n'
-        return {"root.hcl": "inputs = { region = local.region }", "a/terragrunt.hcl": unit + "inputs = {}\n"}
+ALB = "terraform-aws-modules/alb/aws"
+LISTENER = 'port = 443, protocol = "HTTPS", certificate_arn = "arn:cert", fixed_response = { content_type = "a/b" }'
+SECURE = moved_block("module.w.aws_lb_listener.frontend_https[0]", 'module.w.aws_lb_listener.this["secure"]')
 
-    outcome = fixed(files(SENSOR), files(RUNTIME))
-    assert list(outcome.result.files) == ["a/stopbox_moved.tf"]
-    assert "`region` comes from `root.hcl`" in outcome.problems[0]
-    assert ("lost-input", "upwind.region") in differences(files(SENSOR), outcome.files, workspace=Workspace("a"))
+
+@pytest.mark.parametrize(
+    "listeners",
+    [
+        f"{{ secure = merge({{ {LISTENER} }}, var.extra) }}",
+        f"merge({{ secure = {{ {LISTENER} }} }}, var.extra)",
+        "{ secure = local.listener }",
+        "{ secure = var.extra }",
+        "var.extra",
+    ],
+)
+def test_an_element_that_an_expression_builds_is_not_added_again_and_its_block_stands(listeners):
+    beside = f'variable "extra" {{}}\nlocals {{\n  listener = {{ {LISTENER} }}\n}}\n'
+    old = widget(f'https_listeners = [{{ action_type = "fixed-response", {LISTENER} }}]', "8.7.0", ALB)
+    new = {"main.tf": beside + widget(f"listeners = {listeners}", "9.17.0", ALB), "moved.tf": SECURE + "\n"}
+    outcome = fixed(beside + old, new)
+    assert outcome.text.count("443") == new["main.tf"].count("443")
+    assert outcome.files["moved.tf"] == new["moved.tf"]
+    assert not any("should go to" in warning for warning in outcome.warnings)
+
+
+@pytest.mark.parametrize(
+    ("written", "kind", "is_mended"), [("use_name_prefix", "replaced", False), ("name_prefx", "misspelt", True)]
+)
+def test_a_name_with_another_word_in_it_is_no_misspelling(written, kind, is_mended):
+    old, new = widget("name_prefix = true"), widget(f"{written} = true", "2.0.0")
+    assert differences(old, new, widget_book()) == {(f"{kind}-input", "name_prefix")}
+    assert fixed(old, new, widget_book()).text == (widget("name_prefix = true", "2.0.0") if is_mended else new)

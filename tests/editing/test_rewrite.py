@@ -125,6 +125,7 @@ def test_a_constraint_keeps_its_style(old, new):
         (ARN + 'region = "eu"\nupwind_region = "us"', 'region = "eu"', '"us"'),
         (ARN + 'region = null\nupwind_region = "us"', 'region = "us"', "null"),
         (ARN + "create_secret = false\nupwind_client_id = var.id", "var.arn", "var.id"),
+        (ARN + "create_secret = true\nupwind_client_id = var.id\nupwind_client_secret = var.s", "var.id", "var.arn"),
         (ARN + "create_secret = var.create\nmulti_cluster = true", "var.arn", "multi_cluster"),
     ],
 )
@@ -197,15 +198,6 @@ def test_a_call_that_cannot_be_edited_is_left_whole(files, reason):
     assert reason in outcome.problems[0]
 
 
-def test_an_input_that_a_unit_includes_is_reported():
-    own = 'inputs = { secret_arn = "arn:x" }'
-    unit = f'include {{ path = "../root.hcl" }}\nterraform {{ source = "{SENSOR}" }}\n{own}\n'
-    outcome = migrated({"root.hcl": 'inputs = { region = "eu", team = "a" }', "prod/terragrunt.hcl": unit})
-    assert set(outcome.result.files) == {"prod/terragrunt.hcl", "prod/stopbox_moved.tf"}
-    (problem,) = outcome.problems
-    assert problem.startswith("`region` comes from `root.hcl`")
-
-
 def test_a_units_templated_source_and_merged_inputs_are_edited_in_place():
     def unit(version, inputs):
         return (
@@ -215,4 +207,4 @@ def test_a_units_templated_source_and_merged_inputs_are_edited_in_place():
 
     outcome = migrated({"terragrunt.hcl": unit("1.0.0", "{ a = 1 }")}, widget_book("inputs: [rename: {a: b}]"))
     assert outcome.files["terragrunt.hcl"] == unit("2.3.0", "{ b = 1 }")
-    assert "cannot list them" in outcome.problems[0]
+    assert outcome.problems == []

@@ -77,6 +77,37 @@ def test_a_map_becomes_a_list_in_the_order_of_its_keys():
     check("inputs: [to_list: [a]]", "a = { z = 1, b = 2 }", "a = [\n  2,\n  1,\n]")
 
 
+@pytest.mark.parametrize(
+    ("rules", "before", "after"),
+    [
+        ("copy: {a: b}", "a = var.a # ours", "a = var.a # ours\nb = var.a"),
+        ("copy: {a: b}", "a = 1\nb = 2", "a = 1\nb = 2"),
+        ("copy: {a: b}, rename: {a: c}", "a = 1", "c = 1\nb = 1"),
+        ("copy: {a: b}, {append: {a: x}}", 'a = "v"', 'a = "vx"\nb = "v"'),
+        ("{in: a.*, edits: [copy: {x: y}]}", "a = [{ x = 1 }, { z = 2 }]", "a = [{ x = 1, y = 1 }, { z = 2 }]"),
+        ("invert: [a]", "a = true", "a = false"),
+        ("invert: [a]", "a = null", "a = null"),
+        ("invert: [a]", "a = var.a", "a = !var.a"),
+        ("invert: [a]", "a = !var.a", "a = var.a"),
+        ("invert: [a]", "a = !var.a && var.b", "a = !(!var.a && var.b)"),
+        ("invert: [a]", "a = try(var.a, null)", "a = try(var.a, null) == null ? null : !try(var.a, null)"),
+        ("trim: {a: '-'}", 'a = "web-"', 'a = "web"'),
+        ("trim: {a: '-'}", 'a = "web"', 'a = "web"'),
+        ("trim: {a: '-'}", 'a = "${var.a}-"', "a = var.a"),
+        ("trim: {a: '-'}", 'a = "web-${var.a}"', 'a = trimsuffix("web-${var.a}", "-")'),
+        ("trim: {a: n}", 'a = "web\\n"', 'a = "web\\n"'),
+        ("trim: {a: '-'}", "a = one([null])", "a = one([null])"),
+        ("append: {a: .fifo}", 'a = "web"', 'a = "web.fifo"'),
+        ("append: {a: .fifo}", "a = var.a", 'a = "${var.a}.fifo"'),
+        ("append: {a: '{x}'}", 'a = "web$"', 'a = "${"web$"}{x}"'),
+        ("append: {a: x}", "a = try(var.a, null)", 'a = try(var.a, null) == null ? null : "${try(var.a, null)}x"'),
+    ],
+)
+def test_a_value_is_copied_inverted_trimmed_or_appended_to(rules, before, after):
+    outcome = migrated(widget(before), widget_book(f"inputs: [{rules}]"))
+    assert (outcome.text, outcome.problems) == (widget(after, "2.3.0"), [])
+
+
 DEFAULTS = """
     inputs:
       - {merge: defaults, into: groups.*}

@@ -27,6 +27,12 @@ inputs:
         - {old: create_secret, is: false}
         - {old: secret_arn, set: true}
     why: the call uses an existing secret, and the new module refuses client credentials beside one
+  - drop: [secret_arn]
+    when:
+      all:
+        - {old: create_secret, is: true, if_unknown: false}
+        - {old: secret_arn, set: true}
+    why: the old module made a secret of its own and did not use this one, and the new module would delete that secret
   - drop: [create_secret]
     why: the new module works it out from `credentials`
   - drop: [upwind_region]

@@ -37,6 +37,8 @@ class EditableValue:
     parent: "EditableValue | None" = field(default=None, repr=False)
     last_position: int = field(default=0, repr=False)
     """Where it was last seen among its siblings."""
+    origin: object = field(default=None, repr=False)
+    """Where it is written, for a tree that is put together from several places. A copy keeps it."""
     _by_key: dict[str, list["EditableValue"]] | None = field(default=None, init=False, repr=False)
     """The children by their keys, from the first `get` on."""
 
