@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from bot.basics.wording import one_line
+from bot.editing.generated import why_generated
 from bot.terraform.address import Key, ModuleStep, moved_block, parse_address, quote
 from bot.terraform.configuration import Configuration
 from bot.terraform.hcl.syntax import Operation, unwrap
@@ -22,7 +23,7 @@ from bot.workspaces.root_values import perhaps_passed
 from bot.workspaces.workspace import Workspace
 
 # Terragrunt copies a unit's files over the module's, and the module may have a `moved.tf` of its own.
-_UNIT_FILE = "stopbox_moved.tf"
+_OWN_FILE = "stopbox_moved.tf"
 # OpenTofu reads `moved.tofu` instead of `moved.tf`.
 _USUAL_FILES = ("moved.tofu", "moved.tf")
 _LAST_KEY = re.compile(r'\[(?:\d+|"(?:[^"\\]|\\.)*")\]$')
@@ -36,17 +37,18 @@ class NeededBlock:
 
 def file_for_blocks(config: Configuration, directory: str, *, is_unit: bool) -> str:
     """`moved.tf`, unless there is none and the team keeps its blocks in another file."""
-    own = [join(directory, name) for name in ((_UNIT_FILE,) if is_unit else _USUAL_FILES)]
-    if found := next((path for path in own if path in config.tree.files), None):
-        return found
+    usual = [join(directory, name) for name in ((_OWN_FILE,) if is_unit else _USUAL_FILES)]
     counts = Counter(block.file for block in config.module(directory).moved if block.block)
-    return next((path for path, _ in counts.most_common() if _takes_blocks(config, path, is_unit)), own[-1])
+    others = (path for path, _ in counts.most_common() if name_of(path) not in _USUAL_FILES)
+    existing = [*(path for path in usual if path in config.tree.files), *others]
+    new = join(directory, _OWN_FILE) if usual[-1] in existing else usual[-1]
+    return next((path for path in existing if _takes_blocks(config, path)), new)
 
 
-def _takes_blocks(config: Configuration, path: str, is_unit: bool) -> bool:
-    """A file that is linked to serves other directories too."""
+def _takes_blocks(config: Configuration, path: str) -> bool:
+    """A link, or a file that is linked to, serves other directories too."""
     is_shared = config.files.resolve(path) != path or config.files.links_to(path)
-    return not (is_shared or is_override_file(path) or (is_unit and name_of(path) in _USUAL_FILES))
+    return not (is_shared or is_override_file(path) or why_generated(config, path))
 
 
 def addressed_moves(

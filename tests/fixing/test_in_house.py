@@ -85,3 +85,26 @@ def test_a_root_that_three_workspaces_share(modules, tmp_path):
             state = repository.machine.json(folder, f"TF_WORKSPACE={waiting} terraform state pull")
             ids = {one["attributes"]["id"] for resource in state["resources"] for one in resource["instances"]}
             assert ids == at_first[waiting].keys()
+
+
+def test_units_that_include_their_inputs(modules, tmp_path):
+    repository = Repository("terragrunt", modules, tmp_path)
+    machine, folder = repository.machine, repository.folder
+
+    def plans():
+        return {name: repository.plan(f"{name}/db", "terragrunt") for name in ENVIRONMENTS}
+
+    def given_to_apps():
+        return [machine.json(folder / name / "app", "terragrunt render --json")["inputs"] for name in ENVIRONMENTS]
+
+    for name in ENVIRONMENTS:
+        machine.run(folder / name / "db", "terragrunt apply -auto-approve")
+    at_first, given = plans(), given_to_apps()
+    assert all(one["db_id"] in at_first[name] for name, one in zip(ENVIRONMENTS, given, strict=True))
+
+    for name in ENVIRONMENTS:
+        exit_code, result = repository.migrated(f"{name}/db/terragrunt.hcl")
+        assert exit_code == 0, result
+        assert plans() == at_first
+        machine.run(folder / name / "db", "terragrunt apply plan")
+        assert given_to_apps() == given

@@ -265,3 +265,10 @@ def test_what_leaves_a_list_is_moved_aside_so_that_the_rest_can_close_up():
         [f"{Q}.this[2]", f"{Q}.this[1]"],
     ]
     assert [row for row in fixed.rows if not row.startswith("move")] == [f"delete {Q}.this_old[0]"]
+
+
+@pytest.mark.parametrize(("generated", "written"), [("moves.tf", "moved.tf"), ("moved.tf", "stopbox_moved.tf")])
+def test_a_generated_file_gets_no_block(generated, written):
+    history = {generated: "# Generated. Do not edit.\n" + moved(f"{Q}.first", f"{Q}.a")}
+    old, new = (history | {"main.tf": queue('name = "a"', name=name)} for name in "ab")
+    assert Fixed(old, new, {}).changed == [written]
