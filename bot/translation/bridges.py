@@ -91,23 +91,23 @@ class Bridge:
                 inside[step].name, inside[step].is_dropped = one.name, one.is_dropped
         return Bridge(inside)
 
-    def around(self, text: str, shape: Shape, depth: int = 0, old_key: str | None = None) -> str:
+    def around(self, text: str, shape: Shape, old_key: str | None = None) -> str:
         """`text` itself if nothing in it has to change. `old_key` is the code for its key in a collection."""
         if self.is_impossible and shape.values:
             raise NoBridgeError
         if shape.is_absent:
             return text
-        new = self._each(text, shape, depth) if WILDCARD in self.inside else self._keys(text, shape, depth, old_key)
+        new = self._each(text, shape) if WILDCARD in self.inside else self._keys(text, shape, old_key)
         for edit, subject in sorted(self.reshapes, key=lambda pair: RESHAPING.index(pair[0].verb)):
-            new = _reshaped(new, shape, edit, subject, _suffix(depth))
+            new = _reshaped(new, shape, edit, subject)
         is_guarded = new != text and shape.may_be_null
         return f"{_operand(text)} == null ? null : {new}" if is_guarded else new
 
-    def _each(self, text: str, shape: Shape, depth: int) -> str:
+    def _each(self, text: str, shape: Shape) -> str:
         if len(self.inside) > 1 or self.pins:
             raise NoBridgeError
-        item, key = f"item{_suffix(depth)}", f"name{_suffix(depth)}"
-        body = self.inside[WILDCARD].around(item, shape.at(WILDCARD), depth + 1, f"tostring({key})")
+        item, key = _names(text, "item", "name")
+        body = self.inside[WILDCARD].around(item, shape.at(WILDCARD), f"tostring({key})")
         if body == item:
             return text
         hints = ({"to_map": "list", "unwrap": "list", "to_list": "map"}.get(edit.verb) for edit, _ in self.reshapes)
@@ -120,15 +120,15 @@ class Bridge:
                 return _loop("[]", item, text, body)
         raise NoBridgeError
 
-    def _keys(self, text: str, shape: Shape, depth: int, old_key: str | None) -> str:
-        key, value = f"key{_suffix(depth - 1)}", f"value{_suffix(depth - 1)}"
+    def _keys(self, text: str, shape: Shape, old_key: str | None) -> str:
+        value, key = _names(text, "value", "key")
         present = {name: one for name, one in self.inside.items() if shape.at(name).values}
         if any(name.isdecimal() for name in present) or ((present or self.pins) and shape.kind in ("list", "set")):
             raise NoBridgeError
         changed = {
             name: new
             for name, one in present.items()
-            if (new := one.around(value, shape.at(name), depth + 1)) != value and not one.is_dropped
+            if (new := one.around(value, shape.at(name))) != value and not one.is_dropped
         }
         renamed = {name: one.name for name, one in present.items() if one.name and not one.is_dropped}
         dropped = [name for name, one in present.items() if one.is_dropped]
@@ -178,7 +178,7 @@ def _pinned(pins: Mapping[str, Any], old_key: str | None) -> Iterator[str]:
     yield from [table.render()] if pins else ()
 
 
-def _reshaped(text: str, shape: Shape, edit: Edit, subject: str, suffix: str) -> str:
+def _reshaped(text: str, shape: Shape, edit: Edit, subject: str) -> str:
     match edit.verb:
         case "invert":
             return f"!{_operand(text)}"
@@ -189,9 +189,9 @@ def _reshaped(text: str, shape: Shape, edit: Edit, subject: str, suffix: str) ->
         case "wrap":
             return text if shape.kind in ("list", "set") else f"[{text}]"
         case "to_list":
-            return text if shape.kind in ("list", "set") else _loop("[]", f"item{suffix}", text, f"item{suffix}")
+            return text if shape.kind in ("list", "set") else _loop("[]", "item", text, "item")
         case "to_map":
-            return text if shape.kind == "map" else _as_map(text, shape, edit.keys, suffix)
+            return text if shape.kind == "map" else _as_map(text, shape, edit.keys)
         case "unwrap" if all(isinstance(one.data, tuple) and len(one.data) < 2 for one in shape.values):
             return f"one({text})"
         # `==` converts nothing, and only a string is sure to be given as one.
@@ -204,9 +204,9 @@ def _is_a_word(value: object) -> bool:
     return isinstance(value, str) and value not in ("true", "false") and not value[-1:].isdecimal()
 
 
-def _as_map(text: str, shape: Shape, templates: Sequence[str], suffix: str) -> str:
+def _as_map(text: str, shape: Shape, templates: Sequence[str]) -> str:
     """Should two items ever get one key, Terraform says so."""
-    item, index = f"item{suffix}", f"index{suffix}"
+    item, index = "item", "index"
     lists = [one for one in shape.examples if one.data is not None]
     for template in templates:
         references = PLACEHOLDER.findall(template)
@@ -276,5 +276,8 @@ def _operand(text: str) -> str:
     return text
 
 
-def _suffix(depth: int) -> str:
-    return str(depth + 1) if depth > 0 else ""
+def _names(collection: str, element: str, key: str) -> tuple[str, str]:
+    """For a loop's variables, numbered if it goes through those of another."""
+    outer = re.fullmatch(rf"{element}(\d*)", collection)
+    number = int(outer[1] or 1) + 1 if outer else ""
+    return f"{element}{number}", f"{key}{number}"

@@ -169,6 +169,8 @@ class Drafter:
     def _graft(self, parent: EditableValue, opener: Opener, choices: Choices, chosen: list[Name]) -> Iterator[Origin]:
         for entry in parent.children:
             origin, count = origin_of(entry), choices.count
+            if origin.written.expression is self.call.for_each:
+                continue  # It is reached through `each.value`.
             if entry.kind == "expression" and origin.name in self._to_spell:
                 _spell(entry, origin)
             elif entry.kind == "expression" and origin.name in self._wanted and origin.name not in self.closed:

@@ -18,6 +18,7 @@ from bot.editing.elsewhere.texts import Texts, outermost
 from bot.editing.files import PendingFiles
 from bot.terraform.configuration import Configuration
 from bot.terraform.hcl.editing import EditableValue
+from bot.terraform.hcl.tokens import format_hcl
 from bot.terraform.module import ModuleCall
 from bot.translation.inputs import Inputs
 
@@ -146,6 +147,8 @@ class _Plan:
         for place in outermost(self._texts.new):
             if not any(call.file == place.file and call.span.holds(place.span) for call in calls):
                 pending.replace(place.file, place.span, self._texts.tidy(place))
+                if self._texts.is_tidy(place.file):
+                    pending.afterwards(place.file, format_hcl, once_for=format_hcl)
 
     def _finished(self, drafter: Drafter, draft: Draft) -> EditableValue:
         texts, own = self._texts, draft.own.copy()

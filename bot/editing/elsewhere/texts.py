@@ -16,6 +16,7 @@ class Texts:
     def __init__(self, config: Configuration) -> None:
         self._config = config
         self._places: dict[Place, int] = {}
+        self._tidy: dict[str, bool] = {}
         self.new: dict[Place, str] = {}
         """They may hold stand-ins."""
         self.used: set[Place] = set()
@@ -38,6 +39,11 @@ class Texts:
         """The final text, aligned again if it was laid out as `terraform fmt` does it."""
         old, new, indent = self.spliced(place, {}), self.final(place), self.indent(place)
         return laid_out(new, indent) if laid_out(old, indent) == old else new
+
+    def is_tidy(self, file: str) -> bool:
+        if file not in self._tidy:
+            self._tidy[file] = format_hcl(text := self._config.document(file).source.decode()) == text
+        return self._tidy[file]
 
     def spliced(self, place: Place, pieces: Mapping[Span, str]) -> str:
         source, at, parts = self._config.document(place.file).source, place.span.start, []

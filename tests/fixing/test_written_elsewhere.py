@@ -1,0 +1,31 @@
+"""However a value is written, its fix plans nothing, and leaves what else reads it as it was."""
+
+import pytest
+
+from bot.terraform.evaluator.plain import is_known, plain
+from bot.terraform.evaluator.scopes import DirectoryScope
+from bot.terraform.hcl.parsing import parse_expression
+from bot.terraform.hcl.tokens import format_hcl
+from tests.support.fixing import Fixed
+from tests.support.small_modules import code
+from tests.support.written_ways import MODULES, RECIPE, Caller
+
+SEEDS = [*range(3), *(pytest.param(seed, marks=pytest.mark.stack) for seed in range(3, 50))]
+
+
+def values(files, references):
+    config = code(files)
+    scope = DirectoryScope(config.module("."), config.files)
+    return [plain(scope.evaluate(parse_expression(one))) for one in references]
+
+
+@pytest.mark.parametrize("recipes", [[RECIPE], []], ids=["written", "derived"])
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_forecast_is_empty_and_other_readers_get_what_they_got(seed, recipes):
+    caller = Caller(seed)
+    fixed = Fixed(caller.files, caller.bumped, MODULES, recipes=recipes)
+    assert fixed.changed and fixed.fix.left
+    assert (fixed.problems, fixed.rows) == ([], [])
+    assert is_known(before := values(caller.files, caller.readers))
+    assert values(fixed.files, caller.readers) == before
+    assert all(format_hcl(text) == text for text in fixed.files.values())
