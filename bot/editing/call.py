@@ -14,7 +14,7 @@ from bot.terraform.hcl.syntax import Block, Expression, FunctionCall, Literal, O
 from bot.terraform.hcl.tokens import format_hcl, without_needless_quotes
 from bot.terraform.module import ModuleCall
 from bot.terraform.sources import Source, parse_source
-from bot.translation.inputs import lf
+from bot.translation.values import lf
 
 _PESSIMISTIC = re.compile(r"\s*~>\s*v?(\d+(?:\.\d+)*)\s*")
 _EXACT = re.compile(r"(\s*=?\s*v?)\d[\w.+-]*\s*")

@@ -21,6 +21,7 @@ from bot.terraform.paths import is_within, join
 from bot.terraform.plans.model import Plan
 from bot.terraform.terragrunt_inputs import given_by_unit, input_names
 from bot.terraform.versions import Constraint, Version, parse_constraint, parse_version
+from bot.translation.bridges import looks_bridged
 from bot.translation.expected_call import expect
 from bot.translation.follow_ups import StateChanges
 from bot.translation.inputs import inputs_anywhere, inputs_in, some_instances, written_out
@@ -193,6 +194,8 @@ def _matched(config: Configuration, call: ModuleCall, recipe: Recipe) -> InputOp
     for entry in (entry for entry in inherited if entry.key in settled):
         entry.detach()
     matched = match_edits(recipe.inputs, inputs)
+    # A second bridge might undo the first.
+    matched.has_new_names |= any(looks_bridged(entry.text) for entry in matched.hidden)
     for instance in some_instances(config, call) if matched.hidden and not call.is_unit else ():
         example = match_edits(recipe.inputs, written_out(inputs_in(config, call, [instance])))
         matched.found += (operation for operation in example.found if operation.match.entry.text != "null")

@@ -86,7 +86,11 @@ class Dependents:
         elif text != start:
             for at, edit in enumerate(edits):
                 self._pending.afterwards(path, edit.rewrite, once_for=(label, at))
-            how = "under either name, since other units that include it have yet to move" if for_both else "anew"
+            how = (
+                "under either name, since it also serves units that have yet to move"
+                if for_both
+                else "by their new names"
+            )
             self.reasons.append(f"`{path}` has this unit as `dependency.{label}`, and reads its renamed outputs {how}.")
 
 

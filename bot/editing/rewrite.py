@@ -48,6 +48,7 @@ from bot.translation.follow_ups import (
 )
 from bot.translation.inputs import Inputs, inputs_anywhere, written_out
 from bot.translation.matching import Problem, Translation
+from bot.translation.paths import shown
 
 
 class CallRewrite(Struct, frozen=True):
@@ -269,7 +270,7 @@ class _CallRewriter:
         return [one for one in self._call.doubts if not (unit and is_listed and one in unit.doubts_of_inputs)]
 
     def _result(self, **details: Any) -> CallRewrite:
-        problems, warnings = tuple(dict.fromkeys(self._problems)), tuple(dict.fromkeys(self._warnings))
+        problems, warnings = (tuple(dict.fromkeys(map(shown, one))) for one in (self._problems, self._warnings))
         return _described(self._to_migrate, problems=problems, warnings=warnings, upgrades=self._upgrades, **details)
 
 

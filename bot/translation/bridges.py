@@ -23,6 +23,11 @@ PLAIN_KEY = re.compile(r"[\w./:@ -]{1,128}")
 
 _OLD_KEY = "{index}"
 _LONGEST_LINE = 90
+_MARKS = re.compile(r" == null \? null : |\bfor (?:key, value|(?:name, |index, )?item) in ")
+
+
+def looks_bridged(text: str) -> bool:
+    return bool(_MARKS.search(text))
 
 
 class NoBridgeError(Exception):

@@ -6,8 +6,9 @@ from typing import Literal
 
 from msgspec import UNSET
 
+from bot.basics.wording import listed
 from bot.recipes.conditions import Condition, Truth, all_of, holds
-from bot.recipes.recipe import Edit, Recipe
+from bot.recipes.recipe import DERIVED, Edit, Recipe
 from bot.recipes.syntax import WILDCARD, steps_of
 from bot.terraform.hcl.editing import EditableValue
 from bot.translation.bridges import Bridge, NoBridgeError
@@ -17,6 +18,7 @@ from bot.translation.placeholders import Templates
 
 TranslationProgress = Literal["old", "mixed", "new"]
 
+_NAMES_SHOWN = 6
 _OLD_SHAPES = {"wrap": "object", "unwrap": "list", "to_map": "list", "to_list": "object"}
 
 
@@ -142,6 +144,10 @@ def _has_negation(condition: Condition) -> bool:
     return any(map(_has_negation, (*condition.all, *condition.any)))
 
 
+def some_of(names: list[str]) -> str:
+    return listed(list(dict.fromkeys(names)), _NAMES_SHOWN, conjunction=None)
+
+
 def as_pattern(target: str) -> list[str]:
     return [WILDCARD if "{" in step else step for step in steps_of(target)]
 
@@ -210,6 +216,16 @@ class Translation:
             entry.assign(EditableValue("expression", text))
             self.bridged[entry] = path_of(old)
         return True
+
+    def report_hidden(self, old: EditableValue, subjects: list[str]) -> None:
+        path = path_of(old) or "inputs"
+        self.stuck.add(self.counterparts[old])
+        see = "" if self.recipe.id == DERIVED else f"; see `stopbox recipe show {self.recipe.id}`"
+        self.report(
+            path,
+            f"`{path}` is built by an expression, so Stopbox cannot edit inside it. Where it is built, apply what the "
+            f"recipe says about {some_of(subjects)}{see}.",
+        )
 
     def report(self, about: str, text: str, action: str = "untranslated-input") -> None:
         if (action, about) not in self._reported:

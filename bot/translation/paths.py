@@ -68,6 +68,10 @@ def path_of(entry: EditableValue) -> str:
     return ".".join(steps_to(entry))
 
 
+def dotted(*steps: str) -> str:
+    return ".".join(step for step in steps if step)
+
+
 def shown(text: str) -> str:
     """With `*` for each element that stands in for many."""
     return re.sub(rf"{ANY_KEY}[\d-]+", WILDCARD, text)

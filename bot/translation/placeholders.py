@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from bot.recipes.syntax import PLACEHOLDER, steps_of
 from bot.terraform.address import quote
 from bot.terraform.hcl.editing import EditableValue
-from bot.translation.inputs import Values
 from bot.translation.paths import Match, child_at, find, has_computed_key, name_of, path_of
+from bot.translation.values import Values
 
 _NAME_IN = re.compile(r'".*[/:]([\w.@-]+)"|(?:data\.)?\w+\.([\w-]+)(?:\.[\w-]+|\[[^][]*\])*')
 """The last part of an ARN or a path, or the label of what a reference points to."""

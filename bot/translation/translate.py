@@ -3,7 +3,7 @@
 Every edit reads the old call, so a name may be both given up and taken over.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -13,14 +13,13 @@ from bot.recipes.recipe import Recipe
 from bot.recipes.syntax import APPEND, WILDCARD, steps_of
 from bot.terraform.hcl.editing import EditableValue, from_plain
 from bot.terraform.module import META_ARGUMENTS
-from bot.translation.bridges import RESHAPING, Bridge
+from bot.translation.bridges import RESHAPING
 from bot.translation.inputs import Inputs
-from bot.translation.matching import InputOperation, InputOperations, Translation, as_pattern, match_edits
-from bot.translation.paths import BlockedError, Match, covers, find, name_of, path_of, place
+from bot.translation.matching import InputOperation, InputOperations, Translation, as_pattern, match_edits, some_of
+from bot.translation.paths import BlockedError, Match, dotted, find, name_of, path_of, place
+from bot.translation.pins import Pinner
 from bot.translation.placeholders import UnfilledError
 from bot.translation.verbs import Reshaper, merge_defaults, split_elements
-
-_NAMES_SHOWN = 6
 
 
 def translate_inputs(
@@ -59,8 +58,6 @@ class _Translator:
         self._frozen: set[EditableValue] = set()
         """Old entries that stay as they are, so that a person sees the whole of the case."""
         self._unpinnable: set[EditableValue] = set()
-        self._hidden_pins: dict[EditableValue, tuple[Bridge, list[str]]] = {}
-        """For each new entry that is not written out, with what they are about."""
 
     def run(self, chosen_keys: Mapping[str, str]) -> None:
         matched = match_edits(self._translation.recipe.inputs, self._translation.old)
@@ -77,9 +74,7 @@ class _Translator:
         self._remove_emptied(matched.emptied)
         for operation, copy in copies.items():
             self._copy(operation, copy)
-        for operation in _with_verb(operations, "set"):
-            self._set(operation)
-        self._pin_hidden()
+        Pinner(self._translation, self._unpinnable).pin(_with_verb(operations, "set"))
         self._free_keys(chosen_keys)
         self._report_unknown_inputs()
         self._translation.leaving = {self._new[entry] for entry in (*self._frozen, *dropped, *matched.emptied)}
@@ -109,7 +104,7 @@ class _Translator:
             if self._partly:
                 self._translation.bridge(entry, bridge.surely_old(self._translation.old.values.shape(entry)))
             elif self._new[entry] in self._unpinnable or not self._translation.bridge(entry, bridge):
-                self._report_hidden(entry, subjects)
+                self._translation.report_hidden(entry, subjects)
         for operation in operations:
             if operation.match.entry in self._frozen and operation.edit.rename:
                 self._leave_open(operation)
@@ -135,11 +130,11 @@ class _Translator:
         is_set = operation.edit.verb == "set"
         path = operation.subject if is_set else path_of(operation.match.entry)
         reads = [path_of(entry) for entry in operation.reads]
-        names = "its value" if reads == [path] else _listed(reads) or "a value"
+        names = "its value" if reads == [path] else some_of(reads) or "a value"
         why = f" The recipe would {operation.edit.verb} it if {operation.edit.why}." if operation.edit.why else ""
         text = f"What becomes of `{path}` depends on {names}, which cannot be known here.{why} Translate it by hand."
         if is_set:
-            self._translation.open_paths.add(_joined(path_of(operation.scope.entry), path))
+            self._translation.open_paths.add(dotted(path_of(operation.scope.entry), path))
             self._translation.report(path, text)
             return
         self._freeze(operation.match.entry, text)
@@ -159,16 +154,7 @@ class _Translator:
 
     def _leave_open(self, operation: InputOperation) -> None:
         target = as_pattern(operation.edit.rename[operation.subject])
-        self._translation.open_paths.add(_joined(path_of(operation.scope.entry), *target))
-
-    def _report_hidden(self, entry: EditableValue, subjects: list[str]) -> None:
-        path = path_of(entry) or "inputs"
-        self._translation.stuck.add(self._new[entry])
-        self._translation.report(
-            path,
-            f"`{path}` is built by an expression, so Stopbox cannot edit inside it. Where it is built, apply what the "
-            f"recipe says about {_listed(subjects)}; see `stopbox recipe show {self._translation.recipe.id}`.",
-        )
+        self._translation.open_paths.add(dotted(path_of(operation.scope.entry), *target))
 
     def _rename_and_drop(self, renames: list[InputOperation], drops: list[InputOperation]) -> None:
         targets = {
@@ -247,55 +233,6 @@ class _Translator:
             place(copy, holder, steps_of(operation.edit.copy[operation.subject]))
             self._translation.pinned.add(copy)
 
-    def _set(self, operation: InputOperation) -> None:
-        steps = steps_of(operation.subject)
-        fixed = max((at + 1 for at, step in enumerate(steps) if step == WILDCARD), default=0)
-        found = find(Match(self._translation.holder_of(operation.scope.entry)), steps[:fixed])
-        for match in found.matches:
-            inner = find(match, steps[fixed:])
-            found.rest |= inner.rest
-            if not inner.matches and not inner.hidden and match.entry.text != "null":
-                self._pin(operation, match.entry, steps[fixed:])
-        for entry, rest in found.rest.items():
-            if not self._has_already(entry, rest):
-                bridge, subjects = self._hidden_pins.setdefault(entry, (Bridge(), []))
-                bridge.pin(rest, operation.edit.set[operation.subject])
-                subjects.append(operation.subject)
-
-    def _has_already(self, entry: EditableValue, steps: Sequence[str]) -> bool:
-        found = find(Match(self._translation.old.values.resolved(entry)), steps[:-1])
-        elements = [match.entry for match in found.matches]
-        return bool(elements) and not found.hidden and all(element.get(steps[-1]) for element in elements)
-
-    def _pin_hidden(self) -> None:
-        translation = self._translation
-        olds = {new: old for old, new in (*self._new.items(), *translation.holders.items())}
-        for entry, (bridge, subjects) in self._hidden_pins.items():
-            if old := olds.get(entry):
-                translation.unseen.append(old)
-                if entry in translation.stuck or not translation.bridge(old, bridge, entry):
-                    self._report_hidden(old, subjects)
-
-    def _pin(self, operation: InputOperation, start: EditableValue, steps: list[str]) -> None:
-        path = _joined(path_of(start), *steps)
-        if start in self._unpinnable or any(covers(pattern, path) for pattern in self._translation.open_paths):
-            return
-        try:
-            value = from_plain(self._filled(operation.edit.set[operation.subject], operation.scope))
-            place(value, start, steps)
-        except (UnfilledError, BlockedError) as error:
-            self._translation.open_paths.add(path)
-            self._translation.report(path, f"`{path}` must be set, but {error}. Set it by hand.")
-        else:
-            self._translation.pinned.add(value)
-
-    def _filled(self, value: Any, match: Match) -> Any:
-        if isinstance(value, dict):
-            return {key: self._filled(item, match) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self._filled(item, match) for item in value]
-        return self._translation.templates.fill(value, match) if isinstance(value, str) else value
-
     def _free_keys(self, chosen_keys: Mapping[str, str]) -> None:
         translation = self._translation
         for path in translation.recipe.free_keys:
@@ -336,11 +273,3 @@ def _first_for_each_entry(operations: list[InputOperation]) -> list[InputOperati
     for operation in operations:
         first.setdefault(operation.match.entry, operation)
     return list(first.values())
-
-
-def _joined(*steps: str) -> str:
-    return ".".join(step for step in steps if step)
-
-
-def _listed(names: list[str]) -> str:
-    return listed(list(dict.fromkeys(names)), _NAMES_SHOWN, conjunction=None)

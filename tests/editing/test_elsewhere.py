@@ -92,6 +92,13 @@ def test_a_call_that_is_bumped_already_gets_the_same_edit(case):
     assert differences(old, renamed(old), book) == set()
 
 
+@pytest.mark.parametrize("codec", ["utf-8-sig", "utf-16"])
+def test_a_file_keeps_its_encoding(codec):
+    text = 'locals {\r\n  é = "é"\r\n  a = [{ old = 1 }]\r\n}'
+    files = rewritten({"main.tf": call("local.a"), "a.tf": text.encode(codec)}, widget_book(RENAME)).files
+    assert files["a.tf"] == text.replace("old", "new").encode(codec)
+
+
 def test_the_reason_names_each_place_and_a_root_variable_gets_a_warning():
     outcome = migrated(IN_PLACE["a variable with its type and its files"], widget_book(RENAME))
     (reason,) = outcome.result.calls[0].reasons
@@ -157,6 +164,29 @@ def test_a_value_that_is_shared_or_unseen_is_bridged_at_the_call(case):
     assert (list(outcome.result.files), outcome.problems) == (["main.tf"], [])
     assert f"rules = {guard}{RENAMING % value} }}" in flat(outcome.text)
     assert why in outcome.result.calls[0].reasons[0]
+
+
+def test_a_bridge_is_made_once_though_an_old_input_waits_for_a_person():
+    book = widget_book("inputs: [invert: [rules.flag], {by_hand: [hard], why: it is hard}]")
+    assert migrated(call("data.a.b.c", "hard = 1"), book).text.count("!value") == 1
+
+
+@pytest.mark.parametrize(
+    "beside",
+    [
+        locals_("a = local.b", "b = local.a"),
+        locals_(
+            "a = local.l0", *(f"l{n} = merge(local.l{n + 1}, local.l{n + 1})" for n in range(40)), "l40 = { old = 1 }"
+        ),
+        locals_("a = merge(" + ", ".join(f"var.on[{n}] ? {{ old = 1 }} : null" for n in range(12)) + ")"),
+    ],
+    ids=["a cycle", "doubling", "4096 ways"],
+)
+def test_a_value_that_cannot_be_followed_to_its_end_is_bridged(beside):
+    outcome = migrated({"main.tf": call("local.a"), "a.tf": beside}, widget_book(ONE_KEY))
+    assert outcome.files["a.tf"] == beside
+    assert RENAMING % "local.a" in outcome.text
+    assert "too many" in outcome.result.calls[0].reasons[0]
 
 
 def test_the_check_asks_for_a_bridge_and_accepts_it():

@@ -53,6 +53,7 @@ def test_the_first_unit_overrides_what_it_includes_and_the_last_edits_the_shared
     assert last.problems == []
     assert last.files["common.hcl"] == COMMON.replace("db_name =", "name  =").replace("size    =", "class =")
     assert "include.common" not in last.files["dev/terragrunt.hcl"]
+    assert "overrides in `dev/terragrunt.hcl` are taken out" in last.result.calls[0].reasons[-1]
     assert inputs(last.files, "dev") == {"name": "dev", "class": "s", "encrypted": False}
     assert inputs(last.files, "prod") == {"name": "prod", "class": "l", "encrypted": False}
 
@@ -92,6 +93,12 @@ def test_a_deep_merged_input_is_edited_on_both_sides_or_left_to_a_person():
         alone = bump(files, directory)
         assert inputs(alone.files, directory)["tuning"] == inputs(files, directory)["tuning"]
         assert "`tuning` is deep-merged" in alone.problems[0]
+
+
+def test_a_pin_inside_a_shared_deep_merged_input_leaves_the_unit_alone():
+    files = stack("inputs = {\n  tuning = { a = [1] }\n}\n", "", DEEP)
+    outcome = migrated(files, widget_book("inputs: [set: {tuning.b: 0}]"), under="dev")
+    assert (outcome.result.files, "deep-merged" in outcome.problems[0]) == ({}, True)
 
 
 def test_a_renamed_input_keeps_both_sides_of_its_deep_merge():

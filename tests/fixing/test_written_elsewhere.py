@@ -24,7 +24,8 @@ def values(files, references):
 def test_the_forecast_is_empty_and_other_readers_get_what_they_got(seed, recipes):
     caller = Caller(seed)
     fixed = Fixed(caller.files, caller.bumped, MODULES, recipes=recipes)
-    assert fixed.changed and fixed.fix.left
+    assert fixed.changed
+    assert fixed.fix.left
     assert (fixed.problems, fixed.rows) == ([], [])
     assert is_known(before := values(caller.files, caller.readers))
     assert values(fixed.files, caller.readers) == before

@@ -9,7 +9,7 @@ from tests.editing.test_units import bump, stack
 from tests.stack.test_terragrunt_inputs import rendered
 from tests.support.migrating import config, migrated, widget, widget_book
 from tests.support.places import tool
-from tests.support.small_modules import block, output, variable
+from tests.support.small_modules import output, variable
 
 pytestmark = pytest.mark.stack
 
@@ -23,7 +23,8 @@ CASES = [
         INSIDE,
         "list(any)",
         [
-            ([{"x": 1, "in": {"x": "2"}, "gone": 3}, None], [{"y": 1, "in": {"y": "2"}, "pin": 0}, None]),
+            ([{"x": 1, "in": {"x": "2"}, "gone": 3}], [{"y": 1, "in": {"y": "2"}, "pin": 0}]),
+            ([None], [None]),
             ([{"flag": True, "one": "a", "pin": 5}], [{"flag": False, "one": ["a"], "pin": 5}]),
             ([{"flag": None, "one": None, "in": None}], [{"flag": None, "one": None, "in": None, "pin": 0}]),
             ([], []),
@@ -46,7 +47,7 @@ def terraform(folder, *arguments):
 
 
 def test_terraform_gives_each_bridge_the_value_that_the_recipe_asks_for(tmp_path):
-    code, given, expected = [block("terraform")], {}, {}
+    code, given, expected = [], {}, {}
     for edits, type, pairs in CASES:
         for before, after in pairs:
             declared = variable(name := f"v{len(given)}", f"type = {type}")

@@ -18,7 +18,6 @@ from bot.terraform.hcl.syntax import Literal, Span
 from bot.translation.expected_call import ExpectedCall, expect
 from bot.translation.inputs import Inputs, inputs_anywhere, values_of
 from bot.translation.overrides import settled_names
-from bot.translation.paths import shown
 
 _MOST_WAYS = 200
 _MOST_ATTEMPTS = 60
@@ -70,6 +69,7 @@ class Drafter:
             self.closed |= {layer.name: "the unit is partly translated" for layer in self.layers}
         self._wanted: set[Name] = set()
         self._to_spell: set[Name] = set()
+        self._spells = True
         self._held: set[str] = set()
         self._opens_nothing = ""
 
@@ -102,9 +102,12 @@ class Drafter:
             except ClosedError as error:
                 if self._opens_nothing and not self._to_spell:
                     raise
-                self._to_spell -= self._to_spell if self._opens_nothing else set()
+                if self._opens_nothing:
+                    self._to_spell, self._spells = set(), False
                 self.close(error)
             except DeeplyMergedError as error:
+                if str(error) in self._held:
+                    raise ClosedError(f"`{error}` has to change, and is deep-merged with a shared value") from None
                 self._held.add(str(error))
             except _LearntError:
                 pass
@@ -143,7 +146,7 @@ class Drafter:
         expected = expect(Inputs(root, self.values), self._recipe, partly=self._partly)
         self._learn(expected)
         new = expected.inputs.root
-        draft = Draft(new, new.copy(), [shown(problem.text) for problem in expected.problems])
+        draft = Draft(new, new.copy(), [problem.text for problem in expected.problems])
         for link in expected.links:
             draft.bridged |= {path: one.origin for one, path in link.bridged.items() if isinstance(one.origin, Origin)}
         if not grafted and not self.layers:
@@ -197,7 +200,7 @@ class Drafter:
                 self._wanted.add(origin.name)
                 if origin.is_made or self._opens_nothing:
                     self.closed.setdefault(origin.name, self._opens_nothing)
-            elif link.counterparts[old] in link.stuck and _can_be_spelled(old, origin):
+            elif self._spells and link.counterparts[old] in link.stuck and _can_be_spelled(old, origin):
                 self._to_spell.add(origin.name)
         if before != (len(self._wanted), len(self.closed), len(self._to_spell)):
             raise _LearntError

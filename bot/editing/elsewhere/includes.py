@@ -1,10 +1,12 @@
 """Included files while units move one by one: overrides refer to them, and go when the last unit has moved."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from bot.basics.wording import listed
 from bot.editing.call import EditableUnit, NotEditableError, open_call
 from bot.editing.choose import CallToMigrate, has_the_new_module
+from bot.editing.elsewhere.folding import Visit
 from bot.editing.elsewhere.places import Place, Symbol
 from bot.editing.elsewhere.readers import WHOLE_FILE, Reader, Readers
 from bot.editing.files import PendingFiles
@@ -15,7 +17,7 @@ from bot.terraform.hcl.tokens import format_hcl
 from bot.terraform.module import ModuleCall
 from bot.terraform.paths import directory_of
 from bot.terraform.terragrunt_inputs import given_by_unit, input_names
-from bot.translation.inputs import lf
+from bot.translation.values import lf
 
 
 class Includes:
@@ -58,6 +60,11 @@ class Includes:
             written = {name for name in own.inputs if name not in own.written_in} if own else set()
             if not (now.items() <= was.items() and written <= now.keys()):
                 yield from ((place, f"that would change what `{file}` gets") for place in places)
+
+    def reasons(self, visits: Iterable[Visit]) -> Iterator[str]:
+        places = {visit.site.written.place for visit in visits}
+        if files := [file for file, own in self._followers.items() if self._overrides[file] and own & places]:
+            yield f"The overrides in {listed(sorted(files))} are taken out, since the included file now says the same."
 
     def remove_overrides(self, pending: PendingFiles) -> None:
         for file, references in self._overrides.items():

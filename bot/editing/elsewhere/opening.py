@@ -33,8 +33,8 @@ from bot.terraform.hcl.syntax import (
     Traversal,
     unwrap,
 )
-from bot.translation.inputs import lf
 from bot.translation.paths import ANY_KEY, has_computed_key
+from bot.translation.values import lf
 
 T = TypeVar("T")
 

@@ -8,8 +8,8 @@ from bot.recipes.syntax import WILDCARD
 from bot.terraform.hcl.editing import EditableValue, read_editable
 from bot.terraform.hcl.syntax import Expression, ForExpr, ListExpr, ObjectExpr, Span
 from bot.terraform.module import ModuleCall
-from bot.translation.inputs import Scoped, Values, lf
 from bot.translation.paths import ANY_KEY
+from bot.translation.values import Scoped, Values, lf
 
 Steps = tuple[str, ...]
 

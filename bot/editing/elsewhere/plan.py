@@ -92,9 +92,11 @@ class _Plan:
             own = Inputs(self._finished(drafter, draft), drafter.values)
             if drafter.call.is_unit:
                 expose(self._config, drafter.call, own.root.render(), pending)
-            said = reasons(draft, drafter.closed, drafter.layers), warnings(self._config, draft)
+            said = (*reasons(draft, drafter.closed, drafter.layers), *self._includes.reasons(draft.visits))
             seen = Inputs(draft.seen, drafter.values)
-            self._results[drafter.call] = Translated(drafter.editable, own, seen, draft.problems, *map(list, said))
+            self._results[drafter.call] = Translated(
+                drafter.editable, own, seen, draft.problems, said, [*warnings(self._config, draft)]
+            )
         return self._results
 
     def _visits(self) -> _Visits:
@@ -127,8 +129,7 @@ class _Plan:
     def _unfit(self, visits: _Visits) -> Iterator[tuple[Place, str]]:
         """Edits that lie inside other edits, and those that would change what a unit on the new module gets."""
         texts = self._texts
-        texts.new = {place: text for place, own in visits.items() if (text := own[0][1].text) is not None}
-        texts.used.clear()
+        texts.start({place: text for place, own in visits.items() if (text := own[0][1].text) is not None})
         if not texts.new:
             return
         trial = PendingFiles(self._config)
@@ -143,9 +144,11 @@ class _Plan:
     def _write(self, pending: PendingFiles) -> None:
         """What lies in a call is written with the call."""
         editables = (one.editable for one in (*self._drafts, *self._results.values()) if not isinstance(one, Exception))
-        calls = [Place(one.file, one.span) for one in editables]
+        calls = defaultdict(list)
+        for one in editables:
+            calls[one.file].append(one.span)
         for place in outermost(self._texts.new):
-            if not any(call.file == place.file and call.span.holds(place.span) for call in calls):
+            if not any(span.holds(place.span) for span in calls[place.file]):
                 pending.replace(place.file, place.span, self._texts.tidy(place))
                 if self._texts.is_tidy(place.file):
                     pending.afterwards(place.file, format_hcl, once_for=format_hcl)

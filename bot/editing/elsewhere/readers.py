@@ -15,6 +15,7 @@ from bot.terraform.terragrunt import Unit
 
 WHOLE_FILE = Span(0, 0)
 """Stands for a reader that has no reference of its own, as a unit that includes a file."""
+_BY_A_FUNCTION = Span(0, 1)
 
 
 class Reader(NamedTuple):
@@ -49,7 +50,7 @@ class Readers:
                     yield Reader(Place(path, WHOLE_FILE))
 
     def including(self, path: str) -> list[Unit]:
-        return [unit for unit in self.units if any(one.path == path for one in unit.includes)]
+        return [unit for unit in self._units_reading.get(path, ()) if any(one.path == path for one in unit.includes)]
 
     def in_file(self, path: str, start: Steps) -> Iterator[Reader]:
         """The references that start in this way, or stop short of it, with the steps after that."""
@@ -66,22 +67,24 @@ class Readers:
     def _from_other_files(self, path: str, start: Steps) -> Iterator[Reader]:
         """Through an exposed include, or `read_terragrunt_config`."""
         name = path.rpartition("/")[2]
-        for unit in self.units:
+        for unit in self._units_reading.get(path, ()):
             own = [one for one in unit.includes if one.path == path]
             for include in own:
                 yield from self.in_file(unit.file, ("include", *filter(None, [include.label]), *start))
-            if unit.file != path and path in (read := unit.all_read_paths()):
-                texts = (self._config.files.text(one) for one in read if one != path)
+            if unit.file != path:
+                texts = (self._config.files.text(one) for one in unit.read_paths if one != path)
                 lines = (line for text in texts for line in text.splitlines() if "read_terragrunt_config" in line)
                 if not own or any(name in line for line in lines):
-                    yield Reader(Place(unit.file, Span(0, 1)))
+                    yield Reader(Place(unit.file, _BY_A_FUNCTION))
 
     @cached_property
-    def units(self) -> list[Unit]:
-        found: list[Unit] = []
+    def _units_reading(self) -> dict[str, list[Unit]]:
+        found: dict[str, list[Unit]] = {}
         for directory in self._config.directories:
             with suppress(InputError):
-                found += filter(None, [self._config.unit(directory)])
+                if unit := self._config.unit(directory):
+                    for path in unit.all_read_paths():
+                        found.setdefault(path, []).append(unit)
         return found
 
 

@@ -18,7 +18,9 @@ def reasons(draft: Draft, closed: Mapping[Name, str], layers: Sequence[Layer]) -
         if visit.text is not None and visit.site.written.trail:
             places[visit.input.partition(".")[0]][visit.site.written.where] = None
     for name, own in places.items():
-        subject = f"`{name}` is edited where it is" if name else "The unit's other inputs are edited where they are"
+        subject = (
+            f"`{name}` is edited where it is" if name else "The inputs that the unit inherits are edited where they are"
+        )
         yield f"{subject} written, at {listed([*own], 4, quote='')}, since nothing else reads the old form."
     for path, origin in (draft.bridged | draft.spelled).items():
         where = "at the call" if origin.written.call else f"at {origin.written.where}"

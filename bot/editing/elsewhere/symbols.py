@@ -14,7 +14,8 @@ from bot.terraform.hcl.editing import EditableValue
 from bot.terraform.hcl.syntax import Expression, ListExpr, Literal, ObjectExpr
 from bot.terraform.module import ModuleCall, Variable
 from bot.terraform.paths import ancestors, directory_of, is_within
-from bot.translation.inputs import Values, locals_in, values_of
+from bot.translation.inputs import locals_in, values_of
+from bot.translation.values import Values
 from bot.workspaces.roots import may_be_root
 from bot.workspaces.variable_files import may_be_a_state
 
@@ -75,9 +76,11 @@ class Symbols:
             raise ClosedError(f"{subject} {why}")
         given += [self._passed_by(caller, variable.name) for caller in callers]
         default = self.written(variable.default, variable.file, directory) if variable.default else None
+        default = default or next(filter(None, given), None)
+        values = [*(one or default for one in given), default]
         if variable.type is None or variable.type.text == "any":
-            return [default, *(one or default for one in given), default]
-        values = [one and replace(one, only_keys=True) for one in (default, *(one or default for one in given))]
+            return [*values, default]
+        values = [one and replace(one, only_keys=True) for one in values]
         type = self.written(variable.type, variable.file, directory)
         return [
             *values,
@@ -100,7 +103,8 @@ class Symbols:
     def _other_users(self, directory: str, name: str, setting: set[str]) -> Iterator[str]:
         """Variable files that other root modules may read, tests, and code that calls this module by a tag."""
         config, files = self._config, self._config.files
-        for owner in () if config.callers(directory) else (*ancestors(directory), None):
+        is_called = bool(config.callers(directory))
+        for owner in () if is_called else (*ancestors(directory), None):
             yield from (path for path in config.loose_variable_files.get(owner, ()) if name in files.text(path))
         for other in config.directories if setting - {*automatic_files(files, directory)} else ():
             is_below = other != directory and is_within(other, directory) and may_be_root(config, other)
@@ -108,7 +112,7 @@ class Symbols:
         for path in files.paths:
             if path.endswith((".tftest.hcl", ".tofutest.hcl")):
                 yield from [path] if is_within(directory_of(path), directory) and name in files.text(path) else ()
-            elif config.callers(directory) and f"//{directory}?" in files.text(path):
+            elif is_called and f"//{directory}?" in files.text(path):
                 yield path
 
     def _variable_files(self, directory: str) -> list[str]:

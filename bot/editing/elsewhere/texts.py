@@ -1,15 +1,18 @@
 """New texts for places that may lie inside each other, and the layout that they get."""
 
 import re
+import secrets
 from collections.abc import Iterable, Mapping
 
 from bot.editing.elsewhere.places import Place
 from bot.terraform.configuration import Configuration
 from bot.terraform.hcl.syntax import Span
 from bot.terraform.hcl.tokens import format_hcl
-from bot.translation.inputs import lf
+from bot.translation.values import lf
 
-_STAND_IN = re.compile(r"stopbox_stand_in_(\d+)_")
+_MARK = f"stand_in_{secrets.token_hex(4)}"
+"""No code has it, so that no text of a user's is taken for a stand-in."""
+_STAND_IN = re.compile(rf"{_MARK}_(\d+)_")
 
 
 class Texts:
@@ -17,22 +20,33 @@ class Texts:
         self._config = config
         self._places: dict[Place, int] = {}
         self._tidy: dict[str, bool] = {}
-        self.new: dict[Place, str] = {}
-        """They may hold stand-ins."""
+        self._stood_for: list[Place] = []
+        self._by_file: dict[str, list[Place]] = {}
+        self.new: Mapping[Place, str] = {}
         self.used: set[Place] = set()
+        """Those of the new texts that have gone into a final one."""
+
+    def start(self, new: Mapping[Place, str]) -> None:
+        """The texts may hold stand-ins."""
+        self.new, self.used, self._by_file = new, set(), {}
+        for place in new:
+            self._by_file.setdefault(place.file, []).append(place)
 
     def stand_in(self, place: Place) -> str:
         """A name that stands for whatever the text of a place will be."""
-        return f"stopbox_stand_in_{self._places.setdefault(place, len(self._places))}_"
+        if place not in self._places:
+            self._places[place] = len(self._stood_for)
+            self._stood_for.append(place)
+        return f"{_MARK}_{self._places[place]}_"
 
     def filled(self, text: str) -> str:
-        return _STAND_IN.sub(lambda found: self.final([*self._places][int(found[1])]), text)
+        return _STAND_IN.sub(lambda found: self.final(self._stood_for[int(found[1])]), text)
 
     def final(self, place: Place) -> str:
         if place in self.new:
             self.used.add(place)
             return self.filled(self.new[place])
-        inside = outermost(one for one in self.new if one.file == place.file and place.span.holds(one.span))
+        inside = outermost(one for one in self._by_file.get(place.file, ()) if place.span.holds(one.span))
         return self.spliced(place, {one.span: self.final(one) for one in inside})
 
     def tidy(self, place: Place) -> str:

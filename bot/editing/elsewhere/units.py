@@ -23,7 +23,7 @@ from bot.terraform.evaluator.values import Value
 from bot.terraform.hcl.editing import EditableValue
 from bot.terraform.hcl.syntax import Attribute, Expression
 from bot.terraform.terragrunt import Unit
-from bot.translation.inputs import lf
+from bot.translation.values import lf
 
 
 class DeeplyMergedError(Exception):
