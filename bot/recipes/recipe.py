@@ -16,6 +16,8 @@ _VERBS = (
 )
 
 NO_RECIPE = "no-recipe"
+DERIVED = "derived"
+"""The id of every derived recipe."""
 
 Name = Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9._+/-]*$", max_length=200)]
 VersionText = Annotated[str, Meta(pattern=r"^\d+(\.\d+){0,2}$")]

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 
 from bot.changes.detect import Detection
-from bot.drafting.deriving.derive import DERIVED
 from bot.editing.rewrite import CallRewrite
+from bot.recipes.recipe import DERIVED
 from bot.records.findings import ExpectedRow, verdict_of
 from bot.records.overrides import Override
 from bot.report.fix import ProposedFix, for_a_person, shown_fix, why_no_fix

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
-from bot.drafting.deriving.derive import DERIVED
 from bot.editing.rewrite import CallRewrite, Rewrite
 from bot.editing.shown_diff import BlockDiff
 from bot.fixing.model import Fix
 from bot.forecast.model import Forecast
+from bot.recipes.recipe import DERIVED
 from bot.records.findings import MISSING_MOVE, Finding
 from bot.report.forecast import ShownRow, shown_rows
 from bot.report.wording import names

@@ -18,7 +18,7 @@ from bot.translation.placeholders import Templates
 
 TranslationProgress = Literal["old", "mixed", "new"]
 
-_NAMES_SHOWN = 6
+NAMES_SHOWN = 6
 _OLD_SHAPES = {"wrap": "object", "unwrap": "list", "to_map": "list", "to_list": "object"}
 
 
@@ -145,7 +145,7 @@ def _has_negation(condition: Condition) -> bool:
 
 
 def some_of(names: list[str]) -> str:
-    return listed(list(dict.fromkeys(names)), _NAMES_SHOWN, conjunction=None)
+    return listed(list(dict.fromkeys(names)), NAMES_SHOWN, conjunction=None)
 
 
 def as_pattern(target: str) -> list[str]:
@@ -220,11 +220,12 @@ class Translation:
     def report_hidden(self, old: EditableValue, subjects: list[str]) -> None:
         path = path_of(old) or "inputs"
         self.stuck.add(self.counterparts[old])
-        see = "" if self.recipe.id == DERIVED else f"; see `stopbox recipe show {self.recipe.id}`"
+        advice = f"apply what the recipe says about {some_of(subjects)}; see `stopbox recipe show {self.recipe.id}`"
+        if self.recipe.id == DERIVED:
+            advice = f"make the change to {some_of(subjects)} by hand"
         self.report(
             path,
-            f"`{path}` is built by an expression, so Stopbox cannot edit inside it. Where it is built, apply what the "
-            f"recipe says about {some_of(subjects)}{see}.",
+            f"`{path}` is built by an expression, so Stopbox cannot edit inside it. Where it is built, {advice}.",
         )
 
     def report(self, about: str, text: str, action: str = "untranslated-input") -> None:

@@ -3,7 +3,7 @@
 Every edit reads the old call, so a name may be both given up and taken over.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -15,7 +15,15 @@ from bot.terraform.hcl.editing import EditableValue, from_plain
 from bot.terraform.module import META_ARGUMENTS
 from bot.translation.bridges import RESHAPING
 from bot.translation.inputs import Inputs
-from bot.translation.matching import InputOperation, InputOperations, Translation, as_pattern, match_edits, some_of
+from bot.translation.matching import (
+    NAMES_SHOWN,
+    InputOperation,
+    InputOperations,
+    Translation,
+    as_pattern,
+    match_edits,
+    some_of,
+)
 from bot.translation.paths import BlockedError, Match, dotted, find, name_of, path_of, place
 from bot.translation.pins import Pinner
 from bot.translation.placeholders import UnfilledError
@@ -45,6 +53,16 @@ def _known_names(recipe: Recipe) -> set[str]:
     """The top-level inputs that the recipe names, of either module."""
     paths = [path for edit in recipe.inputs for path in (*edit.subjects, *edit.targets, edit.into or "")]
     return {steps_of(path)[0] for path in (*paths, *recipe.may_add) if path}
+
+
+def left_to_steps(recipe: Recipe) -> Iterator[str]:
+    """Inputs that no edit names, and that a step has a person replace with others. The new call need not have them."""
+    for step in recipe.steps:
+        if step.when and step.when.old and step.when.set and step.done and not step.each:
+            named = {path for edit in recipe.inputs for path in edit.subjects} | {
+                path for _, path in step.done.inputs()
+            }
+            yield from [step.when.old] if step.when.old not in named else ()
 
 
 class _Translator:
@@ -77,6 +95,7 @@ class _Translator:
         Pinner(self._translation, self._unpinnable).pin(_with_verb(operations, "set"))
         self._free_keys(chosen_keys)
         self._report_unknown_inputs()
+        self._translation.open_paths.update(left_to_steps(self._translation.recipe))
         self._translation.leaving = {self._new[entry] for entry in (*self._frozen, *dropped, *matched.emptied)}
 
     def _decided(self, matched: InputOperations) -> list[InputOperation]:
@@ -120,7 +139,7 @@ class _Translator:
     def _hand_over(self, operation: InputOperation, operations: list[InputOperation]) -> None:
         """The inputs of one edit share a sentence."""
         entries = [one.match.entry for one in operations if one.edit is operation.edit]
-        names = listed([path_of(entry) for entry in entries], _NAMES_SHOWN)
+        names = listed([path_of(entry) for entry in entries], NAMES_SHOWN)
         verb = ("has" if len(entries) == 1 else "have") if operation.applies else "may have"
         self._freeze(entries[0], f"{names} {verb} no translation: {operation.edit.why}.")
         self._frozen.update(entries)

@@ -99,3 +99,14 @@ def test_a_name_with_another_word_in_it_is_no_misspelling(written, kind, is_mend
     old, new = widget("name_prefix = true"), widget(f"{written} = true", "2.0.0")
     assert differences(old, new, widget_book()) == {(f"{kind}-input", "name_prefix")}
     assert fixed(old, new, widget_book()).text == (widget("name_prefix = true", "2.0.0") if is_mended else new)
+
+
+def test_an_input_that_a_step_has_a_person_replace_is_not_put_back():
+    book = widget_book("""
+        inputs: [{set: {use_name_prefix: true}, when: {old: name_prefix, set: true}}]
+        may_add: [name]
+        steps: [{id: name, when: {old: name_prefix, set: true}, done: {new: name, set: true}, do: Use the name.}]
+    """)
+    old, new = widget('name_prefix = "a-"'), widget('name = "a"\nuse_name_prefix = true', "2.0.0")
+    assert (differences(old, new, book), fixed(old, new, book).result.files) == (set(), {})
+    assert ("step", "name") in differences(old, widget(version="2.0.0"), book)

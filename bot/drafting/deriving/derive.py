@@ -19,16 +19,13 @@ from bot.drafting.resources import Seen, match_resources
 from bot.drafting.scoring import InputScorer
 from bot.drafting.successors import successors
 from bot.forecast.sides import FAILURES, has_code, package_of, reason_of
-from bot.recipes.recipe import Recipe
+from bot.recipes.recipe import DERIVED, Recipe
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.expressions import Budget
 from bot.terraform.module import ModuleCall
 from bot.terraform.packages import Fetch, Package, Side, Unread
 from bot.verdict.rules import built_in_cost
 from bot.workspaces.workspace import Workspace
-
-DERIVED = "derived"
-"""The id of every derived recipe."""
 
 
 class Derived(Struct, frozen=True):
