@@ -97,6 +97,40 @@ def test_a_line_that_would_switch_a_protection_off_is_offered_and_not_committed(
     assert pull.head == head
 
 
+def test_a_refactor_gets_its_blocks_before_any_plan(stopbox):
+    pull = opened(stopbox, queue('name = "q"', name="old"), queue('name = "q"', name="new"))
+    assert "Comment `/stopbox fix` to add it" in stopbox.comment(pull)
+    assert "with the `moved` blocks in" in fix(stopbox, pull)
+    assert "from = aws_sqs_queue.old" in b"".join(pull.files().values()).decode()
+    assert stopbox.check(pull) != "failure"
+
+
+def test_blocks_that_only_a_plan_reveals_are_committed(stopbox, registry):
+    keys = "for_each = data.aws_sqs_queues.all.queue_urls", "name = each.key"
+    pull = bumped(stopbox, registry, NAMED, NAMED.replace("this", "main"), *keys)
+    assert fix(stopbox, pull).startswith("Nothing was pushed.")
+    old, new = (f'module.m["a"].aws_sqs_queue.{name}' for name in ("this", "main"))
+    post_plan(pull, "app", text=plan(("-", old), ("+", new)))
+    assert "**Next:** Comment `/stopbox fix`" in stopbox.comment(pull)
+    assert fix(stopbox, pull).startswith("Pushed")
+    head = pull.head
+    assert f"from = {old}\n  to   = {new}" in pull.files()["app/moved.tf"].decode()
+    fix(stopbox, pull)
+    assert pull.head == head
+
+
+def test_workspaces_that_need_different_moves_each_get_their_commands(stopbox):
+    old = variable("names") + queue("count = length(var.names)", "name = var.names[count.index]")
+    new = variable("names") + queue("for_each = toset(var.names)", "name = each.key")
+    values = {f"app/{name}.tfvars": f'names = ["{name}"]\n' for name in ("dev", "prod")}
+    pull = create_repo(stopbox.sandbox, (), None, {MAIN: old, **values}).open_pull("keys", {MAIN: new})
+    head, comment = pull.head, stopbox.comment(pull)
+    assert "**Next:** Run each workspace's `state mv` commands" in comment
+    for name in ("dev", "prod"):
+        assert f"""terraform state mv 'aws_sqs_queue.this[0]' 'aws_sqs_queue.this["{name}"]'""" in comment
+    assert ("The `state mv` commands of" in fix(stopbox, pull), pull.head) == (True, head)
+
+
 def test_forty_workspaces_show_the_fix_once(stopbox):
     paths = [f"envs/e{number}/main.tf" for number in range(40)]
     pull = drops_a_key(stopbox, paths=paths)
