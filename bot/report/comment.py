@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.changes.detect import Detection
 from bot.editing.rewrite import CallRewrite
@@ -45,6 +46,7 @@ def render_review(review: Review) -> str:
     folded = [group for group in groups if untranslated and group.finding.fixable]
     missing = [(outcome, _missing(outcome, review)) for outcome in outcomes if outcome.waiting]
     uncounted = [(one.evidence, why_uncounted(one, workspaces)) for one in decision.uncounted if outcomes]
+    forecast = shown_forecast(outcomes)  # A derived edit has the old defaults, or offers them.
     headline = headline_of(review)
     said = headline.next_step
     return render(
@@ -59,7 +61,7 @@ def render_review(review: Review) -> str:
         rows=[_row(outcome, review) for outcome in outcomes if "unreadable" not in outcome.roles],
         groups=[group for group in groups if group not in folded],
         folded_groups=folded,
-        forecast=shown_forecast(outcomes),
+        forecast=replace(forecast, keeping="") if len(written) < len(calls) else forecast,
         workspaces=len(outcomes),
         missing=[(outcome, advice) for outcome, advice in missing if len(missing) > 1 or advice not in said],
         uncounted=[(evidence, why) for evidence, why in uncounted if why not in said],

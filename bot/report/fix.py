@@ -1,7 +1,7 @@
 """What `/stopbox fix` would commit, as the comment, the reply and the commit's message tell it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
@@ -129,7 +129,9 @@ def for_a_person(rewrite: Rewrite, decision: Decision) -> list[str]:
     own = (text for call in rewrite.calls if is_open or call.recipe.id != DERIVED for text in call.problems)
     findings = (each for one in outcomes for each in (*one.findings, *(finding for finding, _ in one.overridden)))
     said = tuple({finding.message for finding in findings})
-    return [text for text in dict.fromkeys((*own, *(rewrite.problems if is_open else ()))) if not text.endswith(said)]
+    may_lose = any(not one.plan.counted or any(each.is_loss for each in one.findings) for one in outcomes)
+    forecast = rewrite.problems if is_open and may_lose else ()  # Plans overrule it.
+    return [text for text in dict.fromkeys((*own, *forecast)) if not text.endswith(said)]
 
 
 def why_no_fix(proposed: ProposedFix, decision: Decision) -> str:
@@ -146,11 +148,11 @@ def pushed_reply(proposed: ProposedFix, commit: str) -> str:
     rewrite = proposed.fix.rewrite
     left = [*(text for call in rewrite.calls for text in call.problems), *rewrite.problems]
     pushed = f"Pushed `{commit[:7]}`, with {what_it_holds(proposed)} in {names(sorted(rewrite.files), 3)}."
-    return " ".join(filter(None, (pushed, proposed.not_proved, *_left(proposed.fix, left))))
+    return " ".join(filter(None, (pushed, proposed.not_proved, *_left(left))))
 
 
 def nothing_pushed_reply(proposed: ProposedFix, decision: Decision) -> str:
-    left = list(_left(proposed.fix, for_a_person(proposed.fix.rewrite, decision)))
+    left = _left(for_a_person(proposed.fix.rewrite, decision))
     findings = [each for one in decision.outcomes for each in one.findings if each.kind != "incomplete"]
     has_blocks = any(one.moved_block for one in findings) or any(one.moved_blocks for one in decision.outcomes)
     if has_blocks and not proposed.fix.moves.commands:
@@ -167,9 +169,7 @@ def what_it_holds(proposed: ProposedFix) -> str:
     return " and ".join(parts + ["the `moved` blocks"] * proposed.adds_blocks) or "the fix"
 
 
-def _left(fix: Fix, sentences: Sequence[str]) -> Iterator[str]:
-    if fix.moves.commands:
-        yield f"The `state mv` commands of {names(list(fix.moves.commands), 3)} are left for a person."
-    if distinct := list(dict.fromkeys(sentences)):
-        lead = "Left for a person" if len(distinct) == 1 else f"{len(distinct)} things are left for a person. The first"
-        yield f"{lead}: {distinct[0]}"
+def _left(sentences: Sequence[str]) -> list[str]:
+    distinct = list(dict.fromkeys(sentences))
+    lead = "Left for a person" if len(distinct) == 1 else f"{len(distinct)} things are left for a person. The first"
+    return [f"{lead}: {first}" for first in distinct[:1]]

@@ -93,6 +93,7 @@ def test_a_line_that_would_switch_a_protection_off_is_offered_and_not_committed(
     pull = bumped(stopbox, registry, old, new)
     head = pull.head
     assert "`encrypted = false` would keep things as they are" in stopbox.comment(pull)
+    assert stopbox.comment(pull).count("encrypted = false") == 1
     fix(stopbox, pull)
     assert pull.head == head
 
@@ -117,6 +118,8 @@ def test_blocks_that_only_a_plan_reveals_are_committed(stopbox, registry):
     assert f"from = {old}\n  to   = {new}" in pull.files()["app/moved.tf"].decode()
     fix(stopbox, pull)
     assert pull.head == head
+    post_plan(pull, "app", text=plan(("~", new)))
+    assert (stopbox.check(pull), "Needs a person" in stopbox.comment(pull)) == ("success", False)
 
 
 def test_workspaces_that_need_different_moves_each_get_their_commands(stopbox):
@@ -128,7 +131,7 @@ def test_workspaces_that_need_different_moves_each_get_their_commands(stopbox):
     assert "**Next:** Run each workspace's `state mv` commands" in comment
     for name in ("dev", "prod"):
         assert f"""terraform state mv 'aws_sqs_queue.this[0]' 'aws_sqs_queue.this["{name}"]'""" in comment
-    assert ("The `state mv` commands of" in fix(stopbox, pull), pull.head) == (True, head)
+    assert ("run the `state mv` commands of" in fix(stopbox, pull), pull.head) == (True, head)
 
 
 def test_forty_workspaces_show_the_fix_once(stopbox):
