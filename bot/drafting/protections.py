@@ -10,7 +10,7 @@ _PROTECTS = re.compile(
     r"|public_access_(?:block|prevention)|(?:block|ignore|restrict)_public|shielded|secure_boot|drop_invalid_header"
 )
 _EXPOSES = re.compile(
-    r"publicly_accessible|public_(?:network_)?access(?:_enabled)?$|public_ip|force_(?:destroy|delete)"
+    r"publicly_accessible|public_(?:network_)?access(?:_enabled)?$|force_(?:destroy|delete)"
     r"|skip_final_snapshot|allow_.*public|(?<!deny_)insecure|unencrypted$|disable_.*(?:encrypt|tls|ssl)"
 )
 _OFF = ("", "false", "optional", "disabled", "none", "off", "0", "[]", "{}")

@@ -95,8 +95,11 @@ class OutputRewriter:
 
 
 def referenced_outputs(config: Configuration, call: ModuleCall) -> list[str]:
+    """Each with its literal index, since an output may keep its name and change its shape."""
     texts = (config.document(path).source.decode() for path in config.module(call.directory).files)
-    return [name for text in texts for name in output_names(text, call.label)]
+    tokens = ((text, significant(tokenize(text))) for text in texts if call.label in text)
+    names = ((text, name) for text, own in tokens for _, name in _output_names(own, call.label, False))
+    return [name.text + (index[0] if (index := _INDEX.match(text, name.end)) else "") for text, name in names]
 
 
 def output_names(text: str, label: str, *, of_dependency: bool = False) -> list[str]:

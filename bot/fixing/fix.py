@@ -16,7 +16,7 @@ from bot.fixing.left import addresses_of, what_is_left
 from bot.fixing.model import Block, Code, Fix
 from bot.fixing.moves.missing import missing_moves
 from bot.fixing.moves.recipes import without_settled_moves
-from bot.fixing.proof import objections
+from bot.fixing.proof import Objection, objections
 from bot.forecast.forecast import forecast
 from bot.forecast.model import Forecast
 from bot.forecast.wording import not_read
@@ -54,6 +54,7 @@ def fix(
             underived.append(not_derived(bump.new, f"its module was not read: {found.reason}", code.before, bump.old))
     result = _Fixer(code, calls, derived, {*directories, *(one.call.directory for one in calls)}).proved()
     unread = (f"{not_read(each)}." for one in result.left.values() for each in one.unread)
+    unproved += [text for one in result.left.values() if one.has_failed for text in one.not_evaluated]
     return replace(result, unproved=tuple(dict.fromkeys((*unproved, *unread))), underived=tuple(underived))
 
 
@@ -67,14 +68,14 @@ class _Fixer:
     ) -> None:
         self._code = code
         self._calls = calls
-        self._derived = derived
+        self._derived = dict(derived)
         self._directories = directories
         self._withheld: dict[_Place, str] = {}
         """The calls whose edit is not written, each with the reason."""
         self._refused: set[Block] = set()
 
     def proved(self) -> Fix:
-        """Each round leaves out at least one more call, or one more of the recipes' blocks."""
+        """Each round leaves out at least one more input or call, or one more of the recipes' blocks."""
         code = self._code
         while True:
             repointed = self._repointed()
@@ -92,7 +93,8 @@ class _Fixer:
             faults = dict(self._faults(start, calls, done, left)) if done.files else {}
             if not faults:
                 break
-            self._withheld |= faults
+            for place, (workspace, objection) in faults.items():
+                self._give_up(place, workspace, objection)
         files = {**repointed, **done.files, **moves.files}
         withheld = (left_alone(one, why) for one in self._calls if (why := self._withheld.get(_place(one.call))))
         results = (*(without_settled_moves(one, edited, left) for one in done.calls), *withheld)
@@ -103,6 +105,19 @@ class _Fixer:
     def _without_refused_blocks(self, one: CallToMigrate) -> CallToMigrate:
         own = (move for directory, move in self._refused if directory == one.call.directory)
         return dataclasses.replace(one, refused_moves=frozenset((str(move.source), str(move.target)) for move in own))
+
+    def _give_up(self, place: _Place, workspace: Workspace, objection: Objection) -> None:
+        """Of a derived edit, only the part that is objected to."""
+        derived = self._derived.get(place)
+        if derived and objection.input and (less := derived.without(objection.input, objection.why)):
+            self._derived[place] = less
+            self._calls = [
+                dataclasses.replace(one, recipe=less.recipe) if _place(one.call) == place else one
+                for one in self._calls
+            ]
+        else:
+            plan = "the plan" if workspace.id == "." else f"the plan of `{workspace.id}`"
+            self._withheld[place] = f"its edit would make {plan} worse. {objection.why.removesuffix('.')}"
 
     def _repointed(self) -> dict[str, bytes]:
         pending = PendingFiles(self._code.after)
@@ -135,17 +150,16 @@ class _Fixer:
 
     def _faults(
         self, start: Configuration, calls: Sequence[CallToMigrate], done: Rewrite, left: Mapping[Workspace, Forecast]
-    ) -> Iterator[tuple[_Place, str]]:
+    ) -> Iterator[tuple[_Place, tuple[Workspace, Objection]]]:
         """Where it is not one call's own forecast that is worse, any of the edits may be the cause."""
         bare = start.with_files(rewrite(start, [_only_the_bump(one) for one in calls if one.bump]).files)
         handed_over = [sentence for one in done.calls for sentence in one.problems]
         for workspace, edited in left.items():
             unedited = forecast(self._code.before, bare, workspace, self._code.fetch)
-            for address, why in objections(edited, unedited, handed_over):
+            for objection in objections(edited, unedited, handed_over):
                 near = {one.call: addresses_of(start, workspace, one.call) for one in calls}
-                own = [call for call in near if address in near[call]] or [call for call in near if near[call]] or near
-                reason = f"its edit would make `{workspace.id}` worse. {why.removesuffix('.')}"
-                yield from ((_place(call), reason) for call in own)
+                own = [call for call in near if objection.call in near[call]] or [call for call in near if near[call]]
+                yield from ((_place(call), (workspace, objection)) for call in own or near)
 
 
 def _place(call: ModuleCall | CallRewrite) -> _Place:

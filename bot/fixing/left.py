@@ -32,8 +32,10 @@ def what_is_left(
         yield from _left_to_a_recipe(one, context, said)
         with_recipe = {each for bump in detection.migrations for each in addresses_of(final, workspace, bump.new)}
         losses = [row for row in one.rows if row.is_loss and not any(is_in_call(row.address, at) for at in with_recipe)]
-        if harmful := [row.address for row in losses if not is_harmless(row)]:
-            yield f"The plan still loses {listed(harmful, 3)}, and Stopbox found no edit that avoids it."
+        if harmful := [row for row in losses if not is_harmless(row)]:
+            sure = [row for row in harmful if row.sure]
+            lost = listed([row.address for row in sure or harmful], 3)
+            yield f"The plan {'still loses' if sure else 'may lose'} {lost}, and Stopbox found no edit that avoids it."
 
 
 def _left_to_a_recipe(left: Forecast, context: PlanContext, said: Sequence[str]) -> Iterator[str]:

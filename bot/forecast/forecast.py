@@ -55,7 +55,7 @@ def _shared(before: Configuration, after: Configuration, workspace: Workspace, f
 def _with_switches(before: Configuration, after: Configuration, workspace: Workspace, fetch: Fetch) -> Forecast:
     """A pipeline can set a variable that no file sets, so what is off by default may exist all the same."""
     found = _forecast(before, after, workspace, fetch, Supposed())
-    switches = _off_by_default(before.leniently, workspace) if found.is_whole and not found.has_loss else []
+    switches = off_by_default(before.leniently, workspace) if found.is_whole and not found.has_loss else []
     if not switches:
         return found
     rows = _forecast(before, after, workspace, fetch, Supposed(switches)).rows
@@ -67,7 +67,7 @@ def _with_switches(before: Configuration, after: Configuration, workspace: Works
     )
 
 
-def _off_by_default(code: Configuration, workspace: Workspace) -> list[str]:
+def off_by_default(code: Configuration, workspace: Workspace) -> list[str]:
     variables = code.module(workspace.directory).variables.values()
     off = (one.name for one in variables if isinstance(one.default, Literal) and one.default.value is False)
     return [name for name in off if given_by_files(code, workspace, name) is None]
@@ -85,6 +85,7 @@ def _forecast(
         left_open = tuple(dict.fromkeys(comparison.left_open()))
         budget.spend(0)  # Past the budget, all values have come out alike.
     except FAILURES as error:
-        rows, found, left_open = (), sides.gone, (f"Stopbox could not evaluate this workspace: {reason_of(error)}.",)
+        why = f"Stopbox could not evaluate this workspace: {reason_of(error)}."
+        return Forecast((), tuple(sides.gone), tuple(sides.read), tuple(sides.unread), (why,), has_failed=True)
     distinct = {(one.kind, one.call, one.input): one for one in reversed(found)}
     return Forecast(rows, tuple(reversed(distinct.values())), tuple(sides.read), tuple(sides.unread), left_open)

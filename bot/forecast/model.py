@@ -95,6 +95,8 @@ class Forecast(Struct, frozen=True):
     """Nothing is forecast in these calls."""
     not_evaluated: tuple[str, ...] = ()
     """What else it leaves open, as sentences."""
+    has_failed: bool = False
+    """Nothing could be evaluated."""
 
     @property
     def is_whole(self) -> bool:

@@ -3,13 +3,9 @@
 import pytest
 
 from tests.support.fixing import Fixed, bumped
-from tests.support.small_modules import block, call, output, queue, variable
+from tests.support.small_modules import block, call, data, output, queue, variable
 
 NAME = variable("name")
-
-
-def data(*lines, name="this"):
-    return block(f'resource "terraform_data" "{name}"', *lines)
 
 
 def delayed(by, *declaration):
@@ -288,3 +284,52 @@ def test_a_secret_is_in_no_sentence_and_is_not_pinned():
     )
     done = bumped(old, new)
     assert "FAKE" not in repr(done.fix)
+
+
+def test_an_input_that_is_one_of_many_now_gets_an_element_of_its_own():
+    old = variable("allowed_ranges") + rule("aws_security_group_rule", "count = 1", "cidr_blocks = var.allowed_ranges")
+    new = variable("rules", "type = map(object({ cidr_blocks = list(string) }))", "default = {}")
+    new += rule("aws_security_group_rule", "for_each = var.rules", "cidr_blocks = each.value.cidr_blocks")
+    done = bumped(old, new, "allowed_ranges = var.ranges", beside=variable("ranges"))
+    assert done.inputs == "rules = { allowed_ranges = { cidr_blocks = var.ranges } }"
+    assert ([row.split()[0] for row in done.rows], done.problems) == (["move"], [])
+
+
+def test_a_number_of_instances_becomes_a_map_of_them():
+    old = variable("replicas") + queue("count = var.replicas", 'name = "q-${count.index + 1}"')
+    new = variable("instances", "type = any", "default = {}")
+    new += queue("for_each = var.instances", 'name = "q-${each.key}"', "delay_seconds = try(each.value.delay, null)")
+    done = bumped(old, new, "replicas = 2")
+    assert (done.inputs, done.problems) == ('instances = { "1" = {} "2" = {} }', [])
+    assert [target[-5:] for _, target in done.moves()] == ['["1"]', '["2"]']
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "read", "wanted"),
+    [
+        (("arn", "aws_sqs_queue.this[*].arn"), ("arn", "aws_sqs_queue.this[0].arn"), "arn[0]", "arn"),
+        (("arn", "aws_sqs_queue.this[0].arn"), ("arn", "aws_sqs_queue.this[*].arn"), "arn", "arn[0]"),
+        (("arns", "aws_sqs_queue.this[*].arn"), ("queues", "aws_sqs_queue.this"), "arns[0]", "queues[0].arn"),
+    ],
+    ids=["a list of one", "into a list", "whole resources"],
+)
+def test_a_reference_follows_an_output_into_its_new_shape(old, new, read, wanted):
+    body = queue("count = 1", 'name = "q"')
+    done = bumped(body + output(*old), body + output(*new), beside=output("o", f"module.m.{read}"))
+    assert (f"value = module.m.{wanted} }}" in done.text, done.problems) == (True, [])
+
+
+def test_a_whole_output_with_another_shape_goes_to_a_person():
+    body = queue("count = 1", 'name = "q"')
+    old, new = (body + output("arn", f"aws_sqs_queue.this[{key}].arn") for key in "*0")
+    done = bumped(old, new, beside=output("o", "module.m.arn"))
+    assert (done.changed, done.problems) == ([], ["`main.tf:2`: The output `arn` has another shape in the new module."])
+
+
+def test_only_the_input_whose_edit_cannot_be_written_is_left_to_a_person():
+    old, new = NAME + OLD_RULES + queue("name = var.name"), variable("label") + NEW_RULES + queue("name = var.label")
+    rules = 'rules = { a = { cidr_blocks = split(",", "x,y") } }'
+    done = bumped(old, new, 'name = "q"', rules)
+    assert done.inputs == f'label = "q" {rules}'
+    assert [reason.split("`")[1] for reason in done.reasons] == ["name"]
+    assert done.problems[0].startswith("Stopbox left `rules` alone")

@@ -3,13 +3,9 @@
 import pytest
 
 from tests.support.fixing import Fixed, bumped
-from tests.support.small_modules import block, call, queue, variable
+from tests.support.small_modules import block, call, data, queue, variable
 
 NAME = variable("name")
-
-
-def data(*lines, name="this"):
-    return block(f'resource "terraform_data" "{name}"', *lines)
 
 
 def flag(name, default):
@@ -151,3 +147,43 @@ def test_a_switch_that_turns_everything_on_is_not_blamed_for_a_loss():
     new += "".join(queue("count = var.agreed ? 1 : 0", f'name = "{name}"', name=name) for name in "ab")
     new += queue("count = var.agreed ? length(var.more) : 0", "name = var.more[0]", name="c")
     assert not any("agreed" in text for text in bumped(old, new).problems)
+
+
+def test_an_input_of_any_type_keeps_a_shape_that_still_works():
+    body = queue("count = length(var.rules)", "name = [for rule in var.rules : rule.name][count.index]")
+    old, new = (variable("rules", "type = any", f"default = {default}") + body for default in ("[]", "{}"))
+    assert bumped(old, new, 'rules = [{ name = "a" }]').changed == []
+
+
+def test_a_call_that_is_off_by_default_gets_the_flag_that_it_needs_when_it_is_on():
+    common = NAME + flag("create", "true")
+    old = common + queue("count = var.create ? 1 : 0", "name = var.name")
+    new = common + flag("use_prefix", "true")
+    new += queue("count = var.create ? 1 : 0", 'name = var.use_prefix ? "${var.name}-x" : var.name')
+    done = bumped(old, new, 'name = "a"', "create = var.on", beside=variable("on", "default = false"))
+    assert done.inputs == 'name = "a" create = var.on use_prefix = false'
+
+
+def test_two_pins_that_would_keep_the_same_are_offered_once():
+    old = block('resource "aws_instance" "this"', 'ami = "a"', 'metadata_options { http_tokens = "optional" }')
+    new = variable("metadata", "type = map(string)", 'default = { http_tokens = "required" }')
+    tokens = 'metadata_options { http_tokens = try(var.metadata.http_tokens, "optional") }'
+    done = bumped(old, new + block('resource "aws_instance" "this"', 'ami = "a"', tokens))
+    assert [text.split("`")[1] for text in done.warnings] == ["metadata = {}"]
+
+
+def test_a_value_that_the_code_does_not_show_is_not_taken_to_have_the_keys_of_a_new_input():
+    old = variable("accounts") + queue('name = "q"', "policy = jsonencode([for one in var.accounts : one])")
+    new = variable("providers_", "type = any", "default = {}")
+    new += queue('name = "q"', "policy = jsonencode([for one in var.providers_ : one.arn])")
+    done = bumped(old, new, "accounts = var.given", beside=variable("given"))
+    assert (done.changed, len(done.problems)) == ([], 1)
+
+
+def test_the_elements_of_a_map_with_unknown_keys_get_their_optional_attributes():
+    body = queue("for_each = var.queues", "name = each.value.name", "delay_seconds = DELAY")
+    old = variable("queues") + body.replace("DELAY", "try(each.value.delay, null)")
+    new = variable("queues", "type = map(object({ name = string, delay = optional(number) }))")
+    given = "queues = { for one in var.names : one => { name = one } }"
+    done = bumped(old, new + body.replace("DELAY", "each.value.delay"), given, beside=variable("names"))
+    assert (done.rows, done.problems) == ([], [])

@@ -19,6 +19,10 @@ def queue(*lines, name="this"):
     return block(f'resource "aws_sqs_queue" "{name}"', *lines)
 
 
+def data(*lines, name="this"):
+    return block(f'resource "terraform_data" "{name}"', *lines)
+
+
 def output(name, value):
     return block(f'output "{name}"', f"value = {value}")
 

@@ -214,7 +214,7 @@ def test_closing_a_pull_request_that_has_applied_raises_the_alarm(stopbox):
 def test_a_crash_is_said_on_the_check_and_the_next_look_mends_it(stopbox, monkeypatch):
     pull = open_migration(create_repo(stopbox.sandbox))
     with monkeypatch.context() as patch:
-        patch.setattr("bot.workflows.gather.detect", lambda *_: {}["FAKE-secret"])
+        patch.setattr("bot.workflows.gather.detect_reading", lambda *_: {}["FAKE-secret"])
         stopbox.settle(crashes_allowed=True)
     assert (pull.check().state, "FAKE" in pull.check().title) == ("failure", False)
     assert "could not decide" in pull.check().title

@@ -1,25 +1,29 @@
 """A recipe for one call, from the code of the two modules alone."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from bot.basics.wording import listed
 from bot.changes.detect import Migration
 from bot.drafting.comparison import TracedModule, traced
 from bot.drafting.deriving.outputs import output_changes
 from bot.drafting.deriving.placements import Scope
 from bot.drafting.deriving.proposals import Proposer
-from bot.drafting.deriving.reasons import failure, offer, pin_reason
+from bot.drafting.deriving.reasons import failure, offers, pin_reason
 from bot.drafting.deriving.recipe_edits import edits_of
 from bot.drafting.deriving.search import Search
 from bot.drafting.deriving.settling import Settling
-from bot.drafting.deriving.trials import Case, Subject, Trial, Trials
+from bot.drafting.deriving.trial import Trial
+from bot.drafting.deriving.trials import Subject, Trials, cases_of
 from bot.drafting.resources import Seen, match_resources
 from bot.drafting.scoring import InputScorer
 from bot.drafting.successors import successors
 from bot.forecast.sides import FAILURES, has_code, package_of, reason_of
-from bot.recipes.recipe import DERIVED, Recipe
+from bot.recipes.recipe import DERIVED, Edit, Recipe
+from bot.recipes.syntax import steps_of
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.expressions import Budget
 from bot.terraform.module import ModuleCall
@@ -39,6 +43,26 @@ class Derived(Struct, frozen=True):
     unsettled: tuple[str, ...] = ()
     offers: tuple[str, ...] = ()
     """Pins that are not made, since each would switch a new protection off."""
+
+    def without(self, path: str, why: str) -> "Derived | None":
+        """With all that leads to this input of the new module left to a person. None if nothing does."""
+        edits, name = self.recipe.inputs, steps_of(path.partition("[")[0])[0]
+        moved = (old for edit in edits for old, new in edit.rename.items() if steps_of(new)[0] == name)
+        names = {name, *(steps_of(old)[0] for old in moved)}
+        kept = tuple(edit for edit in edits if names.isdisjoint(steps_of(one)[0] for one in _written_by(edit)))
+        if kept == edits:
+            return None
+        left = listed(sorted(names - {name}) or [name])
+        return replace(
+            self,
+            recipe=replace(self.recipe, inputs=kept),
+            reasons=tuple(one for one in self.reasons if re.split("[`. ]", one)[1] not in names),
+            unsettled=(*self.unsettled, f"Stopbox left {left} alone, since its own edit would not do. {why}"),
+        )
+
+
+def _written_by(edit: Edit) -> tuple[str, ...]:
+    return edit.targets if edit.copy else edit.subjects
 
 
 def derive(
@@ -60,7 +84,8 @@ def derive(
 
     def deriver(package: Package) -> _Deriver:
         code = before.leniently, after
-        cases = [Case(Subject(code, migration, (old, package), one, fetch, budget)) for one in workspaces]
+        subjects = (Subject(code, migration, (old, package), one, fetch, budget) for one in workspaces)
+        cases = [case for subject in subjects for case in cases_of(subject)]
         return _Deriver(migration.new, traced(old), traced(package), Trials(cases))
 
     try:
@@ -109,7 +134,8 @@ class _Deriver:
 
     def derived(self) -> tuple[Derived, Trial]:
         search, settling = self._search, Settling(self._trials, self._proposer)
-        best, spared = search.without_needless_pins(settling.proved(search.best_from(self.first)))
+        found = search.without_needless_reshaping(search.best_from(self.first))
+        best, spared = search.without_needless_pins(settling.proved(found))
         attempt = settling.to_write(best.attempt)
         outputs = tuple(output_changes(self._old, self._new, self._resources, best))
         reasons = (settling.reason(one, best) for one in attempt.placements.values() if one.is_an_edit)
@@ -119,7 +145,7 @@ class _Deriver:
             Recipe(id=DERIVED, inputs=edits_of(attempt, attempt.call), outputs=outputs),
             reasons=(*reasons, *(pin_reason(*pair) for pair in spared.items())),
             unsettled=tuple(settling.unsettled.values()) or tuple(failure(best.errors)),
-            offers=tuple(offer(*pair) for pair in declined),
+            offers=tuple(offers(declined)),
         )
         return derived, best
 

@@ -9,7 +9,7 @@ from bot.drafting.deriving.given import Leaf
 from bot.drafting.deriving.leftovers import Leftover
 from bot.drafting.deriving.placements import Pin, Scope
 from bot.drafting.deriving.proposals import Proposer
-from bot.drafting.deriving.trials import Trial
+from bot.drafting.deriving.trial import Trial
 from bot.drafting.fields import SCALARS, Field
 from bot.drafting.flow import INSTANCES
 from bot.terraform.evaluator.conversion import convert
@@ -88,9 +88,17 @@ def _pins(
             yield Pin(scope, target, is_old_key=True)
     if felt and target.shape not in SCALARS and (target.default is not None or target.required or target.keys):
         values.append([] if target.shape == "list" else {})
+    values += _elements_for(felt) if target.shape == "map" and not target.default else []
     is_new = any(one.was.data is None for one in felt)
     values += [None] * (is_new and target.keeps_null and not target.required)
     yield from (Pin(scope, target, value) for value in values if _can_be_written(value, target))
+
+
+def _elements_for(felt: list[Leftover]) -> list[Plain]:
+    """What a number or a flag used to make may need an element each now, whose key is often part of its name."""
+    keys = [one.instance.address.key for one in felt if one.action == "delete"]
+    positions = sorted({key or 0 for key in keys if not isinstance(key, str)})
+    return [{str(at + start): {} for at in positions} for start in (1, 0) if positions]
 
 
 def _as_declared(value: Value, target: Field) -> Plain:

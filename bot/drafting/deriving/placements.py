@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from bot.drafting.dependencies import KeyPath
+from bot.drafting.dependencies import EACH, KeyPath
 from bot.drafting.deriving.given import Given
 from bot.drafting.fields import Field
 from bot.terraform.evaluator.plain import Plain
@@ -42,6 +42,14 @@ class Placement:
     """Where the elements go instead whose key `detail` has that value."""
     inner: Scope | None = None
     """That of its keys, or of its elements' keys, if they are placed too."""
+    element: str = ""
+    """For a target inside a map's elements: the key of the element that is added for it."""
+
+    @property
+    def steps(self) -> KeyPath:
+        """From its scope to its target."""
+        assert self.target is not None
+        return tuple(self.element if step == EACH else step for step in self.scope.steps_to(self.target))
 
     @property
     def is_an_edit(self) -> bool:

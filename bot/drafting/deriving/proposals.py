@@ -14,6 +14,7 @@ from bot.drafting.likeness import words
 from bot.drafting.scoring import InputScorer
 
 _MOST_TARGETS = 5
+_MOST_NESTED = 3
 _LEAST_SCORE = 0.1
 _NAMING_KEYS = ("name", "sid", "key", "id")
 _Shape = tuple[Reshape, str]
@@ -75,8 +76,27 @@ class Proposer:
                 swapped = self._with_keys(replace(left_out(owner), target=bare.namesake), set(written))
                 yield attempt.with_placements(*placed).with_placements(*swapped)
 
+    def in_its_own_shape(self, attempt: Attempt, one: Placement) -> Attempt:
+        return attempt.with_placements(*self._with_keys(replace(left_out(one), target=one.target), set()))
+
+    def in_a_new_element(self, attempt: Attempt, bare: Placement) -> Iterator[Attempt]:
+        """What had an input of its own may be one of many now, as one rule is in a map of rules."""
+        old, scope = bare.old, bare.scope
+        if old is None or bare.namesake or bare.given.form == "keys":
+            return
+        maps = (one for one in scope.new.nested_keys() if one.shape == "map" and one.element)
+        keys = [key for one in maps if one.element for key in one.element.keys]
+        scores = {key: self._scorer.compare(old, key, old.path[-1], key.path[-1]) for key in keys}
+        likely = [key for key in keys if scores[key].flow and scores[key].is_plausible]
+        for target in sorted(likely, key=lambda key: -scores[key].score)[:_MOST_NESTED]:
+            fellows = (one for one in attempt.placements.values() if one.element and one.given is not bare.given)
+            begun = (one.element for one in fellows if one.target and one.target.path[:-1] == target.path[:-1])
+            for element in dict.fromkeys((*begun, bare.given.path[-1])):
+                options = (replace(one, element=element) for one in self._options(bare, target))
+                yield from map(attempt.with_placements, options)
+
     def _beside_others(self, attempt: Attempt, bare: Placement) -> list[Field]:
-        """The free keys of an object that other inputs have moved into. Such a key often has too short a name to score."""
+        """The free keys of an object that other inputs have moved into, whose names may be too short to score."""
         placed = {one.target for one in attempt.placements.values() if one.scope is bare.scope and one.is_an_edit}
         holders = (one for one in bare.scope.new.nested_keys() if not placed.isdisjoint(one.keys))
         free = (key for holder in holders for key in holder.keys if key not in placed)
@@ -162,13 +182,13 @@ class Proposer:
 def _shapes(bare: Placement, target: Field) -> Iterator[_Shape]:
     """The ways in which the value could fit the target."""
     given, shape = bare.given, target.shape
-    if shape == "any" and isinstance(target.default, str | int | float) and given.form in ("list", "keys"):
-        shape = "string"  # With no type, its default tells.
     form = FORMS.get(bare.old.shape, "unknown") if bare.old and given.form == "unknown" else given.form
     fits = [one for one in FORMS if FORMS[one] == form] or [shape]
     is_a_flag = bool(bare.old and bare.old.declared == "bool")
     if is_a_flag and shape not in ("bool", "any") and not _is_named_in(target, given):
         return
+    if given.form == "unknown" and target is not bare.namesake and _has_keys(target) and not _has_keys(bare.old):
+        return  # Nothing shows that the value has them, and a forecast would take it on trust.
     if shape in (*fits, "any"):
         yield "", ""
         if shape == "bool" and given.values and given.values[0].type.kind == "bool":
@@ -179,6 +199,10 @@ def _shapes(bare: Placement, target: Field) -> Iterator[_Shape]:
         yield "wrap", ""
     elif shape == "list" and given.most_elements is not None:
         yield "to_list", ""
+
+
+def _has_keys(field: Field | None) -> bool:
+    return any(part.keys for part in field.walk()) if field else False
 
 
 def _is_named_in(target: Field, given: Given) -> bool:

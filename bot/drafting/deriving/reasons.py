@@ -1,6 +1,7 @@
 """A derived edit in words: why each line is there, and what it spares. They hold no value that may be a secret."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from textwrap import shorten
 
 from bot.basics.wording import listed
@@ -29,7 +30,8 @@ def edit_reason(one: Placement, spots: Collection[Spot]) -> str:
         return f"`{one.given}` is gone, and its keys stand by themselves."
     if one.target is None:
         return f"`{one.given}` is left out: the new module has no use for it, and does the same without it."
-    targets = listed([str(target) for target in (one.target, *dict(one.others).values())])
+    named = ".".join((*one.scope.new.path, *one.steps))
+    targets = listed([named, *map(str, dict(one.others).values())])
     changes = [f"is now {targets}"] if one.target is not one.namesake else []
     if one.reshape in ("trim", "append"):
         ending = as_written(known(one.detail), one.given.path[-1])
@@ -58,11 +60,17 @@ def pin_reason(pin: Pin, spared: Sequence[Leftover]) -> str:
     return f"{_line(pin)} is added. Without it, the plan would {_actions(spared)}."
 
 
-def offer(pin: Pin, spared: Sequence[Leftover]) -> str:
-    return (
-        f"{_line(pin)} would keep things as they are. It is not added, because it switches a new protection off, "
-        f"so the plan will {_actions(spared)}."
-    )
+def offers(declined: Iterable[tuple[Pin, Sequence[Leftover]]]) -> Iterator[str]:
+    """Of the pins that would spare the same, one whose value can be shown."""
+    lines: dict[str, list[str]] = defaultdict(list)
+    for pin, spared in declined:
+        lines[_actions(spared)].append(_line(pin))
+    for actions, own in lines.items():
+        line = max(own, key=lambda one: " = " in one)
+        yield (
+            f"{line} would keep things as they are. It is not added, because it switches a new protection off, "
+            f"so the plan will {actions}."
+        )
 
 
 def failure(expressions: Collection[str]) -> Iterator[str]:

@@ -36,7 +36,7 @@ def _edits(one: Placement) -> Iterator[Edit]:
     if one.others:
         yield from _sorting(one, path)
     elif one.target is not one.namesake:
-        yield Edit(rename={path: ".".join(one.scope.steps_to(one.target))})
+        yield Edit(rename={path: ".".join(one.steps)})
     match one.reshape:
         case "wrap":
             yield Edit(wrap=(path,))

@@ -8,12 +8,13 @@ from bot.drafting.deriving.leftovers import Leftover
 from bot.drafting.deriving.pins import pins_for
 from bot.drafting.deriving.placements import Attempt, Pin, Placement
 from bot.drafting.deriving.proposals import Proposer
-from bot.drafting.deriving.trials import Distance, Trial, Trials
+from bot.drafting.deriving.trial import Distance, Trial
+from bot.drafting.deriving.trials import Trials
 from bot.drafting.protections import protects
 from bot.drafting.scoring import is_reshaped
 from bot.terraform.evaluator.values import EvaluationError, Value
 
-_MOST_PASSES = 4
+_MOST_PASSES = 5
 _MOST_TRIALS = 400
 
 
@@ -38,8 +39,16 @@ class Search:
                 if one := best.attempt.placements.get(path):
                     best = self._better(best, _with_other_ending(best, one))
             best = self.with_pins(best)
+            best = self._with_new_elements(best) if best is start else best
             if best is start or not any(best.distance):
                 break
+        return best
+
+    def _with_new_elements(self, best: Trial) -> Trial:
+        """The last resort, since a new element takes the place of what a pin might have brought back."""
+        for one in list(best.attempt.placements.values()):
+            if one.target is None and not one.reshape and not one.given.leaves.keys().isdisjoint(best.lost):
+                best = self._better(best, self._proposer.in_a_new_element(best.attempt, one))
         return best
 
     def with_pins(self, best: Trial, *, only_flags: bool = False) -> Trial:
@@ -64,6 +73,14 @@ class Search:
                 return trial
             self._idle.add(key)
         return None
+
+    def without_needless_reshaping(self, best: Trial) -> Trial:
+        """An input of any type may take a list as well as the map that its default suggests."""
+        for path in list(best.attempt.placements):
+            one = best.attempt.placements.get(path)
+            if one and one.reshape and one.target and one.target.declared == "any":
+                best = self._try(self._proposer.in_its_own_shape(best.attempt, one), best) or best
+        return best
 
     def without_needless_pins(self, best: Trial) -> tuple[Trial, dict[Pin, list[Leftover]]]:
         """With what each of the others spares."""

@@ -8,7 +8,8 @@ from bot.drafting.deriving.leftovers import Leftover, Spot
 from bot.drafting.deriving.placements import Attempt, Placement, left_out
 from bot.drafting.deriving.proposals import Proposer
 from bot.drafting.deriving.reasons import edit_reason, what_it_does
-from bot.drafting.deriving.trials import Trial, Trials
+from bot.drafting.deriving.trial import Trial
+from bot.drafting.deriving.trials import Trials
 from bot.drafting.likeness import words
 from bot.drafting.scoring import is_reshaped
 from bot.forecast.showing import path_text
@@ -27,7 +28,7 @@ class Settling:
         """An input that moves is left whole if any key of it is in doubt, since half of it may mean something else."""
         for path in list(best.attempt.placements):
             one = best.attempt.placements.get(path)
-            if one is None or not one.is_an_edit or not (doubt := self._doubt(one, best)):
+            if one is None or self._is_unsettled(one) or not one.is_an_edit or not (doubt := self._doubt(one, best)):
                 continue
             without = self._trials.of(best.attempt.with_placements(left_out(one))) if one.target else best
             if without.distance[:-1] <= best.distance[:-1] and not self._doubt(left_out(one), without):
@@ -39,14 +40,17 @@ class Settling:
             best = self._trials.of(best.attempt.with_placements(replace(left_out(whole), target=whole.namesake)))
         # What is read off the plan may be a part of what is unsettled.
         sound = tuple(pin for pin in best.attempt.pins if pin.is_a_default or not self.unsettled)
-        return best if sound == best.attempt.pins else self._trials.of(replace(best.attempt, pins=sound))
+        return best if sound == best.attempt.pins else self.proved(self._trials.of(replace(best.attempt, pins=sound)))
+
+    def _is_unsettled(self, one: Placement) -> bool:
+        return any(each.holds(one) for each in self.unsettled)
 
     def to_write(self, attempt: Attempt) -> Attempt:
         """What is unsettled was only supposed to be left out. So is the object that holds it, which then stays."""
         kept = (
             one
             for one in attempt.placements.values()
-            if not any(each.holds(one) or (one.target is None and one.holds(each)) for each in self.unsettled)
+            if not self._is_unsettled(one) and not (one.target is None and any(map(one.holds, self.unsettled)))
         )
         return replace(attempt, placements={one.given.path: one for one in kept if not _is_idle(one)})
 
@@ -73,9 +77,14 @@ class Settling:
         was, now = _spots(one, self._old_spots), _spots(one, best.spots)
         is_sure = self._proposer.is_sure(one)
         shared = self._shared(one, best)
-        is_clean = any(not any(each.is_at(spot) for each in best.leftovers) for spot in shared)
+        kept = (spot for spot in shared if spot.block not in best.deleted)
+        is_clean = any(not any(each.is_at(spot) for each in best.leftovers) for spot in kept)
         if one.namesake and not is_sure:  # The call is valid either way, so a wrong guess would go unnoticed.
             return "" if is_clean and {spot for spot in was if not spot.chooses} <= now else _unproved(one)
+        if one.element and any(
+            each.loss for each in best.leftovers if each.block in {spot.block for spot in was | now}
+        ):
+            return _unproved(one)  # An element that lacks other keys would pass for the resource that goes.
         if lost := self._lost_inside(one, best):
             return _nothing_like(one, self._old_spots[lost], path_text(lost[1])) if shared else _nothing_like(one, was)
         if one.given.is_a_known_flag and not is_sure:
@@ -100,6 +109,9 @@ class Settling:
         edited = (each for each in best.attempt.under(one) if each is not one and each.is_an_edit)
         others = {leaf for each in edited for leaf in each.given.leaves}
         lost = [leaf for leaf in one.given.leaves if leaf in best.lost and leaf not in others]
+        goes = all(spot.block in best.deleted and not spot.chooses for spot in _spots(one, self._old_spots))
+        if goes and one.given.form == "single" and not one.reshape and self._proposer.is_sure(one):
+            return None  # Its resource goes for another reason, which is said.
         idle = (leaf for leaf in lost if not self._old_spots.get(leaf, set()) & best.spots.get(leaf, set()))
         return next(idle, None)
 

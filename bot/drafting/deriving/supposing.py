@@ -80,15 +80,15 @@ class _Supposer:
             if one.reshape == "spread":
                 self._spread(value, path, made, None)
         elif one.inner is one.scope and isinstance(value.data, dict):
-            _put(made, one.scope.steps_to(one.target), {})
-            self._spread(value, path, made, one.scope.steps_to(one.target))
+            _put(made, one.steps, {})
+            self._spread(value, path, made, one.steps)
         elif one.others and isinstance(value.data, dict | tuple):
             for key, element in self._keyed(one, value):
                 word = element.data.get(one.detail, NULL).data if isinstance(element.data, dict) else None
                 target = dict(one.others).get(str(word), one.target)
                 _put(made, (*one.scope.steps_to(target), key), self._inside(one, (key, element)))
         else:
-            _put(made, one.scope.steps_to(one.target), self._reshaped(one, value))
+            _put(made, one.steps, self._reshaped(one, value))
 
     def _reshaped(self, one: Placement, value: Value) -> Value:
         if value.data is None:

@@ -1,11 +1,11 @@
-"""Forecasts an attempt in every workspace, and says how far its plan is from an empty one."""
+"""Forecasts an attempt at a call in each workspace that reaches it."""
 
+import dataclasses
 import gc
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from math import inf
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -15,8 +15,10 @@ from bot.drafting.deriving.given import Given, Leaf, leaves_of
 from bot.drafting.deriving.leftovers import Leftover, Spot, leftovers, spots_of
 from bot.drafting.deriving.placements import Attempt
 from bot.drafting.deriving.supposing import supposed_inputs, with_flag_turned
+from bot.drafting.deriving.trial import Trial
 from bot.drafting.likeness import words
 from bot.forecast.differences import canonical
+from bot.forecast.forecast import off_by_default
 from bot.forecast.inputs import is_blank
 from bot.forecast.modules import CallInstance
 from bot.forecast.moves import Move
@@ -41,37 +43,6 @@ _ROUNDS_OF_MOVES = 3
 """One move can make twins of the resources that refer to what it moves."""
 
 
-class Distance(NamedTuple):
-    """Less is better, the first most of all. The first two are the forecast's problems."""
-
-    refused: int
-    lost: int
-    losses: int
-    changes: int
-    unlike: int
-    """How much else is not as it was, though no plan would show it."""
-
-
-@dataclass
-class Trial:
-    attempt: Attempt
-    refused: set[str] = field(default_factory=set)
-    """The new module's inputs that it would refuse, or that it needs."""
-    errors: set[str] = field(default_factory=set)
-    """The new module's expressions that fail on these inputs."""
-    lost: dict[Leaf, int] = field(default_factory=dict)
-    leftovers: list[Leftover] = field(default_factory=list)
-    spots: dict[Leaf, set[Spot]] = field(default_factory=lambda: defaultdict(set))
-    unlike: int = 0
-    calls: list[tuple[CallInstance, CallInstance]] = field(default_factory=list)
-
-    @property
-    def distance(self) -> Distance:
-        losses, changes = sum(one.loss for one in self.leftovers), sum(one.size for one in self.leftovers)
-        unlike = self.unlike + sum(one.unlike for one in self.leftovers)
-        return Distance(len(self.refused) + bool(self.errors), sum(self.lost.values()), losses, changes, unlike)
-
-
 @dataclass(frozen=True)
 class Subject:
     """One call in one workspace."""
@@ -82,6 +53,8 @@ class Subject:
     workspace: Workspace
     fetch: Fetch
     budget: Budget
+    switched_on: Collection[str] = ()
+    """The root module's variables that are taken to be true."""
 
 
 class Case:
@@ -99,13 +72,13 @@ class Case:
             for side, call in zip(code, (migration.old, migration.new), strict=True)
         )
         self._sides = Sides(
-            *code, subject.workspace, subject.fetch, subject.budget, Supposed(only=old_paths, inputs=inputs[0])
+            *code, subject.workspace, subject.fetch, subject.budget, Supposed(subject.switched_on, old_paths, inputs[0])
         )
         for labels in old_paths:
             self._sides.give("base", labels, packages[0])
         for labels in new_paths:
             self._sides.give("head", labels, packages[1])
-        self._supposed = Supposed(only=new_paths, inputs=inputs[1])
+        self._supposed = Supposed(subject.switched_on, new_paths, inputs[1])
         if old_paths and new_paths and migration.old.label != migration.new.label:
             self._supposed = replace(self._supposed, moves=tuple(self._relabelling(migration.old.label)))
         self.calls = list(self._calls(self._sides.compared(self._supposed))) if old_paths and new_paths else []
@@ -219,6 +192,13 @@ class Case:
         return comparison
 
 
+def cases_of(subject: Subject) -> list[Case]:
+    """A pipeline may switch on a call that makes nothing by default, and then it feels what no default shows."""
+    case, switches = Case(subject), off_by_default(subject.code[0], subject.workspace)
+    is_off = case.calls and not any(case.calls[0][0].parent.expansion.resources())
+    return [case, Case(dataclasses.replace(subject, switched_on=switches))] if is_off and switches else [case]
+
+
 def _refused(call: CallInstance) -> Iterator[str]:
     assert call.inside is not None
     for name, variable in call.inside.module.variables.items():
@@ -249,7 +229,8 @@ def _how_lost(value: Value, leaf: Leaf, spots: set[Spot], where: Leftover, found
         return 0
     now, created = where.now.summary, [one for one in found if one.action == "create"]
     origins = now.origins | (now.choices if isinstance(value.data, bool) else frozenset())
-    if any((one.call, one.path) == leaf for one in origins):
+    is_misshapen = isinstance(where.was.data, str | int) and isinstance(where.now.data, tuple | dict)
+    if any((one.call, one.path) == leaf for one in origins) and not is_misshapen:
         return 0
     blocks = {spot.block for spot in spots if not spot.chooses or isinstance(value.data, bool)}
     if where.action == "delete":

@@ -3,7 +3,10 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from fractions import Fraction
+
+from msgspec.structs import replace
 
 from bot.terraform.evaluator.arithmetic import as_decimal, number_text, rounded
 from bot.terraform.evaluator.values import (
@@ -38,6 +41,9 @@ def convert(value: Value, to: Type) -> Value:
     if kind == "list" and has_unknown_order(value):
         listed = Term(value.digest, is_set=True, is_new=value.summary.is_new, operation="tolist", operands=(value,))
         return Value(listed, to).made_of(value)
+    if isinstance(data, Term) and data.element and to.element:
+        with suppress(EvaluationError):  # The collection may turn out to be empty.
+            data = replace(data, element=convert(data.element, to.element))
     converted: Value
     if data is None or isinstance(data, Term):
         converted = Value(data, _filled(to, value.type, NO_TYPE if data is None else ANY))

@@ -1,0 +1,48 @@
+"""What is withheld, and what is said to be left."""
+
+from bot.recipes.loading import parse_recipe
+from tests.support.fixing import bumped
+from tests.support.small_modules import queue, variable
+
+NAME = variable("name")
+OLD = NAME + variable("delay") + queue("name = var.name", "delay_seconds = var.delay")
+NEW = NAME + variable("wait", "default = 0") + queue("name = var.name", "delay_seconds = var.wait")
+
+
+def recipes(*edits):
+    ends = "old: {registry: acme/m/aws, versions: '~> 1.0'}\nnew: {version: 2.0.0}\n"
+    return [parse_recipe(f"version: 1\nid: m\n{ends}inputs: [{', '.join(edits)}]\n", "m.yml")]
+
+
+def test_a_written_edit_that_holds_is_written():
+    done = bumped(OLD, NEW, 'name = "a"', "delay = 9", recipes=recipes("{keep: [name]}", "{rename: {delay: wait}}"))
+    assert (done.inputs, done.problems, done.fix.unproved) == ('name = "a" wait = 9', [], ())
+
+
+def test_a_written_edit_that_the_module_refuses_is_withheld():
+    done = bumped(OLD, NEW, 'name = "a"', "delay = 9", recipes=recipes("{keep: [name]}", "{rename: {delay: pause}}"))
+    assert done.changed == []
+    assert done.problems[0].startswith("Stopbox left this call as it is, because its edit would make the plan worse.")
+    assert "no input `pause`" in done.problems[0]
+
+
+def test_a_written_edit_that_adds_a_loss_is_withheld():
+    edits = recipes("{replace: [name], from: a, to: b}", "{keep: [delay]}")
+    done = bumped(OLD, OLD + variable("unused", "default = 1"), 'name = "a"', "delay = 9", recipes=edits)
+    assert done.changed == []
+    assert done.problems[0].endswith("The plan would lose `module.m.aws_sqs_queue.this`.")
+
+
+def test_an_edit_that_only_makes_a_row_sure_is_no_worse():
+    def module(fifo, delay):
+        arguments = 'name = "q"', "fifo_queue = false", "policy = var.policy", f"delay_seconds = {delay}"
+        return variable("policy", f"default = {fifo}") + queue(*arguments)
+
+    done = bumped(module("null", 1), module('"x"', 2))
+    assert done.problems == []
+
+
+def test_a_loss_that_is_not_sure_is_not_said_to_be():
+    old, new = NAME + queue("name = var.name"), NAME + queue("name = lower(var.name)")
+    (problem,) = bumped(old, new, "name = var.stage", beside=variable("stage")).problems
+    assert problem.startswith("The plan may lose `module.m.aws_sqs_queue.this`")
