@@ -1,9 +1,10 @@
 """The changes to files that carry out a migration: each call's inputs, source and blocks. Nothing here writes them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.editing.call import NotEditableError
 from bot.editing.choose import (
@@ -75,8 +76,13 @@ class CallRewrite(Struct, frozen=True):
     reasons: tuple[str, ...] = ()
     """Why each line of a derived edit is there and what it spares, and why a value is edited elsewhere or bridged."""
     directory: str = ""
-    unknown_moves: dict[str, str] = {}
+    _unknown_moves: dict[str, str] = {}
     """Those of the problems that ask for a `moved` block, each with the recipe's `from`."""
+
+    def without_unknown_moves(self, is_settled: Callable[[str], bool]) -> "CallRewrite":
+        """It is asked of each old address."""
+        settled = {sentence for sentence, source in self._unknown_moves.items() if is_settled(source)}
+        return replace(self, problems=tuple(one for one in self.problems if one not in settled))
 
 
 class Rewrite(Struct, frozen=True):
@@ -162,7 +168,7 @@ class _CallRewriter:
             moved_file=file if blocks else "",
             moved_blocks="\n\n".join(block.text for block in blocks),
             state_mv=state_mv(self._config, self._call, moves),
-            unknown_moves={one.text: one.about for one in changes.problems if one.action == "unknown-move"},
+            _unknown_moves={one.text: one.about for one in changes.problems if one.action == "unknown-move"},
             dropped=tuple(f"`{path}` is left out" + (f": {why}." if why else ".") for path, why in dropped),
         )
 

@@ -12,7 +12,7 @@ from bot.editing.choose import CallToMigrate, Earlier
 from bot.editing.files import PendingFiles
 from bot.editing.rewrite import CallRewrite, Rewrite, left_alone, rewrite
 from bot.fixing.deriving import derive_each, not_derived
-from bot.fixing.left import addresses_of, what_is_left
+from bot.fixing.left import addresses_of, unread_variable_files, what_is_left
 from bot.fixing.model import Block, Code, Fix
 from bot.fixing.moves.missing import missing_moves
 from bot.fixing.moves.recipes import without_settled_moves
@@ -54,6 +54,7 @@ def fix(
             underived.append(not_derived(bump.new, f"its module was not read: {found.reason}", code.before, bump.old))
     result = _Fixer(code, calls, derived, {*directories, *(one.call.directory for one in calls)}).proved()
     unread = (f"{not_read(each)}." for one in result.left.values() for each in one.unread)
+    unproved += unread_variable_files(code.after, result.left)
     unproved += [text for one in result.left.values() if one.has_failed for text in one.not_evaluated]
     return replace(result, unproved=tuple(dict.fromkeys((*unproved, *unread))), underived=tuple(underived))
 

@@ -1,15 +1,18 @@
 """What a fix leaves for a person, as the forecast of its result shows it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from bot.basics.errors import InputError
 from bot.basics.wording import listed
 from bot.changes.detect import detect
 from bot.fixing.model import Code
 from bot.forecast.addresses import is_in_call
 from bot.forecast.model import Forecast
+from bot.forecast.sides import reason_of
 from bot.forecast.wording import call_name
 from bot.terraform.address import Address, ModuleStep
 from bot.terraform.configuration import Configuration
+from bot.terraform.evaluator.variable_files import automatic_files
 from bot.terraform.module import ModuleCall
 from bot.verdict.call import PlanContext, migrated_calls
 from bot.verdict.problems import NO_MOVED_BLOCK, is_harmless, problem_findings
@@ -45,6 +48,15 @@ def _left_to_a_recipe(left: Forecast, context: PlanContext, said: Sequence[str])
             inputs = [one.input for one in left.problems if one.input and is_named(one.input, [finding.message])]
             if inputs and not any(is_named(name, said) for name in (*inputs, *finding.attributes)):
                 yield f"In {call_name(finding.address or '')}: {finding.message}"
+
+
+def unread_variable_files(config: Configuration, workspaces: Iterable[Workspace]) -> Iterator[str]:
+    passed = (path for one in workspaces for path in (*automatic_files(config.files, one.directory), *one.var_files))
+    for path in sorted(config.tree.files.keys() & passed):
+        try:
+            config.files.document(path)
+        except InputError as error:
+            yield f"{reason_of(error)}, so the edit is not proved for its values."
 
 
 def is_named(path: str, sentences: Sequence[str]) -> bool:

@@ -1,8 +1,8 @@
 """What is withheld, and what is said to be left."""
 
 from bot.recipes.loading import parse_recipe
-from tests.support.fixing import bumped
-from tests.support.small_modules import queue, variable
+from tests.support.fixing import Fixed, bumped
+from tests.support.small_modules import call, queue, variable
 
 NAME = variable("name")
 OLD = NAME + variable("delay") + queue("name = var.name", "delay_seconds = var.delay")
@@ -46,3 +46,11 @@ def test_a_loss_that_is_not_sure_is_not_said_to_be():
     old, new = NAME + queue("name = var.name"), NAME + queue("name = lower(var.name)")
     (problem,) = bumped(old, new, "name = var.stage", beside=variable("stage")).problems
     assert problem.startswith("The plan may lose `module.m.aws_sqs_queue.this`")
+
+
+def test_a_variable_file_that_cannot_be_read_is_named():
+    files = {"variables.tf": variable("delay"), "env/dev.tfvars": "delay = 1\n", "env/prod.tfvars": "delay = = 2\n"}
+    sides = (files | {"main.tf": call(version, 'name = "a"', "delay = var.delay")} for version in ("1.0.0", "2.0.0"))
+    (sentence,) = Fixed(*sides, {"m 1.0.0": OLD, "m 2.0.0": NEW}).fix.unproved
+    assert sentence.startswith("`env/prod.tfvars` ")
+    assert sentence.endswith("so the edit is not proved for its values.")

@@ -3,8 +3,6 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 
-from msgspec.structs import replace
-
 from bot.basics.errors import InputError
 from bot.editing.rewrite import CallRewrite
 from bot.fixing.left import addresses_of
@@ -42,7 +40,7 @@ def without_settled_moves(
     result: CallRewrite, config: Configuration, left: Mapping[Workspace, Forecast]
 ) -> CallRewrite:
     """The recipe asks a person for the moves that it cannot spell out. Matching may have found them all."""
-    call = config.module(result.directory).call(result.label) if result.unknown_moves else None
+    call = config.module(result.directory).call(result.label) if result.problems else None
     reached = [(one, at) for place, one in left.items() if call for at in addresses_of(config, place, call)]
     if not reached or not all(one.is_whole for one, _ in reached):
         return result
@@ -52,9 +50,6 @@ def without_settled_moves(
         for row in one.rows
         if row.is_loss and is_in_call(row.address, at)
     }
-    settled = {
-        sentence
-        for sentence, source in result.unknown_moves.items()
-        if not source.startswith("/") and not any(one.startswith(source.partition("[")[0]) for one in lost)
-    }
-    return replace(result, problems=tuple(one for one in result.problems if one not in settled))
+    return result.without_unknown_moves(
+        lambda source: not source.startswith("/") and not any(one.startswith(source.partition("[")[0]) for one in lost)
+    )
