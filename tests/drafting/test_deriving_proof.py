@@ -187,3 +187,10 @@ def test_the_elements_of_a_map_with_unknown_keys_get_their_optional_attributes()
     given = "queues = { for one in var.names : one => { name = one } }"
     done = bumped(old, new + body.replace("DELAY", "each.value.delay"), given, beside=variable("names"))
     assert (done.rows, done.problems) == ([], [])
+
+
+def test_a_newly_required_input_is_not_fobbed_off_with_an_empty_map():
+    new = variable("title") + variable("key") + queue("name = var.title", "kms_master_key_id = var.key")
+    done = bumped(NAME + queue("name = var.name"), new, 'name = "q"')
+    assert done.inputs == 'title = "q"'
+    assert "requires `key`" in done.problems[0]

@@ -86,7 +86,8 @@ def _pins(
             values.append(_as_declared(one.was, target))
         if scope.given.path[-1:] == (EACH,) and isinstance(one.was.data, str) and not one.made_of:
             yield Pin(scope, target, is_old_key=True)
-    if felt and target.shape not in SCALARS and (target.default is not None or target.required or target.keys):
+    is_a_collection = target.shape not in (*SCALARS, "any") or isinstance(target.default, dict)
+    if felt and is_a_collection and (target.default is not None or target.required or target.keys):
         values.append([] if target.shape == "list" else {})
     values += _elements_for(felt) if target.shape == "map" and not target.default else []
     is_new = any(one.was.data is None for one in felt)
