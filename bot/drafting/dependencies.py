@@ -33,6 +33,8 @@ _TESTS = frozenset(
     | {"&&", "||", "<", "<=", ">", ">="}
 )
 
+DECIDING = ("switch", "negated")
+
 
 class Dependency(NamedTuple):
     source: KeyPath
@@ -44,7 +46,7 @@ class Dependency(NamedTuple):
 
     @property
     def decides(self) -> bool:
-        return self.role in ("switch", "negated")
+        return self.role in DECIDING
 
 
 Dependencies = frozenset[Dependency]

@@ -8,6 +8,7 @@ _PROTECTS = re.compile(
     r"encrypt|kms|(?<![a-z])(?:sse|tls|ssl|mfa)(?![a-z])|https|secure_transport|http_tokens|imds|rotation"
     r"|(?:delet[a-z]+|termination|purge)_protection|disable_api_(?:stop|termination)|prevent_destroy"
     r"|public_access_(?:block|prevention)|(?:block|ignore|restrict)_public|shielded|secure_boot|drop_invalid_header"
+    r"|minimum_protocol_version|security_policy"
 )
 _EXPOSES = re.compile(
     r"publicly_accessible|public_(?:network_)?access(?:_enabled)?$|force_(?:destroy|delete)"

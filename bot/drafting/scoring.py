@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
 
-from bot.drafting.dependencies import EACH, KeyPath
+from bot.drafting.dependencies import DECIDING, EACH, KeyPath
 from bot.drafting.fields import SCALARS, Field
 from bot.drafting.flow import INSTANCES
 from bot.drafting.likeness import Traits, text_likeness, trait_likeness, words
@@ -12,7 +12,6 @@ from bot.drafting.resources import ResourceMatch
 from bot.terraform.evaluator.plain import UNKNOWN, equal
 
 _SAME_WORDS = 0.95
-_DECIDING = ("switch", "negated")
 
 
 @dataclass(frozen=True)
@@ -86,7 +85,7 @@ class _Work:
         self.resources = {use.resource for part in field.walk() for use in part.uses}
         self.unchanged = _reached([field], successors, "whole")
         self.arguments = {role: _reached(field.walk(), successors, role) for role in ("", "whole")}
-        self.is_computed = {use.role for use in field.uses}.difference(_DECIDING) == {"computed"}
+        self.is_computed = {use.role for use in field.uses}.difference(DECIDING) == {"computed"}
         self.keys = {words(key.path[-1]) for part in (field, field.element) if part for key in part.keys}
 
 
@@ -145,13 +144,13 @@ class InputScorer:
 
     def feeds_an_argument_of(self, old: Field, new: Field, *, or_its_holder: bool) -> bool:
         """Whether the value of `new` itself reaches an argument that the value of `old` did, or a part of one."""
-        fed = (use for part in old.walk() for use in part.uses if use.role not in _DECIDING)
+        fed = (use for part in old.walk() for use in part.uses if use.role not in DECIDING)
         return any(
             now.argument[: len(use.argument)] == use.argument
             or (or_its_holder and use.argument[: len(now.argument)] == now.argument)
             for use in fed
             for now in new.uses
-            if now.role not in _DECIDING and now.resource == self._successors.get(use.resource, use.resource)
+            if now.role not in DECIDING and now.resource == self._successors.get(use.resource, use.resource)
         )
 
     def feed_the_same(self, one: Field, other: Field) -> bool:
@@ -183,7 +182,7 @@ def _traits(field: Field, successors: Mapping[str, str]) -> Traits:
         is_own = set(part.path[len(field.path) :]) <= {EACH}
         for resource, kind, argument, how in part.uses:
             # A flag that is turned round, or a number in another unit, must still be found, and then doubted.
-            role = "switch" if how in _DECIDING and part.shape != "bool" else "value"
+            role = "switch" if how in DECIDING and part.shape != "bool" else "value"
             weight = 1 if role == "value" else 0.4
             traits[successors.get(resource, resource), argument, role, is_own] = weight
             traits[kind, argument, role] = 0.6 * weight

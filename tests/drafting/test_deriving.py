@@ -333,3 +333,25 @@ def test_only_the_input_whose_edit_cannot_be_written_is_left_to_a_person():
     assert done.inputs == f'label = "q" {rules}'
     assert [reason.split("`")[1] for reason in done.reasons] == ["name"]
     assert done.problems[0].startswith("Stopbox left `rules` alone")
+
+
+def test_a_secret_goes_to_the_write_only_argument_with_a_version():
+    database = 'resource "aws_db_instance" "this"'
+    old = variable("password") + block(database, "password = var.password")
+    new = "".join(variable(name, "default = null") for name in ("password_wo", "password_wo_version", "replica_of"))
+    own = (f"{name} = var.replica_of == null ? var.{name} : null" for name in ("password_wo", "password_wo_version"))
+    done = bumped(old, new + block(database, *own), "password = var.secret", beside=variable("secret"))
+    assert (done.inputs, done.problems) == ("password_wo = var.secret password_wo_version = 1", [])
+
+
+def test_an_object_that_an_edit_begins_gets_the_keys_that_it_requires():
+    kind = "type = object({ seconds = optional(number), mode = string })"
+    new = delayed("timing.seconds", kind, 'default = { mode = "a" }') + data("input = var.timing.mode")
+    done = bumped(delayed("delay") + data('input = "a"'), new, 'name = "q"', "delay = 9")
+    assert (done.inputs, done.rows) == ('name = "q" timing = { seconds = 9 mode = "a" }', [])
+
+
+def test_a_default_that_became_null_is_pinned_though_no_value_shows_it():
+    body = queue('name = "q"', 'tags = var.tag == null ? {} : { (var.tag) = "x" }')
+    old, new = (variable("tag", f"default = {default}") + body for default in ('"kind"', "null"))
+    assert bumped(old, new).inputs == 'tag = "kind"'

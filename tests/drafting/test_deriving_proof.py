@@ -194,3 +194,20 @@ def test_a_newly_required_input_is_not_fobbed_off_with_an_empty_map():
     done = bumped(NAME + queue("name = var.name"), new, 'name = "q"')
     assert done.inputs == 'title = "q"'
     assert "requires `key`" in done.problems[0]
+
+
+def test_an_input_that_still_does_most_of_its_work_is_not_moved_to_one_that_does_more():
+    def module(address_tags):
+        tagged = (("private", "merge(var.tags, var.private_tags)"), ("public", "var.tags"), ("address", address_tags))
+        inputs = variable("tags", "default = {}") + variable("private_tags", "default = {}")
+        return inputs + "".join(queue(f'name = "{name}"', f"tags = {tags}", name=name) for name, tags in tagged)
+
+    old, new = module("merge(var.tags, var.private_tags)"), module("var.tags")
+    assert bumped(old, new, 'private_tags = { internal = "1" }').changed == []
+
+
+def test_a_flag_that_is_gone_does_not_take_the_place_of_one_that_stays():
+    directory = flag("directory", "true")
+    old = directory + flag("managed", "false") + data("count = var.directory && var.managed ? 1 : 0")
+    done = bumped(old, directory + data("count = var.directory ? 1 : 0"), "managed = true")
+    assert (done.inputs, done.problems) == ("", [])

@@ -10,6 +10,7 @@ from bot.basics.wording import listed
 from bot.changes.detect import Migration
 from bot.drafting.comparison import TracedModule, traced
 from bot.drafting.deriving.outputs import output_changes
+from bot.drafting.deriving.pins import with_required_keys
 from bot.drafting.deriving.placements import Scope
 from bot.drafting.deriving.proposals import Proposer
 from bot.drafting.deriving.reasons import failure, offers, pin_reason
@@ -130,7 +131,7 @@ class _Deriver:
         self._proposer = Proposer(Scope(trials.given, old.inputs, new.inputs), InputScorer(self._resources))
         self._search = Search(trials, self._proposer)
         attempt = self._proposer.first_attempt(self._ignored() if call.is_unit else frozenset())
-        self.first = self._search.with_pins(trials.of(attempt), only_flags=True)
+        self.first = self._search.with_pins(trials.of(with_required_keys(attempt, self._proposer)), only_flags=True)
 
     def derived(self) -> tuple[Derived, Trial]:
         search, settling = self._search, Settling(self._trials, self._proposer)

@@ -23,6 +23,8 @@ from bot.terraform.evaluator.values import NULL, EvaluationError, Origins, Value
 from bot.terraform.resources import Resource
 from bot.verdict.rules import built_in_cost
 
+WRITE_ONLY = "_wo"
+"""By convention, the ending of the argument that takes a secret and keeps it out of the state."""
 _SHARE_OF_WORDS = 0.6
 
 
@@ -128,12 +130,20 @@ def _takes_over(new: frozenset[str], old: frozenset[str]) -> bool:
 
 def _differences(instance: ResourceInstance) -> list[Difference]:
     """A value that is lost under `ignore_changes` is lost all the same."""
-    planned = instance.differences
+    planned = _but_for_write_only(instance.differences)
     if not (instance.ignored and instance.previous):
         return planned
     every = differences(instance.resource.type, instance.previous.arguments, instance.arguments)
-    paths = {one.path for one in planned}
+    paths = {one.path for one in instance.differences}
     return [*planned, *(replace(one, is_planned=False) for one in every if one.path not in paths)]
+
+
+def _but_for_write_only(found: list[Difference]) -> list[Difference]:
+    """A secret that goes to the write-only argument is as it was."""
+    arrived = {one.path: one.new.digest for one in found if one.path.endswith(WRITE_ONLY)}
+    same = [one.path for one in found if arrived.get(one.path + WRITE_ONLY) == one.old.digest]
+    settled = {path + ending for path in same for ending in ("", WRITE_ONLY, f"{WRITE_ONLY}_version")}
+    return [one for one in found if one.path not in settled]
 
 
 def _changed(instance: ResourceInstance, difference: Difference) -> Iterator[Leftover]:
@@ -184,7 +194,8 @@ def spots_of(side: Expansion | None, calls: Collection[str]) -> dict[Leaf, set[S
             if origins:
                 reached[origins].add(Spot(block, argument, is_choice))
         for key, child in value.data.items() if isinstance(value.data, dict) else enumerate(value.children):
-            note(block, (*argument, key) if isinstance(key, str) and not chooses else argument, child, chooses=chooses)
+            inner = (*argument, key.removesuffix(WRITE_ONLY)) if isinstance(key, str) and not chooses else argument
+            note(block, inner, child, chooses=chooses)
 
     for call in (call for call in side.calls() if side.supposed.covers(call.labels)) if side else ():
         module = call.inside

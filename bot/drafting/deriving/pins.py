@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from bot.drafting.defaults import can_be_pinned
-from bot.drafting.dependencies import EACH
+from bot.drafting.dependencies import DECIDING, EACH
 from bot.drafting.deriving.given import Leaf
-from bot.drafting.deriving.leftovers import Leftover
-from bot.drafting.deriving.placements import Pin, Scope
+from bot.drafting.deriving.leftovers import WRITE_ONLY, Leftover
+from bot.drafting.deriving.placements import Attempt, Pin, Scope
 from bot.drafting.deriving.proposals import Proposer
 from bot.drafting.deriving.trial import Trial
 from bot.drafting.fields import SCALARS, Field
@@ -27,8 +27,8 @@ def pins_for(trial: Trial, proposer: Proposer, literals: set[Leaf]) -> Iterator[
     wanted = [one for one in trial.leftovers if not one.is_meant and (one.loss or one.size or _loses(one, trial))]
     for scope in attempt.scopes:
         for target in (one for one in scope.new.nested_keys() if one not in placed and not one.sensitive):
-            felt = [one for one in wanted if _bears_on(target, one)]
             old = proposer.predecessor(scope, target)
+            felt = [one for one in wanted if _bears_on(target, one) or (old and _has_the_default_of(old, one.was))]
             is_needed = target.path[0] in trial.refused and target.required
             if old and _has_same_default(old, target):
                 felt = [one for one in felt if one.loss or _loses(one, trial) or _switches_on(target, one)]
@@ -37,6 +37,40 @@ def pins_for(trial: Trial, proposer: Proposer, literals: set[Leaf]) -> Iterator[
                 if not any(_is_same(pin, other) for other in tried):
                     tried.append(pin)
                     yield pin, felt
+
+
+def with_required_keys(attempt: Attempt, proposer: Proposer) -> Attempt:
+    """An object that the attempt begins must have them, and so must a write-only value its version."""
+    for scope in attempt.scopes:
+        placed = [one for one in attempt.placements.values() if one.scope is scope and one.target]
+        pinned = [pin.target for pin in attempt.pins if pin.scope is scope]
+        moved = [one.target for one in placed if one.target and one.target is not one.namesake]
+        taken = {one.path for one in (*(one.target for one in placed), *pinned) if one}
+        begun = {one.path[:end] for one in (*moved, *pinned) for end in range(1, len(one.path))}
+        for holder in (one for one in scope.new.nested_keys() if one.path in begun):
+            for key in (key for key in holder.keys if key.required and key.path not in taken | begun):
+                if (value := _least_value(key, holder, proposer.predecessor(scope, key))) is not None:
+                    attempt = attempt.with_pin(Pin(scope, key, value, is_a_default=True))
+        for key in (key for key in scope.new.nested_keys() if key.path not in taken):
+            if any(_is_the_version_of(key, one) for one in moved):
+                attempt = attempt.with_pin(Pin(scope, key, 1, is_a_default=True))
+    return attempt
+
+
+def _least_value(key: Field, holder: Field, old: Field | None) -> Plain:
+    from_the_holder = holder.default.get(key.path[-1]) if isinstance(holder.default, dict) else None
+    empty: Plain = {} if key.keys and not any(one.required for one in key.keys) else None
+    if isinstance(from_the_holder, dict):
+        from_the_holder = {name: value for name, value in from_the_holder.items() if value is not None}
+    values = (from_the_holder, old.default if old else None, empty)
+    return next((value for value in values if value is not None and is_known(value)), None)
+
+
+def _is_the_version_of(key: Field, value: Field) -> bool:
+    """Terraform sends a write-only argument only when the number beside it changes."""
+    fed, own = ({(use.resource, use.argument[-1]) for use in one.uses if use.role not in DECIDING} for one in (value, key))
+    versions = {(resource, f"{name}_version") for resource, name in fed if name.endswith(WRITE_ONLY)}
+    return key.default is None and not own.isdisjoint(versions)
 
 
 def _loses(leftover: Leftover, trial: Trial) -> bool:
@@ -52,9 +86,12 @@ def _has_same_default(old: Field, new: Field) -> bool:
     return len(new.path) == 1 and is_known(old.default) and equal(old.default, new.default)
 
 
+def _has_the_default_of(field: Field, value: Value) -> bool:
+    return any(one.is_default and one.path == field.path for one in value.summary.origins | value.summary.choices)
+
+
 def _bears_on(target: Field, leftover: Leftover) -> bool:
-    now = leftover.now.summary
-    if any(one.is_default and one.path == target.path for one in now.origins | now.choices):
+    if _has_the_default_of(target, leftover.now):
         return True
     kind, argument = f"managed.{leftover.instance.resource.type}", leftover.argument or INSTANCES
     uses = (use.argument for part in (target, target.element) if part for use in part.uses if use.kind == kind)

@@ -66,6 +66,8 @@ class Proposer:
         others = (one for one in attempt.placements.values() if not current.holds(one))
         written = {one.target: one for one in others if one.target and one.target is one.namesake}
         targets = dict.fromkeys((*self._targets(bare), *self._beside_others(attempt, bare)))
+        if bare.namesake and self._does_as_it_did(bare):
+            targets = {bare.namesake: None}
         options = (one for target in targets for one in self._options(bare, target))
         for option in (*options, *_spreading(bare), bare):
             placed = self._with_keys(option, set(written))
@@ -150,11 +152,24 @@ class Proposer:
         return [replace(one, inner=inner), *self._keys(holder, inner, old, new, set())]
 
     def _options(self, bare: Placement, target: Field) -> Iterator[Placement]:
+        if bare.given.is_a_known_flag and self._is_another_flag(bare, target):
+            return
         for reshape, detail in _shapes(bare, target):
             option = replace(bare, target=target, reshape=reshape, detail=detail)
             if not reshape and target is not bare.namesake:
                 yield from _sorted(option, target)
             yield option
+
+    def _does_as_it_did(self, bare: Placement) -> bool:
+        """Then what keeps its value from working is a flag or its shape, and no other input should have it."""
+        old, new = bare.old, bare.namesake
+        return bool(old and new and self._scorer.feeds_an_argument_of(old, new, or_its_holder=False))
+
+    def _is_another_flag(self, bare: Placement, target: Field) -> bool:
+        """Two flags of the old module often decide one thing together, and do not mean the same for that."""
+        mapping = self.mapping(bare.scope, bare.old)
+        is_its_own = target is bare.namesake or bool(mapping and mapping.new is target and not mapping.doubt)
+        return not is_its_own and bare.namesake is None and self._is_kept(bare.scope, target)
 
     def _match(self, scope: Scope) -> dict[Field, InputMapping]:
         mappings = match_inputs(scope.old, scope.new, self._scorer).mappings if scope.old else ()

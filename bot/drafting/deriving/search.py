@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bot.drafting.deriving.given import Leaf
 from bot.drafting.deriving.leftovers import Leftover
-from bot.drafting.deriving.pins import pins_for
+from bot.drafting.deriving.pins import pins_for, with_required_keys
 from bot.drafting.deriving.placements import Attempt, Pin, Placement
 from bot.drafting.deriving.proposals import Proposer
 from bot.drafting.deriving.trial import Distance, Trial
@@ -87,7 +87,9 @@ class Search:
         spared = {}
         for pin in best.attempt.pins:
             without = self._trials.of(best.attempt.without_pin(pin))
-            if self._helps(pin, without, best):
+            if pin in with_required_keys(without.attempt, self._proposer).pins:
+                spared[pin] = []
+            elif self._helps(pin, without, best):
                 spared[pin] = [_as_felt(one, best) for one in _spared(without, best)]
             else:
                 best = without
@@ -110,7 +112,7 @@ class Search:
         return now.lost < was.lost or not brought
 
     def _is_doubtful(self, one: Placement, trial: Trial) -> bool:
-        """One that stays where it is, is so only if its value is lost or refused."""
+        """One that stays where it is, is so only if its value is refused, or sets nothing that it did."""
         leaves = one.given.leaves
         if one.old is None and one.namesake and one.target is one.namesake and not trial.refused:
             return False  # A person wrote it for the new module.
@@ -120,8 +122,9 @@ class Search:
             old_spots = self._trials.old_spots
             is_unlike = any(old_spots.get(leaf) != trial.spots.get(leaf) for leaf in leaves if old_spots.get(leaf))
             return is_unlike or any(_reaches(leaves, each, choices=True) for each in trial.leftovers)
-        is_lost = [leaf in trial.lost for leaf in leaves if self._trials.old_spots.get(leaf)]
-        return bool(is_lost) and all(is_lost)
+        used = {leaf: spots for leaf in leaves if (spots := self._trials.old_spots.get(leaf))}
+        still = (spot for leaf, spots in used.items() for spot in spots & trial.spots.get(leaf, set()))
+        return bool(used) and used.keys() <= trial.lost.keys() and all(spot.chooses for spot in still)
 
     def _better(self, best: Trial, attempts: Iterable[Attempt]) -> Trial:
         for attempt in attempts:
@@ -143,6 +146,7 @@ class Search:
 
     def _try(self, attempt: Attempt, best: Trial) -> Trial | None:
         """None if its plan is worse. Only distances are remembered, since a trial holds a whole forecast."""
+        attempt = with_required_keys(attempt, self._proposer)
         key = (frozenset(attempt.placements.values()), frozenset(attempt.pins))
         if len(self._tried) >= _MOST_TRIALS or _is_worse(self._tried.get(key, best.distance), best.distance):
             return None

@@ -79,6 +79,8 @@ class Settling:
         shared = self._shared(one, best)
         kept = (spot for spot in shared if spot.block not in best.deleted)
         is_clean = any(not any(each.is_at(spot) for each in best.leftovers) for spot in kept)
+        if not is_sure and any(_spills(one, each, was) for each in best.leftovers):
+            return _unproved(one)
         if one.namesake and not is_sure:  # The call is valid either way, so a wrong guess would go unnoticed.
             return "" if is_clean and {spot for spot in was if not spot.chooses} <= now else _unproved(one)
         if one.element and any(
@@ -140,6 +142,13 @@ class Settling:
         shared = {spot for leaf in kept for spot in self._old_spots.get(leaf, ()) if spot in best.spots.get(leaf, ())}
         sets_one = any(not spot.chooses for spot in _spots(one, self._old_spots))
         return {spot for spot in shared if not (spot.chooses and sets_one)}
+
+
+def _spills(one: Placement, leftover: Leftover, was: set[Spot]) -> bool:
+    """Whether its value now changes a resource that it had nothing to do with."""
+    reaching = {(origin.call, origin.path) for origin in leftover.now.summary.origins}
+    is_new_there = all(spot.block != leftover.block for spot in was)
+    return bool(leftover.argument) and is_new_there and not reaching.isdisjoint(one.given.leaves)
 
 
 def _unproved(one: Placement) -> str:
