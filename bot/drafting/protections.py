@@ -2,7 +2,7 @@
 
 import re
 
-from bot.terraform.evaluator.plain import UNKNOWN, Plain
+from bot.terraform.evaluator.plain import UNKNOWN, Plain, equal
 
 _PROTECTS = re.compile(
     r"encrypt|kms|(?<![a-z])(?:sse|tls|ssl|mfa)(?![a-z])|https|secure_transport|http_tokens|imds|rotation"
@@ -18,7 +18,13 @@ _OFF = ("", "false", "optional", "disabled", "none", "off", "0", "[]", "{}")
 
 
 def protects(name: str, old: Plain, new: Plain) -> bool:
-    """Whether something of this name is safer with the new value."""
+    """Whether something of this name, or a key inside it, is safer with the new value."""
+    if isinstance(new, list) and any(protects(name, old, one) for one in new if isinstance(one, dict)):
+        return True
+    was = old if isinstance(old, dict) else {}
+    changed = [key for key in new if not equal(was.get(key), new[key])] if isinstance(new, dict) else []
+    if isinstance(new, dict) and any(protects(key, was.get(key), new[key]) for key in changed):
+        return True
     if _EXPOSES.search(name) and "deny" not in name:
         return _is_off(new) and not _is_off(old)
     return bool(_PROTECTS.search(name)) and not _is_off(new)

@@ -31,7 +31,7 @@ from bot.editing.moved_blocks import (
 from bot.editing.references import OutputRewriter, referenced_outputs, uses_whole_call
 from bot.editing.shown_call import shown_call
 from bot.recipes.book import new_pattern, short_name
-from bot.recipes.recipe import ModulePattern, Recipe
+from bot.recipes.recipe import DERIVED, ModulePattern, Recipe
 from bot.terraform.address import Key
 from bot.terraform.configuration import Configuration
 from bot.terraform.module import ModuleCall
@@ -258,7 +258,7 @@ class _CallRewriter:
             self._problems.append(f"In each root module, add an `import` block for each instance's {targets}.")
         self._upgrades = tuple(below_floors(config, self._to_migrate, changes))
         self._warnings += [
-            *literal_credentials(new.root, recipe),
+            *(literal_credentials(new.root, recipe) if recipe.id != DERIVED else ()),
             *self._upgrades,
             *map(feature_warning, features_switched_on(expected_call, new)),
             *about_the_choice(self._to_migrate),

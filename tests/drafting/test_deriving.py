@@ -355,3 +355,13 @@ def test_a_default_that_became_null_is_pinned_though_no_value_shows_it():
     body = queue('name = "q"', 'tags = var.tag == null ? {} : { (var.tag) = "x" }')
     old, new = (variable("tag", f"default = {default}") + body for default in ('"kind"', "null"))
     assert bumped(old, new).inputs == 'tag = "kind"'
+
+
+def test_two_keys_that_are_refused_together_are_mended_one_by_one():
+    def module(kind, first, second):
+        reads = f"name = var.queue.a{first}", f"policy = var.queue.b{second}"
+        return variable("queue", f"type = object({{ a = {kind}, b = {kind} }})") + queue(*reads)
+
+    old = variable("queue") + queue("name = var.queue.a", "policy = var.queue.b")
+    done = bumped(old, module("list(string)", "[0]", "[0]"), 'queue = { a = "x", b = "y" }')
+    assert (done.inputs, done.rows) == ('queue = { a = ["x"], b = ["y"] }', [])

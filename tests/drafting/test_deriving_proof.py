@@ -211,3 +211,40 @@ def test_a_flag_that_is_gone_does_not_take_the_place_of_one_that_stays():
     old = directory + flag("managed", "false") + data("count = var.directory && var.managed ? 1 : 0")
     done = bumped(old, directory + data("count = var.directory ? 1 : 0"), "managed = true")
     assert (done.inputs, done.problems) == ("", [])
+
+
+def test_a_string_is_not_copied_into_a_map():
+    old = NAME + queue("name = var.name", "tags = { Name = var.name }")
+    new = NAME + variable("extra", "type = map(string)", "default = {}") + queue("name = var.name", "tags = var.extra")
+    assert bumped(old, new, "name = var.stage", beside=variable("stage")).changed == []
+
+
+def test_a_protection_inside_a_new_default_is_not_pinned_off():
+    template = 'resource "aws_launch_template" "this"'
+    options = block(
+        'dynamic "metadata_options"',
+        "for_each = var.options == null ? [] : [1]",
+        "content {",
+        "http_tokens = var.options.http_tokens",
+        "}",
+    )
+    old, new = (variable("options", f"default = {one}") for one in ("null", '{ http_tokens = "required" }'))
+    done = bumped(old + block(template, options), new + block(template, options))
+    assert (done.changed, len(done.warnings)) == ([], 1)
+
+
+def test_of_two_flags_that_spare_a_resource_the_one_named_for_it_is_set():
+    new = flag("private_zone", "false") + flag("with_certificate", "true")
+    new += block('resource "aws_acm_certificate" "this"', "count = var.with_certificate && !var.private_zone ? 1 : 0")
+    assert bumped(data(), data() + new).inputs == "with_certificate = false"
+
+
+def test_no_pin_avoids_a_failure_by_switching_the_module_off():
+    common = NAME + flag("create", "true")
+    old = common + queue("count = var.create ? 1 : 0", "name = var.name")
+    new = (
+        common
+        + variable("delay", "default = 1")
+        + old.removeprefix(common).replace("}", "delay_seconds = var.delay.x\n}")
+    )
+    assert bumped(old, new, 'name = "a"').changed == []

@@ -5,10 +5,11 @@ from contextlib import suppress
 
 from bot.drafting.defaults import can_be_pinned
 from bot.drafting.dependencies import DECIDING, EACH
-from bot.drafting.deriving.given import Leaf
+from bot.drafting.deriving.given import FORMS, Given, Leaf
 from bot.drafting.deriving.leftovers import WRITE_ONLY, Leftover
 from bot.drafting.deriving.placements import Attempt, Pin, Scope
 from bot.drafting.deriving.proposals import Proposer
+from bot.drafting.deriving.refusals import overlaps
 from bot.drafting.deriving.trial import Trial
 from bot.drafting.fields import SCALARS, Field
 from bot.drafting.flow import INSTANCES
@@ -29,7 +30,7 @@ def pins_for(trial: Trial, proposer: Proposer, literals: set[Leaf]) -> Iterator[
         for target in (one for one in scope.new.nested_keys() if one not in placed and not one.sensitive):
             old = proposer.predecessor(scope, target)
             felt = [one for one in wanted if _bears_on(target, one) or (old and _has_the_default_of(old, one.was))]
-            is_needed = target.path[0] in trial.refused and target.required
+            is_needed = overlaps(target.path, trial.refused) and target.required
             if old and _has_same_default(old, target):
                 felt = [one for one in felt if one.loss or _loses(one, trial) or _switches_on(target, one)]
             tried: list[Pin] = []
@@ -68,7 +69,9 @@ def _least_value(key: Field, holder: Field, old: Field | None) -> Plain:
 
 def _is_the_version_of(key: Field, value: Field) -> bool:
     """Terraform sends a write-only argument only when the number beside it changes."""
-    fed, own = ({(use.resource, use.argument[-1]) for use in one.uses if use.role not in DECIDING} for one in (value, key))
+    fed, own = (
+        {(use.resource, use.argument[-1]) for use in one.uses if use.role not in DECIDING} for one in (value, key)
+    )
     versions = {(resource, f"{name}_version") for resource, name in fed if name.endswith(WRITE_ONLY)}
     return key.default is None and not own.isdisjoint(versions)
 
@@ -118,7 +121,11 @@ def _pins(
         if any(leaf in trial.lost and leaf in trial.attempt.call.given.leaves for leaf in one.made_of):
             # It needs a place of its own, unless it has one and is wanted in another too.
             own = (key for key in own if any(trial.spots.get(leaf) for leaf in scope.given.keys[key].leaves))
-            yield from (Pin(scope, target, copy_of=key) for key in own if one.made_of)
+            yield from (
+                Pin(scope, target, copy_of=key)
+                for key in own
+                if one.made_of and _can_take(target, scope.given.keys[key])
+            )
         elif literals.issuperset(one.made_of) and _fits(plain(one.was), target):
             values.append(_as_declared(one.was, target))
         if scope.given.path[-1:] == (EACH,) and isinstance(one.was.data, str) and not one.made_of:
@@ -130,6 +137,11 @@ def _pins(
     is_new = any(one.was.data is None for one in felt)
     values += [None] * (is_new and target.keeps_null and not target.required)
     yield from (Pin(scope, target, value) for value in values if _can_be_written(value, target))
+
+
+def _can_take(target: Field, given: Given) -> bool:
+    """What the code does not show is taken for a single value."""
+    return target.shape == "any" or FORMS[target.shape] == given.form.replace("unknown", "single")
 
 
 def _elements_for(felt: list[Leftover]) -> list[Plain]:

@@ -95,6 +95,12 @@ class Attempt:
         pins = (pin for pin in self.pins if pin.scope in scopes and pin.target not in taken)
         return Attempt(self.call, placements, tuple(pins))
 
+    def without_placement(self, top: Placement) -> "Attempt":
+        emptied = self.with_placements(left_out(top))
+        return replace(
+            emptied, placements={path: one for path, one in emptied.placements.items() if not top.holds(one)}
+        )
+
     def with_pin(self, pin: Pin) -> "Attempt":
         return replace(self, pins=(*self.without_pin(pin).pins, pin))
 

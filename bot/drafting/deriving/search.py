@@ -8,8 +8,10 @@ from bot.drafting.deriving.leftovers import Leftover
 from bot.drafting.deriving.pins import pins_for, with_required_keys
 from bot.drafting.deriving.placements import Attempt, Pin, Placement
 from bot.drafting.deriving.proposals import Proposer
+from bot.drafting.deriving.refusals import overlaps
 from bot.drafting.deriving.trial import Distance, Trial
 from bot.drafting.deriving.trials import Trials
+from bot.drafting.likeness import words
 from bot.drafting.protections import protects
 from bot.drafting.scoring import is_reshaped
 from bot.terraform.evaluator.values import EvaluationError, Value
@@ -58,7 +60,7 @@ class Search:
         wanted = (pair for pair in proposed if pair[0].target.shape == "bool" or not only_flags)
         useful = [(pin, trial) for pin, felt in wanted if (trial := self._with_a_pin(start, pin, felt))]
         # One flag often spares all that a dozen values would, so the pins that do the most go first.
-        for pin, first in sorted(useful, key=lambda pair: pair[1].distance[:-1]):
+        for pin, first in sorted(useful, key=lambda pair: (pair[1].distance[:-1], -_aptness(start, *pair))):
             if best is start:
                 best = first
             elif _still_matters(start, first, best) and (trial := self._try(best.attempt.with_pin(pin), best)):
@@ -100,6 +102,8 @@ class Search:
         if now[:-1] >= was[:-1] or _is_worse(now, was):
             return False
         spared, brought = _spared(without, trial), _spared(trial, without)
+        if any(one.action == "delete" for one in brought):
+            return False  # What is switched off fails on nothing.
         if now.refused < was.refused:
             return True
         if now.lost >= was.lost and any(one.action == "create" for one in brought):
@@ -116,7 +120,7 @@ class Search:
         leaves = one.given.leaves
         if one.old is None and one.namesake and one.target is one.namesake and not trial.refused:
             return False  # A person wrote it for the new module.
-        if one.target and (one.target.path[0] in trial.refused or (trial.errors and _may_fail(one))):
+        if one.target and (overlaps(one.target.path, trial.refused) or (trial.errors and _may_fail(one))):
             return True
         if one.is_an_edit:
             old_spots = self._trials.old_spots
@@ -170,6 +174,12 @@ def _may_fail(one: Placement) -> bool:
 def _spared(without: Trial, trial: Trial) -> list[Leftover]:
     left = {one.name for one in trial.leftovers}
     return [one for one in without.leftovers if one.name not in left and (one.size or one.loss or one.made_of)]
+
+
+def _aptness(without: Trial, pin: Pin, trial: Trial) -> int:
+    """Of two flags that switch a resource off, the one that is named for it is meant for that."""
+    spared = (word for one in _spared(without, trial) for word in (one.block, *one.argument))
+    return len(words(str(pin.target)) & words(" ".join(spared)))
 
 
 def _as_felt(spared: Leftover, best: Trial) -> Leftover:

@@ -30,6 +30,9 @@ class Settling:
             one = best.attempt.placements.get(path)
             if one is None or self._is_unsettled(one) or not one.is_an_edit or not (doubt := self._doubt(one, best)):
                 continue
+            if as_written := self._as_written(one, best):
+                best = as_written
+                continue
             without = self._trials.of(best.attempt.with_placements(left_out(one))) if one.target else best
             if without.distance[:-1] <= best.distance[:-1] and not self._doubt(left_out(one), without):
                 best = without
@@ -41,6 +44,19 @@ class Settling:
         # What is read off the plan may be a part of what is unsettled.
         sound = tuple(pin for pin in best.attempt.pins if pin.is_a_default or not self.unsettled)
         return best if sound == best.attempt.pins else self.proved(self._trials.of(replace(best.attempt, pins=sound)))
+
+    def _as_written(self, one: Placement, best: Trial) -> Trial | None:
+        """If the new module takes it as it is, the forecast says what is wrong with that.
+
+        The code of a module does not show every key that it reads, so one may work that seems to be gone.
+        """
+        if one.namesake is None and len(one.given.path) == 1:
+            return None
+        trial = self._trials.of(best.attempt.without_placement(one))
+        if one.namesake and one.target and one.target is not one.namesake:
+            return trial if trial.distance.refused <= best.distance.refused else None
+        works = _spots(one, trial.spots) and trial.lost.keys().isdisjoint(one.given.leaves)
+        return trial if works and trial.distance[:-1] <= best.distance[:-1] else None
 
     def _is_unsettled(self, one: Placement) -> bool:
         return any(each.holds(one) for each in self.unsettled)

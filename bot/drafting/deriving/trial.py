@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from bot.drafting.dependencies import KeyPath
 from bot.drafting.deriving.given import Leaf
 from bot.drafting.deriving.leftovers import Leftover, Spot
 from bot.drafting.deriving.placements import Attempt
@@ -24,8 +25,8 @@ class Distance(NamedTuple):
 @dataclass
 class Trial:
     attempt: Attempt
-    refused: set[str] = field(default_factory=set)
-    """The new module's inputs that it would refuse, or that it needs."""
+    refused: set[KeyPath] = field(default_factory=set)
+    """The new module's inputs and keys that it would refuse, or that it needs."""
     errors: set[str] = field(default_factory=set)
     """The new module's expressions that fail on these inputs."""
     lost: dict[Leaf, int] = field(default_factory=dict)

@@ -14,6 +14,7 @@ from bot.drafting.dependencies import KeyPath
 from bot.drafting.deriving.given import Given, Leaf, leaves_of
 from bot.drafting.deriving.leftovers import Leftover, Spot, leftovers, spots_of
 from bot.drafting.deriving.placements import Attempt
+from bot.drafting.deriving.refusals import without_refused
 from bot.drafting.deriving.supposing import supposed_inputs, with_flag_turned
 from bot.drafting.deriving.trial import Trial
 from bot.drafting.likeness import words
@@ -26,7 +27,6 @@ from bot.forecast.rows import Comparison
 from bot.forecast.sides import Sides
 from bot.forecast.supposed import Supposed
 from bot.forecast.twins import pairs
-from bot.forecast.validations import why_refused
 from bot.terraform.address import Address, ModuleStep
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.expressions import Budget
@@ -149,9 +149,11 @@ class Case:
         """It stops early where the module refuses more than that."""
         inputs = {name: supposed_inputs(trial.attempt, given) for name, given in self.inputs.items()}
         comparison = self._sides.compared(replace(self._supposed, inputs=inputs))
-        trial.refused.update(name for _, call in self._calls(comparison) for name in _refused(call))
+        taken = {call.name: without_refused(call, trial.refused) for _, call in self._calls(comparison)}
         if len(trial.refused) > most_refused:
             return
+        if trial.refused:
+            comparison = self._sides.compared(replace(self._supposed, inputs=taken))
         comparison = self._with_moves(comparison)
         calls = list(self._calls(comparison))
         trial.calls += calls
@@ -197,14 +199,6 @@ def cases_of(subject: Subject) -> list[Case]:
     case, switches = Case(subject), off_by_default(subject.code[0], subject.workspace)
     is_off = case.calls and not any(case.calls[0][0].parent.expansion.resources())
     return [case, Case(dataclasses.replace(subject, switched_on=switches))] if is_off and switches else [case]
-
-
-def _refused(call: CallInstance) -> Iterator[str]:
-    assert call.inside is not None
-    for name, variable in call.inside.module.variables.items():
-        value = call.inside.given(variable)
-        if why_refused(call, name, value) if value else variable.default is None:
-            yield name
 
 
 def _unlikeness(was: set[Spot], now: set[Spot]) -> int:
