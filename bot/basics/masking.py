@@ -33,6 +33,7 @@ _DOUBTFUL_WORD = re.compile(
     r"|passcode|phrase|mnemonic|cookie|cert|certificate|pem|licen[sc]e|login|community|sensitive|secure"
 )
 _ABOUT_A_SECRET = re.compile(r"(?:_|\b)(?:arns?|name|names|path|type|enabled|days|length)$", re.IGNORECASE)
+_KEY_OF_A_TABLE = re.compile(r"(?:hash|range|partition|sort)_key")
 
 _TOKEN_PREFIXES = (
     *(f"gh{kind}_" for kind in "pousr"),
@@ -59,6 +60,8 @@ def is_secret_name(name: str) -> bool:
 
 def sounds_secret(name: str) -> bool:
     """Whether a value under this name may be one."""
+    if _KEY_OF_A_TABLE.fullmatch(name):
+        return False
     doubtful = any(_DOUBTFUL_WORD.fullmatch(piece.lower()) for piece in _PIECE.findall(name))
     return (doubtful or bool(_SECRET_STEM.search(name))) and not _ABOUT_A_SECRET.search(name)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from bot.basics.masking import MASK
-from bot.recipes.recipe import Edit, Recipe
+from bot.recipes.recipe import DERIVED, Edit, Recipe
 from bot.recipes.syntax import steps_of
 from bot.terraform.address import quote
 from bot.terraform.evaluator.meaning import same_meaning
@@ -35,10 +35,10 @@ def shown_call(text: str, earlier: Sequence[ModuleCall], recipe: Recipe) -> str:
 
 
 def masked(text: str, recipes: Iterable[Recipe]) -> str:
-    """A recipe says which more inputs are secret, and the values that it writes are not."""
+    """A recipe names more secret inputs. What a written one sets is public, but a module's default may not be."""
     recipes = list(recipes)
     secrets = {name for recipe in recipes for name in _secret_names(recipe)}
-    edits = [edit for recipe in recipes for link in recipe.links for edit in link.inputs]
+    edits = [edit for recipe in recipes if recipe.id != DERIVED for link in recipe.links for edit in link.inputs]
     return redact(text, secrets, set(_literals(edits)))
 
 
