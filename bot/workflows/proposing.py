@@ -60,7 +60,7 @@ def propose(
         if not is_terraform_path(path) or policy.excludes(path):
             raise InputError(f"the edit would change `{path}`, which is not a Terraform file or is under `exclude`")
     recipes = {call.recipe.id: call.recipe for call in found.rewrite.calls}.values()
-    unproved = found.unproved if has_modules else ()
+    unproved = found.unproved if has_modules or (code.plan_findings and found.moves.blocks) else ()
     return ProposedFix(found, block_diffs(tree, files, recipes), adds_state_blocks(tree, files), unproved)
 
 

@@ -155,11 +155,12 @@ def test_the_blocks_that_a_plan_revealed():
     assert (fixed.moves(), fixed.problems) == (moves, [])
 
 
-def test_a_plan_s_block_for_a_module_that_cannot_be_read_goes_beside_the_call():
+@pytest.mark.parametrize(("target", "is_written"), [("this[0]", True), ("main", False)])
+def test_in_a_module_that_cannot_be_read_a_plan_gives_keys_but_no_rename(target, is_written):
     files = {"main.tf": block('module "w"', 'source = "./w"'), "w/main.tf": call("1.0.0")}
-    found = finding(*inside("module.m"), address=f"module.w.module.m.{Q}.this")
-    fixed = fixed_in(files, {}, plan_findings={".": [found]})
-    assert (fixed.changed, fixed.moves("w")) == (["w/moved.tf"], [inside("module.m")])
+    move = inside("module.m", "this", target)
+    fixed = fixed_in(files, {}, plan_findings={".": [finding(*move, address=f"module.w.module.m.{Q}.this")]})
+    assert (fixed.changed, fixed.moves("w")) == (["w/moved.tf"] * is_written, [move] * is_written)
 
 
 def test_a_plan_s_guess_does_not_overrule_the_arguments():

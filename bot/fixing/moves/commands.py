@@ -28,7 +28,9 @@ def commands(state: State, moves: Mapping[Address, Address]) -> str:
     # With `workspace select`, one failure would leave the other commands to run on the wrong state.
     prefix = "" if workspace.name == "default" else f"TF_WORKSPACE={shlex.quote(workspace.name)} "
     whose = f", on the state of {quote(workspace.var_files[-1])}" if workspace.var_files and not prefix else ""
-    backup = "backup.tfstate" if not prefix else f"backup-{workspace.name.replace('/', '-')}.tfstate"
+    # The states of one root module are backed up in one folder.
+    own = workspace.name if prefix else "".join(workspace.var_files[-1:]).removeprefix(f"{workspace.directory}/")
+    backup = f"backup-{own.replace('/', '-')}.tfstate" if own else "backup.tfstate"
     lines = [
         one_line(f"# Once, in {quote(workspace.directory)}{whose}, before the plan"),
         f"{prefix}{shlex.join([*program, 'pull'])} > {shlex.quote(backup)}",

@@ -72,6 +72,9 @@ class State:
         source, target = move.source, self.end_of(move.target)
         if source in self.wanted or source in self.ambiguous or target in self.wanted.values():
             return
+        is_renamed = source.type and (source.labels, source.name) != (move.target.labels, move.target.name)
+        if is_renamed and presence(self.head, target) == "unread":
+            return  # Nothing but their type may say that the two are one.
         old, new = self.base.find(source), self.head.find(target)
         if not isinstance(old, str) and not isinstance(new, str):
             is_known = all(value.is_known for one in (old, new) for value in one.arguments.values())
