@@ -187,7 +187,11 @@ class Refactors:
         was, now = shared[-1]
         source, target = (_from(now, one) for one in (old, new))
         if source != target:
-            has_block = self._blocks.name(was.directory, source)
+            # A call that is pointed at another folder keeps its address, so the block may be in that folder.
+            inner = [other for one, other in zip(olds, news, strict=False) if one.modules == other.modules]
+            has_block = self._blocks.name(was.directory, source) or any(
+                self._blocks.name(place.directory, _from(place, old)) for place in inner[inner.index(now) + 1 :]
+            )
             self.found[Refactor(now.directory, source, target, has_block)] = old.declared, new.declared
 
     def _note_other_keys(self, old: Place, one: Declared, new: Place, other: Declared) -> None:

@@ -66,7 +66,7 @@ def find_workspaces(
         here = with_posted(named, directory, targets)
         labels = (target.label for target in targets if target.label)
         here += unplanned_siblings(config, directory, labels, own.applied_to(here, drop=False))
-        if not here and is_root(config, directory):
+        if not here and is_root(config, directory, base):
             here = [Workspace(directory)]
         found += own.applied_to(_with_other_names(config, here, endings), drop=True)
         if len(found) > MOST_WORKSPACES:

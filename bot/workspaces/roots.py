@@ -17,7 +17,8 @@ _TEMPLATE_MANIFESTS = ("cookiecutter.json", "copier.yml", "copier.yaml", "boiler
 _SHARED = re.compile(r"_.*|(.*[-_])?(shared|common|includes?|links|partials)([-_].*)?")
 
 
-def is_root(config: Configuration, directory: str) -> bool:
+def is_root(config: Configuration, directory: str, base: Configuration | None = None) -> bool:
+    """A module that `base` calls does not become a root module by losing its last caller."""
     if _is_template(config, directory):
         return False
     module = config.module(directory)
@@ -33,7 +34,7 @@ def is_root(config: Configuration, directory: str) -> bool:
         return False
     looks_applied = module.configures_providers or bool(automatic_files(config.files, directory))
     is_library = bool(callers) or any(_LIBRARY.fullmatch(part) for part in directory.lower().split("/")[:-1])
-    return looks_applied or not (is_library or _is_published(config, directory))
+    return looks_applied or not (is_library or _is_published(config, directory) or _was_only_called(base, directory))
 
 
 def may_be_root(config: Configuration, directory: str) -> bool:
@@ -42,6 +43,13 @@ def may_be_root(config: Configuration, directory: str) -> bool:
         return is_root(config, directory)
     except InputError:
         return True
+
+
+def _was_only_called(base: Configuration | None, directory: str) -> bool:
+    try:
+        return base is not None and bool(base.callers(directory)) and not is_root(base, directory)
+    except InputError:
+        return False
 
 
 def _is_template(config: Configuration, directory: str) -> bool:
