@@ -3,21 +3,29 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.forecast.addresses import without_keys
 from bot.forecast.model import Forecast
 from bot.records.evidence import Evidence
-from bot.records.findings import ExpectedRow, Finding, Judgement, Verdict, verdict_of, worst_first
+from bot.records.findings import MISSING_MOVE, ExpectedRow, Finding, Judgement, Verdict, verdict_of, worst_first
 from bot.records.overrides import Override, covering, skips_plan
 from bot.records.pull import Foreseen
 from bot.review.current_plan import CurrentPlan, may_lose
 from bot.review.facts import Facts
 from bot.review.workspace_check import Role, WorkspaceCheck, judged_together
+from bot.rollout.states import says_its_state
 from bot.terraform.plans.model import Plan
 from bot.verdict.forecast_rows import not_as_forecast
 from bot.verdict.judge import joined
 from bot.verdict.problems import NO_MOVED_BLOCK
+from bot.workspaces.instances import variable_files_of_states
 from bot.workspaces.workspace import Target, Workspace
+
+_OTHER_STATES = (
+    "The plan loses nothing, but it does not say which variable file's state it is of. "
+    "Once every state is moved, comment `/stopbox accept REASON`, or list the states under `workspaces` and plan each."
+)
 
 
 class Outcome(Struct, frozen=True):
@@ -78,6 +86,8 @@ def outcome_of(facts: Facts, checks: Sequence[WorkspaceCheck], current: CurrentP
     own = next((check for check in checks if check.context and check.context.forecast), None)
     if own:
         found = _with_forecast(own, found, plan)
+    if current.counted and _is_of_one_state_in_several(facts, workspace, current.counted):
+        found = _with_unmoved(checks, found, own)
     if current.counted and current.counted.parts:
         found = list(worst_first((*found, *_wrong_parts(checks, current.counted))))
     if plan and not must_be_whole and any(finding.kind == "incomplete" for finding in found):
@@ -124,6 +134,24 @@ def _with_forecast(check: WorkspaceCheck, found: list[Finding], plan: Plan | Non
             lost = {without_keys(change.address) for change in plan.changes if change.actions == ("delete",)}
             problems = tuple(one for one in problems if one.action != NO_MOVED_BLOCK or _is_lost(one, lost))
     return list(worst_first((*problems, *found)))
+
+
+def _is_of_one_state_in_several(facts: Facts, workspace: Workspace, plan: Evidence) -> bool:
+    """A gate answers for its own plan alone."""
+    if facts.code is None or facts.gates_an_apply:
+        return False
+    has_several = len(variable_files_of_states(facts.code.after, workspace)) > 1
+    return has_several and not says_its_state(plan, workspace, facts.code.after, facts.policy)
+
+
+def _with_unmoved(checks: Sequence[WorkspaceCheck], found: list[Finding], own: WorkspaceCheck | None) -> list[Finding]:
+    """That one state was moved by hand says nothing of the others."""
+    if any(finding.kind == "incomplete" or finding.is_loss for finding in found):
+        return found
+    from_code = (*_judged(checks, None).findings, *(own.foreseen.problems if own else ()))
+    shown = {finding.identity for finding in found}
+    unmoved = (one for one in from_code if one.action in (MISSING_MOVE, NO_MOVED_BLOCK) and one.identity not in shown)
+    return list(worst_first((*found, *(replace(one, cause=_OTHER_STATES) for one in unmoved))))
 
 
 def _is_lost(problem: Finding, lost: set[str]) -> bool:
