@@ -11,7 +11,7 @@ from bot.editing.rewrite import CallRewrite
 from bot.recipes.recipe import DERIVED
 from bot.records.findings import ExpectedRow, verdict_of
 from bot.records.overrides import Override
-from bot.report.fix import ProposedFix, for_a_person, shown_fix, why_no_fix
+from bot.report.fix import ProposedFix, for_a_person, shown_fix, why_no_fix, without_old_advice
 from bot.report.forecast import shown_forecast
 from bot.report.headline import Review, headline_of
 from bot.report.rendering import render
@@ -69,7 +69,7 @@ def render_review(review: Review) -> str:
         for_a_person=for_a_person(fix.rewrite, decision),
         suggested_moves=[] if fix.moves.blocks or fix.moves.commands else _suggested_moves(outcomes),
         overrides=override_lines(outcomes),
-        replies=review.replies,
+        replies=without_old_advice(review.replies),
         fix=shown_fix(proposed) if fix.rewrite.files else None,
         can_push=review.can_push,
         translations=[] if proposed.diffs else _shared_texts((call.file, call.masked_call) for call in written),

@@ -1,9 +1,11 @@
 """What `/stopbox fix` would commit, as the comment, the reply and the commit's message tell it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.editing.rewrite import CallRewrite, Rewrite
 from bot.editing.shown_diff import BlockDiff
@@ -11,6 +13,7 @@ from bot.fixing.model import Fix
 from bot.forecast.model import Forecast
 from bot.recipes.recipe import DERIVED
 from bot.records.findings import MISSING_MOVE, Finding
+from bot.records.pull import Reply
 from bot.report.forecast import ShownRow, shown_rows
 from bot.report.wording import names
 from bot.review.decision import Decision
@@ -19,6 +22,7 @@ from bot.verdict.problems import NO_MOVED_BLOCK, PROBLEMS
 
 LOCALLY = "Run `stopbox migrate . --write` on the branch, and push the result."
 RAN_OUT = f"Stopbox worked out no fix, because that needs more time or memory than a review may use. {LOCALLY}"
+_LEFT = re.compile(r" (?:Left|\d+ things are left) for a person.*", re.DOTALL)
 
 
 class ProposedFix(Struct, frozen=True):
@@ -92,8 +96,10 @@ def mends(fix: Fix, outcomes: Iterable[Outcome]) -> bool:
 def _mends(fix: Fix, outcome: Outcome, left: Sequence[Forecast]) -> bool:
     if any(one.fixable or (fix.moves.files and lacks_a_move(one)) for one in outcome.findings):
         return True
-    if not (left and outcome.forecast) or any(one.unread for one in left):
+    if not (left and outcome.forecast):
         return False
+    if not {each.call for one in left for each in one.unread} <= {each.call for each in outcome.forecast.unread}:
+        return False  # What is no longer seen is not mended.
     problems = {(one.kind, one.call or None, one.input) for forecast in left for one in forecast.problems}
     found = (one for one in outcome.findings if one.action in PROBLEMS and one.action != NO_MOVED_BLOCK)
     if any((one.action, one.address, one.attributes[0]) not in problems for one in found):
@@ -151,7 +157,8 @@ def pushed_reply(proposed: ProposedFix, commit: str) -> str:
     return " ".join(filter(None, (pushed, proposed.not_proved, *_left(left))))
 
 
-def nothing_pushed_reply(proposed: ProposedFix, decision: Decision) -> str:
+def nothing_pushed_reply(proposed: ProposedFix, decision: Decision, not_tried: str = "") -> str:
+    """`not_tried` says why the settings let no edit be derived."""
     left = _left(for_a_person(proposed.fix.rewrite, decision))
     findings = [each for one in decision.outcomes for each in one.findings if each.kind != "incomplete"]
     has_blocks = any(one.moved_block for one in findings) or any(one.moved_blocks for one in decision.outcomes)
@@ -159,8 +166,14 @@ def nothing_pushed_reply(proposed: ProposedFix, decision: Decision) -> str:
         left.append("Stopbox cannot prove the `moved` blocks above. If they are right, add them yourself.")
     elif findings and not left:
         left.append("Stopbox has no edit for the findings above, so they are left for a person.")
-    left += proposed.unproved[:1]
+    left += [not_tried] if not_tried else proposed.unproved[:1]
     return f"Nothing was pushed. {' '.join(left)}" if left else "There is nothing left that Stopbox can fix."
+
+
+def without_old_advice(replies: Sequence[Reply]) -> list[Reply]:
+    """What one fix left for a person is out of date once another has been answered."""
+    earlier = [one for one in replies if one.command == "fix" and not one.refused][:-1]
+    return [replace(one, text=_LEFT.sub("", one.text)) if one in earlier else one for one in replies]
 
 
 def what_it_holds(proposed: ProposedFix) -> str:

@@ -91,9 +91,10 @@ def changes_nothing(outcomes: Sequence[Outcome]) -> str:
     return "This bump changes nothing for this caller" + (f", assuming {names(assumed, 2)}" if assumed else "")
 
 
-def unread_modules(outcomes: Sequence[Outcome]) -> str:
-    """For a title. Empty if every module was read."""
-    unread = list(dict.fromkeys(not_read(module) for one in outcomes if one.forecast for module in one.forecast.unread))
+def unread_modules(outcomes: Sequence[Outcome], *, with_advice: bool = True) -> str:
+    """For a title. Empty if every module was read. A reason's advice follows a semicolon."""
+    reasons = (not_read(module) for one in outcomes if one.forecast for module in one.forecast.unread)
+    unread = list(dict.fromkeys(one if with_advice else one.partition("; ")[0] for one in reasons))
     return f"The module {unread[0]}{f' (and {len(unread) - 1} more)' if len(unread) > 1 else ''}" if unread else ""
 
 

@@ -56,7 +56,9 @@ class Headline(Struct, frozen=True):
 
 def headline_of(review: Review) -> Headline:
     headline, decision = _headline(review), review.decision
-    unread = "" if review.closed or decision.state == "failure" else unread_modules(decision.outcomes)
+    if review.closed or decision.state == "failure":
+        return headline
+    unread = unread_modules(decision.outcomes, with_advice=not review.worth_a_comment)
     return replace(headline, title=f"{headline.title}. {unread}") if unread else headline
 
 

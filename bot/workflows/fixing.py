@@ -18,9 +18,10 @@ from bot.workflows.session import Session
 
 _BRANCHES_THAT_ARE_REWRITTEN = ("renovate/", "dependabot/")
 _NO_CHANGE = "This pull request has no change that Stopbox can fix."
-_OVERWRITTEN = (
-    "The commit that `/stopbox fix` made has been overwritten by a force-push. A bot that owns the branch would "
-    "overwrite it again, so give that bot `stopbox migrate . --write` as a post-upgrade task."
+_OVERWRITTEN = "The commit that `/stopbox fix` made has been overwritten by a force-push."
+_BY_A_BOT = (
+    "A bot that owns the branch would overwrite it again, "
+    "so give that bot `stopbox migrate . --write` as a post-upgrade task."
 )
 
 
@@ -47,7 +48,8 @@ class Fixer:
             found, self._session.is_partial = ProposedFix.none("Stopbox worked out no fix yet, and tries again."), True
         is_overwritten = self._was_overwritten(found)
         can_push = not (self._pull.from_fork or (is_overwritten and self._is_a_bots))
-        warnings = (*review.warnings, *[_OVERWRITTEN] * is_overwritten)
+        overwritten = f"{_OVERWRITTEN} {_BY_A_BOT}" if self._is_a_bots else _OVERWRITTEN
+        warnings = (*review.warnings, *[overwritten] * is_overwritten)
         return replace(review, proposed=found, can_push=can_push, warnings=warnings)
 
     def fix(self) -> str:
@@ -70,8 +72,24 @@ class Fixer:
             self.commit = self._push(found)
             return pushed_reply(found, self.commit)
         if not code.changed_directories(self._facts.policy):
-            raise CommandRefusedError(_NO_CHANGE)
-        return nothing_pushed_reply(found, self.decision)
+            raise CommandRefusedError(self._not_tried or _NO_CHANGE)
+        return nothing_pushed_reply(found, self.decision, self._not_tried)
+
+    @property
+    def _not_tried(self) -> str:
+        code, policy = self._facts.code, self._facts.policy
+        bumps, refactors = (code.detection.without_recipe, code.detection.refactors) if code else ((), ())
+        if (bumps or refactors) and not policy.names_every_loss:
+            return f"Stopbox derives no edit here, because `no_recipe` is `{policy.no_recipe}`. {LOCALLY}"
+        if bumps and self._session.services.modules is None:
+            return f"Stopbox derives no edit here, because `STOPBOX_MODULE_HOSTS` is empty. {LOCALLY}"
+        return ""
+
+    def commit_with_the_fix(self, review: Review) -> str | None:
+        """A rebase gives the fix another commit. It has survived if nothing is left to commit."""
+        found, head = review.proposed, self._pull.head
+        is_whole = found and not (found.fix.rewrite.files or found.failure or found.passing_failure)
+        return head if self._earlier_fix and is_whole else self._earlier_fix
 
     def _push(self, found: ProposedFix) -> str:
         pull, files = self._pull, found.fix.rewrite.files

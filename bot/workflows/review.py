@@ -38,6 +38,9 @@ def review_pull(session: Session, pull: Pull, state: PullState) -> None:
     review = build_review(session, recorded, facts, fixer.decision, state)
     if writes(recorded.policy) and not review.closed and (review.worth_a_comment or recorded.own_comment):
         review = fixer.added_to(review, anew=_has_a_recheck(replies))
+        if (commit := fixer.commit_with_the_fix(review)) != state.fix_commit:
+            state = replace(state, fix_commit=commit)
+            session.store.pulls.save(state)
     publish_review(session, recorded, facts, review, state)
 
 
