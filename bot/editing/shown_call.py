@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from bot.basics.masking import MASK
+from bot.basics.masking import MASK, sounds_secret
 from bot.recipes.recipe import DERIVED, Edit, Recipe
 from bot.recipes.syntax import steps_of
 from bot.terraform.address import quote
@@ -34,10 +34,10 @@ def shown_call(text: str, earlier: Sequence[ModuleCall], recipe: Recipe) -> str:
     return _MASKED_LINES.sub(f"{MASK}\n", masked(format_hcl(shown), [recipe]))
 
 
-def masked(text: str, recipes: Iterable[Recipe]) -> str:
+def masked(text: str, recipes: Iterable[Recipe], sensitive: Iterable[str] = ()) -> str:
     """A recipe names more secret inputs. What a written one sets is public, but a module's default may not be."""
     recipes = list(recipes)
-    secrets = {name for recipe in recipes for name in _secret_names(recipe)}
+    secrets = {name for recipe in recipes for name in _secret_names(recipe)}.union(sensitive)
     edits = [edit for recipe in recipes if recipe.id != DERIVED for link in recipe.links for edit in link.inputs]
     return redact(text, secrets, set(_literals(edits)))
 
@@ -73,8 +73,20 @@ def _without_comments(text: str) -> str:
 
 def _secret_names(recipe: Recipe) -> set[str]:
     """The keys, of either module, whose values the recipe calls credentials."""
-    renamed = [old for edit in recipe.inputs for old, new in edit.rename.items() if new in recipe.secrets]
-    return {steps_of(path)[-1] for path in (*recipe.secrets, *renamed)}
+    pairs = [pair for pair in _renames(recipe.inputs) if any(_is_secret(path, recipe) for path in pair)]
+    return {steps_of(path)[-1] for path in (*recipe.secrets, *(path for pair in pairs for path in pair))}
+
+
+def _renames(edits: Iterable[Edit]) -> Iterator[tuple[str, str]]:
+    for edit in edits:
+        yield from (*edit.rename.items(), *edit.copy.items(), *_renames(edit.edits))
+
+
+def _is_secret(path: str, recipe: Recipe) -> bool:
+    """A written recipe lists its secrets. A derived one may take a value from under a name that hid it."""
+    steps = steps_of(path)
+    is_hidden = recipe.id == DERIVED and (steps[0] in recipe.secrets or any(map(sounds_secret, steps)))
+    return path in recipe.secrets or is_hidden
 
 
 def _literals(value: Any) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
@@ -41,11 +41,13 @@ class _Line(NamedTuple):
     closes: tuple[int, ...]
 
 
-def block_diffs(tree: Tree, files: Mapping[str, bytes], recipes: Iterable[Recipe]) -> list[BlockDiff]:
+def block_diffs(
+    tree: Tree, files: Mapping[str, bytes], recipes: Iterable[Recipe], sensitive: Collection[str] = ()
+) -> list[BlockDiff]:
     """It leaves out added `moved`, `removed` and `import` blocks, which are shown whole and unmasked."""
     recipes, found = list(recipes), []
     for path, content in files.items():
-        old, new = (_blocks(data, recipes) for data in (_old(tree, path), content))
+        old, new = (_blocks(data, recipes, sensitive) for data in (_old(tree, path), content))
         for header in {**new, **old}:
             before, after = old.get(header, []), new.get(header, [])
             lines = list(_diff(before, after))
@@ -67,10 +69,10 @@ def _old(tree: Tree, path: str) -> bytes:
     return tree.read(path) if path in tree.files else b""
 
 
-def _blocks(data: bytes, recipes: Sequence[Recipe]) -> dict[str, list[_Line]]:
+def _blocks(data: bytes, recipes: Sequence[Recipe], sensitive: Collection[str]) -> dict[str, list[_Line]]:
     text = decode_reversibly(data)[0].replace("\r\n", "\n")
     written, blocks = text.split("\n"), defaultdict(list)
-    for line in _lines(text, masked(text, recipes).split("\n")):
+    for line in _lines(text, masked(text, recipes, sensitive).split("\n")):
         header = _BLOCK.match(written[(*line.openers, line.number)[0]].strip())
         blocks[" ".join(header[0].split()) if header else ""].append(line)
     return blocks

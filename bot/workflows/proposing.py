@@ -21,6 +21,7 @@ from bot.report.fix import RAN_OUT, ProposedFix
 from bot.review.decision import Decision
 from bot.review.facts import Facts, PullRequestCode
 from bot.terraform.address import Key
+from bot.terraform.configuration import Configuration
 from bot.terraform.packages import ModuleRequest, Package, Unread
 from bot.terraform.paths import is_terraform_path
 from bot.verdict.call import PlanContext
@@ -61,7 +62,14 @@ def propose(
             raise InputError(f"the edit would change `{path}`, which is not a Terraform file or is under `exclude`")
     recipes = {call.recipe.id: call.recipe for call in found.rewrite.calls}.values()
     unproved = found.unproved if has_modules or (code.plan_findings and found.moves.blocks) else ()
-    return ProposedFix(found, block_diffs(tree, files, recipes), adds_state_blocks(tree, files), unproved)
+    diffs = block_diffs(tree, files, recipes, _sensitive_variables(code.after, found))
+    return ProposedFix(found, diffs, adds_state_blocks(tree, files), unproved)
+
+
+def _sensitive_variables(config: Configuration, found: Fix) -> set[str]:
+    """An edit can reach their defaults, and the variable files that set them."""
+    directories = {call.directory for call in found.rewrite.calls} | {one.directory for one in found.left}
+    return {name for one in directories for name, each in config.module(one).variables.items() if each.sensitive}
 
 
 class PullProposer:

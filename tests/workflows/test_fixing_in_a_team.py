@@ -63,6 +63,21 @@ def test_a_pinned_default_is_masked_like_any_value(stopbox, registry):
     assert ("hunter" in comment, '`hash_key = "id"` is added' in comment) == (False, True)
 
 
+@pytest.mark.parametrize(("old", "declared"), [("password", ()), ("motd", ("sensitive = true",))])
+def test_a_secret_stays_masked_under_its_new_name(stopbox, registry, old, declared):
+    publish(registry, *(variable(name, *declared) + queue(f"policy = var.{name}") for name in (old, "banner")))
+    comment = stopbox.comment(bump(stopbox, f'{old} = "hunter"'))
+    assert (bool(re.search(r'\+ +banner += "\(masked\)"', comment)), "hunter" in comment) == (True, False)
+
+
+def test_the_value_of_a_sensitive_variable_is_masked_in_its_file(stopbox, registry):
+    publish(registry, *(variable("q", "type = any") + queue(f"name = var.q.{key}") for key in ("label", "title")))
+    old, new = (variable("c", "sensitive = true") + call(at, "q = var.c") for at in ("1.0.0", "2.0.0"))
+    pull = opened(stopbox, {MAIN: old, "app/terraform.tfvars": 'c = { label = "hunter" }\n'}, {MAIN: new})
+    comment = stopbox.comment(pull)
+    assert ('+c = { title = "(masked)" }' in comment, "hunter" in comment) == (True, False)
+
+
 def test_a_literal_credential_alone_gets_no_comment(stopbox, registry):
     module = variable("password") + queue("policy = var.password")
     publish(registry, module, module + variable("unused", "default = 1"), to="1.1.0")

@@ -148,6 +148,10 @@ class _Deriver:
             unsettled=tuple(settling.unsettled.values()) or tuple(failure(best.errors)),
             offers=tuple(offers(declined)),
         )
+        if derived.recipe.inputs:
+            given = (*self._old.inputs.children.items(), *self._new.inputs.children.items())
+            secrets = tuple(dict.fromkeys(name for name, one in given if one.sensitive))
+            derived = replace(derived, recipe=replace(derived.recipe, secrets=secrets))
         return derived, best
 
     def _ignored(self) -> frozenset[str]:
