@@ -100,7 +100,10 @@ class _Fixer:
         withheld = (left_alone(one, why) for one in self._calls if (why := self._withheld.get(_place(one.call))))
         results = (*(without_settled_moves(one, edited, left) for one in done.calls), *withheld)
         said = [sentence for one in results for sentence in one.problems]
-        problems = (*moves.problems, *what_is_left(code, code.after.with_files(files), left, said))
+        problems = (
+            *moves.problems,
+            *what_is_left(code, code.after.with_files(files), left, said, asks_for_moves=bool(moves.problems)),
+        )
         return Fix(Rewrite(files, results, tuple(dict.fromkeys(problems))), moves, left)
 
     def _without_refused_blocks(self, one: CallToMigrate) -> CallToMigrate:
@@ -119,6 +122,7 @@ class _Fixer:
         else:
             plan = "the plan" if workspace.id == "." else f"the plan of `{workspace.id}`"
             self._withheld[place] = f"its edit would make {plan} worse. {objection.why.removesuffix('.')}"
+            self._withheld[place] += "" if derived else ". The recipe may be out of date"
 
     def _repointed(self) -> dict[str, bytes]:
         pending = PendingFiles(self._code.after)

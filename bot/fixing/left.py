@@ -21,7 +21,7 @@ from bot.workspaces.workspace import Workspace
 
 
 def what_is_left(
-    code: Code, final: Configuration, left: Mapping[Workspace, Forecast], said: Sequence[str]
+    code: Code, final: Configuration, left: Mapping[Workspace, Forecast], said: Sequence[str], *, asks_for_moves: bool
 ) -> Iterator[str]:
     """The problems that no sentence in `said` names, and the losses that no written recipe speaks for."""
     if not any(one.problems or one.has_loss for one in left.values()):
@@ -35,6 +35,12 @@ def what_is_left(
         yield from _left_to_a_recipe(one, context, said)
         with_recipe = {each for bump in detection.migrations for each in addresses_of(final, workspace, bump.new)}
         losses = [row for row in one.rows if row.is_loss and not any(is_in_call(row.address, at) for at in with_recipe)]
+        # A block has moved it to a key that the code does not show, or a person is asked for one.
+        losses = [
+            row
+            for row in losses
+            if row.sure or not (row.action == "delete" and (row.previous_address or asks_for_moves))
+        ]
         if harmful := [row for row in losses if not is_harmless(row)]:
             sure = [row for row in harmful if row.sure]
             lost = listed([row.address for row in sure or harmful], 3)

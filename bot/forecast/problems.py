@@ -19,7 +19,7 @@ from bot.forecast.validations import why_refused
 from bot.terraform.address import Address, ModuleStep, moved_block
 from bot.terraform.evaluator.constraints import read_type
 from bot.terraform.evaluator.values import Origin, Path, Value
-from bot.terraform.hcl.syntax import Body, Expression, Traversal, walk
+from bot.terraform.hcl.syntax import Traversal, expressions_in, walk
 
 
 def call_text(call: CallInstance) -> str:
@@ -220,14 +220,8 @@ def _leaves(call: CallInstance) -> dict[Origin, Value]:
 
 def _references(module: ModuleInstance) -> Iterator[tuple[str, Traversal]]:
     for file in module.module.files:
-        for expression in _expressions(module.code.document(file).body):
+        for expression in expressions_in(module.code.document(file).body):
             yield from ((file, part) for part in walk(expression) if isinstance(part, Traversal))
-
-
-def _expressions(body: Body) -> Iterator[Expression]:
-    yield from (attribute.value for attribute in body.attributes)
-    for block in body.blocks:
-        yield from () if block.type in ("moved", "removed", "import") else _expressions(block.body)
 
 
 def _call_of(planned: Planned, comparison: Comparison) -> CallInstance | None:

@@ -30,7 +30,7 @@ def test_a_written_edit_that_adds_a_loss_is_withheld():
     edits = recipes("{replace: [name], from: a, to: b}", "{keep: [delay]}")
     done = bumped(OLD, OLD + variable("unused", "default = 1"), 'name = "a"', "delay = 9", recipes=edits)
     assert done.changed == []
-    assert done.problems[0].endswith("The plan would lose `module.m.aws_sqs_queue.this`.")
+    assert done.problems[0].endswith("would lose `module.m.aws_sqs_queue.this`. The recipe may be out of date.")
 
 
 def test_an_edit_that_only_makes_a_row_sure_is_no_worse():

@@ -2,23 +2,26 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.basics.wording import listed
 from bot.changes.detect import Migration
-from bot.drafting.comparison import TracedModule, traced
+from bot.drafting.comparison import traced
+from bot.drafting.deriving.meanings import Meanings
 from bot.drafting.deriving.outputs import output_changes
 from bot.drafting.deriving.pins import with_required_keys
 from bot.drafting.deriving.placements import Scope
 from bot.drafting.deriving.proposals import Proposer
-from bot.drafting.deriving.reasons import failure, offers, pin_reason
+from bot.drafting.deriving.reasons import failure, offers, pin_reason, secret_to_set
 from bot.drafting.deriving.recipe_edits import edits_of
 from bot.drafting.deriving.search import Search
 from bot.drafting.deriving.settling import Settling
 from bot.drafting.deriving.trial import Trial
 from bot.drafting.deriving.trials import Subject, Trials, cases_of
+from bot.drafting.deriving.written import keys_behind
 from bot.drafting.resources import Seen, match_resources
 from bot.drafting.scoring import InputScorer
 from bot.drafting.successors import successors
@@ -87,7 +90,7 @@ def derive(
         code = before.leniently, after
         subjects = (Subject(code, migration, (old, package), one, fetch, budget) for one in workspaces)
         cases = [case for subject in subjects for case in cases_of(subject)]
-        return _Deriver(migration.new, traced(old), traced(package), Trials(cases))
+        return _Deriver(after, migration.new, (old, package), Trials(cases))
 
     try:
         derived = deriver(new).derived()[0] if has_code(new) else _for_a_successor(old, new, deriver)
@@ -125,19 +128,25 @@ def _package(code: Configuration, call: ModuleCall, side: Side, fetch: Fetch) ->
 
 
 class _Deriver:
-    def __init__(self, call: ModuleCall, old: TracedModule, new: TracedModule, trials: Trials) -> None:
+    def __init__(
+        self, config: Configuration, call: ModuleCall, packages: tuple[Package, Package], trials: Trials
+    ) -> None:
+        old, new = map(traced, packages)
         self._old, self._new, self._trials = old, new, trials
+        self._meanings = Meanings(trials, *packages, partial(keys_behind, config.module(call.directory), call))
         self._resources = match_resources(old.flow, new.flow, Seen())
         self._proposer = Proposer(Scope(trials.given, old.inputs, new.inputs), InputScorer(self._resources))
-        self._search = Search(trials, self._proposer)
+        self._search = Search(trials, self._proposer, self._meanings)
         attempt = self._proposer.first_attempt(self._ignored() if call.is_unit else frozenset())
         self.first = self._search.with_pins(trials.of(with_required_keys(attempt, self._proposer)), only_flags=True)
 
     def derived(self) -> tuple[Derived, Trial]:
-        search, settling = self._search, Settling(self._trials, self._proposer)
+        search, settling = self._search, Settling(self._trials, self._proposer, self._meanings)
         found = search.without_needless_reshaping(search.best_from(self.first))
         best, spared = search.without_needless_pins(settling.proved(found))
+        secrets = [secret_to_set(pin, spared.pop(pin)) for pin in best.attempt.pins if pin.is_a_secret]
         attempt = settling.to_write(best.attempt)
+        unsettled = (*settling.unsettled.values(), *settling.remarks.values(), *secrets)
         outputs = tuple(output_changes(self._old, self._new, self._resources, best))
         reasons = (settling.reason(one, best) for one in attempt.placements.values() if one.is_an_edit)
         left = {one.name for one in best.leftovers}
@@ -145,7 +154,7 @@ class _Deriver:
         derived = Derived(
             Recipe(id=DERIVED, inputs=edits_of(attempt, attempt.call), outputs=outputs),
             reasons=(*reasons, *(pin_reason(*pair) for pair in spared.items())),
-            unsettled=tuple(settling.unsettled.values()) or tuple(failure(best.errors)),
+            unsettled=unsettled or tuple(failure(best.errors)),
             offers=tuple(offers(declined)),
         )
         if derived.recipe.inputs:

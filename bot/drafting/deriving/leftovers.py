@@ -1,7 +1,7 @@
 """What an attempt leaves in the plan, argument by argument, and where the caller's values end up."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -68,6 +68,12 @@ class Leftover:
         if self.action == "create":
             return protects(self.block, None, True)
         return self.action != "delete" and protects(".".join(self.argument), plain(self.was), plain(self.now))
+
+    def comes_from(self, leaves: Iterable[Leaf], *, choices: bool = False) -> bool:
+        """Whether one of them is in its new value, or with `choices`, has a say in that."""
+        now = self.now.summary
+        origins = now.origins | now.choices if choices else now.origins
+        return not {(one.call, one.path) for one in origins}.isdisjoint(leaves)
 
     def is_at(self, spot: Spot) -> bool:
         shorter = min(len(spot.argument), len(self.argument))

@@ -26,7 +26,11 @@ def output_changes(
     was, now = _outputs(best, 0, old), _outputs(best, 1, new)
     for mapping in match_outputs(old.outputs, new.outputs, resources.successors, renamed):
         yield from _by_value(mapping, was[mapping.old], now) or [_by_the_code(mapping)]
-    for name in (name for name in was if name in now and _has_another_shape(was[name], now[name])):
+    for name in (name for name in was if name in now and _digests(was[name]) != _digests(now[name])):
+        if not _has_another_shape(was[name], now[name]):
+            fresh = {other: now[other] for other in now if other not in was}
+            yield from (OutputChange(name, one) for one in [_place_of(was[name], OutputMapping(name), fresh)] if one)
+            continue
         changes = _by_value(OutputMapping(name, name), was[name], {name: now[name]})
         yield from changes or [
             OutputChange(name, why=f"The new one of that name is {_shape(now[name][0]) or 'not the same'}.")
@@ -66,14 +70,23 @@ def _by_the_code(mapping: OutputMapping) -> OutputChange:
 
 
 def _place_of(was: list[Value], mapping: OutputMapping, now: _Places) -> str | None:
-    """Only the output that the code points to is looked into, since a short value can be anywhere by chance."""
+    """An output is looked into only where the code or a name points, since a short value can be anywhere by chance."""
     if all(is_blank(one) or isinstance(one.data, bool) for one in was):
         return None
     name, *inside = (mapping.new or "").split(".")
     holders = {name: now[name], **_elements(name, now[name])} if name in now else {}
-    places = now | holders | (_attributes(holders, inside[-1]) if inside else {})
-    same = [place for place, values in places.items() if [one.digest for one in values] == [one.digest for one in was]]
-    return max(same, key=lambda place: (place == mapping.new, text_likeness(place, mapping.old)), default=None)
+    key = mapping.old.rpartition("_")[2]
+    objects = {name: values for name, values in now.items() if all(isinstance(one.data, dict) for one in values)}
+    named = _attributes(objects, key) | _attributes(objects, mapping.old)
+    places = named | now | holders | (_attributes(holders, inside[-1]) if inside else {})
+    same = [place for place, values in places.items() if _digests(values) == _digests(was)]
+    return max(
+        same, key=lambda place: (place == mapping.new, text_likeness(place, mapping.old), -len(place)), default=None
+    )
+
+
+def _digests(values: list[Value]) -> list[bytes]:
+    return [one.digest for one in values]
 
 
 def _elements(reference: str, values: list[Value]) -> _Places:

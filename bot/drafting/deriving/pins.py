@@ -1,6 +1,6 @@
 """Values to try for what the call leaves out, so that something which is left in the plan goes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from bot.drafting.defaults import can_be_pinned
@@ -18,7 +18,9 @@ from bot.terraform.evaluator.plain import UNKNOWN, Plain, equal, is_known, plain
 from bot.terraform.evaluator.values import NUMBER, SENSITIVE, EvaluationError, Value
 
 
-def pins_for(trial: Trial, proposer: Proposer, literals: set[Leaf]) -> Iterator[tuple[Pin, list[Leftover]]]:
+def pins_for(
+    trial: Trial, proposer: Proposer, literals: set[Leaf], words_for: Callable[[Field], list[str]]
+) -> Iterator[tuple[Pin, list[Leftover]]]:
     """Each with what it may bear on.
 
     An input whose default is as it was is pinned only against a loss, a lost value or a new resource.
@@ -27,14 +29,17 @@ def pins_for(trial: Trial, proposer: Proposer, literals: set[Leaf]) -> Iterator[
     placed = {one.target for one in attempt.placements.values()}
     wanted = [one for one in trial.leftovers if not one.is_meant and (one.loss or one.size or _loses(one, trial))]
     for scope in attempt.scopes:
-        for target in (one for one in scope.new.nested_keys() if one not in placed and not one.sensitive):
+        for target in (one for one in scope.new.nested_keys() if one not in placed):
             old = proposer.predecessor(scope, target)
             felt = [one for one in wanted if _bears_on(target, one) or (old and _has_the_default_of(old, one.was))]
             is_needed = overlaps(target.path, trial.refused) and target.required
             if old and _has_same_default(old, target):
                 felt = [one for one in felt if one.loss or _loses(one, trial) or _switches_on(target, one)]
             tried: list[Pin] = []
-            for pin in _pins(scope, target, old, felt, trial, literals) if felt or is_needed else ():
+            pins = [*_pins(scope, target, old, felt, trial, literals)] if felt or is_needed else []
+            if felt and not old:
+                pins += [Pin(scope, target, word) for word in words_for(target) if word != target.default]
+            for pin in pins:
                 if not any(_is_same(pin, other) for other in tried):
                     tried.append(pin)
                     yield pin, felt
@@ -109,14 +114,16 @@ def _pins(
     trial: Trial,
     literals: set[Leaf],
 ) -> Iterator[Pin]:
-    values: list[Plain] = [old.default] if old and old.default is not None and not old.sensitive else []
+    values: list[Plain] = [old.default] if old and old.default is not None else []
     if target.default is None and values in ([[]], [{}]):
         values = []  # A module that trades the one for the other means the same by it.
     if target.shape == "bool":
         values += [not target.default] if isinstance(target.default, bool) else [False, True]
     yield from (Pin(scope, target, value, is_a_default=True) for value in values if _can_be_written(value, target))
     values = []
-    for one in (one for one in felt if one.argument and SENSITIVE not in one.was.summary.origins):
+    for one in (
+        one for one in felt if one.argument and not target.sensitive and SENSITIVE not in one.was.summary.origins
+    ):
         own = (key for key, given in scope.given.keys.items() if any(v.digest == one.was.digest for v in given.values))
         if any(leaf in trial.lost and leaf in trial.attempt.call.given.leaves for leaf in one.made_of):
             # It needs a place of its own, unless it has one and is wanted in another too.

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from bot.basics.masking import is_secret_name
 from bot.drafting.dependencies import EACH, KeyPath
 from bot.drafting.deriving.given import Given
 from bot.drafting.fields import Field
 from bot.terraform.evaluator.plain import Plain
 
-Reshape = Literal["", "wrap", "unwrap", "split", "to_map", "to_list", "invert", "trim", "append", "spread"]
+Reshape = Literal["", "wrap", "unwrap", "split", "to_map", "to_list", "invert", "trim", "append", "replace", "spread"]
 """A recipe's verbs. `split` unwraps too. `spread` gives up an object, or a collection of one, and keeps its keys."""
 
 
@@ -37,7 +38,7 @@ class Placement:
     """None leaves it out."""
     reshape: Reshape = ""
     detail: str = ""
-    """The keys of `to_map`, the ending of `trim` and `append`, or the key that `others` go by."""
+    """The keys of `to_map`, the ending of `trim` and `append`, a new value as JSON, or the key that `others` go by."""
     others: tuple[tuple[str, Field], ...] = ()
     """Where the elements go instead whose key `detail` has that value."""
     inner: Scope | None = None
@@ -72,6 +73,12 @@ class Pin:
     """In place of `value`: the key that the element had."""
     is_a_default: bool = field(default=False, compare=False)
     """It is a flag, or the old module's default, and is not read off the plan."""
+
+    @property
+    def is_a_secret(self) -> bool:
+        """Then a person has to set it, from somewhere else than the repository."""
+        is_text = isinstance(self.value, str) and self.value and is_secret_name(self.target.path[-1])
+        return bool(is_text or (self.target.sensitive and self.value and self.value is not True))
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,8 @@ def edit_reason(one: Placement, spots: Collection[Spot]) -> str:
         changes.append(
             f"{'loses' if one.reshape == 'trim' else 'gains'} the ending {f'`{ending}`' if ending else 'shown'}"
         )
+    elif one.reshape == "replace":
+        changes.append("takes another value to mean the same")
     elif one.reshape:
         changes.append(f"{'is' if changes else 'is now'} {_NOW[one.reshape]}")
     still = f" It still {what_it_does(one.given, spots)}." if spots and one.inner is None else ""
@@ -58,6 +60,11 @@ def pin_reason(pin: Pin, spared: Sequence[Leftover]) -> str:
     if not spared:
         return f"{_line(pin)} is added, since the new module needs it to do as the old one did."
     return f"{_line(pin)} is added. Without it, the plan would {_actions(spared)}."
+
+
+def secret_to_set(pin: Pin, spared: Sequence[Leftover]) -> str:
+    otherwise = f", or the plan will {_actions(spared)}" if spared else ""
+    return f"Set `{pin.target}` to its old default{otherwise}. Stopbox writes no secret."
 
 
 def offers(declined: Iterable[tuple[Pin, Sequence[Leftover]]]) -> Iterator[str]:
@@ -81,7 +88,9 @@ def failure(expressions: Collection[str]) -> Iterator[str]:
 
 
 def _line(pin: Pin) -> str:
-    value = None if pin.copy_of or pin.is_old_key else as_written(known(pin.value), pin.target.path[-1])
+    value = (
+        None if pin.copy_of or pin.is_old_key or pin.is_a_secret else as_written(known(pin.value), pin.target.path[-1])
+    )
     return f"`{pin.target} = {value}`" if value else f"`{pin.target}`"
 
 

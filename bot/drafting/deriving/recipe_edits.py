@@ -1,5 +1,6 @@
 """An attempt in the words of a recipe, by which the call's text is then edited."""
 
+import json
 from collections.abc import Iterator
 
 from bot.drafting.dependencies import EACH
@@ -7,6 +8,7 @@ from bot.drafting.deriving.given import Given
 from bot.drafting.deriving.placements import Attempt, Pin, Placement, Scope
 from bot.recipes.conditions import Condition
 from bot.recipes.recipe import Edit
+from bot.terraform.evaluator.plain import plain
 
 
 def edits_of(attempt: Attempt, scope: Scope) -> tuple[Edit, ...]:
@@ -48,6 +50,8 @@ def _edits(one: Placement) -> Iterator[Edit]:
             yield Edit(to_list=(path,))
         case "invert":
             yield Edit(invert=(path,))
+        case "replace":
+            yield Edit(replace=(path,), old_value=plain(one.given.values[0]), new_value=json.loads(one.detail))
         case "trim":
             yield Edit(trim={path: one.detail})
         case "append":

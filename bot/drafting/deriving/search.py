@@ -3,8 +3,8 @@
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 
-from bot.drafting.deriving.given import Leaf
 from bot.drafting.deriving.leftovers import Leftover
+from bot.drafting.deriving.meanings import Meanings
 from bot.drafting.deriving.pins import pins_for, with_required_keys
 from bot.drafting.deriving.placements import Attempt, Pin, Placement
 from bot.drafting.deriving.proposals import Proposer
@@ -21,7 +21,8 @@ _MOST_TRIALS = 400
 
 
 class Search:
-    def __init__(self, trials: Trials, proposer: Proposer) -> None:
+    def __init__(self, trials: Trials, proposer: Proposer, meanings: Meanings) -> None:
+        self._meanings = meanings
         self._trials = trials
         self._proposer = proposer
         self._tried: dict[Hashable, Distance] = {}
@@ -39,7 +40,8 @@ class Search:
                     is_a_gone_flag = one.given.is_a_known_flag and not self._proposer.is_sure(one)
                     best = self._for_a_flag(best, one, attempts) if is_a_gone_flag else self._better(best, attempts)
                 if one := best.attempt.placements.get(path):
-                    best = self._better(best, _with_other_ending(best, one))
+                    others = (*_with_other_ending(best, one), *self._meanings.other_values(best, one))
+                    best = self._better(best, others)
             best = self.with_pins(best)
             best = self._with_new_elements(best) if best is start else best
             if best is start or not any(best.distance):
@@ -56,7 +58,7 @@ class Search:
     def with_pins(self, best: Trial, *, only_flags: bool = False) -> Trial:
         """Flags are worth trying before all else, since a value in its right place may do nothing until one is set."""
         start = best
-        proposed = pins_for(start, self._proposer, self._trials.literals)
+        proposed = pins_for(start, self._proposer, self._trials.literals, self._meanings.words_for)
         wanted = (pair for pair in proposed if pair[0].target.shape == "bool" or not only_flags)
         useful = [(pin, trial) for pin, felt in wanted if (trial := self._with_a_pin(start, pin, felt))]
         # One flag often spares all that a dozen values would, so the pins that do the most go first.
@@ -86,7 +88,7 @@ class Search:
 
     def without_needless_pins(self, best: Trial) -> tuple[Trial, dict[Pin, list[Leftover]]]:
         """With what each of the others spares."""
-        spared = {}
+        spared: dict[Pin, list[Leftover]] = {}
         for pin in best.attempt.pins:
             without = self._trials.of(best.attempt.without_pin(pin))
             if pin in with_required_keys(without.attempt, self._proposer).pins:
@@ -125,7 +127,7 @@ class Search:
         if one.is_an_edit:
             old_spots = self._trials.old_spots
             is_unlike = any(old_spots.get(leaf) != trial.spots.get(leaf) for leaf in leaves if old_spots.get(leaf))
-            return is_unlike or any(_reaches(leaves, each, choices=True) for each in trial.leftovers)
+            return is_unlike or any(each.comes_from(leaves, choices=True) for each in trial.leftovers)
         used = {leaf: spots for leaf in leaves if (spots := self._trials.old_spots.get(leaf))}
         still = (spot for leaf, spots in used.items() for spot in spots & trial.spots.get(leaf, set()))
         return bool(used) and used.keys() <= trial.lost.keys() and all(spot.chooses for spot in still)
@@ -145,7 +147,7 @@ class Search:
         even = [each for each in trials if each.distance[:-1] == least]
         if len(even) == 1:
             return even[0]
-        turned = self._trials.with_flag_turned(one.given.path)
+        turned = self._trials.with_another_value(one.given.path)
         return min(even, key=lambda each: (turned.of(each.attempt).distance[:-1], each.distance))
 
     def _try(self, attempt: Attempt, best: Trial) -> Trial | None:
@@ -193,12 +195,6 @@ def _still_matters(start: Trial, with_pin: Trial, best: Trial) -> bool:
     return any(best.distance[:2]) or any(one.name in left for one in _spared(start, with_pin))
 
 
-def _reaches(leaves: Iterable[Leaf], leftover: Leftover, *, choices: bool = False) -> bool:
-    now = leftover.now.summary
-    origins = now.origins | now.choices if choices else now.origins
-    return not {(one.call, one.path) for one in origins}.isdisjoint(leaves)
-
-
 def _with_other_ending(trial: Trial, one: Placement) -> Iterator[Attempt]:
     """The module may add the hyphen itself now, or no longer add a word. Only a loss is worth changing a value for."""
     for leftover in trial.leftovers if one.target and not one.reshape else ():
@@ -206,7 +202,7 @@ def _with_other_ending(trial: Trial, one: Placement) -> Iterator[Attempt]:
             one.given.leaves.items() if leftover.loss and one.given.form in ("single", "unknown") else ()
         ):
             own, was, now = map(_outline, (value, leftover.was, leftover.now))
-            if own and own in now and _reaches([leaf], leftover) and not leftover.is_meant:
+            if own and own in now and leftover.comes_from([leaf]) and not leftover.is_meant:
                 start, end = now[: now.index(own) + len(own)], now[now.index(own) + len(own) :]
                 stem = was.removesuffix(end) if was.endswith(end) else ""
                 if stem.startswith(start) and "\0" not in (ending := stem.removeprefix(start)) and ending:

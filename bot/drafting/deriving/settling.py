@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from bot.drafting.dependencies import KeyPath
 from bot.drafting.deriving.given import Leaf
 from bot.drafting.deriving.leftovers import Leftover, Spot
+from bot.drafting.deriving.meanings import Meanings
 from bot.drafting.deriving.placements import Attempt, Placement, left_out
 from bot.drafting.deriving.proposals import Proposer
 from bot.drafting.deriving.reasons import edit_reason, what_it_does
@@ -16,31 +18,29 @@ from bot.forecast.showing import path_text
 
 
 class Settling:
-    def __init__(self, trials: Trials, proposer: Proposer) -> None:
+    def __init__(self, trials: Trials, proposer: Proposer, meanings: Meanings) -> None:
+        self._meanings = meanings
         self._trials = trials
         self._old_spots = trials.old_spots
         self._proposer = proposer
         self._literals = trials.literals
         self.unsettled: dict[Placement, str] = {}
         """Those that stay as they are written, each with a sentence for a person."""
+        self.remarks: dict[KeyPath, str] = {}
+        """The same for those that have no edit to give up, though keys inside them may."""
 
     def proved(self, best: Trial) -> Trial:
         """An input that moves is left whole if any key of it is in doubt, since half of it may mean something else."""
         for path in list(best.attempt.placements):
             one = best.attempt.placements.get(path)
-            if one is None or self._is_unsettled(one) or not one.is_an_edit or not (doubt := self._doubt(one, best)):
+            if one is None or self._is_unsettled(one):
                 continue
-            if as_written := self._as_written(one, best):
-                best = as_written
-                continue
-            without = self._trials.of(best.attempt.with_placements(left_out(one))) if one.target else best
-            if without.distance[:-1] <= best.distance[:-1] and not self._doubt(left_out(one), without):
-                best = without
-                continue
-            top = best.attempt.placements[path[:1]]
-            whole = top if top.is_an_edit else one
-            self.unsettled[whole] = doubt + f" So `{top.given}` is left as it is." * (whole is not one)
-            best = self._trials.of(best.attempt.with_placements(replace(left_out(whole), target=whole.namesake)))
+            if doubt := self._meanings.doubt(best, one):
+                best = self._left_to_a_person(one, best, doubt)
+            elif one.is_an_edit and (doubt := self._doubt(one, best)):
+                best = (
+                    self._as_written(one, best) or self._left_out(one, best) or self._left_to_a_person(one, best, doubt)
+                )
         # What is read off the plan may be a part of what is unsettled.
         sound = tuple(pin for pin in best.attempt.pins if pin.is_a_default or not self.unsettled)
         return best if sound == best.attempt.pins else self.proved(self._trials.of(replace(best.attempt, pins=sound)))
@@ -58,6 +58,20 @@ class Settling:
         works = _spots(one, trial.spots) and trial.lost.keys().isdisjoint(one.given.leaves)
         return trial if works and trial.distance[:-1] <= best.distance[:-1] else None
 
+    def _left_out(self, one: Placement, best: Trial) -> Trial | None:
+        without = self._trials.of(best.attempt.with_placements(left_out(one))) if one.target else best
+        is_as_good = without.distance[:-1] <= best.distance[:-1]
+        return without if is_as_good and not self._doubt(left_out(one), without) else None
+
+    def _left_to_a_person(self, one: Placement, best: Trial, doubt: str) -> Trial:
+        top = best.attempt.placements[one.given.path[:1]]
+        if not top.is_an_edit and not one.is_an_edit:
+            self.remarks[one.given.path] = doubt
+            return best
+        whole = top if top.is_an_edit else one
+        self.unsettled[whole] = doubt + f" So `{top.given}` is left as it is." * (whole is not one)
+        return self._trials.of(best.attempt.with_placements(replace(left_out(whole), target=whole.namesake)))
+
     def _is_unsettled(self, one: Placement) -> bool:
         return any(each.holds(one) for each in self.unsettled)
 
@@ -68,14 +82,19 @@ class Settling:
             for one in attempt.placements.values()
             if not self._is_unsettled(one) and not (one.target is None and any(map(one.holds, self.unsettled)))
         )
-        return replace(attempt, placements={one.given.path: one for one in kept if not _is_idle(one)})
+        pins = tuple(pin for pin in attempt.pins if not pin.is_a_secret)
+        return Attempt(attempt.call, {one.given.path: one for one in kept if not _is_idle(one)}, pins)
 
     def reason(self, one: Placement, best: Trial) -> str:
+        if _is_the_key(one, best.attempt):
+            return f"`{one.given}` is the key of each element now."
         return edit_reason(one, self._shared(one, best))
 
     def _doubt(self, one: Placement, best: Trial) -> str:
         """Empty if the edit is proved, or the call says nothing there."""
-        if one.reshape == "spread":
+        if one.reshape == "spread" or (
+            _is_the_key(one, best.attempt) and best.lost.keys().isdisjoint(one.given.leaves)
+        ):
             return ""
         if not one.given.leaves:
             return self._doubt_of_a_blank(one)
@@ -118,7 +137,7 @@ class Settling:
     def _matters_as_a_flag(self, one: Placement, best: Trial) -> bool:
         """Whether it does better there than left out, with one of its two values, and no worse with the other."""
         attempts = best.attempt, best.attempt.with_placements(left_out(one))
-        both = self._trials, self._trials.with_flag_turned(one.given.path)
+        both = self._trials, self._trials.with_another_value(one.given.path)
         pairs = [[trials.of(attempt).distance[:-1] for attempt in attempts] for trials in both]
         return all(there <= out for there, out in pairs) and any(there < out for there, out in pairs)
 
@@ -145,6 +164,8 @@ class Settling:
         is_felt = not best.lost.keys().isdisjoint(leaves) or any(self._chose(leaves, each) for each in best.leftovers)
         if not is_felt and (is_said_twice or (self._literals.issuperset(leaves) and (was or holder or not guess))):
             return ""
+        if is_said_twice:
+            return f"`{one.given}` is now `{guess}`, which the call gives another value. Keep one of the two."
         may_be = f" It may be `{guess}` now." if guess and not holder and guess is not one.namesake else ""
         return _nothing_like(one, was) + may_be
 
@@ -162,9 +183,8 @@ class Settling:
 
 def _spills(one: Placement, leftover: Leftover, was: set[Spot]) -> bool:
     """Whether its value now changes a resource that it had nothing to do with."""
-    reaching = {(origin.call, origin.path) for origin in leftover.now.summary.origins}
     is_new_there = all(spot.block != leftover.block for spot in was)
-    return bool(leftover.argument) and is_new_there and not reaching.isdisjoint(one.given.leaves)
+    return bool(leftover.argument) and is_new_there and leftover.comes_from(one.given.leaves)
 
 
 def _unproved(one: Placement) -> str:
@@ -181,6 +201,11 @@ def _nothing_like(one: Placement, was: set[Spot], inside: str = "") -> str:
     if one.namesake and inside in ("", str(one.given)):
         return f"`{one.given}` has another shape now, and Stopbox found none that does the same.{did}"
     return f"`{inside or one.given}` is gone, and Stopbox found nothing that does the same.{did}"
+
+
+def _is_the_key(one: Placement, attempt: Attempt) -> bool:
+    holder = attempt.placements.get(one.given.path[:-2])
+    return bool(holder and one.target is None and holder.detail == f"{{field.{one.given.path[-1]}}}")
 
 
 def _is_used(one: Placement) -> bool:

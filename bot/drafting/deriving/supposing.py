@@ -1,5 +1,6 @@
 """The inputs that a call would give after an attempt, worked out on its values and not on its text."""
 
+import json
 import re
 from collections.abc import Iterator
 from typing import TypeAlias
@@ -16,6 +17,7 @@ _Made: TypeAlias = "dict[str, Value | _Made]"
 _Element = tuple[str, Value]
 """With its key, or its position."""
 
+_NOT_ZERO = 7
 _PLAIN_KEY = re.compile(r"[\w./:@ -]{1,128}")
 
 
@@ -26,13 +28,15 @@ def supposed_inputs(attempt: Attempt, inputs: dict[str, Value]) -> dict[str, Val
     return made
 
 
-def with_flag_turned(inputs: dict[str, Value], path: KeyPath) -> dict[str, Value]:
+def with_another_value(inputs: dict[str, Value], path: KeyPath) -> dict[str, Value]:
     return {name: _turned(value, path[1:]) if name == path[0] else value for name, value in inputs.items()}
 
 
 def _turned(value: Value, path: KeyPath) -> Value:
     if not path:
-        return negate(value) if isinstance(value.data, bool) else value
+        if isinstance(value.data, bool):
+            return negate(value)
+        return known(_NOT_ZERO).made_of(value) if value.data == 0 else value
     turned = {key: _turned(one, path[1:]) if path[0] in (key, EACH) else one for key, one in _elements(value)}
     if isinstance(value.data, dict | tuple):
         return known(turned if isinstance(value.data, dict) else [*turned.values()]).within(value)
@@ -96,6 +100,8 @@ class _Supposer:
         match one.reshape:
             case "invert":
                 return negate(value)
+            case "replace":
+                return known(json.loads(one.detail)).made_of(value)
             case "trim":
                 *start, last = (value.term and value.term.parts) or (value,)
                 return concatenate([*start, call_function("trimsuffix", [last, known(one.detail)])]).made_of(value)

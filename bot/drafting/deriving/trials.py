@@ -15,7 +15,7 @@ from bot.drafting.deriving.given import Given, Leaf, leaves_of
 from bot.drafting.deriving.leftovers import Leftover, Spot, leftovers, spots_of
 from bot.drafting.deriving.placements import Attempt
 from bot.drafting.deriving.refusals import without_refused
-from bot.drafting.deriving.supposing import supposed_inputs, with_flag_turned
+from bot.drafting.deriving.supposing import supposed_inputs, with_another_value
 from bot.drafting.deriving.trial import Trial
 from bot.drafting.likeness import words
 from bot.forecast.differences import canonical
@@ -100,9 +100,9 @@ class Case:
             (self._names[call], path): found for (call, path), found in spots_of(base, self._names).items()
         }
 
-    def with_flag_turned(self, path: KeyPath) -> "Case":
+    def with_another_value(self, path: KeyPath) -> "Case":
         old, new = (
-            {one.name: with_flag_turned(one.inputs(), path) for one in side} for side in zip(*self.calls, strict=True)
+            {one.name: with_another_value(one.inputs(), path) for one in side} for side in zip(*self.calls, strict=True)
         )
         return Case(self._subject, (old, new))
 
@@ -246,7 +246,7 @@ class Trials:
             for leaf, heir in case.heirs.items():
                 self.old_spots[heir] |= case.old_spots.get(leaf, set())
         self.literals = {leaf for case in self.cases for leaf in case.literals}
-        self._turned: dict[KeyPath, Trials] = {}
+        self._others: dict[KeyPath, Trials] = {}
 
     def is_given_twice(self, name: str) -> bool:
         """Whether an input that the base lacks has the same value as this one."""
@@ -254,11 +254,11 @@ class Trials:
         digests = {key: [value.digest for value in given.values] for key, given in self.given.keys.items()}
         return any(digests[key] == digests[name] for key in digests.keys() - old - {name})
 
-    def with_flag_turned(self, path: KeyPath) -> "Trials":
-        """A flag has one other value, under which a wrong place for it shows."""
-        if path not in self._turned:
-            self._turned[path] = Trials([case.with_flag_turned(path) for case in self.cases])
-        return self._turned[path]
+    def with_another_value(self, path: KeyPath) -> "Trials":
+        """A wrong place for a flag may show only when it is turned, and a wrong unit when a number is not zero."""
+        if path not in self._others:
+            self._others[path] = Trials([case.with_another_value(path) for case in self.cases])
+        return self._others[path]
 
     def of(self, attempt: Attempt, most_refused: float = inf) -> Trial:
         gc.collect(0)  # Each trial leaves a large graph with cycles, and the commands collect nothing by themselves.

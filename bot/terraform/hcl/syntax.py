@@ -200,6 +200,13 @@ def walk(expression: Expression) -> Iterator[Expression]:
         waiting.extend(reversed(children(current)))
 
 
+def expressions_in(body: Body) -> Iterator[Expression]:
+    """Those that are evaluated, so none of a block that only names addresses."""
+    yield from (attribute.value for attribute in body.attributes)
+    for block in body.blocks:
+        yield from () if block.type in ("moved", "removed", "import") else expressions_in(block.body)
+
+
 def unwrap(expression: Expression) -> Expression:
     """Without the parentheses, or the `"${...}"`, that change nothing."""
     match expression:
