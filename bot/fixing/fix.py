@@ -84,6 +84,8 @@ class _Fixer:
             calls = [_as_in(start, one) for one in self._calls if _place(one.call) not in self._withheld]
             calls = [self._without_refused_blocks(one) for one in calls]
             done = rewrite(start, calls)
+            if [one for one in done.calls if self._gives_up_an_input(one)]:
+                continue
             done = replace(done, calls=tuple(filter(None, map(self._with_reasons, done.calls))))
             edited = start.with_files(done.files)
             touched = directories_edited(code.after, edited, frozenset((*repointed, *done.files)))
@@ -110,19 +112,27 @@ class _Fixer:
         own = (move for directory, move in self._refused if directory == one.call.directory)
         return dataclasses.replace(one, refused_moves=frozenset((str(move.source), str(move.target)) for move in own))
 
-    def _give_up(self, place: _Place, workspace: Workspace, objection: Objection) -> None:
-        """Of a derived edit, only the part that is objected to."""
+    def _gives_up_an_input(self, result: CallRewrite) -> bool:
+        """Half of a derived edit was never forecast, so an input that cannot take all of its own takes none."""
+        named = ((text.split("`")[1], text) for text in result.problems if text.startswith("`"))
+        return any(self._without(_place(result), path, text) for path, text in named)
+
+    def _without(self, place: _Place, path: str, why: str) -> bool:
+        """Whether there was a derived edit of that input to leave out."""
         derived = self._derived.get(place)
-        if derived and objection.input and (less := derived.without(objection.input, objection.why)):
+        if less := derived.without(path, why) if derived and path else None:
             self._derived[place] = less
             self._calls = [
                 dataclasses.replace(one, recipe=less.recipe) if _place(one.call) == place else one
                 for one in self._calls
             ]
-        else:
+        return less is not None
+
+    def _give_up(self, place: _Place, workspace: Workspace, objection: Objection) -> None:
+        if not self._without(place, objection.input, objection.why):
             plan = "the plan" if workspace.id == "." else f"the plan of `{workspace.id}`"
-            self._withheld[place] = f"its edit would make {plan} worse. {objection.why.removesuffix('.')}"
-            self._withheld[place] += "" if derived else ". The recipe may be out of date"
+            doubt = "" if place in self._derived else ". The recipe may be out of date"
+            self._withheld[place] = f"its edit would make {plan} worse. {objection.why.removesuffix('.')}{doubt}"
 
     def _repointed(self) -> dict[str, bytes]:
         pending = PendingFiles(self._code.after)
@@ -143,7 +153,9 @@ class _Fixer:
         if derived is None:
             return result
         if derived == Derived(replace(Derived().recipe, outputs=derived.recipe.outputs)):
-            is_needed = result.reasons or result.moved_blocks or (result.problems and result.masked_call)
+            is_needed = (
+                result.reasons or result.moved_blocks or ((result.problems or result.warnings) and result.masked_call)
+            )
             return result if is_needed else None
         return replace(
             result,

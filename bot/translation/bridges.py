@@ -30,6 +30,10 @@ def looks_bridged(text: str) -> bool:
     return bool(_MARKS.search(text))
 
 
+def is_keyed_by_a_field(edit: Edit) -> bool:
+    return any("{field." in template for template in edit.keys)
+
+
 class NoBridgeError(Exception):
     """No expression is known to do what the edits ask."""
 
@@ -104,7 +108,11 @@ class Bridge:
             return text
         new = self._each(text, shape) if WILDCARD in self.inside else self._keys(text, shape, old_key)
         for edit, subject in sorted(self.reshapes, key=lambda pair: RESHAPING.index(pair[0].verb)):
-            new = _reshaped(new, shape, edit, subject)
+            if is_keyed_by_a_field(edit) and WILDCARD in self.inside and shape.kind != "map":
+                # One loop, since the field may not be in the new item.
+                new = _as_map(text, shape, edit.keys, self.inside[WILDCARD].around("item", shape.at(WILDCARD)))
+            else:
+                new = _reshaped(new, shape, edit, subject)
         is_guarded = new != text and shape.may_be_null
         return f"{_operand(text)} == null ? null : {new}" if is_guarded else new
 
@@ -209,7 +217,7 @@ def _is_a_word(value: object) -> bool:
     return isinstance(value, str) and value not in ("true", "false") and not value[-1:].isdecimal()
 
 
-def _as_map(text: str, shape: Shape, templates: Sequence[str]) -> str:
+def _as_map(text: str, shape: Shape, templates: Sequence[str], body: str = "item") -> str:
     """Should two items ever get one key, Terraform says so."""
     item, index = "item", "index"
     lists = [one for one in shape.examples if one.data is not None]
@@ -223,7 +231,7 @@ def _as_map(text: str, shape: Shape, templates: Sequence[str]) -> str:
             codes = {one: index if one == "index" else ".".join((item, *steps_of(one)[1:])) for one in references}
             key = PLACEHOLDER.sub(lambda found: f"${{{codes[found[1]]}}}", quote(template))  # noqa: B023
             key = codes[references[0]] if PLACEHOLDER.fullmatch(template) else key
-            return _loop("{}", f"{index}, {item}" if "index" in references else item, text, f"{key} => {item}")
+            return _loop("{}", f"{index}, {item}" if "index" in references else item, text, f"{key} => {body}")
     raise NoBridgeError
 
 

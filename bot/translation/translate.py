@@ -13,7 +13,7 @@ from bot.recipes.recipe import Recipe
 from bot.recipes.syntax import APPEND, WILDCARD, steps_of
 from bot.terraform.hcl.editing import EditableValue, from_plain
 from bot.terraform.module import META_ARGUMENTS
-from bot.translation.bridges import RESHAPING
+from bot.translation.bridges import RESHAPING, is_keyed_by_a_field
 from bot.translation.inputs import Inputs
 from bot.translation.matching import (
     NAMES_SHOWN,
@@ -120,6 +120,10 @@ class _Translator:
         for entry, subjects in matched.hidden.items():
             self._translation.unseen.append(entry)
             bridge = matched.bridges[entry]
+            keying = [one for one in operations if one.match.entry is entry and is_keyed_by_a_field(one.edit)]
+            if keying and keying[0].applies and not self._partly and not bridge.reshapes:
+                bridge.reshapes.append((keying[0].edit, keying[0].subject))
+                operations.remove(keying[0])
             if self._partly:
                 self._translation.bridge(entry, bridge.surely_old(self._translation.old.values.shape(entry)))
             elif self._new[entry] in self._unpinnable or not self._translation.bridge(entry, bridge):

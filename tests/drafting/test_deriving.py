@@ -332,7 +332,7 @@ def test_only_the_input_whose_edit_cannot_be_written_is_left_to_a_person():
     done = bumped(old, new, 'name = "q"', rules)
     assert done.inputs == f'label = "q" {rules}'
     assert [reason.split("`")[1] for reason in done.reasons] == ["name"]
-    assert done.problems[0].startswith("Stopbox left `rules` alone")
+    assert done.problems[0].endswith("So Stopbox left `rules` alone.")
 
 
 def test_a_secret_goes_to_the_write_only_argument_with_a_version():

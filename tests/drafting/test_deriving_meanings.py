@@ -106,9 +106,12 @@ def test_a_key_that_names_an_item_becomes_its_key_in_a_loop_too():
     assert ({row.split()[0] for row in done.rows}, done.problems) == ({"move"}, [])
 
 
-@pytest.mark.parametrize(("name", "marks"), [("password", ()), ("motd", ("sensitive = true",))])
+@pytest.mark.parametrize(("name", "marks"), [("password", ()), ("motd", ("sensitive = true",)), ("word", ())])
 def test_a_default_that_is_a_secret_is_set_by_a_person(name, marks):
-    old, new = (variable(name, *marks, f'default = "FAKE-{n}"') + data(f"input = var.{name}") for n in "ab")
+    key = "password" if name == "word" else "text"
+    old, new = (
+        variable(name, *marks, f'default = "FAKE-{n}"') + data(f"input = {{ {key} = var.{name} }}") for n in "ab"
+    )
     done = bumped(old, new)
     assert done.changed == []
     assert done.problems[0].startswith(f"Set `{name}` to its old default")

@@ -248,3 +248,10 @@ def test_no_pin_avoids_a_failure_by_switching_the_module_off():
         + old.removeprefix(common).replace("}", "delay_seconds = var.delay.x\n}")
     )
     assert bumped(old, new, 'name = "a"').changed == []
+
+
+def test_a_flag_does_not_go_to_a_switch_that_has_to_be_on_whatever_the_flag_says():
+    old = flag("enable_profile", "false") + queue("count = 1", 'name = "q"', "fifo_queue = var.enable_profile")
+    new = flag("enable_queue", "false") + queue("count = var.enable_queue ? 1 : 0", 'name = "q"', "fifo_queue = true")
+    done = bumped(old, new, "enable_profile = var.on", beside=variable("on", "default = true"))
+    assert done.inputs == "enable_profile = var.on enable_queue = true"

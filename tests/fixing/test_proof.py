@@ -2,7 +2,7 @@
 
 from bot.recipes.loading import parse_recipe
 from tests.support.fixing import Fixed, bumped
-from tests.support.small_modules import call, queue, variable
+from tests.support.small_modules import call, output, queue, variable
 
 NAME = variable("name")
 OLD = NAME + variable("delay") + queue("name = var.name", "delay_seconds = var.delay")
@@ -54,3 +54,8 @@ def test_a_variable_file_that_cannot_be_read_is_named():
     (sentence,) = Fixed(*sides, {"m 1.0.0": OLD, "m 2.0.0": NEW}).fix.unproved
     assert sentence.startswith("`env/prod.tfvars` ")
     assert sentence.endswith("so the edit is not proved for its values.")
+
+
+def test_a_call_that_is_passed_on_whole_is_warned_of_its_outputs_though_nothing_is_edited():
+    done = bumped(output("id", '"a"'), output("queue_id", '"a"'), beside=output("all", "module.m"))
+    assert "as a whole" in done.warnings[0]

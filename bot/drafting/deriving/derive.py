@@ -49,19 +49,19 @@ class Derived(Struct, frozen=True):
     """Pins that are not made, since each would switch a new protection off."""
 
     def without(self, path: str, why: str) -> "Derived | None":
-        """With all that leads to this input of the new module left to a person. None if nothing does."""
-        edits, name = self.recipe.inputs, steps_of(path.partition("[")[0])[0]
-        moved = (old for edit in edits for old, new in edit.rename.items() if steps_of(new)[0] == name)
-        names = {name, *(steps_of(old)[0] for old in moved)}
+        """With all the edits of this input, by its old name or its new one, left to a person. None if it has none."""
+        edits, name = self.recipe.inputs, re.split(r"[.\[]", path)[0]
+        renames = ((steps_of(old)[0], steps_of(new)[0]) for edit in edits for old, new in edit.rename.items())
+        olds = {old for old, new in renames if name in (old, new)} or {name}
+        names = {name, *olds}
         kept = tuple(edit for edit in edits if names.isdisjoint(steps_of(one)[0] for one in _written_by(edit)))
         if kept == edits:
             return None
-        left = listed(sorted(names - {name}) or [name])
         return replace(
             self,
             recipe=replace(self.recipe, inputs=kept),
             reasons=tuple(one for one in self.reasons if re.split("[`. ]", one)[1] not in names),
-            unsettled=(*self.unsettled, f"Stopbox left {left} alone, since its own edit would not do. {why}"),
+            unsettled=(*self.unsettled, f"{why} So Stopbox left {listed(sorted(olds))} alone."),
         )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from bot.basics.masking import is_secret_name
-from bot.drafting.dependencies import EACH, KeyPath
+from bot.drafting.dependencies import DECIDING, EACH, KeyPath
 from bot.drafting.deriving.given import Given
 from bot.drafting.fields import Field
 from bot.terraform.evaluator.plain import Plain
@@ -77,7 +77,8 @@ class Pin:
     @property
     def is_a_secret(self) -> bool:
         """Then a person has to set it, from somewhere else than the repository."""
-        is_text = isinstance(self.value, str) and self.value and is_secret_name(self.target.path[-1])
+        fed = (use.argument[-1] for use in self.target.uses if use.role not in DECIDING)
+        is_text = isinstance(self.value, str) and self.value and any(map(is_secret_name, (self.target.path[-1], *fed)))
         return bool(is_text or (self.target.sensitive and self.value and self.value is not True))
 
 

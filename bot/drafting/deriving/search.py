@@ -6,7 +6,7 @@ from dataclasses import replace
 from bot.drafting.deriving.leftovers import Leftover
 from bot.drafting.deriving.meanings import Meanings
 from bot.drafting.deriving.pins import pins_for, with_required_keys
-from bot.drafting.deriving.placements import Attempt, Pin, Placement
+from bot.drafting.deriving.placements import Attempt, Pin, Placement, left_out
 from bot.drafting.deriving.proposals import Proposer
 from bot.drafting.deriving.refusals import overlaps
 from bot.drafting.deriving.trial import Distance, Trial
@@ -32,6 +32,7 @@ class Search:
         """The pins that would switch a protection off, each with what it would spare. By the new path."""
 
     def best_from(self, best: Trial) -> Trial:
+        best = self._with_keys_that_still_work(best)
         for _ in range(_MOST_PASSES):
             start = best
             for path in list(best.attempt.placements):
@@ -46,6 +47,16 @@ class Search:
             best = self._with_new_elements(best) if best is start else best
             if best is start or not any(best.distance):
                 break
+        return best
+
+    def _with_keys_that_still_work(self, best: Trial) -> Trial:
+        """The code of a module does not show every key that it reads in an input of any type."""
+        for one in list(best.attempt.placements.values()):
+            holder = best.attempt.placements.get(one.given.path[:1])
+            is_untyped = holder and holder is not one and holder.target and holder.target.declared == "any"
+            if is_untyped and one.is_an_edit and one in best.attempt.placements.values():
+                trial = self._try(best.attempt.without_placement(one), best)
+                best = trial if trial and trial.makes_use_of(one.given.leaves) else best
         return best
 
     def _with_new_elements(self, best: Trial) -> Trial:
@@ -142,13 +153,26 @@ class Search:
 
     def _for_a_flag(self, best: Trial, one: Placement, attempts: Iterable[Attempt]) -> Trial:
         """Many places do for one of its two values, such as any whose default it equals."""
-        trials = [best, *filter(None, (self._try(attempt, best) for attempt in attempts))]
+        if not self._follows_the_flag(best.attempt, one):
+            best = self._trials.of(best.attempt.with_placements(left_out(one)))
+        tried = filter(None, (self._try(attempt, best) for attempt in attempts))
+        trials = [best, *(each for each in tried if self._follows_the_flag(each.attempt, one))]
         least = min(each.distance[:-1] for each in trials)
         even = [each for each in trials if each.distance[:-1] == least]
         if len(even) == 1:
             return even[0]
         turned = self._trials.with_another_value(one.given.path)
         return min(even, key=lambda each: (turned.of(each.attempt).distance[:-1], each.distance))
+
+    def _follows_the_flag(self, attempt: Attempt, flag: Placement) -> bool:
+        """A target that wants the same value when the flag is turned needs a pin, and not the flag."""
+        one = attempt.placements[flag.given.path]
+        if one.target is None or self._proposer.is_sure(one):
+            return True
+        constant = attempt.with_placements(replace(one, reshape="" if one.reshape else "invert"))
+        turned = self._trials.with_another_value(one.given.path)
+        following, staying = turned.of(attempt), turned.of(constant)
+        return following.deleted <= staying.deleted and following.distance[:-1] <= staying.distance[:-1]
 
     def _try(self, attempt: Attempt, best: Trial) -> Trial | None:
         """None if its plan is worse. Only distances are remembered, since a trial holds a whole forecast."""

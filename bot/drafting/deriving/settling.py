@@ -46,17 +46,13 @@ class Settling:
         return best if sound == best.attempt.pins else self.proved(self._trials.of(replace(best.attempt, pins=sound)))
 
     def _as_written(self, one: Placement, best: Trial) -> Trial | None:
-        """If the new module takes it as it is, the forecast says what is wrong with that.
-
-        The code of a module does not show every key that it reads, so one may work that seems to be gone.
-        """
+        """If the new module takes it as it is, the forecast says what is wrong with that."""
         if one.namesake is None and len(one.given.path) == 1:
             return None
         trial = self._trials.of(best.attempt.without_placement(one))
         if one.namesake and one.target and one.target is not one.namesake:
             return trial if trial.distance.refused <= best.distance.refused else None
-        works = _spots(one, trial.spots) and trial.lost.keys().isdisjoint(one.given.leaves)
-        return trial if works and trial.distance[:-1] <= best.distance[:-1] else None
+        return trial if trial.makes_use_of(one.given.leaves) and trial.distance[:-1] <= best.distance[:-1] else None
 
     def _left_out(self, one: Placement, best: Trial) -> Trial | None:
         without = self._trials.of(best.attempt.with_placements(left_out(one))) if one.target else best
@@ -114,6 +110,8 @@ class Settling:
         shared = self._shared(one, best)
         kept = (spot for spot in shared if spot.block not in best.deleted)
         is_clean = any(not any(each.is_at(spot) for each in best.leftovers) for spot in kept)
+        if best.errors and self._trials.of(best.attempt.with_placements(left_out(one))).errors < best.errors:
+            return _unproved(one)
         if not is_sure and any(_spills(one, each, was) for each in best.leftovers):
             return _unproved(one)
         if one.namesake and not is_sure:  # The call is valid either way, so a wrong guess would go unnoticed.

@@ -1,6 +1,7 @@
 """What the forecast of an attempt shows, and how far its plan is from an empty one."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -34,6 +35,9 @@ class Trial:
     spots: dict[Leaf, set[Spot]] = field(default_factory=lambda: defaultdict(set))
     unlike: int = 0
     calls: list[tuple[CallInstance, CallInstance]] = field(default_factory=list)
+
+    def makes_use_of(self, leaves: Collection[Leaf]) -> bool:
+        return any(self.spots.get(leaf) for leaf in leaves) and self.lost.keys().isdisjoint(leaves)
 
     @property
     def deleted(self) -> set[str]:
