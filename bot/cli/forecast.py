@@ -1,6 +1,7 @@
 """`stopbox forecast`: the plan to expect of a change, from the code alone."""
 
 import sys
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -52,8 +53,12 @@ def command(
 
 def forecast_lines(forecasts: Mapping[Workspace, Forecast]) -> Iterator[str]:
     alike: dict[Forecast, list[str]] = {}
+    sharing = Counter(workspace.id for workspace in forecasts)
     for workspace, forecast in forecasts.items():
-        alike.setdefault(forecast, []).append(workspace.id)
+        is_vague = sharing[workspace.id] > 1 and workspace.var_files
+        alike.setdefault(forecast, []).append(
+            f"{workspace.id} ({workspace.var_files[-1]})" if is_vague else workspace.id
+        )
     if not alike:
         yield "The change reaches no workspace."
     for place, (forecast, ids) in enumerate(alike.items()):
@@ -66,15 +71,21 @@ def forecast_lines(forecasts: Mapping[Workspace, Forecast]) -> Iterator[str]:
 
 def _summary(forecast: Forecast) -> str:
     actions = [row.action for row in sorted(forecast.rows, key=weight)]
-    parts = [f"{len(forecast.problems)} problem{'s' * (len(forecast.problems) > 1)}"] if forecast.problems else []
+    problems = len(_problems(forecast))
+    parts = [f"{problems} problem{'s' * (problems > 1)}"] if problems else []
     parts += [f"{actions.count(action)} to {action}" for action in dict.fromkeys(actions)]
     return ", ".join(parts) or ("nothing changes" if forecast.is_whole else "no change in what could be forecast")
 
 
+def _problems(forecast: Forecast) -> list[tuple[str, str]]:
+    """Each with its `moved` block, and once, however often its module is called."""
+    return list(dict.fromkeys((f"{one.file}:{one.line}: {one.message}", one.moved_block) for one in forecast.problems))
+
+
 def _details(forecast: Forecast) -> Iterator[str]:
-    for problem in forecast.problems:
-        yield f"  {'problem':10}{problem.file}:{problem.line}: {problem.message}"
-        yield from (_MARGIN + line for line in problem.moved_block.splitlines())
+    for text, moved_block in _problems(forecast):
+        yield f"  {'problem':10}{text}"
+        yield from (_MARGIN + line for line in moved_block.splitlines())
     for row in sorted(forecast.rows, key=weight):
         yield f"  {row.action + '?' * (not row.sure):10}{row.address}"
         yield from (_MARGIN + text for text in (what_changes(row), why(row)) if text)

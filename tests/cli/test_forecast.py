@@ -3,6 +3,9 @@ import json
 import pytest
 
 from bot import api
+from bot.cli.forecast import forecast_lines
+from bot.forecast.model import Forecast, Problem
+from bot.workspaces.workspace import Workspace
 from tests.support.ci_job import stopbox
 from tests.support.code import BACKEND, moved_block
 from tests.support.forecasts import DROPS_A_KEY, LIMITS, NEW_DEFAULT, SETTINGS, db, publish, written
@@ -89,3 +92,14 @@ def test_a_workspace_is_forecast_when_only_its_template_is_edited(tmp_path):
     files = {"app/main.tf": BACKEND + code, "other/main.tf": BACKEND}
     result = stopbox("forecast", *written(tmp_path, files | {"a.tpl": "1"}, files | {"a.tpl": "2"}), "--json")
     assert (result.exit_code, [call["workspace"] for call in json.loads(result.stdout)["calls"]]) == (1, ["app"])
+
+
+def test_workspaces_that_differ_only_in_a_variable_file_are_told_apart():
+    forecasts = {Workspace(".", var_files=(name,)): Forecast() for name in ("dev.tfvars", "prod.tfvars")}
+    assert list(forecast_lines(forecasts)) == [". (dev.tfvars), . (prod.tfvars): nothing changes"]
+
+
+def test_a_problem_in_a_module_that_is_called_twice_is_shown_once():
+    twice = tuple(Problem("input-refused", f"module.{one}.module.m", "a", "No `a`.", "w/main.tf", 7) for one in "xy")
+    lines = forecast_lines({Workspace("."): Forecast(problems=twice)})
+    assert list(lines) == [".: 1 problem", "  problem   w/main.tf:7: No `a`."]
