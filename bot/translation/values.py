@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from msgspec import UNSET
 
@@ -14,6 +15,7 @@ from bot.terraform.hcl.editing import EditableValue, from_plain, read_editable
 from bot.terraform.hcl.parsing import parse_expression
 from bot.terraform.hcl.syntax import (
     Expression,
+    FunctionCall,
     ListExpr,
     Literal,
     ObjectExpr,
@@ -148,6 +150,8 @@ class Values:
         return {child.key or "": self._value(child) for child in entry.children}
 
     def _may_be_null(self, expression: Expression) -> bool:
+        if isinstance(expression, Traversal) and expression.steps[-1:] in self._optional_steps:
+            return True
         for part in walk(expression):
             match part:
                 case Traversal(root="var", steps=(str(name), *_)) if name in self._variables:
@@ -157,6 +161,13 @@ class Values:
                 case Literal(value=None):
                     return True
         return False
+
+    @cached_property
+    def _optional_steps(self) -> list[tuple[str | None]]:
+        """The attributes that some variable's type leaves null when they are not given."""
+        parts = (part for one in self._variables.values() if one.type for part in walk(one.type))
+        items = (item for part in parts if isinstance(part, ObjectExpr) for item in part.items)
+        return [(item.name,) for item in items if _is_optional_with_no_default(item.value)]
 
     def _expression(self, entry: EditableValue) -> Expression:
         return self._parse(entry.render())
@@ -172,6 +183,10 @@ class Values:
             # A bare key is a literal too, but the same text as a value would be a reference.
             if not (isinstance(part, Literal) and isinstance(part.value, str) and part.text == part.value):
                 self._parsed.setdefault(lf(part.text), part)
+
+
+def _is_optional_with_no_default(type: Expression) -> bool:
+    return isinstance(type, FunctionCall) and type.name == "optional" and len(type.arguments) == 1
 
 
 def lf(text: str) -> str:

@@ -6,8 +6,8 @@ from bot.terraform.evaluator.plain import is_known, plain
 from bot.terraform.evaluator.scopes import DirectoryScope
 from bot.terraform.hcl.parsing import parse_expression
 from bot.terraform.hcl.tokens import format_hcl
-from tests.support.fixing import Fixed
-from tests.support.small_modules import code
+from tests.support.fixing import Fixed, bumped
+from tests.support.small_modules import code, data, variable
 from tests.support.written_ways import MODULES, RECIPE, Caller
 
 SEEDS = [*range(3), *(pytest.param(seed, marks=pytest.mark.stack) for seed in range(3, 50))]
@@ -30,3 +30,11 @@ def test_the_forecast_is_empty_and_other_readers_get_what_they_got(seed, recipes
     assert is_known(before := values(caller.files, caller.readers))
     assert values(fixed.files, caller.readers) == before
     assert all(format_hcl(text) == text for text in fixed.files.values())
+
+
+def test_an_optional_attribute_may_be_null_tomorrow():
+    old = variable("off", "default = false", "nullable = false") + data("input = !var.off")
+    new = variable("on", "default = true", "nullable = false") + data("input = var.on")
+    given = variable("q", "type = map(object({ off = optional(bool) }))", "default = { a = { off = true } }")
+    fixed = bumped(old, new, "for_each = var.q", "off = each.value.off", beside=given)
+    assert fixed.inputs.endswith("on = each.value.off == null ? null : !each.value.off")
