@@ -41,7 +41,7 @@ T = TypeVar("T")
 _MOST_STEPS = 2_000
 _MOST_DEPTH = 60
 _SIMPLE = re.compile(r'[\w.\[\]"-]+')
-_UNSEEN = "its value is not written out in this repository"
+_UNSEEN = "Stopbox cannot follow its value to where it is written"
 
 
 class Choices:
