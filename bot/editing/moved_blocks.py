@@ -13,6 +13,7 @@ from bot.basics.wording import one_line
 from bot.editing.generated import why_generated
 from bot.terraform.address import Key, ModuleStep, moved_block, parse_address, quote
 from bot.terraform.configuration import Configuration
+from bot.terraform.evaluator.meaning import meaning
 from bot.terraform.hcl.syntax import Operation, unwrap
 from bot.terraform.module import ModuleCall
 from bot.terraform.paths import is_override_file, join, name_of
@@ -49,6 +50,12 @@ def _takes_blocks(config: Configuration, path: str) -> bool:
     """A link, or a file that is linked to, serves other directories too."""
     is_shared = config.files.resolve(path) != path or config.files.links_to(path)
     return not (is_shared or is_override_file(path) or why_generated(config, path))
+
+
+def is_only_relabelled(old: ModuleCall, new: ModuleCall) -> bool:
+    """Whether it has the same `name` or the same inputs, unlike a user who joins as another leaves."""
+    was, now = ({name: meaning(one.value) for name, one in call.inputs.items()} for call in (old, new))
+    return was == now or ("name" in was and was["name"] == now.get("name"))
 
 
 def addressed_moves(

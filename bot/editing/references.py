@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from bot.editing.indirect_reads import Names, Read, names_of_call, reads_in
 from bot.recipes.recipe import OutputChange
 from bot.recipes.syntax import steps_of
 from bot.terraform.configuration import Configuration
@@ -36,6 +37,8 @@ class OutputRewriter:
     """Whether the references are known to be old, so that a name which both modules have can be rewritten."""
     of_dependency: bool = False
     """Whether the label is that of a Terragrunt `dependency`, and not of a module."""
+    names: Names = field(default_factory=dict)
+    """What else holds the call's instances in the file's module."""
 
     def rewrite(self, text: str) -> str:
         for reference in reversed(list(self.references(text))):
@@ -44,26 +47,37 @@ class OutputRewriter:
         return text
 
     def references(self, text: str) -> Iterator[Reference]:
-        if self.label not in text:
-            return
         changes = self.translation.recipe.outputs
         taken = set() if self.reused_too else {_name(change.new) for change in changes if change.new}
-        for call, name in _output_names(significant(tokenize(text)), self.label, self.of_dependency):
-            candidates = [change for change in changes if _name(change.old) == name.text and name.text not in taken]
-            if candidates:
-                yield self._reference(candidates, text, call, name)
+        reads = _reads(text, self.label, self.names, of_dependency=self.of_dependency)
+        for read in reads:
+            name = read.name.text
+            candidates = [change for change in changes if _name(change.old) == name and name not in taken]
+            if not candidates:
+                continue
+            if read.is_sure:
+                yield self._reference(candidates, text, read)
+            elif not any(_is_beside(text, read, one) and one.name.text == candidates[0].new for one in reads):
+                state = f"is now `{candidates[0].new}`" if candidates[0].new else "is gone"
+                problem = f"The output `{name}` {state}, but this may also read something else. Change it by hand."
+                yield Reference(read.name.start, read.name.end, problem=problem)
 
-    def _reference(self, candidates: list[OutputChange], text: str, call: Token, name: Token) -> Reference:
+    def _reference(self, candidates: list[OutputChange], text: str, read: Read) -> Reference:
+        name = read.name
         change = next((each for each in candidates if text.startswith(each.old, name.start)), None)
         if change is None or change.new is None:
             why = (change or candidates[0]).why
             state = "is gone from the new module" if change else "has another shape in the new module"
             return Reference(name.start, name.end, problem=f"The output `{name.text}` {state}. {why}".strip())
         end = name.start + len(change.old)
+        if name.kind == "text" and not _NAME.fullmatch(change.new):
+            return Reference(
+                name.start, end, problem=f"The output `{name.text}` is now `{change.new}`. Change it by hand."
+            )
         if change.each is None:
             return Reference(name.start, end, change.new)
         try:
-            return self._for_items(change.each, change.new, text, Reference(call.start, end), name.start)
+            return self._for_items(change.each, change.new, text, Reference(read.start, end), name.start)
         except UnfilledError as error:
             problem = f"The output `{name.text}` becomes `{change.new}` for each item, but {error}."
             return Reference(name.start, end, problem=problem)
@@ -94,17 +108,36 @@ class OutputRewriter:
         return self.translation.templates.fill_code(template, Match(item, (item,)))
 
 
+def files_that_may_read(config: Configuration, call: ModuleCall) -> Iterator[tuple[str, str, Names]]:
+    """Each with the call's label, which is empty outside its own module, and the other names that it has there."""
+    for directory, names in names_of_call(config, call).items():
+        for path in config.module(directory).files:
+            yield path, call.label if directory == call.directory else "", {} if path.endswith(".json") else names
+
+
+def _reads(text: str, label: str, names: Names, *, of_dependency: bool = False) -> list[Read]:
+    tokens = significant(tokenize(text)) if label and label in text else []
+    direct = (Read(call.start, name, True) for call, name in _output_names(tokens, label, of_dependency))
+    found = {read.name.start: read for read in (*reads_in(text, names), *direct)}
+    return [found[start] for start in sorted(found)]
+
+
+def _is_beside(text: str, one: Read, other: Read) -> bool:
+    """As in `try(m.new, m.old)`."""
+    return "\n" not in text[min(one.start, other.start) : max(one.start, other.start)]
+
+
 def referenced_outputs(config: Configuration, call: ModuleCall) -> list[str]:
     """Each with its literal index, since an output may keep its name and change its shape."""
-    texts = (config.document(path).source.decode() for path in config.module(call.directory).files)
-    tokens = ((text, significant(tokenize(text))) for text in texts if call.label in text)
-    names = ((text, name) for text, own in tokens for _, name in _output_names(own, call.label, False))
+    texts = (
+        (config.document(path).source.decode(), label, own) for path, label, own in files_that_may_read(config, call)
+    )
+    names = ((text, read.name) for text, label, own in texts for read in _reads(text, label, own))
     return [name.text + (index[0] if (index := _INDEX.match(text, name.end)) else "") for text, name in names]
 
 
 def output_names(text: str, label: str, *, of_dependency: bool = False) -> list[str]:
-    tokens = significant(tokenize(text)) if label in text else []
-    return [name.text for _, name in _output_names(tokens, label, of_dependency)]
+    return [read.name.text for read in _reads(text, label, {}, of_dependency=of_dependency)]
 
 
 def uses_whole_call(text: str, label: str, *, of_dependency: bool = False) -> bool:

@@ -19,16 +19,18 @@ from bot.editing.dependents import Dependents, dependents_of
 from bot.editing.elsewhere.plan import Translated, translate_calls
 from bot.editing.files import PendingFiles
 from bot.editing.generated import why_generated
+from bot.editing.indirect_reads import passes_on
 from bot.editing.moved_blocks import (
     addressed_moves,
     can_import,
     file_for_blocks,
+    is_only_relabelled,
     keys_from_code,
     keys_only_in_blocks,
     state_blocks,
     state_mv,
 )
-from bot.editing.references import OutputRewriter, referenced_outputs, uses_whole_call
+from bot.editing.references import OutputRewriter, files_that_may_read, referenced_outputs, uses_whole_call
 from bot.editing.shown_call import shown_call
 from bot.recipes.book import new_pattern, short_name
 from bot.recipes.recipe import DERIVED, ModulePattern, Recipe
@@ -149,7 +151,9 @@ class _CallRewriter:
         keys = self._keys(changes, planned_keys)
         old = self._to_migrate.earlier.call if self._to_migrate.earlier else self._call
         file = file_for_blocks(self._config, self._call.directory, is_unit=self._call.is_unit)
-        needed = addressed_moves(self._call, changes, keys, old.label)
+        # With no written recipe both modules are read, so in doubt their instances show whether it is the same call.
+        is_same = self._to_migrate.recipe.id != DERIVED or is_only_relabelled(old, self._call)
+        needed = addressed_moves(self._call, changes, keys, old.label if is_same else self._call.label)
         moves = [move for move in needed if move not in self._to_migrate.refused_moves]
         blocks = list(state_blocks(self._config, self._call, changes, moves))
         for block in blocks:
@@ -205,11 +209,11 @@ class _CallRewriter:
             self._rewrite_dependents(links)
             return
         references_are_old = bool(links) and self._references_are_old()
-        for path in self._config.module(call.directory).files if links else ():
+        for path, label, names in files_that_may_read(self._config, call) if links else ():
             text = start = self._config.document(path).source.decode()
-            generated = why_generated(self._config, path) if call.label in text else ""
+            generated = why_generated(self._config, path)
             for link in links:
-                rewriter = OutputRewriter(call.label, link, reused_too=references_are_old)
+                rewriter = OutputRewriter(label, link, reused_too=references_are_old, names=names)
                 for reference in rewriter.references(text):
                     line = text.count("\n", 0, reference.start) + 1
                     if reference.problem or path.endswith(".json"):
@@ -221,7 +225,7 @@ class _CallRewriter:
                 self._problems.append(f"Some outputs of this call are renamed, but {generated}.")
             elif text != start and not path.endswith(".json"):
                 self._reasons.append(f"`{path}` reads outputs of this call that are renamed, and follows them.")
-            if uses_whole_call(text, call.label):
+            if passes_on(text, names) if names else uses_whole_call(text, label):
                 self._warnings.append(f"`{path}` uses `module.{call.label}` as a whole, and some outputs change.")
 
     def _rewrite_dependents(self, links: list[Translation]) -> None:

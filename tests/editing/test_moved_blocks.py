@@ -112,7 +112,7 @@ def test_references_to_outputs_are_rewritten(before, after):
 
 
 def test_a_reference_that_cannot_be_rewritten_is_named():
-    files = {"main.tf": widget(), "o.tf": "locals {\n  a = module.w.gone\n  b = module.w\n}\n"}
+    files = {"main.tf": widget(), "o.tf": "locals {\n  a = module.w.gone\n  b = jsonencode(module.w)\n}\n"}
     outcome = migrated(files, widget_book(OUTPUTS))
     assert outcome.problems == ["`o.tf:2`: The output `gone` is gone from the new module. Read it from the cloud."]
     assert outcome.warnings == ["`o.tf` uses `module.w` as a whole, and some outputs change."]

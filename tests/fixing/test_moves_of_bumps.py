@@ -6,7 +6,7 @@ from bot.records.findings import Finding
 from bot.terraform.address import moved_block
 from tests.support.fixing import Fixed, bumped
 from tests.support.migrating import widget_recipe
-from tests.support.small_modules import block, call, queue, variable
+from tests.support.small_modules import block, call, data, queue, variable
 
 Q = "aws_sqs_queue"
 NAMED = variable("name") + queue("name = var.name")
@@ -177,3 +177,31 @@ def test_a_plan_s_keys_count_for_its_own_workspace_alone(keys, written, by_hand)
     files = {"main.tf": call("1.0.0", "names = data.x.y.names"), "atlantis.yaml": ATLANTIS}
     fixed = fixed_in(files, REKEYED, plan_findings=found)
     assert (len(fixed.moves()), len(commands(fixed))) == (written, by_hand)
+
+
+@pytest.mark.parametrize(
+    ("now", "moves"),
+    [
+        (call("2.0.0", 'size = "l"', label="q"), ["move module.q.terraform_data.main"]),
+        (call("2.0.0", "count = 1", 'class = "l"', label="q"), ["move module.q[0].terraform_data.main"]),
+    ],
+)
+def test_a_renamed_input_does_not_hide_a_resource_that_moves_with_its_call(now, moves):
+    old = variable("size") + data("input = var.size")
+    new = variable("class") + data("input = var.class", name="main")
+    assert Fixed(call("1.0.0", 'size = "l"'), now, {"m 1.0.0": old, "m 2.0.0": new}).rows == moves
+
+
+@pytest.mark.parametrize("name", ["this", "main"])
+def test_a_new_call_with_other_values_takes_nothing_over_from_one_that_goes(name):
+    old, new = variable("user") + data('input = "x"'), variable("login") + data('input = "x"', name=name)
+    sides = call("1.0.0", 'user = "ann"', label="ann"), call("2.0.0", 'login = "bob"', label="bob")
+    fixed = Fixed(*sides, {"m 1.0.0": old, "m 2.0.0": new})
+    assert fixed.moves() == []
+    assert any("loses `module.ann.terraform_data.this`" in one for one in fixed.problems)
+
+
+def test_a_call_that_keeps_its_name_moves_to_its_new_label_although_a_value_changes():
+    old, new = (variable("name") + variable(one) + data(f"input = [var.name, var.{one}]") for one in ("size", "class"))
+    sides = call("1.0.0", 'name = "a"', "size = 1"), call("2.0.0", 'name = "a"', "size = 2", label="q")
+    assert Fixed(*sides, {"m 1.0.0": old, "m 2.0.0": new}).moves() == [("module.m", "module.q")]

@@ -32,9 +32,24 @@ def may_be_one(old: ResourceInstance, new: ResourceInstance) -> bool:
         element = _element(old)
         return bool(element) and element == _element(new)
     was, now = old.module.called_by, new.module.called_by
-    return not (
-        was and now and was.steps != now.steps and _module(was) == _module(now) and _inputs(was) != _inputs(now)
-    )
+    return not (was and now and was.steps != now.steps and _module(was) == _module(now) and _is_another(was, now))
+
+
+def _is_another(was: CallInstance, now: CallInstance) -> bool:
+    """For two instances of one module. Another version may take the same values under other names, and want more."""
+    if now.parent.expansion.destination(Address(was.steps)) == Address(now.steps):
+        return False
+    if was.call.pinned == now.call.pinned:
+        return _inputs(was) != _inputs(now)
+    olds, news = ({leaf for value in one.inputs().values() for leaf in _leaves(value)} for one in (was, now))
+    return not olds <= news if olds else bool(news)
+
+
+def _leaves(value: Value) -> Iterator[bytes]:
+    if isinstance(value.data, dict | tuple):
+        yield from (leaf for child in value.children for leaf in _leaves(child))
+    elif not isinstance(value.data, bool | None):
+        yield value.digest
 
 
 def call_likeness(call: CallInstance) -> Hashable:
