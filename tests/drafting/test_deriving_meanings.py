@@ -122,3 +122,9 @@ def test_an_old_and_a_new_name_with_two_values_go_to_a_person():
     old, new = (variable(name) + data(f"input = var.{name}") for name in ("name", "title"))
     done = bumped(old, new, 'name = "a"', now=['name = "a"', 'title = "b"'])
     assert done.problems == ["`name` is now `title`, which the call gives another value. Keep one of the two."]
+
+
+def test_outputs_that_pass_their_names_on_are_followed_once():
+    old, new = (variable("n") + output(a, '"1${var.n}"') + output(b, '"2${var.n}"') for a, b in ("ab", "bc"))
+    done = bumped(old, new, 'n = "a"', beside=output("o", "[module.m.a, module.m.b]"))
+    assert "[module.m.b, module.m.c]" in done.text

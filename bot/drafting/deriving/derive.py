@@ -159,8 +159,8 @@ class _Deriver:
         )
         if derived.recipe.inputs:
             given = (*self._old.inputs.children.items(), *self._new.inputs.children.items())
-            secrets = tuple(dict.fromkeys(name for name, one in given if one.sensitive))
-            derived = replace(derived, recipe=replace(derived.recipe, secrets=secrets))
+            sensitive = tuple(dict.fromkeys(name for name, one in given if one.sensitive))
+            derived = replace(derived, recipe=replace(derived.recipe, secrets=sensitive))
         return derived, best
 
     def _ignored(self) -> frozenset[str]:
