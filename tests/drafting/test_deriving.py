@@ -365,3 +365,35 @@ def test_two_keys_that_are_refused_together_are_mended_one_by_one():
     old = variable("queue") + queue("name = var.queue.a", "policy = var.queue.b")
     done = bumped(old, module("list(string)", "[0]", "[0]"), 'queue = { a = "x", b = "y" }')
     assert (done.inputs, done.rows) == ('queue = { a = ["x"], b = ["y"] }', [])
+
+
+def filters(source):
+    content = block("content", "filter = filters.value.pattern", "kind = filters.value.kind")
+    return rule("acme_scan", block('dynamic "filters"', f"for_each = {source}", content))
+
+
+def test_several_inputs_become_the_one_item_of_a_list():
+    old = variable("pattern") + variable("kind") + filters("[{ pattern = var.pattern, kind = var.kind }]")
+    new = variable("filters", "type = list(object({ pattern = string, kind = optional(string) }))", "default = []")
+    done = bumped(old, new + filters("var.filters"), 'pattern = "*"', 'kind = "glob"')
+    assert (done.inputs, done.rows) == ('filters = [ { pattern = "*" kind = "glob" }, ]', [])
+
+
+@pytest.mark.parametrize("kind", ["list", "map"])
+def test_each_item_of_a_list_becomes_an_object(kind):
+    old = variable("patterns", "type = list(string)") + filters(
+        '[for one in var.patterns : { pattern = one, kind = "" }]'
+    )
+    new = variable(
+        "filters", f'type = {kind}(object({{ pattern = string, kind = optional(string, "") }}))', "default = null"
+    )
+    done = bumped(
+        old, new + filters("var.filters == null ? [] : [for one in var.filters : one]"), 'patterns = ["a", "b"]'
+    )
+    assert (done.inputs.count("pattern ="), "patterns =" in done.inputs, done.rows, done.problems) == (2, False, [], [])
+
+
+def test_a_default_that_only_a_replacement_could_change_is_pinned_though_the_provider_would_keep_it():
+    zone = rule("aws_instance", 'ami = "a"', "availability_zone = var.zone")
+    old, new = (variable("zone", f"default = {default}") + zone for default in ('"eu-west-1a"', "null"))
+    assert bumped(old, new).inputs == 'zone = "eu-west-1a"'

@@ -255,3 +255,37 @@ def test_a_flag_does_not_go_to_a_switch_that_has_to_be_on_whatever_the_flag_says
     new = flag("enable_queue", "false") + queue("count = var.enable_queue ? 1 : 0", 'name = "q"', "fifo_queue = true")
     done = bumped(old, new, "enable_profile = var.on", beside=variable("on", "default = true"))
     assert done.inputs == "enable_profile = var.on enable_queue = true"
+
+
+def test_a_name_does_not_go_where_the_id_that_was_made_of_it_belongs():
+    old = variable("group") + data('input = "/accounts/${data.acme_account.this.id}/groups/${var.group}"')
+    done = bumped(old, variable("parent_id") + data("input = var.parent_id"), 'group = "a"')
+    assert done.changed == []
+    assert done.problems[0].startswith("`group` may be `parent_id` now")
+
+
+def test_a_flag_does_not_go_to_one_that_decides_something_else():
+    old = flag("create_password", "true") + queue('name = "q"', 'policy = var.create_password ? "x" : null')
+    new = flag("create_group", "true") + queue('name = "q"') + data("count = var.create_group ? 1 : 0")
+    assert bumped(old, new, "create_password = false").inputs == "create_group = false"
+    from_a_variable = bumped(old, new, "create_password = var.on", beside=variable("on", "default = false"))
+    assert from_a_variable.inputs == "create_password = var.on create_group = false"
+
+
+def test_a_key_that_only_picks_from_a_table_needs_no_pin():
+    inputs = variable("rules", "type = list(map(string))") + variable("ports", "default = { ssh = 22 }")
+    port = 'delay_seconds = lookup(var.rules[0], "port", var.ports[lookup(var.rules[0], "rule", "ssh")])'
+    module = inputs + queue('name = "q"', port)
+    assert bumped(module, module + variable("more", "default = 1"), 'rules = [{ rule = "ssh" }]').changed == []
+
+
+def test_a_new_argument_that_may_be_the_providers_default_is_not_pinned_to_null():
+    cache = 'resource "aws_elasticache_replication_group" "this"'
+    new = variable("network", 'default = "ipv4"') + block(cache, 'description = "a"', "network_type = var.network")
+    assert bumped(block(cache, 'description = "a"'), new).changed == []
+
+
+def test_a_map_that_is_newly_required_goes_to_a_person():
+    old = variable("size") + queue("count = var.size", 'name = "q${count.index}"')
+    new = variable("queues", "type = map(any)") + queue("for_each = var.queues", 'name = "q${each.key}"')
+    assert any("requires `queues`" in text for text in bumped(old, new, "size = 1").problems)

@@ -138,7 +138,8 @@ class _Deriver:
         self._proposer = Proposer(Scope(trials.given, old.inputs, new.inputs), InputScorer(self._resources))
         self._search = Search(trials, self._proposer, self._meanings)
         attempt = self._proposer.first_attempt(self._ignored() if call.is_unit else frozenset())
-        self.first = self._search.with_pins(trials.of(with_required_keys(attempt, self._proposer)), only_flags=True)
+        first = self._search.with_keys_that_still_work(trials.of(with_required_keys(attempt, self._proposer)))
+        self.first = self._search.with_pins(first, only_flags=True)
 
     def derived(self) -> tuple[Derived, Trial]:
         search, settling = self._search, Settling(self._trials, self._proposer, self._meanings)

@@ -1,7 +1,7 @@
 """What an attempt leaves in the plan, argument by argument, and where the caller's values end up."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -20,6 +20,7 @@ from bot.forecast.rows import Comparison
 from bot.terraform.evaluator.functions import call_function
 from bot.terraform.evaluator.plain import plain
 from bot.terraform.evaluator.values import NULL, EvaluationError, Origins, Value, known
+from bot.terraform.providers.resource_types import resource_type
 from bot.terraform.resources import Resource
 from bot.verdict.rules import built_in_cost
 
@@ -54,6 +55,8 @@ class Leftover:
     """It is created in place of a resource, or an argument, that goes."""
     rivals: frozenset[str] = frozenset()
     """For a delete: the types that look like its successor, though another does more, as egress for ingress."""
+    is_sure: bool = True
+    """An argument that is newly set may only spell out the provider's default."""
     is_meant: bool = False
     """It comes from a value that the person has changed."""
     made_of: list[Leaf] = field(default_factory=list)
@@ -84,7 +87,12 @@ class Leftover:
 def leftovers(comparison: Comparison, calls: Sequence[tuple[CallInstance, CallInstance]]) -> Iterator[Leftover]:
     instances = [one for one in comparison.instances if any(new.holds(one) for _, new in calls)]
     deleted = [one for one in comparison.left if any(old.holds(one) for old, _ in calls)]
-    changed = [part for one in instances for difference in _differences(one) for part in _changed(one, difference)]
+    changed = [
+        part
+        for one in instances
+        for difference in _but_for_write_only(_differences(one))
+        for part in _changed(one, difference)
+    ]
     gone = [_words_of(one) for one in deleted]
     dropped = (one for one in changed if one.now.data is None)
     going = [*gone, *(words(f"{one.instance.resource.type} {one.argument[0]}") for one in dropped)]
@@ -136,11 +144,11 @@ def _takes_over(new: frozenset[str], old: frozenset[str]) -> bool:
 
 def _differences(instance: ResourceInstance) -> list[Difference]:
     """A value that is lost under `ignore_changes` is lost all the same."""
-    planned = _but_for_write_only(instance.differences)
+    planned = instance.differences
     if not (instance.ignored and instance.previous):
         return planned
     every = differences(instance.resource.type, instance.previous.arguments, instance.arguments)
-    paths = {one.path for one in instance.differences}
+    paths = {one.path for one in planned}
     return [*planned, *(replace(one, is_planned=False) for one in every if one.path not in paths)]
 
 
@@ -156,15 +164,18 @@ def _changed(instance: ResourceInstance, difference: Difference) -> Iterator[Lef
     assert instance.previous is not None
     block, path = _block(instance.previous.module, instance.previous.resource), tuple(difference.path.split("."))
     if not difference.is_planned:
-        # No plan shows it, but the next replacement would come back under another name.
-        size = int(is_identifying(difference.path) and difference.old.is_known)
+        # No plan shows it, but the next replacement would come back as something else, and could not be changed.
+        table = resource_type(instance.resource.type)
+        is_fixed = is_identifying(difference.path) or bool(table and difference.path in table.forces)
+        size = int(is_fixed and difference.old.is_known)
         yield Leftover("unset", instance, block, path, difference.old, difference.new, size=size)
         return
     cost = built_in_cost(instance.address) if difference.forces == "yes" else None
     is_loss = difference.forces == "yes" and not (cost and cost.harmless)
     for argument, was, now in _parts(path, difference.old, difference.new):
         action: Literal["replace", "update"] = "replace" if difference.forces == "yes" else "update"
-        yield Leftover(action, instance, block, argument, was, now, 2 * is_loss, 1 + (difference.forces != "no"))
+        size = 1 + (difference.forces != "no")
+        yield Leftover(action, instance, block, argument, was, now, 2 * is_loss, size, is_sure=difference.sure)
 
 
 def _parts(path: KeyPath, old: Value, new: Value) -> list[tuple[KeyPath, Value, Value]]:
@@ -220,6 +231,10 @@ def spots_of(side: Expansion | None, calls: Collection[str]) -> dict[Leaf, set[S
         for origin in (one for one in origins if one.call in calls and not one.is_default):
             found[origin.call, origin.path] |= spots
     return found
+
+
+def spots_of_leaves(leaves: Iterable[Leaf], spots: Mapping[Leaf, set[Spot]]) -> set[Spot]:
+    return {spot for leaf in leaves for spot in spots.get(leaf, ())}
 
 
 def _block(module: ModuleInstance, resource: Resource) -> str:

@@ -66,7 +66,11 @@ class Meanings:
             return False
         known = set(self._old_words().get(str(one.old), ()))
         only_chooses = all(spot.chooses for leaf in one.given.leaves for spot in self._trials.old_spots.get(leaf, ()))
-        return only_chooses and not known.issuperset(now) and bool(one.given.texts & known - {*now, one.target.default})
+        return (
+            only_chooses
+            and not known.issuperset(now)
+            and bool(one.given.texts & known - {*now, str(one.target.default)})
+        )
 
     def _rescaled(self, trial: Trial, one: Placement) -> list[Leftover]:
         """Empty unless every argument that the number sets is another number now."""

@@ -140,7 +140,7 @@ def _pins(
     is_a_collection = target.shape not in (*SCALARS, "any") or isinstance(target.default, dict)
     if felt and is_a_collection and (target.default is not None or target.required or target.keys):
         values.append([] if target.shape == "list" else {})
-    values += _elements_for(felt) if target.shape == "map" and not target.default else []
+    values += _elements_for(felt) if target.shape == "map" and target.default in (None, {}, UNKNOWN) else []
     is_new = any(one.was.data is None for one in felt)
     values += [None] * (is_new and target.keeps_null and not target.required)
     yield from (Pin(scope, target, value) for value in values if _can_be_written(value, target))

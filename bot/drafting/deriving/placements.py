@@ -10,8 +10,13 @@ from bot.drafting.deriving.given import Given
 from bot.drafting.fields import Field
 from bot.terraform.evaluator.plain import Plain
 
-Reshape = Literal["", "wrap", "unwrap", "split", "to_map", "to_list", "invert", "trim", "append", "replace", "spread"]
-"""A recipe's verbs. `split` unwraps too. `spread` gives up an object, or a collection of one, and keeps its keys."""
+Reshape = Literal[
+    "", "wrap", "unwrap", "split", "to_map", "to_list", "invert", "trim", "append", "replace", "spread", "each"
+]
+"""A recipe's verbs. `split` unwraps too. `spread` gives up an object, or a collection of one, and keeps its keys.
+
+`each` gives every item of a list an element of its own.
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +49,7 @@ class Placement:
     inner: Scope | None = None
     """That of its keys, or of its elements' keys, if they are placed too."""
     element: str = ""
-    """For a target inside a map's elements: the key of the element that is added for it."""
+    """For a target inside a collection's elements: the key of the one that is added for it, or `+` in a list."""
 
     @property
     def steps(self) -> KeyPath:
@@ -73,6 +78,10 @@ class Pin:
     """In place of `value`: the key that the element had."""
     is_a_default: bool = field(default=False, compare=False)
     """It is a flag, or the old module's default, and is not read off the plan."""
+
+    @property
+    def is_null(self) -> bool:
+        return self.value is None and not self.copy_of and not self.is_old_key
 
     @property
     def is_a_secret(self) -> bool:

@@ -12,6 +12,7 @@ from bot.drafting.fields import SCALARS, Field
 from bot.drafting.inputs import InputMapping, match_inputs
 from bot.drafting.likeness import words
 from bot.drafting.scoring import InputScorer
+from bot.recipes.syntax import APPEND
 
 _MOST_TARGETS = 5
 _MOST_NESTED = 3
@@ -83,26 +84,30 @@ class Proposer:
 
     def in_a_new_element(self, attempt: Attempt, bare: Placement) -> Iterator[Attempt]:
         """What had an input of its own may be one of many now, as one rule is in a map of rules."""
-        old, scope = bare.old, bare.scope
-        if old is None or bare.namesake or bare.given.form == "keys":
+        old, bare = bare.old, left_out(bare)
+        if old is None or bare.given.form == "keys":
             return
-        maps = (one for one in scope.new.nested_keys() if one.shape == "map" and one.element)
-        keys = [key for one in maps if one.element for key in one.element.keys]
+        holders = [bare.namesake] if bare.namesake else bare.scope.new.nested_keys()
+        keys = {key: one for one in holders if one.element and one.shape != "object" for key in one.element.keys}
         scores = {key: self._scorer.compare(old, key, old.path[-1], key.path[-1]) for key in keys}
-        likely = [key for key in keys if scores[key].flow and scores[key].is_plausible]
+        likely = (key for key in keys if scores[key].flow)
         for target in sorted(likely, key=lambda key: -scores[key].score)[:_MOST_NESTED]:
+            name, is_a_map = bare.given.path[-1], keys[target].shape == "map"
             fellows = (one for one in attempt.placements.values() if one.element and one.given is not bare.given)
             begun = (one.element for one in fellows if one.target and one.target.path[:-1] == target.path[:-1])
-            for element in dict.fromkeys((*begun, bare.given.path[-1])):
+            for element in dict.fromkeys((*begun, name)) if is_a_map else [APPEND]:
                 options = (replace(one, element=element) for one in self._options(bare, target))
                 yield from map(attempt.with_placements, options)
+            if bare.given.form == "list" and bare.given.element.form != "keys" and target.shape != "list":
+                element = f"{name}-{{index}}" if is_a_map else APPEND
+                yield attempt.with_placements(replace(bare, target=target, reshape="each", element=element))
 
     def _beside_others(self, attempt: Attempt, bare: Placement) -> list[Field]:
         """The free keys of an object that other inputs have moved into, whose names may be too short to score."""
         placed = {one.target for one in attempt.placements.values() if one.scope is bare.scope and one.is_an_edit}
         holders = (one for one in bare.scope.new.nested_keys() if not placed.isdisjoint(one.keys))
         free = (key for holder in holders for key in holder.keys if key not in placed)
-        return [] if bare.namesake else [key for key in free if _is_named_in(key, bare.given)]
+        return [] if bare.namesake else [key for key in free if is_named_in(key, bare.given)]
 
     def _keys(
         self,
@@ -200,7 +205,7 @@ def _shapes(bare: Placement, target: Field) -> Iterator[_Shape]:
     form = FORMS.get(bare.old.shape, "unknown") if bare.old and given.form == "unknown" else given.form
     fits = [one for one in FORMS if FORMS[one] == form] or [shape]
     is_a_flag = bool(bare.old and bare.old.declared == "bool")
-    if is_a_flag and shape not in ("bool", "any") and not _is_named_in(target, given):
+    if is_a_flag and shape not in ("bool", "any") and not is_named_in(target, given):
         return
     if given.form == "unknown" and target is not bare.namesake and _has_keys(target) and not _has_keys(bare.old):
         return  # Nothing shows that the value has them, and a forecast would take it on trust.
@@ -220,7 +225,7 @@ def _has_keys(field: Field | None) -> bool:
     return any(part.keys for part in field.walk()) if field else False
 
 
-def _is_named_in(target: Field, given: Given) -> bool:
+def is_named_in(target: Field, given: Given) -> bool:
     return f"_{target.path[-1]}_" in f"_{given.path[-1]}_"
 
 

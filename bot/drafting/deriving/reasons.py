@@ -10,6 +10,7 @@ from bot.drafting.deriving.leftovers import Leftover, Spot
 from bot.drafting.deriving.placements import Pin, Placement
 from bot.drafting.likeness import words
 from bot.forecast.showing import as_written
+from bot.recipes.syntax import APPEND
 from bot.terraform.evaluator.values import known
 
 _NOW = {
@@ -19,6 +20,7 @@ _NOW = {
     "to_map": "a map",
     "to_list": "a list",
     "invert": "the opposite",
+    "each": "a single value, so each item gets an element of its own",
 }
 _LONGEST_EXPRESSION = 100
 _VERBS = {"delete": "destroy", "unset": "stop setting"}
@@ -30,7 +32,8 @@ def edit_reason(one: Placement, spots: Collection[Spot]) -> str:
         return f"`{one.given}` is gone, and its keys stand by themselves."
     if one.target is None:
         return f"`{one.given}` is left out: the new module has no use for it, and does the same without it."
-    named = ".".join((*one.scope.new.path, *one.steps))
+    is_keyed = one.element not in ("", APPEND) and one.reshape != "each"
+    named = ".".join((*one.scope.new.path, *one.steps)) if is_keyed else str(one.target)
     targets = listed([named, *map(str, dict(one.others).values())])
     changes = [f"is now {targets}"] if one.target is not one.namesake else []
     if one.reshape in ("trim", "append"):

@@ -2,18 +2,24 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 
 from bot.drafting.dependencies import EACH
 from bot.drafting.deriving.given import Given
 from bot.drafting.deriving.placements import Attempt, Pin, Placement, Scope
 from bot.recipes.conditions import Condition
 from bot.recipes.recipe import Edit
+from bot.recipes.syntax import APPEND
 from bot.terraform.evaluator.plain import plain
 
 
 def edits_of(attempt: Attempt, scope: Scope) -> tuple[Edit, ...]:
     edits: list[Edit] = []
+    begun = set()
     for one in (one for one in attempt.placements.values() if one.scope is scope):
+        if one.element == APPEND and one.reshape != "each":  # Its list has one item, which the first key begins.
+            one = replace(one, element="0") if one.steps[:-1] in begun else one
+            begun.add(one.steps[:-1])
         edits += _edits(one)
         if one.inner and one.inner is not scope and (inner := edits_of(attempt, one.inner)):
             edits.append(Edit(scope=_path(one.inner.given, scope), edits=inner))
@@ -35,10 +41,16 @@ def _edits(one: Placement) -> Iterator[Edit]:
     if one.target is None:
         yield Edit(drop=(path,))
         return
-    if one.others:
+    if one.reshape == "each":
+        yield Edit(rename={f"{path}.{EACH}": ".".join(one.steps)})
+    elif one.others:
         yield from _sorting(one, path)
     elif one.target is not one.namesake:
         yield Edit(rename={path: ".".join(one.steps)})
+    yield from _reshaping(one, path)
+
+
+def _reshaping(one: Placement, path: str) -> Iterator[Edit]:
     match one.reshape:
         case "wrap":
             yield Edit(wrap=(path,))

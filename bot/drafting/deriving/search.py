@@ -3,11 +3,11 @@
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 
-from bot.drafting.deriving.leftovers import Leftover
+from bot.drafting.deriving.leftovers import Leftover, spots_of_leaves
 from bot.drafting.deriving.meanings import Meanings
 from bot.drafting.deriving.pins import pins_for, with_required_keys
 from bot.drafting.deriving.placements import Attempt, Pin, Placement, left_out
-from bot.drafting.deriving.proposals import Proposer
+from bot.drafting.deriving.proposals import Proposer, is_named_in
 from bot.drafting.deriving.refusals import overlaps
 from bot.drafting.deriving.trial import Distance, Trial
 from bot.drafting.deriving.trials import Trials
@@ -32,7 +32,6 @@ class Search:
         """The pins that would switch a protection off, each with what it would spare. By the new path."""
 
     def best_from(self, best: Trial) -> Trial:
-        best = self._with_keys_that_still_work(best)
         for _ in range(_MOST_PASSES):
             start = best
             for path in list(best.attempt.placements):
@@ -49,11 +48,12 @@ class Search:
                 break
         return best
 
-    def _with_keys_that_still_work(self, best: Trial) -> Trial:
-        """The code of a module does not show every key that it reads in an input of any type."""
+    def with_keys_that_still_work(self, best: Trial) -> Trial:
+        """The code of a module does not show every key that it reads in an input whose type names no keys."""
         for one in list(best.attempt.placements.values()):
             holder = best.attempt.placements.get(one.given.path[:1])
-            is_untyped = holder and holder is not one and holder.target and holder.target.declared == "any"
+            parts = holder.target.walk() if holder and holder is not one and holder.target else ()
+            is_untyped = parts and all(part.declared != "object" for part in parts)
             if is_untyped and one.is_an_edit and one in best.attempt.placements.values():
                 trial = self._try(best.attempt.without_placement(one), best)
                 best = trial if trial and trial.makes_use_of(one.given.leaves) else best
@@ -62,7 +62,14 @@ class Search:
     def _with_new_elements(self, best: Trial) -> Trial:
         """The last resort, since a new element takes the place of what a pin might have brought back."""
         for one in list(best.attempt.placements.values()):
-            if one.target is None and not one.reshape and not one.given.leaves.keys().isdisjoint(best.lost):
+            is_lost = not one.given.leaves.keys().isdisjoint(best.lost)
+            may_join = one.target is None and any(each.element for each in best.attempt.placements.values())
+            if (
+                (is_lost or may_join)
+                and one.target in (None, one.namesake)
+                and one.inner is None
+                and one.reshape != "spread"
+            ):
                 best = self._better(best, self._proposer.in_a_new_element(best.attempt, one))
         return best
 
@@ -126,6 +133,8 @@ class Search:
         if protects(str(pin.target), pin.value, pin.target.default) or any(one.is_a_protection for one in spared):
             self.declined.setdefault(pin.target.path, (pin, spared))
             return False
+        if pin.is_null and not any(one.is_sure for one in spared):
+            return False
         return now.lost < was.lost or not brought
 
     def _is_doubtful(self, one: Placement, trial: Trial) -> bool:
@@ -165,14 +174,18 @@ class Search:
         return min(even, key=lambda each: (turned.of(each.attempt).distance[:-1], each.distance))
 
     def _follows_the_flag(self, attempt: Attempt, flag: Placement) -> bool:
-        """A target that wants the same value when the flag is turned needs a pin, and not the flag."""
+        """A target that decides something else, or wants one value whatever the flag says, needs a pin instead."""
         one = attempt.placements[flag.given.path]
         if one.target is None or self._proposer.is_sure(one):
             return True
         constant = attempt.with_placements(replace(one, reshape="" if one.reshape else "invert"))
         turned = self._trials.with_another_value(one.given.path)
         following, staying = turned.of(attempt), turned.of(constant)
-        return following.deleted <= staying.deleted and following.distance[:-1] <= staying.distance[:-1]
+        if not (following.deleted <= staying.deleted and following.distance[:-1] <= staying.distance[:-1]):
+            return False
+        return _decides_the_same(one, turned, following) or _decides_the_same(
+            one, self._trials, self._trials.of(attempt)
+        )
 
     def _try(self, attempt: Attempt, best: Trial) -> Trial | None:
         """None if its plan is worse. Only distances are remembered, since a trial holds a whole forecast."""
@@ -191,6 +204,12 @@ class Search:
 def _is_worse(now: Distance, was: Distance) -> bool:
     """No value is worth a loss: a person is told of the value instead."""
     return now[:-1] > was[:-1] or (now.losses > was.losses and now.refused == was.refused)
+
+
+def _decides_the_same(flag: Placement, trials: Trials, trial: Trial) -> bool:
+    was, now = (spots_of_leaves(flag.given.leaves, spots) for spots in (trials.old_spots, trial.spots))
+    is_named_alike = flag.target is not None and is_named_in(flag.target, flag.given)
+    return bool(was & now or (is_named_alike and {one.block for one in was} & {one.block for one in now}))
 
 
 def _may_fail(one: Placement) -> bool:

@@ -1,11 +1,11 @@
 """Which edits of the best attempt are proved, and what is left to a person."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 
 from bot.drafting.dependencies import KeyPath
 from bot.drafting.deriving.given import Leaf
-from bot.drafting.deriving.leftovers import Leftover, Spot
+from bot.drafting.deriving.leftovers import Leftover, Spot, spots_of_leaves
 from bot.drafting.deriving.meanings import Meanings
 from bot.drafting.deriving.placements import Attempt, Placement, left_out
 from bot.drafting.deriving.proposals import Proposer
@@ -105,7 +105,7 @@ class Settling:
 
     def _doubt_of_moving(self, one: Placement, best: Trial) -> str:
         """The surest proof is an argument that the value reaches as before, and that the plan leaves alone."""
-        was, now = _spots(one, self._old_spots), _spots(one, best.spots)
+        was, now = spots_of_leaves(one.given.leaves, self._old_spots), spots_of_leaves(one.given.leaves, best.spots)
         is_sure = self._proposer.is_sure(one)
         shared = self._shared(one, best)
         kept = (spot for spot in shared if spot.block not in best.deleted)
@@ -122,6 +122,12 @@ class Settling:
             return _unproved(one)  # An element that lacks other keys would pass for the resource that goes.
         if lost := self._lost_inside(one, best):
             return _nothing_like(one, self._old_spots[lost], path_text(lost[1])) if shared else _nothing_like(one, was)
+        if (
+            not is_clean
+            and one.target is not one.namesake
+            and any(_is_worded_otherwise(one, each) for each in best.leftovers)
+        ):
+            return _unproved(one)
         if one.given.is_a_known_flag and not is_sure:
             return "" if self._matters_as_a_flag(one, best) else _unproved(one)
         if is_sure or is_clean or (one.inner and was and now):
@@ -144,7 +150,10 @@ class Settling:
         edited = (each for each in best.attempt.under(one) if each is not one and each.is_an_edit)
         others = {leaf for each in edited for leaf in each.given.leaves}
         lost = [leaf for leaf in one.given.leaves if leaf in best.lost and leaf not in others]
-        goes = all(spot.block in best.deleted and not spot.chooses for spot in _spots(one, self._old_spots))
+        goes = all(
+            spot.block in best.deleted and not spot.chooses
+            for spot in spots_of_leaves(one.given.leaves, self._old_spots)
+        )
         if goes and one.given.form == "single" and not one.reshape and self._proposer.is_sure(one):
             return None  # Its resource goes for another reason, which is said.
         idle = (leaf for leaf in lost if not self._old_spots.get(leaf, set()) & best.spots.get(leaf, set()))
@@ -152,7 +161,7 @@ class Settling:
 
     def _doubt_of_leaving_out(self, one: Placement, best: Trial) -> str:
         """What is not written out in the call may have another value tomorrow, when its loss would be felt."""
-        leaves, was = one.given.leaves, _spots(one, self._old_spots)
+        leaves, was = one.given.leaves, spots_of_leaves(one.given.leaves, self._old_spots)
         if not was and not _is_used(one):
             return ""
         mapping = self._proposer.mapping(one.scope, one.old)
@@ -175,7 +184,7 @@ class Settling:
         """Where its values do the same work as before."""
         kept = (leaf for leaf in one.given.leaves if best.lost.get(leaf, 0) < 2 or not one.reshape)
         shared = {spot for leaf in kept for spot in self._old_spots.get(leaf, ()) if spot in best.spots.get(leaf, ())}
-        sets_one = any(not spot.chooses for spot in _spots(one, self._old_spots))
+        sets_one = any(not spot.chooses for spot in spots_of_leaves(one.given.leaves, self._old_spots))
         return {spot for spot in shared if not (spot.chooses and sets_one)}
 
 
@@ -183,6 +192,13 @@ def _spills(one: Placement, leftover: Leftover, was: set[Spot]) -> bool:
     """Whether its value now changes a resource that it had nothing to do with."""
     is_new_there = all(spot.block != leftover.block for spot in was)
     return bool(leftover.argument) and is_new_there and leftover.comes_from(one.given.leaves)
+
+
+def _is_worded_otherwise(one: Placement, leftover: Leftover) -> bool:
+    """The old module built something around the value, as an id around a name, and the new one takes it as it is."""
+    is_as_it_is = one.given.form != "keys" and any(leftover.now.digest == value.digest for value in one.given.values)
+    is_built = bool(leftover.was.term and leftover.was.term.parts) or isinstance(leftover.was.data, str)
+    return is_as_it_is and is_built and not one.reshape and not one.given.leaves.keys().isdisjoint(leftover.made_of)
 
 
 def _unproved(one: Placement) -> str:
@@ -213,10 +229,6 @@ def _is_used(one: Placement) -> bool:
 def _is_idle(one: Placement) -> bool:
     """A key that neither module reads is the caller's own business."""
     return one.target is None and one.old is None and len(one.given.path) > 1
-
-
-def _spots(one: Placement, spots: Mapping[Leaf, set[Spot]]) -> set[Spot]:
-    return {spot for leaf in one.given.leaves for spot in spots.get(leaf, ())}
 
 
 def _are_alike(was: set[Spot], now: set[Spot]) -> bool:

@@ -3,10 +3,12 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TypeAlias
 
 from bot.drafting.dependencies import EACH, KeyPath
 from bot.drafting.deriving.placements import Attempt, Pin, Placement, Scope
+from bot.recipes.syntax import APPEND
 from bot.terraform.evaluator.conversion import convert
 from bot.terraform.evaluator.functions import call_function
 from bot.terraform.evaluator.operators import negate
@@ -67,7 +69,7 @@ class _Supposer:
         for pin in (pin for pin in self._attempt.pins if pin.scope is scope):
             if (pinned := _pinned(pin, key, value.data)) is not None:
                 _put(made, scope.steps_to(pin.target), pinned)
-        return known(made).within(value)
+        return _as_value(made).within(value)
 
     def _spread(self, value: Value, at: KeyPath, made: _Made, holder: KeyPath | None) -> None:
         for key, child in _elements(value):
@@ -83,6 +85,10 @@ class _Supposer:
                 value, path = next(iter(value.children), NULL), (*path, EACH)
             if one.reshape == "spread":
                 self._spread(value, path, made, None)
+        elif one.reshape == "each":
+            for index, item in _elements(value):
+                key = one.element.replace("{index}", index) + index * (one.element == APPEND)
+                _put(made, replace(one, element=key).steps, item)
         elif one.inner is one.scope and isinstance(value.data, dict):
             _put(made, one.steps, {})
             self._spread(value, path, made, one.steps)
@@ -153,6 +159,13 @@ def _split(element: _Element, by: list[str]) -> list[_Element]:
 
 def _pinned(pin: Pin, key: str, given: dict[str, Value]) -> Value | None:
     return given.get(pin.copy_of) if pin.copy_of else known(key if pin.is_old_key else pin.value)
+
+
+def _as_value(made: "Value | _Made") -> Value:
+    if isinstance(made, Value):
+        return made
+    inner = {key: _as_value(one) for key, one in made.items()}
+    return known([*inner.values()] if inner and all(key.startswith(APPEND) for key in inner) else inner)
 
 
 def _put(made: _Made, steps: KeyPath, value: "Value | _Made") -> None:
