@@ -289,3 +289,13 @@ def test_a_map_that_is_newly_required_goes_to_a_person():
     old = variable("size") + queue("count = var.size", 'name = "q${count.index}"')
     new = variable("queues", "type = map(any)") + queue("for_each = var.queues", 'name = "q${each.key}"')
     assert any("requires `queues`" in text for text in bumped(old, new, "size = 1").problems)
+
+
+def test_a_value_does_not_go_to_a_new_resource_that_is_no_successor_of_its_own():
+    old = variable("endpoint_group_name") + block(
+        'resource "aws_redshift_endpoint_access" "this"', "subnet_group_name = var.endpoint_group_name"
+    )
+    new = variable("security_group_name", 'default = "x"') + block(
+        'resource "aws_security_group" "this"', "name = var.security_group_name"
+    )
+    assert bumped(old, new, 'endpoint_group_name = "a"').changed == []

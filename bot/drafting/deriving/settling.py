@@ -136,7 +136,9 @@ class Settling:
             return _nothing_like(one, was)
         is_shown = all(value.is_known for value in one.given.values) or not _has_another_type(one)
         sets_one = any(not spot.chooses for spot in shared)
-        return "" if is_shown and (sets_one or (not shared and _are_alike(was, now))) else _unproved(one)
+        heirs = {each.block for each in best.leftovers if each.takes_over}
+        is_inherited = not shared and _are_alike(was, {spot for spot in now if spot.block in heirs})
+        return "" if is_shown and (sets_one or is_inherited) else _unproved(one)
 
     def _matters_as_a_flag(self, one: Placement, best: Trial) -> bool:
         """Whether it does better there than left out, with one of its two values, and no worse with the other."""
