@@ -63,6 +63,8 @@ class Policy(_Section, frozen=True):
     """Resource types, or globs of addresses, whose loss is a `stop` wherever a change reaches."""
     exclude: tuple[str, ...] = ()
     """Globs of paths that Stopbox does not read, such as templates."""
+    promote: tuple[str, ...] = ()
+    """Globs of workspaces, one for each environment, in the order in which they take an upgrade."""
 
     @property
     def names_every_loss(self) -> bool:

@@ -39,6 +39,12 @@ class Progress(Struct, frozen=True, omit_defaults=True):
     waiting_for: str = ""
     alerts: tuple[str, ...] = ()
     history: tuple[HistoryEntry, ...] = ()
+    since: datetime | None = None
+    """When it began to wait for what it waits for."""
+    who: str = ""
+    """Who acts next: a login, a team, or a role such as `an approver`. Empty while nobody has to."""
+    waiting_url: str | None = None
+    """The pull request that waits, where that is not its own: the clean-up, or an earlier environment's."""
 
 
 class Tally(Struct, frozen=True):

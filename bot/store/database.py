@@ -12,6 +12,7 @@ from bot.store.jobs import Jobs
 from bot.store.migrations.upgrade import upgrade
 from bot.store.progress import ProgressRows
 from bot.store.records import (
+    Campaigns,
     EncryptedBlobs,
     EvidenceLog,
     Notices,
@@ -45,6 +46,7 @@ class Store:
         self.evidence = EvidenceLog(database)
         self.overrides = Overrides(database)
         self.rollouts = Rollouts(database)
+        self.campaigns = Campaigns(database)
         self.progress = ProgressRows(database)
         self.targets = Targets(database)
         self.uploads = Uploads(database, self.jobs)

@@ -6,13 +6,26 @@ from datetime import datetime
 from sqlalchemy import Connection, delete, or_, select, update
 
 from bot.basics.refs import Job, PullRef, RepoRef
+from bot.records.campaign import Campaign
 from bot.records.evidence import Answer, Evidence, Push, Submission
 from bot.records.overrides import Override
 from bot.records.pull import PullState
 from bot.records.rollout import Rollout
 from bot.store.connection import Database, encode
 from bot.store.jobs import Jobs
-from bot.store.tables import evidence, notices, overrides, pulls, pushes, rollouts, targets, timers, uploads, vaulted
+from bot.store.tables import (
+    campaigns,
+    evidence,
+    notices,
+    overrides,
+    pulls,
+    pushes,
+    rollouts,
+    targets,
+    timers,
+    uploads,
+    vaulted,
+)
 from bot.workspaces.workspace import Target
 
 _EVIDENCE = select(evidence.c.value).order_by(evidence.c.at, evidence.c.id)
@@ -160,6 +173,18 @@ class Rollouts:
         """Those that some workspace has yet to show a plan of, newest first."""
         query = _ROLLOUTS.where(rollouts.c.repo == str(repo), rollouts.c.value.contains('"unplanned":["'))
         return self._database.values(query, Rollout)[::-1]
+
+
+class Campaigns:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def save(self, repo: RepoRef, campaign: Campaign) -> None:
+        self._database.put(campaigns, repo=str(repo), name=campaign.name, value=encode(campaign))
+
+    def in_repo(self, repo: RepoRef) -> list[Campaign]:
+        query = select(campaigns.c.value).where(campaigns.c.repo == str(repo)).order_by(campaigns.c.name)
+        return self._database.values(query, Campaign)
 
 
 class Uploads:

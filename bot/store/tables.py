@@ -138,6 +138,14 @@ rollouts = Table(
     Index("ix_rollouts_live", "repo", "live"),
 )
 
+campaigns = Table(
+    "campaigns",
+    metadata,
+    Column("repo", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    _required("value"),
+)
+
 progress = Table(
     "progress",
     metadata,

@@ -6,6 +6,7 @@ from contextlib import closing
 from sqlalchemy import MetaData, create_engine, event, make_url
 
 from bot.basics.refs import Job, Repo
+from bot.records.campaign import Campaign
 from bot.records.evidence import Answer, Evidence, Push, Submission
 from bot.records.overrides import Override
 from bot.records.progress import Progress, Tally
@@ -18,6 +19,7 @@ from tests.support.places import ROOT
 RELEASE = ROOT / "tests" / "released" / "7a0e93a"
 
 STORED = {
+    ("campaigns", "value"): Campaign,
     ("evidence", "value"): Evidence,
     ("jobs", "value"): Job,
     ("overrides", "value"): Override,
@@ -44,6 +46,8 @@ def as_released(dump):
 
 def stored_texts(dump, table, column="value"):
     with closing(as_released(dump)) as connection:
+        if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [table]).fetchone():
+            return []  # A later release added it.
         return [text for (text,) in connection.execute(f"SELECT {column} FROM {table}") if text is not None]
 
 

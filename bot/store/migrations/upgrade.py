@@ -8,7 +8,7 @@ from sqlalchemy import Connection, exc, inspect, text
 from bot.basics.errors import InputError
 from bot.store.connection import Database
 
-HEAD = "0002"
+HEAD = "0003"
 """The newest revision. Knowing it spares most starts the import of Alembic."""
 
 _ALEMBIC = threading.Lock()  # Alembic keeps its context in globals.
