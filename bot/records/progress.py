@@ -6,18 +6,30 @@ A workspace counts once for a recipe, however many pull requests it has had.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import datetime
-from typing import Literal, get_args
+from datetime import datetime, timedelta
+from typing import Final, Literal, get_args
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.basics.refs import RepoRef
+from bot.records.findings import WORST_FIRST, Kind
 
 Stage = Literal["not started", "open", "blocked", "merged", "applied", "cleaned up"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 
 _LISTING_ORDER: tuple[Stage, ...] = ("blocked", "merged", "open", "not started", "applied", "cleaned up")
 """What most needs a person comes first."""
+
+MAINTAINER: Final = "a maintainer"
+"""Who acts where no login can be named, as on a bot's pull request."""
+
+
+class WorstFinding(Struct, frozen=True, omit_defaults=True):
+    kind: Kind
+    message: str
+    others: int = 0
+    """How many more the workspace has."""
 
 
 class HistoryEntry(Struct, frozen=True):
@@ -40,11 +52,27 @@ class Progress(Struct, frozen=True, omit_defaults=True):
     alerts: tuple[str, ...] = ()
     history: tuple[HistoryEntry, ...] = ()
     since: datetime | None = None
-    """When it began to wait for what it waits for."""
+    """When it began to wait for what it waits for. For a row that has a `who` and lacks this, the store keeps count."""
     who: str = ""
-    """Who acts next: a login, a team, or a role such as `an approver`. Empty while nobody has to."""
+    """Who acts next: a login, a team, or a role such as `an approver`. Empty while nobody has to.
+
+    Only a row that has one can become overdue."""
     waiting_url: str | None = None
     """The pull request that waits, where that is not its own: the clean-up, or an earlier environment's."""
+    stalled_after_days: float = 7
+    """The policy's."""
+    worst: WorstFinding | None = None
+    abandoned: bool = False
+    """Its pull request was closed, and was a campaign's or had been applied."""
+    change: str = ""
+    """What to call it where there is no recipe: `vpc 4.0.0 → 5.0.0`."""
+
+    @property
+    def due(self) -> datetime | None:
+        return self.since + timedelta(days=self.stalled_after_days) if self.who and self.since else None
+
+    def is_overdue(self, now: datetime) -> bool:
+        return self.due is not None and self.due < now
 
 
 class Tally(Struct, frozen=True):
@@ -89,11 +117,35 @@ class Summary(Struct, frozen=True):
 
 def latest(rows: Iterable[Progress]) -> list[Progress]:
     """Of one repository's rows for one recipe, that of each workspace's last pull request, in the listing order."""
-    last = {row.workspace: row for row in sorted(rows, key=lambda row: row.pull or 0)}
+    in_order = sorted(rows, key=lambda row: row.pull or 0)
+    # A campaign's pull request may have been closed in favour of an earlier one. One that was applied has an alert.
+    taken = {row.workspace for row in in_order if row.stage != "not started" and not row.abandoned}
+    last = {row.workspace: row for row in in_order if row.alerts or not row.abandoned or row.workspace not in taken}
     # A campaign knows a directory's workspaces only from the code. Its plans may show them to have other names.
     started = {_directory(row) for row in last.values() if row.pull}
     kept = [row for row in last.values() if row.pull or _directory(row) not in started]
-    return sorted(kept, key=lambda row: (_LISTING_ORDER.index(row.stage), not row.alerts, row.workspace))
+    return sorted(
+        kept, key=lambda row: (_LISTING_ORDER.index(row.stage), _mildness(row), not row.alerts, row.workspace)
+    )
+
+
+def _mildness(row: Progress) -> int:
+    return WORST_FIRST.index(row.worst.kind) if row.worst else len(WORST_FIRST)
+
+
+def aged(rows: Iterable[Progress], earlier: Iterable[Progress], now: datetime) -> list[Progress]:
+    """A block is as old as its first finding, however often it is planned again. So is a wait that names no time."""
+
+    def key(row: Progress) -> tuple[str, str, Stage, bool]:
+        return row.recipe, row.workspace, row.stage, row.abandoned
+
+    began = {key(row): row.since for row in earlier if row.who}
+    return [
+        replace(row, since=began.get(key(row)) or row.since or now)
+        if row.who and (row.stage == "blocked" or row.since is None)
+        else row
+        for row in rows
+    ]
 
 
 def tally_of(rows: Sequence[Progress]) -> Tally:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from bot.basics.wording import listed
 from bot.records.findings import WORST_FIRST, Finding
+from bot.records.progress import WorstFinding
 from bot.review.decision import Decision
 from bot.review.outcome import Outcome
 from bot.review.placing import Uncounted, unmatched_workspace
@@ -19,6 +20,7 @@ from bot.verdict.problems import PROBLEMS
 from bot.workspaces.posted import forgettable
 from bot.workspaces.workspace import Workspace
 
+REOPENING = "the pull request to be reopened and merged"
 APPLIED_BUT_CLOSED = "applied, but its pull request was closed unmerged: the base branch would undo it"
 
 
@@ -154,15 +156,34 @@ def why_uncounted(uncounted: Uncounted, workspaces: Sequence[Workspace]) -> str:
     )
 
 
-def open_waits_for(outcome: Outcome) -> str:
-    if outcome.findings and not (outcome.waiting and outcome.verdict != "stop"):
-        return f"a person: {outcome.findings[0].message}"
+def worst_finding(outcome: Outcome | None) -> WorstFinding | None:
+    """Of one kind, a loss is worse than a fault in the code, and that is worse than an update."""
+    if outcome is None or not outcome.findings:
+        return None
+    worst = min(
+        outcome.findings, key=lambda one: (WORST_FIRST.index(one.kind), not one.is_loss, one.action not in PROBLEMS)
+    )
+    return WorstFinding(worst.kind, worst.message, len(outcome.findings) - 1)
+
+
+def finding_waits_for(worst: WorstFinding) -> str:
+    way_out = {
+        "stop": "a fix or `/stopbox waive`",
+        "incomplete": "a fix or a new plan",
+        "unexpected": "a fix or `/stopbox accept`",
+    }
+    return f"{way_out[worst.kind]}: {worst.message}"
+
+
+def open_waits_for(outcome: Outcome, *, blocked: bool) -> str:
+    if blocked and (worst := worst_finding(outcome)):
+        return finding_waits_for(worst)
     return "a plan" if outcome.waiting else "the merge"
 
 
 def rollout_waits_for(report: RolloutStatus, status: WorkspaceStatus) -> str:
-    if status.outcome and status.outcome.findings:
-        return f"a person: {status.outcome.findings[0].message}"
+    if worst := worst_finding(status.outcome):
+        return finding_waits_for(worst)
     if report.rollout.ended or status.reverted:
         return "`/stopbox cleanup`" if report.rollout.ended == "awaits command" else ""
     if status.waiting:

@@ -11,7 +11,7 @@ import msgspec
 from sqlalchemy import ColumnElement, Connection, and_, bindparam, delete, insert, select
 
 from bot.basics.refs import PullRef, RepoRef
-from bot.records.progress import Progress, Tally, latest, listing_key, tally_of
+from bot.records.progress import Progress, Tally, aged, latest, listing_key, tally_of
 from bot.store.connection import Database, encode
 from bot.store.tables import progress, progress_lists, progress_revision, progress_tallies
 
@@ -68,9 +68,11 @@ class ProgressRows:
             return {repo: _stretch(connection, repo, recipe, wanted) for repo, wanted in places.items()}
 
     def _replace(self, repo: RepoRef, pull: str | None, old: ColumnElement[bool], rows: list[Progress]) -> None:
-        new = [{"repo": str(repo), "pull": pull, "recipe": row.recipe, "value": encode(row)} for row in rows]
+        now = self._database.now() if any(row.who for row in rows) else None
         with self._database.writing() as connection:
             stored = connection.execute(select(progress).where(old).order_by(progress.c.id)).all()
+            rows = aged(rows, (_ROW.decode(row.value) for row in stored), now) if now else rows
+            new = [{"repo": str(repo), "pull": pull, "recipe": row.recipe, "value": encode(row)} for row in rows]
             if [row.value for row in stored] == [row["value"] for row in new]:
                 return
             revision = self._next_revision(connection)

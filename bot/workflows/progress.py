@@ -1,85 +1,164 @@
 """Keeps the rows that the dashboard and `stopbox status` show."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
 
-from bot.changes.detect import reaching
+from msgspec.structs import replace
+
+from bot.changes.detect import Migration, reaching
 from bot.forges.model import Pull
 from bot.policy.model import Policy
 from bot.recipes.recipe import NO_RECIPE
-from bot.records.progress import HistoryEntry, Progress
+from bot.records.campaign import CAMPAIGN_BRANCHES
+from bot.records.progress import MAINTAINER, HistoryEntry, Progress
 from bot.report.headline import Review
-from bot.report.wording import APPLIED_BUT_CLOSED, open_waits_for, rollout_waits_for
-from bot.review.facts import Facts
-from bot.review.rollout_status import RolloutStatus
+from bot.report.wording import APPLIED_BUT_CLOSED, REOPENING, open_waits_for, rollout_waits_for, worst_finding
+from bot.review.facts import Facts, PullRequestCode
+from bot.review.outcome import Outcome
+from bot.review.rollout_status import RolloutStatus, WorkspaceStatus
 from bot.rollout.applied import ApplyStatus
+from bot.terraform.module import ModuleCall
 from bot.workflows.session import Session
 
 _LONGEST_HISTORY = 30
+_BOT = re.compile(r"\[bot\]$|[-_]bot$|^(project|group)_\d+_bot|^service_account_|^renovate|^dependabot", re.IGNORECASE)
 
 
 def save_review_progress(session: Session, pull: Pull, facts: Facts, review: Review) -> None:
-    code = facts.code
-    rows = []
-    for outcome in review.decision.outcomes:
-        apply_status = review.apply_statuses.get(outcome.workspace.id, ApplyStatus())
-        if code is None or (review.closed and not apply_status.migrated):
-            continue
-        migrations = (
-            reaching(code.detection.migrations, code.after, outcome.workspace) if "migration" in outcome.roles else ()
-        )
-        # With no written recipe, only a `stop` is listed: in `observe` mode, nothing else would show it.
-        recipes = [one.recipe.id for one in migrations] or ([NO_RECIPE] if outcome.verdict == "stop" else [])
-        blocked = review.closed or outcome.verdict == "stop" or (bool(outcome.findings) and not outcome.waiting)
-        rows += [
-            Progress(
-                repo=pull.ref.repo,
-                repo_path=session.repo.path,
-                recipe=recipe,
-                workspace=outcome.workspace.id,
-                stage="blocked" if blocked else "open",
-                pull=pull.ref.number,
-                url=pull.url,
-                team=facts.policy.team,
-                waiting_for="the pull request to be reopened and merged" if review.closed else open_waits_for(outcome),
-                alerts=(*apply_status.alerts, APPLIED_BUT_CLOSED) if review.closed else apply_status.alerts,
-                history=_history(pull, apply_status.history),
-            )
-            for recipe in dict.fromkeys(recipes)
-        ]
+    rows = _review_rows(session, pull, facts.policy, facts.code, review) if facts.code else ()
     session.store.progress.replace(pull.ref.repo, pull.ref.number, rows)
 
 
 def save_rollout_progress(session: Session, pull: Pull, policy: Policy, reports: Sequence[RolloutStatus]) -> None:
-    rows = []
-    for report in reports:
-        rollout = report.rollout
-        if rollout.ended == "carried on":
-            continue
-        shared_alerts = [f"merged past the check: {rollout.merged_past}"] if rollout.merged_past else []
-        shared_alerts += ["stalled"] if report.stalled else []
-        for status in report.listed:
-            decisions = [
-                HistoryEntry(one.at, f"`{one.author}` commented `/stopbox {one.kind}`: {one.reason}")
-                for one in report.overrides
-                if one.kind != "applied" and one.workspace in ("", status.workspace.id)
-            ]
-            entries = [HistoryEntry(rollout.merged_at, "merged", pull.url), *status.apply.history, *decisions]
-            rows.append(
-                Progress(
-                    repo=pull.ref.repo,
-                    repo_path=session.repo.path,
-                    recipe=rollout.recipe_id,
-                    workspace=status.workspace.id,
-                    stage=report.stage(status),
-                    pull=pull.ref.number,
-                    url=pull.url,
-                    team=policy.team,
-                    waiting_for=rollout_waits_for(report, status),
-                    alerts=(*report.alerts(status), *shared_alerts),
-                    history=_history(pull, entries),
-                )
-            )
+    campaign = _campaign_name(session, pull)
+    rows = [
+        _rollout_row(_row(session, pull, policy, status.workspace.id), pull, policy, report, status, campaign)
+        for report in reports
+        if report.rollout.ended != "carried on"
+        for status in report.listed
+    ]
     session.store.progress.replace(pull.ref.repo, pull.ref.number, rows)
+
+
+def _row(session: Session, pull: Pull, policy: Policy, workspace: str) -> Progress:
+    """What every row of a pull request starts from."""
+    is_a_bots = _is_a_campaigns(pull) or _BOT.search(pull.author.login)
+    return Progress(
+        repo=pull.ref.repo,
+        repo_path=session.repo.path,
+        recipe=NO_RECIPE,
+        workspace=workspace,
+        stage="open",
+        pull=pull.ref.number,
+        url=pull.url,
+        team=policy.team,
+        since=pull.created_at,
+        who=MAINTAINER if is_a_bots else pull.author.login,
+        stalled_after_days=policy.stalled_after_days,
+    )
+
+
+def _review_rows(
+    session: Session, pull: Pull, policy: Policy, code: PullRequestCode, review: Review
+) -> Iterator[Progress]:
+    campaign = _campaign_name(session, pull)
+    for outcome in review.decision.outcomes:
+        apply_status = review.apply_statuses.get(outcome.workspace.id, ApplyStatus())
+        if review.closed and not apply_status.migrated and not _is_a_campaigns(pull):
+            continue
+        migrations = (
+            reaching(code.detection.migrations, code.after, outcome.workspace) if "migration" in outcome.roles else ()
+        )
+        bumps = reaching(code.detection.without_recipe, code.after, outcome.workspace)
+        blocked = _is_blocked(outcome, is_bump=bool(bumps and not migrations))
+        row = replace(
+            _row(session, pull, policy, outcome.workspace.id),
+            waiting_for=open_waits_for(outcome, blocked=blocked),
+            alerts=apply_status.alerts,
+            history=_history(pull, apply_status.history),
+        )
+        if blocked:
+            row = replace(row, stage="blocked", worst=worst_finding(outcome), since=_found_at(outcome, pull.updated_at))
+        if review.closed:
+            alerts = (*row.alerts, APPLIED_BUT_CLOSED) if apply_status.migrated else ()
+            row = replace(
+                row, stage="blocked", abandoned=True, waiting_for=REOPENING, alerts=alerts, since=pull.updated_at
+            )
+        if campaign and (migrations or bumps):
+            yield replace(row, recipe=campaign)
+        elif migrations:
+            yield from (replace(row, recipe=recipe) for recipe in dict.fromkeys(one.recipe.id for one in migrations))
+        elif outcome.verdict == "stop" or (bumps and row.stage == "blocked"):
+            # With no recipe, only what needs someone is listed: in `observe` mode, nothing else would show it.
+            yield replace(row, change=_name_of(bumps))
+
+
+def _is_blocked(outcome: Outcome, *, is_bump: bool) -> bool:
+    """A migration's findings may be gone once it is planned. What the forecast holds against a bump stays."""
+    if outcome.verdict == "stop" or (is_bump and any(one.kind == "unexpected" for one in outcome.findings)):
+        return True
+    return bool(outcome.findings) and not outcome.waiting
+
+
+def _rollout_row(
+    row: Progress, pull: Pull, policy: Policy, report: RolloutStatus, status: WorkspaceStatus, campaign: str | None
+) -> Progress:
+    rollout = report.rollout
+    alerts = report.alerts(status)
+    alerts += [f"merged past the check: {rollout.merged_past}"] if rollout.merged_past else []
+    alerts += ["stalled"] if report.stalled else []
+    decisions = [
+        HistoryEntry(one.at, f"`{one.author}` commented `/stopbox {one.kind}`: {one.reason}")
+        for one in report.overrides
+        if one.kind != "applied" and one.workspace in ("", status.workspace.id)
+    ]
+    entries = [HistoryEntry(rollout.merged_at, "merged", pull.url), *status.apply.history, *decisions]
+    row = replace(
+        row,
+        recipe=campaign or rollout.recipe_id,
+        stage=report.stage(status),
+        waiting_for=rollout_waits_for(report, status),
+        alerts=tuple(alerts),
+        history=_history(pull, entries),
+        since=report.applied_at,
+    )
+    if row.stage == "blocked":
+        since = _found_at(status.outcome, None)
+        return replace(row, worst=worst_finding(status.outcome), since=since)
+    if rollout.ended or status.reverted or not (status.waiting or report.all_applied):
+        return replace(row, who="")
+    if status.waiting:
+        return row
+    who = {"author": row.who, "code-owners": "a code owner", "none": MAINTAINER}[policy.cleanup.reviewers]
+    since = report.applied_at + timedelta(hours=policy.cleanup.wait_hours)
+    return replace(row, who=who, since=since, waiting_url=report.cleanup.url)
+
+
+def _found_at(outcome: Outcome | None, otherwise: datetime | None) -> datetime | None:
+    return outcome.plan.counted.at if outcome and outcome.plan.counted else otherwise
+
+
+def _is_a_campaigns(pull: Pull) -> bool:
+    return pull.head_branch.startswith(CAMPAIGN_BRANCHES) and not pull.from_fork
+
+
+def _campaign_name(session: Session, pull: Pull) -> str | None:
+    """Only that of a campaign with no written recipe. The others are counted under their recipes."""
+    campaigns = session.store.campaigns.in_repo(pull.ref.repo) if _is_a_campaigns(pull) else ()
+    return next((one.name for one in campaigns if one.module and one.has_branch(pull.head_branch)), None)
+
+
+def _name_of(bumps: Sequence[Migration]) -> str:
+    def version(call: ModuleCall) -> str:
+        return call.version or call.source.version or call.source.ref or ""
+
+    def name(bump: Migration) -> str:
+        old, new = (call.source.safe_name or call.label for call in (bump.old, bump.new))
+        return " ".join(filter(None, (old, version(bump.old), "→", new if new != old else "", version(bump.new))))
+
+    names = list(dict.fromkeys(map(name, bumps)))
+    return f"{names[0]} and {len(names) - 1} more" if len(names) > 1 else "".join(names)
 
 
 def _history(pull: Pull, entries: Sequence[HistoryEntry]) -> tuple[HistoryEntry, ...]:
