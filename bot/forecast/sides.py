@@ -44,6 +44,8 @@ class Sides:
         self._base: Expansion | None = None
         self._packages: tuple[dict[Labels, Package], dict[Labels, Package]] = {}, {}
         self._tried: set[Labels] = set()
+        self._switched_off: set[Labels] = set()
+        """Of those, the ones that no head had an instance of, and that a later head may."""
         self.read: list[ReadModule] = []
         self.unread: list[UnreadModule] = []
         self.gone: list[Problem] = []
@@ -62,7 +64,7 @@ class Sides:
             closed: dict[Labels, tuple[list[CallInstance], list[CallInstance]]] = defaultdict(lambda: ([], []))
             for at, side in enumerate((base, head)):
                 for call in side.calls():
-                    if call.inside is None and call.labels not in self._tried:
+                    if call.inside is None and (call.labels not in self._tried or call.labels in self._switched_off):
                         closed[call.labels][at].append(call)
             reached = {labels: calls for labels, calls in closed.items() if _is_reached(*calls)}
             for labels, calls in reached.items():
@@ -98,6 +100,7 @@ class Sides:
     def _look_into(self, labels: Labels, old: CallInstance | None, new: CallInstance | None) -> None:
         """Into both sides or neither, since one alone would look as if it were all created or destroyed."""
         self._tried.add(labels)
+        self._switched_off.discard(labels)
         # A range that is written as it was means the same on both sides.
         is_same = old and new and request_of(old.call, "head") == request_of(new.call, "head")
         found = []
@@ -115,6 +118,8 @@ class Sides:
             self.give(side, labels, package)
             read = ReadModule(call_text(call), side, package.version, package.is_assumed, package.guide)
             self.read += [read] if call.is_marked else []
+        if new is None:
+            self._switched_off.add(labels)
 
     def _package(self, call: CallInstance, side: Side) -> Package | Unread:
         if len(self._tried) > MOST_MODULES:

@@ -397,3 +397,20 @@ def test_a_default_that_only_a_replacement_could_change_is_pinned_though_the_pro
     zone = rule("aws_instance", 'ami = "a"', "availability_zone = var.zone")
     old, new = (variable("zone", f"default = {default}") + zone for default in ('"eu-west-1a"', "null"))
     assert bumped(old, new).inputs == 'zone = "eu-west-1a"'
+
+
+def test_an_object_becomes_the_one_element_of_a_map():
+    old = variable("queue") + queue("name = var.queue.name", "delay_seconds = var.queue.delay")
+    new = variable("queues", "type = map(object({ name = string, wait = number }))")
+    new += queue("for_each = var.queues", "name = each.value.name", "delay_seconds = each.value.wait")
+    done = bumped(old, new, 'queue = { name = "q", delay = 1 }')
+    assert done.inputs == 'queues = { default = { name = "q", wait = 1 } }'
+    assert ([row.split()[0] for row in done.rows], done.problems) == (["move"], [])
+
+
+def test_a_flag_inside_a_new_object_keeps_a_nested_modules_resource():
+    kind = "type = object({ create = optional(bool, false) })", "default = {}"
+    old = call("3.0.0", "count = 1", label="key", source="acme/key/aws")
+    new = variable("own_key", *kind) + old.replace("count = 1", "count = var.own_key.create ? 1 : 0")
+    modules = {"m 1.0.0": old, "m 2.0.0": new, "key 3.0.0": queue('name = "key"')}
+    assert Fixed(call("1.0.0"), call("2.0.0"), modules).inputs == "own_key = { create = true }"

@@ -299,3 +299,11 @@ def test_a_value_does_not_go_to_a_new_resource_that_is_no_successor_of_its_own()
         'resource "aws_security_group" "this"', "name = var.security_group_name"
     )
     assert bumped(old, new, 'endpoint_group_name = "a"').changed == []
+
+
+def test_a_name_that_two_resources_share_is_not_changed_for_one_of_them():
+    tagged = data("input = var.name")
+    new = NAME + variable("queue_name", "type = list(string)", "default = []") + tagged
+    new += queue("name = concat(var.queue_name, [var.name])[0]")
+    done = bumped(NAME + tagged + queue('name = "${var.name}-queue"'), new, 'name = "a"')
+    assert (done.inputs, done.rows) == ('name = "a" queue_name = ["a-queue"]', [])

@@ -33,9 +33,11 @@ class Meanings:
         return self._new_words().get(str(target), [])[:_MOST_WORDS]
 
     def other_values(self, trial: Trial, one: Placement) -> Iterator[Attempt]:
-        """Only for what is written out in the call."""
+        """Only for what is written out in the call, and was written for the old module."""
+        if not (one.old and one.target) or one.reshape or not self._trials.literals.issuperset(one.given.leaves):
+            return
         values = {value.data for value in one.given.values if isinstance(value.data, str | int)}
-        if len(values) != 1 or one.reshape or not one.target or not self._trials.literals.issuperset(one.given.leaves):
+        if len(values) != 1:
             return
         others: list[str | int] = [*self.words_for(one.target)] if self._is_a_lost_word(one) else []
         for each in self._rescaled(trial, one):

@@ -95,7 +95,9 @@ def _has_same_default(old: Field, new: Field) -> bool:
 
 
 def _has_the_default_of(field: Field, value: Value) -> bool:
-    return any(one.is_default and one.path == field.path for one in value.summary.origins | value.summary.choices)
+    """A flag inside an object has the default that the object gives it."""
+    path = field.path[:1] if field.shape == "bool" else field.path
+    return any(one.is_default and one.path == path for one in value.summary.origins | value.summary.choices)
 
 
 def _bears_on(target: Field, leftover: Leftover) -> bool:
@@ -135,6 +137,8 @@ def _pins(
             )
         elif literals.issuperset(one.made_of) and _fits(plain(one.was), target):
             values.append(_as_declared(one.was, target))
+        elif literals.issuperset(one.made_of) and one.loss and target.element and _fits(plain(one.was), target.element):
+            values += [[plain(one.was)]] if target.shape == "list" else []  # Some modules take a list of none or one.
         if scope.given.path[-1:] == (EACH,) and isinstance(one.was.data, str) and not one.made_of:
             yield Pin(scope, target, is_old_key=True)
     is_a_collection = target.shape not in (*SCALARS, "any") or isinstance(target.default, dict)

@@ -11,11 +11,23 @@ from bot.drafting.fields import Field
 from bot.terraform.evaluator.plain import Plain
 
 Reshape = Literal[
-    "", "wrap", "unwrap", "split", "to_map", "to_list", "invert", "trim", "append", "replace", "spread", "each"
+    "",
+    "wrap",
+    "unwrap",
+    "split",
+    "to_map",
+    "to_list",
+    "invert",
+    "trim",
+    "append",
+    "replace",
+    "spread",
+    "each",
+    "enclose",
 ]
 """A recipe's verbs. `split` unwraps too. `spread` gives up an object, or a collection of one, and keeps its keys.
 
-`each` gives every item of a list an element of its own.
+`each` gives every item of a list an element of its own, and `enclose` makes an object the one element of a map.
 """
 
 

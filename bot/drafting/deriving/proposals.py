@@ -17,6 +17,7 @@ from bot.recipes.syntax import APPEND
 _MOST_TARGETS = 5
 _MOST_NESTED = 3
 _LEAST_SCORE = 0.1
+_ONLY_KEY = "default"
 _NAMING_KEYS = ("name", "sid", "key", "id")
 _Shape = tuple[Reshape, str]
 
@@ -90,7 +91,7 @@ class Proposer:
         holders = [bare.namesake] if bare.namesake else bare.scope.new.nested_keys()
         keys = {key: one for one in holders if one.element and one.shape != "object" for key in one.element.keys}
         scores = {key: self._scorer.compare(old, key, old.path[-1], key.path[-1]) for key in keys}
-        likely = (key for key in keys if scores[key].flow)
+        likely = (key for key in keys if scores[key].flow or is_named_in(key, bare.given))
         for target in sorted(likely, key=lambda key: -scores[key].score)[:_MOST_NESTED]:
             name, is_a_map = bare.given.path[-1], keys[target].shape == "map"
             fellows = (one for one in attempt.placements.values() if one.element and one.given is not bare.given)
@@ -149,7 +150,7 @@ class Proposer:
             return [one]
         if one.reshape == "" and given.form == "keys" and target.keys:
             return [replace(one, inner=one.scope), *self._keys(given, one.scope, old, target, taken)]
-        holder, old = (given, old) if one.reshape == "wrap" else (given.element, old_element)
+        holder, old = (given, old) if one.reshape in ("wrap", "enclose") else (given.element, old_element)
         new = target if one.reshape == "unwrap" else target.element
         if not (new and new.keys and holder.form == "keys"):
             return [one]
@@ -209,6 +210,9 @@ def _shapes(bare: Placement, target: Field) -> Iterator[_Shape]:
         return
     if given.form == "unknown" and target is not bare.namesake and _has_keys(target) and not _has_keys(bare.old):
         return  # Nothing shows that the value has them, and a forecast would take it on trust.
+    is_an_element = target.element and not given.keys.keys().isdisjoint(target.element.children)
+    if is_an_element and shape != "list" and not _is_a_map(bare):
+        yield "enclose", _ONLY_KEY
     if shape in (*fits, "any"):
         yield "", ""
         if shape == "bool" and given.values and given.values[0].type.kind == "bool":

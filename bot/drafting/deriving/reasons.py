@@ -19,6 +19,7 @@ _NOW = {
     "split": "a single value, so each item gets an element of its own",
     "to_map": "a map",
     "to_list": "a list",
+    "enclose": "a map, of which it is the one element",
     "invert": "the opposite",
     "each": "a single value, so each item gets an element of its own",
 }

@@ -43,6 +43,8 @@ def _edits(one: Placement) -> Iterator[Edit]:
         return
     if one.reshape == "each":
         yield Edit(rename={f"{path}.{EACH}": ".".join(one.steps)})
+    elif one.reshape == "enclose":
+        yield Edit(rename={path: ".".join((*one.steps, one.detail))})
     elif one.others:
         yield from _sorting(one, path)
     elif one.target is not one.namesake:

@@ -41,7 +41,7 @@ class Search:
                     best = self._for_a_flag(best, one, attempts) if is_a_gone_flag else self._better(best, attempts)
                 if one := best.attempt.placements.get(path):
                     others = (*_with_other_ending(best, one), *self._meanings.other_values(best, one))
-                    best = self._better(best, others)
+                    best = self._with_another_value(best, others)
             best = self.with_pins(best)
             best = self._with_new_elements(best) if best is start else best
             if best is start or not any(best.distance):
@@ -159,6 +159,11 @@ class Search:
             if not any(best.distance):
                 break
         return best
+
+    def _with_another_value(self, best: Trial, attempts: Iterable[Attempt]) -> Trial:
+        """A caller's value is not changed to suit one resource if another would feel that."""
+        trials = filter(None, (self._try(attempt, best) for attempt in attempts))
+        return min((best, *(one for one in trials if not _spared(one, best))), key=lambda one: one.distance[:-1])
 
     def _for_a_flag(self, best: Trial, one: Placement, attempts: Iterable[Attempt]) -> Trial:
         """Many places do for one of its two values, such as any whose default it equals."""

@@ -113,6 +113,8 @@ class _Supposer:
                 return concatenate([*start, call_function("trimsuffix", [last, known(one.detail)])]).made_of(value)
             case "append":
                 return concatenate([value, known(one.detail)])
+            case "enclose":
+                return known({one.detail: self._inside(one, ("", value))})
             case "wrap":
                 return known([self._inside(one, ("", value))])
         if not isinstance(value.data, dict | tuple):
