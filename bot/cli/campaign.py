@@ -16,11 +16,12 @@ from bot.cli.output import harmless, say, say_json
 from bot.forges.protocol import Forge
 from bot.recipes.book import RecipeBook
 from bot.recipes.recipe import NO_RECIPE, Recipe
+from bot.records.campaign import Campaign
 from bot.report.markdown import plain
 from bot.report.wording import counted
 from bot.server.settings import Settings
 from bot.server.wiring import Part, wire
-from bot.workflows.campaign.model import NEED_A_PERSON, Campaign, Result, State
+from bot.workflows.campaign.model import NEED_A_PERSON, Result, Scope, State
 from bot.workflows.campaign.pacing import Pacer, usual_pace
 from bot.workflows.campaign.running import CampaignRun, capped
 
@@ -63,6 +64,8 @@ def command(
     per_hour: int | None,
     forge_name: str | None,
     as_json: bool,
+    draft: bool,
+    labels: tuple[str, ...],
     **choices: Any,
 ) -> None:
     """Find an organisation's callers of a RECIPE's old module, and open their pull requests.
@@ -71,10 +74,13 @@ def command(
     """
     services = wire(Settings(), parts or ()).services
     forge = _forge(services.forges, forge_name)
-    campaign = Campaign(_recipe(services.recipes, recipe_id), **choices)
+    recipe = _recipe(services.recipes, recipe_id)
+    campaign = Campaign(recipe.id, recipe.text, draft=draft, labels=labels)
     with _progress_bar() as bar:
         pacer = Pacer(forge, per_hour or usual_pace(forge), services.store.now, partial(_wait, bar.console))
-        results, interrupted = _run(CampaignRun(services, forge, campaign, pacer), bar, opening=opening)
+        results, interrupted = _run(
+            CampaignRun(services, forge, campaign, Scope(**choices), pacer), bar, opening=opening
+        )
     if as_json:
         say_json(_entry(campaign, results))
     else:
@@ -160,7 +166,7 @@ def _entry(campaign: Campaign, results: Sequence[Result]) -> dict[str, object]:
         }
         for result in results
     ]
-    return {"recipe": campaign.recipe.id, "branch": campaign.branch, "repositories": repositories}
+    return {"recipe": campaign.name, "branch": campaign.branch(), "repositories": repositories}
 
 
 def _lines(group: Sequence[Result]) -> Iterator[str]:

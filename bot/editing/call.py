@@ -163,13 +163,14 @@ def repoint(
     *,
     version: str | None = None,
     subdirectory: str | None = None,
+    ref: str | None = None,
 ) -> None:
     """Gives the call another version or sub-module of the module that it has, and leaves its inputs alone."""
     open_call(config, call)
     if shared := next(iter(call.meta_written_in.values()), None):
         raise NotEditableError(f"its `source` is in `{shared}`, which other units may share; change it there first")
     source, written = call.source, call.meta["source"]
-    text = source.with_version(version) if version else source.text
+    text = source.with_version(version) if version else source.with_ref(ref) if ref else source.text
     if subdirectory is not None:
         text = _with_subdirectory(text, source.subdirectory, subdirectory)
     if text != source.text:

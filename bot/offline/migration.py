@@ -11,10 +11,10 @@ from bot.changes.detect import Migration, detect
 from bot.changes.recognising import with_tags
 from bot.editing.choose import CallToMigrate, calls_to_migrate, calls_under
 from bot.editing.moved_blocks import keys_from_plans
-from bot.editing.rewrite import Rewrite
+from bot.editing.rewrite import CallRewrite, Rewrite
+from bot.fixing.bumping import bumps_to, fix_bumps, named, of_one_module, repointed
 from bot.fixing.model import Fix
 from bot.modules.local import local_fetch
-from bot.offline.bumping import bumps_to, named, of_one_module, repointed
 from bot.offline.checkout import Checkout, open_history
 from bot.offline.fixes import Fixes, Place, place_of
 from bot.offline.forecasting import Forecasts, by_call
@@ -135,7 +135,6 @@ class _Job:
         return self._fix(config, self._written(config, places), places, with_refactors=with_refactors)
 
     def bumped(self, calls: Sequence[ModuleCall], to: str) -> Fix:
-        """A call whose edit cannot be made keeps its version too."""
         checkout = self.fixes.checkout
         config, fetch = checkout.after, local_fetch(checkout.top / checkout.here, offline=self.fixes.offline)
         bumps = bumps_to(to, config, calls, self.fixes.book, self.only, fetch, derives=self.derives)
@@ -143,22 +142,17 @@ class _Job:
             CallToMigrate(one, recipe, "old", bump=True, keys=tuple(keys_from_plans(config, one, self.plans)))
             for one, recipe in bumps.by_recipe
         ]
-        plain, refused = bumps.plain, bumps.refused
-        while True:
-            files = repointed(config, plain, to)
-            after = config.with_files(files)
+
+        def fixed(after: Configuration, refused: Sequence[CallRewrite]) -> Fix:
             places = set(map(place_of, calls)) - {(one.directory, one.label) for one in refused}
             rest = places - {place_of(one.call) for one in by_recipe}
             written = [*by_recipe, *(one for one in self._written(after, rest) if not one.bump)]
-            done = self._fix(after, written, places, with_refactors=False)
-            left_alone = {(one.directory, one.label): one for one in done.rewrite.calls if not one.masked_call}
-            failed = [one for call in plain if (one := left_alone.get(place_of(call))) and one.problems]
-            if not failed:
-                results = (*done.rewrite.calls, *refused)
-                problems = done.rewrite.problems if results or done.left else self._standing(calls, fetch)
-                return replace(done, rewrite=Rewrite(files | done.rewrite.files, results, problems))
-            refused += failed
-            plain = [call for call in plain if left_alone.get(place_of(call)) not in failed]
+            return self._fix(after, written, places, with_refactors=False)
+
+        done = fix_bumps(config, bumps, lambda plain: repointed(config, plain, to), fixed)
+        if done.rewrite.calls or done.left:
+            return done
+        return replace(done, rewrite=replace(done.rewrite, problems=self._standing(calls, fetch)))
 
     def _standing(self, calls: Sequence[ModuleCall], fetch: Fetch) -> tuple[str, ...]:
         """The calls have the version already, perhaps from a first run whose old code is gone."""

@@ -20,6 +20,10 @@ class Campaign(Struct, frozen=True, omit_defaults=True):
     version: str = ""
     draft: bool = False
     labels: tuple[str, ...] = ()
+    recipes_used: tuple[str, ...] = ()
+    """With a module and a version: the texts of the operator's recipes that fitted."""
+    commits: tuple[str, ...] = ()
+    """Those that the campaign itself has pushed."""
 
     def branch(self, environment: int = 0) -> str:
         """`environment` is a position in the policy's `promote`. The forge itself thus knows what has been opened."""

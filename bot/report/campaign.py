@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bot.editing.rewrite import Rewrite
 from bot.recipes.recipe import Recipe
+from bot.records.campaign import Campaign
 from bot.report.fix import ProposedFix
 from bot.report.markdown import plain
 from bot.report.rendering import render
@@ -11,8 +12,10 @@ from bot.report.rendering import render
 _LONGEST_TITLE = 200
 
 
-def campaign_title(recipe: Recipe) -> str:
-    return plain(f"Migrate: {recipe.title or recipe.id}")[:_LONGEST_TITLE]
+def campaign_title(campaign: Campaign, recipe: Recipe | None, environment: str) -> str:
+    """`environment` is a glob of `promote`, if the policy has that."""
+    what = (recipe and recipe.title) or campaign.name.replace("@", " to ")
+    return plain(f"Migrate{f' `{environment}`' if environment else ''}: {what}")[:_LONGEST_TITLE]
 
 
 def left_for_a_person(rewrite: Rewrite) -> list[str]:
@@ -20,7 +23,8 @@ def left_for_a_person(rewrite: Rewrite) -> list[str]:
     return [*own, *rewrite.problems]
 
 
-def render_campaign(proposed: ProposedFix, workspaces: Sequence[str]) -> str:
+def render_campaign(proposed: ProposedFix, workspaces: Sequence[str], early: Sequence[str] = ()) -> str:
+    """`early` are the workspaces of later environments that share a call with this one."""
     rewrite = proposed.fix.rewrite
     calls = rewrite.calls
     recipes = list({call.recipe.id: call.recipe for call in calls}.values())
@@ -29,6 +33,8 @@ def render_campaign(proposed: ProposedFix, workspaces: Sequence[str]) -> str:
         calls=calls,
         recipes=recipes,
         workspaces=workspaces,
+        early=early,
+        reasons=list(dict.fromkeys(text for call in calls for text in call.reasons)),
         has_blocks=proposed.adds_blocks,
         problems=left_for_a_person(rewrite),
         not_proved=proposed.not_proved,

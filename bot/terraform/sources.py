@@ -107,6 +107,10 @@ class Source(Struct, frozen=True):
             rest = _with_parameter(rest, "version", version)
         return self.text[:start] + host + path + rest
 
+    def with_ref(self, ref: str) -> str:
+        """A git source at a branch, a tag or a commit."""
+        return _with_parameter(self.text, "ref", ref)
+
 
 def parse_source(text: str) -> Source:
     if len(text) > _LONGEST_SOURCE:

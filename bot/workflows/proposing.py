@@ -56,14 +56,18 @@ def propose(
     else:
         found = Fix(rewrite(code.after, written))
     files, tree = found.rewrite.files, code.after.tree
-    for path in files:
-        # A link can lead from a Terraform file to any other, such as a pipeline's.
-        if not is_terraform_path(path) or policy.excludes(path):
-            raise InputError(f"the edit would change `{path}`, which is not a Terraform file or is under `exclude`")
+    refuse_other_files(policy, files)
     recipes = {call.recipe.id: call.recipe for call in found.rewrite.calls}.values()
     unproved = found.unproved if has_modules or (code.plan_findings and found.moves.blocks) else ()
     diffs = block_diffs(tree, files, recipes, _sensitive_variables(code.after, found))
     return ProposedFix(found, diffs, adds_state_blocks(tree, files), unproved)
+
+
+def refuse_other_files(policy: Policy, paths: Collection[str]) -> None:
+    """A link can lead from a Terraform file to any other, such as a pipeline's."""
+    for path in paths:
+        if not is_terraform_path(path) or policy.excludes(path):
+            raise InputError(f"the edit would change `{path}`, which is not a Terraform file or is under `exclude`")
 
 
 def _sensitive_variables(config: Configuration, found: Fix) -> set[str]:

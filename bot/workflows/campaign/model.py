@@ -1,6 +1,5 @@
 """What a campaign is asked to do, and what it finds in each repository."""
 
-import re
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -9,7 +8,6 @@ from msgspec import Struct
 
 from bot.basics.refs import Repo
 from bot.policy.globs import matches
-from bot.recipes.recipe import Recipe
 
 State = Literal[
     "opened",
@@ -28,24 +26,20 @@ State = Literal[
     "no caller",
 ]
 
+Pin = Literal["version", "range", "commit", "branch", "no ref", "computed"]
+
 NEED_A_PERSON: tuple[State, ...] = ("needs upgrade", "by hand", "merged before", "branch taken", "failed")
 
 
 @dataclass(frozen=True)
-class Campaign:
-    recipe: Recipe
+class Scope:
+    """Where one run goes, and how far."""
+
     organisation: str
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     teams: tuple[str, ...] = ()
-    draft: bool = False
-    labels: tuple[str, ...] = ()
     most_open: int | None = None
-
-    @property
-    def branch(self) -> str:
-        """Derived and not stored, so that the forge itself knows what has been opened."""
-        return f"stopbox/migrate-{re.sub(r'[^a-z0-9]+', '-', self.recipe.id).strip('-')}"
 
     def covers(self, repo: Repo) -> bool:
         return (not self.include or self._fits(repo, self.include)) and not self._fits(repo, self.exclude)
@@ -69,3 +63,5 @@ class Result(Struct, frozen=True):
     url: str | None = None
     opened_at: datetime | None = None
     """When the campaign opened its own pull request."""
+    environment: int = 0
+    """The position in `promote` of the one that all this is about."""

@@ -6,38 +6,40 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec.structs import replace
 
 from bot.basics.errors import StopboxError
-from bot.basics.refs import Job, Repo
-from bot.forges.errors import ForgeError
+from bot.basics.refs import Repo
 from bot.forges.protocol import Forge
-from bot.report.campaign import campaign_title, render_campaign
-from bot.workflows.campaign.model import Campaign, Result
+from bot.records.campaign import Campaign
+from bot.workflows.campaign.model import Result, Scope
+from bot.workflows.campaign.opening import open_surveyed
 from bot.workflows.campaign.pacing import Pacer
-from bot.workflows.campaign.survey import Proposal, Survey
+from bot.workflows.campaign.recording import record
+from bot.workflows.campaign.survey import survey_of
 from bot.workflows.session import Services, Session
 
 _log = logging.getLogger(__name__)
 
 
 class CampaignRun:
-    def __init__(self, services: Services, forge: Forge, campaign: Campaign, pacer: Pacer) -> None:
+    def __init__(self, services: Services, forge: Forge, campaign: Campaign, scope: Scope, pacer: Pacer) -> None:
         self._services = services
         self._forge = forge
         self._campaign = campaign
+        self._scope = scope
         self._pacer = pacer
 
     def repositories(self) -> list[Repo]:
-        repos = self._pacer.patiently(lambda: list(self._forge.repos(self._campaign.organisation)))
-        return sorted(filter(self._campaign.covers, repos), key=lambda repo: repo.path.lower())
+        repos = self._pacer.patiently(lambda: list(self._forge.repos(self._scope.organisation)))
+        return sorted(filter(self._scope.covers, repos), key=lambda repo: repo.path.lower())
 
     def survey(self, repo: Repo) -> Result:
-        result = self._alone(repo, lambda session: Survey(session, self._campaign).run())
+        result = self._alone(repo, self._survey)
         if result.opened_at:
             self._pacer.note_opened(result.opened_at)  # So that a run after an interruption keeps to the pace.
         return result
 
     def room(self, surveyed: Sequence[Result]) -> int:
         """How many more pull requests may be open."""
-        most = self._campaign.most_open
+        most = self._scope.most_open
         return len(surveyed) if most is None else max(0, most - sum(one.state == "open" for one in surveyed))
 
     def open(self, surveyed: Sequence[Result]) -> Iterator[Result]:
@@ -55,32 +57,20 @@ class CampaignRun:
             room -= result.state == "opened"
             yield result
 
+    def _survey(self, session: Session) -> Result:
+        survey = survey_of(session, self._campaign, self._scope.teams)
+        if isinstance(survey, Result):
+            return survey
+        result = survey.result(min(survey.environments, default=0))
+        record(survey, result)
+        return result
+
     def _open(self, session: Session) -> Result:
         # The first survey may be hours old by now.
-        survey = Survey(session, self._campaign)
-        result = survey.run()
-        if survey.proposal is None:
-            return result
-        try:
-            return self._publish(session, result, survey.proposal)
-        except ForgeError as error:
-            # Another run may have been quicker, or only the labels refused. Either way it counts towards the cap.
-            after = Survey(Session(self._services, session.repo), self._campaign).run()
-            if after.state != "open":
-                raise
-            return replace(after, notes=(str(error),))
-
-    def _publish(self, session: Session, result: Result, proposal: Proposal) -> Result:
-        campaign, repository = self._campaign, session.repository
-        title, body = campaign_title(campaign.recipe), render_campaign(proposal.proposed, result.workspaces)
-        if not proposal.pushed:
-            repository.start_branch(campaign.branch, proposal.parent, proposal.proposed.fix.rewrite.files, title)
-        session.store.repos.remember(session.repo)
-        pull = repository.open_pull(
-            campaign.branch, session.repo.default_branch, title, body, draft=campaign.draft, labels=campaign.labels
-        )
-        session.store.jobs.enqueue(Job.for_pull(pull.ref))
-        return replace(result, state="opened", pull=pull.ref.number, url=pull.url, opened_at=pull.created_at)
+        survey = survey_of(session, self._campaign, self._scope.teams)
+        if isinstance(survey, Result):
+            return survey
+        return open_surveyed(survey, survey.result(min(survey.environments, default=0)))
 
     def _alone(self, repo: Repo, step: Callable[[Session], Result]) -> Result:
         """Whatever goes wrong in one repository is its result, and the rest go on."""

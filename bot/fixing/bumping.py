@@ -1,16 +1,18 @@
-"""The calls that a person names, and their bump to the version that `--to` asks for."""
+"""The calls that a person names, and their bump to the version that `--to` or a campaign asks for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from bot.basics.errors import InputError
 from bot.basics.wording import listed
+from bot.drafting.deriving.derive import Derived
 from bot.editing.call import NotEditableError, repoint
 from bot.editing.files import PendingFiles
-from bot.editing.rewrite import CallRewrite
+from bot.editing.rewrite import CallRewrite, Rewrite
 from bot.fixing.deriving import not_derived
+from bot.fixing.model import Fix
 from bot.forecast.sides import package_of
 from bot.recipes.book import RecipeBook, fits, has_version, new_pattern
 from bot.recipes.forks import chosen_book
@@ -94,6 +96,40 @@ def repointed(config: Configuration, calls: Sequence[ModuleCall], to: str) -> di
             raise NotEditableError("its `source` shows no version that could be changed")
         repoint(config, call, pending, version=_spelt(to))
     return pending.files()
+
+
+def at_ref(config: Configuration, calls: Sequence[ModuleCall], ref: str) -> dict[str, bytes]:
+    pending = PendingFiles(config)
+    for call in calls:
+        repoint(config, call, pending, ref=ref)
+    return pending.files()
+
+
+def fix_bumps(
+    config: Configuration,
+    bumps: Bumps,
+    bump: Callable[[Sequence[ModuleCall]], dict[str, bytes]],
+    fix: Callable[[Configuration, Sequence[CallRewrite]], Fix],
+) -> Fix:
+    """`fix` gets the bumped code and the calls that are refused. A call whose edit cannot be made keeps its version."""
+    plain, refused = bumps.plain, bumps.refused
+    while True:
+        files = bump(plain)
+        done = fix(config.with_files(files), refused)
+        left_alone = {(one.directory, one.label): one for one in done.rewrite.calls if not one.masked_call}
+        failed = [one for call in plain if (one := left_alone.get((call.directory, call.label))) and one.problems]
+        if not failed:
+            whole = Rewrite(files | done.rewrite.files, (*done.rewrite.calls, *refused), done.rewrite.problems)
+            return replace(done, rewrite=whole)
+        refused = [*refused, *failed]
+        plain = [call for call in plain if left_alone.get((call.directory, call.label)) not in failed]
+
+
+def only_bumped(call: ModuleCall, to: str) -> CallRewrite:
+    """For a call that needs nothing but its new version."""
+    name = "//".join(filter(None, (call.source.safe_name, call.source.subdirectory)))
+    old, new = f"{name} {call.pinned or ''}".strip(), f"{name} {to}"
+    return CallRewrite(call.file, call.line, call.label, Derived().recipe, old, new, directory=call.directory)
 
 
 def _spelt(to: str) -> str:
