@@ -36,6 +36,21 @@ def is_major(old: ModuleCall, new: ModuleCall) -> bool:
     return any(was != now and _is_another_series(was, now) for was, now in pins)
 
 
+def is_older(call: ModuleCall, other: ModuleCall) -> bool:
+    """Whether both name one module, and every version that the first allows is below the other's."""
+    own, bound = call.constraint, other.constraint.lowest if other.constraint else None
+    if call.source.identity != other.source.identity or own is None or bound is None:
+        return False
+    return not own.overlaps(Constraint(lowest=bound))
+
+
+def is_behind(call: ModuleCall, old: ModuleCall, new: ModuleCall) -> bool:
+    """Whether a call has yet to make the bump from `old` to `new`. A commit or a branch is so only if it is `old`'s."""
+    if call.source.identity != new.source.identity:
+        return call.source.identity == old.source.identity
+    return is_older(call, new) or module_and_version(call) == module_and_version(old)
+
+
 def recipe_for(book: RecipeBook, old: ModuleCall, new: ModuleCall) -> Recipe | None:
     old = _at_base(old)
     if _is_open(new) and old.source.identity == new.source.identity:

@@ -71,6 +71,7 @@ def load_operator_policy(data: bytes | str, file: str) -> OperatorPolicy:
                 raise document.error(reason, *place, "locked", position)
         _check_workspaces(entry.policy, document, (*place, "policy"))
         _check_protect(entry.policy, document, (*place, "policy"))
+        _check_promote(entry.policy, document, (*place, "policy"))
         written = document.plain()["repositories"][index].get("policy")
         globs = (entry.match,) if isinstance(entry.match, str) else entry.match
         rules.append(Rule(globs, _written_settings(entry.policy, written), entry.locked))
@@ -84,6 +85,7 @@ def _repo_settings(data: bytes | None) -> dict[str, object]:
     policy = document.convert(Policy)
     _check_workspaces(policy, document, ())
     _check_protect(policy, document, ())
+    _check_promote(policy, document, ())
     return _written_settings(policy, document.plain())
 
 
@@ -102,6 +104,24 @@ def _check_protect(policy: Policy, document: YamlDocument, place: YamlPath) -> N
         if not is_type_or_address_glob(glob):
             reason = f"`{glob[:60]}` is not a resource type or an address, such as `aws_lb` or `module.db.aws_eip.*`"
             raise document.error(reason, *place, "protect", index)
+
+
+def _check_promote(policy: Policy, document: YamlDocument, place: YamlPath) -> None:
+    """An order that cannot hold would order nothing, in silence."""
+    if len(policy.promote) == 1:
+        raise document.error("it takes two environments or more, as in `[dev/*, prod/*]`", *place, "promote")
+    globs = [normalise_directory(glob) for glob in policy.promote]
+    for index, glob in enumerate(globs):
+        if not policy.promote[index].strip() or glob.split("/")[0] == "..":
+            raise document.error("this is no glob of workspaces in the repository", *place, "promote", index)
+        if earlier := next((one for one in globs[:index] if one == glob or _covers(one, glob)), None):
+            reason = f"`{earlier[:60]}` comes first, and takes every workspace of `{glob[:60]}`"
+            raise document.error(reason, *place, "promote", index)
+
+
+def _covers(glob: str, other: str) -> bool:
+    """Only a `*` is sure to match all that another wildcard does."""
+    return "?" not in glob and "[" not in glob + other and matches(glob, other)
 
 
 def _written_settings(policy: Policy, written: Mapping[str, Any] | None) -> dict[str, object]:

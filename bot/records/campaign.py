@@ -24,6 +24,8 @@ class Campaign(Struct, frozen=True, omit_defaults=True):
     """With a module and a version: the texts of the operator's recipes that fitted."""
     commits: tuple[str, ...] = ()
     """Those that the campaign itself has pushed."""
+    is_started: bool = False
+    """Whether it has been run with `--open` here. Only then does the server open the next environment."""
 
     def branch(self, environment: int = 0) -> str:
         """`environment` is a position in the policy's `promote`. The forge itself thus knows what has been opened."""

@@ -70,6 +70,12 @@ class Rollout(Struct, frozen=True, omit_defaults=True):
     """The ids of the workspaces that nothing showed at the merge."""
     branches_behind: dict[str, datetime] = field(default_factory=dict)
     """For each long-lived branch, the time of the newest evidence when it was last seen with the old code."""
+    awaited: tuple[CallRef, ...] = ()
+    """The calls whose bump a later environment or a campaign waits for, with or without blocks."""
+    promoting: bool = False
+    """Whether something still waits for those. It is followed until then, although it may have ended."""
+    health: dict[str, bool | None] = field(default_factory=dict)
+    """Under `promote`: that of each workspace which had applied at the last review, by its id."""
     ended: Literal["cleaned up", "reverted", "blocks kept", "carried on", "no blocks", "awaits command"] | None = None
     """One with `no blocks` never began. One that `awaits command` goes on after `/stopbox cleanup`."""
 

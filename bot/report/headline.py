@@ -14,6 +14,7 @@ from bot.report.forecast import changes_nothing, forecast_losses, unread_modules
 from bot.report.wording import how_to_plan, names, stop_headline, ways_out_of_waiting, why_uncounted
 from bot.review.decision import Decision
 from bot.review.outcome import Outcome
+from bot.review.promotion import OUT_OF_ORDER
 from bot.rollout.applied import ApplyStatus
 from bot.terraform.paths import is_terraform_path
 from bot.verdict.problems import NO_MOVED_BLOCK, PROBLEMS
@@ -79,6 +80,8 @@ def _headline(review: Review) -> Headline:
         return Headline("⚠️", f"A `moved` block is missing for {names(unmoved, 2)}", step)
     if problems := _problems(review):
         return problems
+    if early := _out_of_order(decision):
+        return early
     if decision.waiting:
         return _waiting(review)
     if decision.state == "pending":
@@ -114,6 +117,16 @@ def _problems(review: Review) -> Headline | None:
         step += " After `terraform state mv`, a plan that shows nothing lost clears a missing `moved` block."
     title = f"{'A problem' if number == 1 else f'{number} problems'} in the code of {names(ids, 2)}"
     return Headline("⚠️", title, step)
+
+
+def _out_of_order(decision: Decision) -> Headline | None:
+    """What a plan shows is the weightier news."""
+    found = [(one.workspace.id, each) for one in decision.outcomes for each in one.findings]
+    early = {id_: finding for id_, finding in found if finding.action == OUT_OF_ORDER}
+    if not early or (any(finding.action != OUT_OF_ORDER for _, finding in found) and not decision.waiting):
+        return None
+    step = f"{next(iter(early.values())).cause} To go ahead now, comment `/stopbox accept REASON`."
+    return Headline("⚠️", f"Out of order: an earlier environment comes before {names(list(early), 2)}", step)
 
 
 def _ask_for_state_mv(review: Review) -> str:

@@ -10,6 +10,7 @@ from bot.report.headline import Headline
 from bot.report.rendering import render
 from bot.report.wording import counted, grouped_findings, names, rollout_waits_for, stop_headline
 from bot.review.decision import Decision
+from bot.review.promotion import OUT_OF_ORDER
 from bot.review.rollout_status import RolloutStatus, WorkspaceStatus
 
 _STAGES = {
@@ -28,6 +29,7 @@ def worth_a_comment(reports: Sequence[RolloutStatus]) -> bool:
         or report.cleanup.holds
         or report.rollout.ended == "awaits command"
         or report.stalled
+        or any(one.is_opened for one in report.upcoming)
         or any(status.blocked and (not report.rollout.ended or status.has_findings) for status in report.statuses)
         for report in reports
     )
@@ -51,6 +53,7 @@ def render_rollouts(reports: Sequence[RolloutStatus], replies: Sequence[Reply]) 
                 "alerts": _alerts(report),
                 "holds": report.cleanup.holds,
                 "cleanup": report.cleanup,
+                "upcoming": report.upcoming,
                 "groups": grouped_findings(outcomes),
                 "overrides": override_lines(outcomes),
                 "ended": report.rollout.ended,
@@ -72,6 +75,8 @@ def rollout_headline(report: RolloutStatus) -> Headline:
         return Headline("⛔", stop_headline(decision), "Mend the cause, or have an approver `/stopbox waive REASON`.")
     if held := [one.workspace.id for one in decision.outcomes if one.findings]:
         step = "Mend the findings and plan again, or comment `/stopbox accept REASON` if they are intended."
+        if all(each.action == OUT_OF_ORDER for one in decision.outcomes for each in one.findings):
+            step = "Plan again once the earlier environments are ready, or comment `/stopbox accept REASON`."
         if decision.verdict == "incomplete":
             step = "Plan it in full. An approver can go without the plan: `/stopbox skip WORKSPACE REASON`."
         return Headline("⚠️", f"Merged, but the plan of {names(held, 2)} does not pass", step)
@@ -96,6 +101,13 @@ def rollout_headline(report: RolloutStatus) -> Headline:
 
 def _ended_headline(report: RolloutStatus) -> Headline | None:
     match report.rollout.ended:
+        case "no blocks" if report.listed and all(one.reverted for one in report.listed):
+            return Headline("↩️", "This bump was reverted")
+        case "no blocks" if waiting := [one.workspace.id for one in report.statuses if one.waiting]:
+            step = "If Stopbox cannot see an apply: `/stopbox applied WORKSPACE`."
+            return Headline("⏳", f"Merged, and waiting for {names(waiting, 2)} to apply", step)
+        case "no blocks" if report.all_applied:
+            return Headline("✅", "Every workspace here has applied")
         case "no blocks":
             unplanned = [status.workspace.id for status in report.statuses if status.unplanned]
             step = (

@@ -184,7 +184,7 @@ def open_waits_for(outcome: Outcome, *, blocked: bool) -> str:
 def rollout_waits_for(report: RolloutStatus, status: WorkspaceStatus) -> str:
     if worst := worst_finding(status.outcome):
         return finding_waits_for(worst)
-    if report.rollout.ended or status.reverted:
+    if (report.rollout.ended and not (report.rollout.promoting and status.waiting)) or status.reverted:
         return "`/stopbox cleanup`" if report.rollout.ended == "awaits command" else ""
     if status.waiting:
         return f"an apply: {status.apply.why_not_applied}" if status.apply.why_not_applied else "an apply"

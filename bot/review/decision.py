@@ -18,6 +18,7 @@ from bot.review.facts import Facts
 from bot.review.live_rollouts import SILENCE_MEANS_EMPTY_AFTER
 from bot.review.outcome import Outcome, losses_in, outcome_of
 from bot.review.placing import Uncounted, place_plans, unmatched_workspace
+from bot.review.promotion import OUT_OF_ORDER
 from bot.review.workspace import WAIT_FOR_A_MODULE, WAIT_FOR_A_PLAN, checks_of, unchanged_call_checks, unreadable_check
 from bot.review.workspace_check import Role, WorkspaceCheck
 from bot.rollout.states import is_paste
@@ -30,7 +31,16 @@ _ALWAYS_WORTH_A_COMMENT: frozenset[Role] = frozenset(
     {"migration", "major bump", "refactor", "revert", "cleanup", "no workspace", "unreadable"}
 )
 _ASK_AGAIN_AFTER = timedelta(minutes=2)
-_FAILS_WITHOUT_A_PLAN = ("revert", "behind", "newcomer", "blocks-deleted", "unreadable", MISSING_MOVE, *PROBLEMS)
+_FAILS_WITHOUT_A_PLAN = (
+    "revert",
+    "behind",
+    "newcomer",
+    "blocks-deleted",
+    "unreadable",
+    MISSING_MOVE,
+    OUT_OF_ORDER,
+    *PROBLEMS,
+)
 
 
 class Decision(Struct, frozen=True, dict=True):

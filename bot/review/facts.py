@@ -18,6 +18,7 @@ from bot.records.evidence import Evidence
 from bot.records.overrides import Override
 from bot.records.pull import Foreseen
 from bot.records.rollout import CodeState
+from bot.review.promotion import Promotion
 from bot.review.timeline import Timeline
 from bot.rollout.applied import ApplyStatus
 from bot.terraform.configuration import Configuration
@@ -105,6 +106,8 @@ class Facts(Struct, frozen=True, kw_only=True, dict=True):
     rollouts: Sequence[LiveRollout] = ()
     apply_statuses: Mapping[str, ApplyStatus] = {}
     """Of the changed workspaces, which may apply before the merge. By id."""
+    promotions: Sequence[Promotion] = ()
+    """The bumps that `promote` puts after an earlier environment's."""
 
     forecasts: Mapping[str, Forecast] = {}
     """Of the changed workspaces, by id. Empty where no module may be fetched."""

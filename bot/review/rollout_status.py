@@ -26,6 +26,8 @@ class WorkspaceStatus(Struct, frozen=True):
     followed: bool = True
     """False where the rollout only judges plans, and waits for no apply."""
     unplanned: bool = False
+    campaigns: tuple[str, ...] = ()
+    """The names of those whose bump it takes."""
 
     @property
     def waiting(self) -> bool:
@@ -47,6 +49,20 @@ class CleanupStatus(Struct, frozen=True):
     branches_behind: dict[str, datetime] = {}
 
 
+class NextEnvironment(Struct, frozen=True):
+    """Where a bump goes from here."""
+
+    glob: str = ""
+    """Empty if that could not be worked out."""
+    pull: int | None = None
+    url: str | None = None
+    waits_for: str = ""
+    needs: tuple[str, ...] = ()
+    """What a person has to do there."""
+    is_opened: bool = False
+    """Whether a campaign opens its pull request."""
+
+
 class RolloutStatus(Struct, frozen=True):
     rollout: Rollout
     recipe: Recipe
@@ -54,6 +70,7 @@ class RolloutStatus(Struct, frozen=True):
     overrides: tuple[Override, ...] = ()
     cleanup: CleanupStatus = CleanupStatus()
     stalled: bool = False
+    upcoming: tuple[NextEnvironment, ...] = ()
 
     @property
     def followed(self) -> list[WorkspaceStatus]:

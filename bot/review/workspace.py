@@ -14,6 +14,7 @@ from bot.records.findings import Finding, worst_first
 from bot.records.pull import Foreseen
 from bot.review.facts import Facts, PullRequestCode, by_workspace
 from bot.review.live_rollouts import rollout_checks
+from bot.review.promotion import promotion_checks
 from bot.review.workspace_check import Role, WorkspaceCheck
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.meaning import same_meaning
@@ -42,6 +43,7 @@ def checks_of(facts: Facts) -> list[WorkspaceCheck]:
         own += _own_checks(facts, code, workspace, planned=planned) if code else ()
     if code and not any(check.role == "migration" for check in own):
         own += _no_workspace_checks(code)
+    own += promotion_checks(facts.policy, facts.promotions, at_the_gate=facts.gates_an_apply)
     reverted = {check.workspace.id for check in own if check.role == "revert"}
     in_rollouts = [
         check

@@ -26,6 +26,7 @@ Role = Literal[
     "revert",
     "blocks deleted",
     "cleanup",
+    "promotion",
     "other pull request",
     "unchanged call",
     "no workspace",

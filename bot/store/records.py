@@ -174,6 +174,11 @@ class Rollouts:
         query = _ROLLOUTS.where(rollouts.c.repo == str(repo), rollouts.c.value.contains('"unplanned":["'))
         return self._database.values(query, Rollout)[::-1]
 
+    def promoting(self, repo: RepoRef) -> list[Rollout]:
+        """Those that a later environment or a campaign waits for."""
+        query = _ROLLOUTS.where(rollouts.c.repo == str(repo), rollouts.c.value.contains('"promoting":true'))
+        return self._database.values(query, Rollout)
+
 
 class Campaigns:
     def __init__(self, database: Database) -> None:

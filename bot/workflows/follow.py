@@ -18,14 +18,17 @@ from bot.review.decision import Decision, decide
 from bot.review.facts import Facts
 from bot.review.outcome import Outcome
 from bot.review.rollout_status import RolloutStatus, WorkspaceStatus
+from bot.workflows.campaign_bumps import campaigns_of
 from bot.workflows.cleanup import advance_cleanup
 from bot.workflows.commands import CommandContext, run_commands
 from bot.workflows.fixing import Fixer
 from bot.workflows.gate_rollouts import decide_after_merge
 from bot.workflows.gather import gather_facts
+from bot.workflows.gather_promotions import awaited_bumps
 from bot.workflows.new_rollouts import new_rollouts
 from bot.workflows.notifying import notify_of_stop, notify_once
 from bot.workflows.progress import save_rollout_progress
+from bot.workflows.promoting import advance_promotion
 from bot.workflows.publishing import ensure_comment, shown_findings, writes
 from bot.workflows.record import RecordedPull, record_pull
 from bot.workflows.rollout_context import RolloutContext
@@ -38,7 +41,8 @@ _STILL_LISTENS = (None, "no blocks", "awaits command")
 def follow_pull(session: Session, pull: Pull, earlier: PullState) -> None:
     store, is_noted = session.store.rollouts, earlier.merged and not earlier.gated
     # Many teams apply after the merge, so any merged pull request can bring evidence for another's rollout.
-    if is_noted and not (store.for_pull(pull.ref) or store.live(pull.ref.repo) or store.unplanned(pull.ref.repo)):
+    listening = (store.live, store.unplanned, store.promoting)
+    if is_noted and not (store.for_pull(pull.ref) or any(rollouts(pull.ref.repo) for rollouts in listening)):
         return
     tip = session.tip(pull.base_branch)
     recorded = record_pull(session, pull, earlier, policy=session.best_policy(tip or pull.base))
@@ -85,7 +89,7 @@ def _note_merge(session: Session, recorded: RecordedPull, earlier: PullState) ->
         for rollout in rollouts:
             session.store.rollouts.save(rollout)
         session.store.pulls.save(state)
-        if earlier.begun or not all(rollout.is_minor for rollout in rollouts):
+        if earlier.begun or any(rollout.promoting or not rollout.is_minor for rollout in rollouts):
             _enqueue_open_pulls(session)
     if earlier.watched and not rollouts:
         session.store.progress.replace(pull.ref.repo, pull.ref.number, ())
@@ -163,16 +167,19 @@ class _NewestOutcomes:
         return self._at_the_gate[plan.key]
 
 
-def _status_of(context: RolloutContext, workspace: Workspace, newest: _NewestOutcomes) -> WorkspaceStatus:
-    reverted = context.is_reverted(workspace)
+def _status_of(
+    session: Session, context: RolloutContext, workspace: Workspace, newest: _NewestOutcomes
+) -> WorkspaceStatus:
+    reverted, bumps = context.is_reverted(workspace), awaited_bumps(context, workspace)
     return WorkspaceStatus(
         workspace,
         context.apply_status(workspace),
         outcome=None if reverted else newest.of(context, workspace),
         reverted=reverted,
         unprotected=context.code_state(context.tip, workspace) == BLOCKS_REMOVED,
-        followed=context.is_followed(workspace),
+        followed=context.is_followed(workspace) or bool(bumps),
         unplanned=context.is_unplanned(workspace),
+        campaigns=tuple(one.name for one in campaigns_of(session, bumps)),
     )
 
 
@@ -180,14 +187,16 @@ def _advance(session: Session, pull: Pull, context: RolloutContext, newest: _New
     before = rollout = context.rollout
     if before.ended == "awaits command" and any(override.kind == "cleanup" for override in context.overrides):
         rollout = replace(before, ended=None)
-    statuses = tuple(_status_of(context, workspace, newest) for workspace in context.workspaces)
+    statuses = tuple(_status_of(session, context, workspace, newest) for workspace in context.workspaces)
     report = RolloutStatus(rollout, context.recipe, statuses, tuple(context.overrides))
     if not rollout.ended:
         report = advance_cleanup(session, pull, context, report)
         rollout = replace(report.rollout, applied=tuple(one.workspace.id for one in statuses if one.apply.applied))
         if rollout.ended not in _STILL_LISTENS:
             report = replace(report, statuses=tuple(replace(one, outcome=None) for one in statuses))
-    if not before.ended or before.unplanned:
+    report = advance_promotion(session, context, replace(report, rollout=rollout))
+    rollout = report.rollout
+    if not before.ended or before.unplanned or before.promoting:
         rollout = replace(
             rollout,
             workspaces=context.workspaces,
@@ -200,15 +209,19 @@ def _advance(session: Session, pull: Pull, context: RolloutContext, newest: _New
     idle = session.now - report.applied_at > timedelta(days=context.policy.stalled_after_days)
     # A library has nobody to wait for, and `import` or `removed` blocks that stay do no harm.
     matters = bool(report.followed) and (bool(rollout.calls) or any(one.kind == "moved" for one in rollout.blocks))
-    return replace(report, rollout=rollout, stalled=idle and matters and not rollout.ended)
+    is_waiting = not rollout.ended or (rollout.promoting and bool(context.policy.promote) and not report.all_applied)
+    return replace(report, rollout=rollout, stalled=idle and matters and is_waiting)
 
 
 def _save(session: Session, rollout: Rollout, before: Rollout) -> None:
     with session.store.together():
         session.store.rollouts.save(rollout)
         now, then = ((one.applied, one.ended, one.workspaces) for one in (rollout, before))
-        if now != then and not rollout.is_minor:
+        if rollout.health != before.health or (now != then and not rollout.is_minor):
             _enqueue_open_pulls(session)
+        if rollout.health != before.health:
+            waiting = session.store.rollouts.promoting(rollout.pull.repo)
+            session.store.jobs.enqueue_all(Job.for_pull(one.pull) for one in waiting if one.pull != rollout.pull)
 
 
 def _enqueue_open_pulls(session: Session, but: PullRef | None = None) -> None:

@@ -78,6 +78,8 @@ def concern_after_merge(session: Session, target: Target, commit: str) -> Concer
     if any(match(target, rollout.workspaces) for rollout in rollouts):
         return "changed"
     pulls, repo = session.store.pulls, session.repo.ref
+    if any(match(target, rollout.workspaces) for rollout in session.store.rollouts.promoting(repo)):
+        return "changed"
     if pulls.unread_merges(repo) or any(match(target, state.begun) for state in pulls.begun(repo)):
         return "changed"
     return "unchanged" if finished_near(session, target) else None

@@ -19,6 +19,7 @@ from bot.review.facts import Facts, LiveRollout
 from bot.review.outcome import Outcome
 from bot.rollout.blocks import as_owned, stranded
 from bot.workflows.gate_candidates import finished_near, has_a_say, names_no_root, rollouts_at_the_gate
+from bot.workflows.gather_promotions import promotions_at_the_gate
 from bot.workflows.gather_rollouts import undone_by
 from bot.workflows.rollout_context import RolloutContext
 from bot.workflows.session import Session
@@ -50,6 +51,10 @@ def decide_after_merge(session: Session, plan: Evidence) -> GateDecision:
     placed = {rollout.rollout.pull for rollout, _ in met}
     every = list(_facts_of_each_pull(session, met, plan))
     every += [facts for pull, facts in unplaced.items() if pull not in placed]
+    for rollout, promotions in promotions_at_the_gate(session, plan):
+        placed.add(rollout.rollout.pull)
+        workspaces = [promotions[0].workspace]
+        every.append(replace(_facts(rollout, plan), other_workspaces=workspaces, promotions=promotions))
     decisions = list(map(decide, every))
     outcomes = _one_for_each_workspace([outcome for decision in decisions for outcome in decision.outcomes])
     uncounted = tuple(one for decision in decisions for one in decision.uncounted)

@@ -23,6 +23,7 @@ from bot.terraform.tree import changed_paths
 from bot.verdict.call import PlanContext
 from bot.verdict.judge import judge
 from bot.workflows.earlier_plans import LATELY, earlier_losses
+from bot.workflows.gather_promotions import promotions_of
 from bot.workflows.gather_rollouts import live_rollouts
 from bot.workflows.posted.binding import says_it_is_planning
 from bot.workflows.record import RecordedPull
@@ -60,13 +61,14 @@ def gather_facts(
         facts = replace(facts, rollouts=live_rollouts(session, recorded, code, planned, about_to_plan))
         facts = replace(facts, other_workspaces=_other_workspaces(session, recorded, facts, code, acting))
         facts = _with_signs_of_a_plan(session, pull.ref, facts) if pull.state == "open" and not about_to_plan else facts
-        return replace(
+        facts = replace(
             facts,
             changed_since=_changed_since(session, facts),
             earlier_losses=earlier_losses(session, pull.ref, facts),
             apply_statuses=_apply_statuses(session, facts, code),
             changed_on_base=_changed_on_base(session, recorded.diff, facts),
         )
+        return replace(facts, promotions=promotions_of(session, recorded, facts)) if pull.state == "open" else facts
     except InputError as error:
         # A broken recipe on the base branch must not hold a pull request with no Terraform, which may be its repair.
         return replace(facts, unreadable=error) if may_matter else facts

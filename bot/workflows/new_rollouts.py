@@ -16,7 +16,9 @@ from bot.report.headline import Review
 from bot.review.decision import decide
 from bot.review.facts import Facts, PullRequestCode
 from bot.rollout.blocks import as_owned, corrections, owned_blocks
+from bot.workflows.gather_promotions import promotions_of
 from bot.workflows.merged_change import call_of
+from bot.workflows.module_callers import ModuleCallers
 from bot.workflows.record import RecordedPull
 from bot.workflows.session import Session
 from bot.workspaces.instances import directories_reached
@@ -39,12 +41,18 @@ def new_rollouts(session: Session, recorded: RecordedPull, facts: Facts, earlier
     rollouts += merge.with_no_recipe(taken)
     if not rollouts:
         return []
+    callers = ModuleCallers(session, facts.policy, pull.ref, pull.base_branch, pull.merge_commit or pull.head)
+    awaited = {call_of(one) for one in code.migrations(facts.policy) if callers.is_awaited(one)}
+    if earlier.check and earlier.check.state == "failure":
+        facts = replace(facts, promotions=promotions_of(session, recorded, facts))
     check = check_for(Review(decision=decide(replace(facts, merged=False)), head=pull.head), pull.url)
     is_past = earlier.check and earlier.enforced and check.state != "success"
     return [
         replace(
             one,
             promoted_since=_begun_elsewhere(session, one, live),
+            awaited=tuple(call for call in one.calls if call in awaited),
+            promoting=not awaited.isdisjoint(one.calls),
             adopted=earlier.check is None,
             merged_past=check.title if is_past else None,
         )

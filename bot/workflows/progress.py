@@ -19,6 +19,7 @@ from bot.review.outcome import Outcome
 from bot.review.rollout_status import RolloutStatus, WorkspaceStatus
 from bot.rollout.applied import ApplyStatus
 from bot.terraform.module import ModuleCall
+from bot.workflows.campaign_bumps import campaigns_of
 from bot.workflows.session import Session
 
 _LONGEST_HISTORY = 30
@@ -33,10 +34,11 @@ def save_review_progress(session: Session, pull: Pull, facts: Facts, review: Rev
 def save_rollout_progress(session: Session, pull: Pull, policy: Policy, reports: Sequence[RolloutStatus]) -> None:
     campaign = _campaign_name(session, pull)
     rows = [
-        _rollout_row(_row(session, pull, policy, status.workspace.id), pull, policy, report, status, campaign)
+        _rollout_row(_row(session, pull, policy, status.workspace.id), pull, policy, report, status, name)
         for report in reports
         if report.rollout.ended != "carried on"
         for status in report.listed
+        for name in status.campaigns or [campaign]
     ]
     session.store.progress.replace(pull.ref.repo, pull.ref.number, rows)
 
@@ -87,6 +89,9 @@ def _review_rows(
             )
         if campaign and (migrations or bumps):
             yield replace(row, recipe=campaign)
+        elif joined := [one.name for one in campaigns_of(session, (*migrations, *bumps))]:
+            others = (one.recipe.id for one in migrations if not campaigns_of(session, [one]))
+            yield from (replace(row, recipe=name) for name in dict.fromkeys((*joined, *others)))
         elif migrations:
             yield from (replace(row, recipe=recipe) for recipe in dict.fromkeys(one.recipe.id for one in migrations))
         elif outcome.verdict == "stop" or (bumps and row.stage == "blocked"):
@@ -126,7 +131,11 @@ def _rollout_row(
     if row.stage == "blocked":
         since = _found_at(status.outcome, None)
         return replace(row, worst=worst_finding(status.outcome), since=since)
-    if rollout.ended or status.reverted or not (status.waiting or report.all_applied):
+    if (
+        (rollout.ended and not (rollout.promoting and status.waiting))
+        or status.reverted
+        or not (status.waiting or report.all_applied)
+    ):
         return replace(row, who="")
     if status.waiting:
         return row

@@ -196,17 +196,18 @@ class Session:
 
     def _enqueue_rollouts_of(self, targets: Collection[Target]) -> None:
         directories = set(map(directory_of_target, targets))
-        rollouts = self.store.rollouts
+        rollouts, repo = self.store.rollouts, self.repo.ref
         self.store.jobs.enqueue_all(
             Job.for_pull(one.pull)
-            for one in (*rollouts.live(self.repo.ref), *rollouts.unplanned(self.repo.ref))
+            for one in (*rollouts.live(repo), *rollouts.unplanned(repo), *rollouts.promoting(repo))
             if any(each.directory in directories for each in one.workspaces)
             or any(match(target, one.workspaces) for target in targets)
             or (not one.ended and one.recipe_id != NO_RECIPE)
         )
 
     def enqueue_rollouts(self) -> None:
-        self.store.jobs.enqueue_all(Job.for_pull(rollout.pull) for rollout in self.store.rollouts.live(self.repo.ref))
+        rollouts, repo = self.store.rollouts, self.repo.ref
+        self.store.jobs.enqueue_all(Job.for_pull(one.pull) for one in (*rollouts.live(repo), *rollouts.promoting(repo)))
 
 
 def shows_a_state(evidence: Evidence) -> bool:

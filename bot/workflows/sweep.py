@@ -27,12 +27,12 @@ def sweep_repository(session: Session) -> None:
     session.enqueue_rollouts()
 
 
-def enqueue_unseen_merges(session: Session, within: timedelta) -> list[PullRef]:
+def enqueue_unseen_merges(session: Session, within: timedelta, but: PullRef | None = None) -> list[PullRef]:
     """Merged pull requests that may still lack their rollouts."""
     unseen = []
     for pull in session.merged_within(within):
         state = session.store.pulls.get(pull.ref)
-        if state is None or not state.merged or state.gated:
+        if pull.ref != but and (state is None or not state.merged or state.gated):
             session.store.jobs.enqueue(Job.for_pull(pull.ref))
             unseen.append(pull.ref)
     return unseen

@@ -61,6 +61,10 @@ def test_locking_a_section_locks_all_of_its_keys():
         (b"mode: enforced", ".stopbox.yml:1: .*`enforce`"),
         (b"cleanup:\n  wait_hours: -1", ".stopbox.yml:2: `wait_hours`"),
         (b"workspaces:\n  - dir: a\n  - dir: ../b", ".stopbox.yml:3: `dir` leads outside"),
+        (b"promote: [prod/*]", ".stopbox.yml:1: .*two environments"),
+        (b"promote:\n- dev/*\n- ''", ".stopbox.yml:3: .*no glob"),
+        (b"promote:\n- dev/*\n- ../prod", ".stopbox.yml:3: .*no glob"),
+        (b"promote:\n- envs/*\n- ./envs/prod/*", ".stopbox.yml:3: .*comes first"),
         (b"- mode", ".stopbox.yml:1: "),
     ],
 )
@@ -72,3 +76,10 @@ def test_a_mistake_in_a_repositorys_file_has_a_line(text, message):
 def test_a_misspelt_lock_is_refused():
     with pytest.raises(InputError, match=r"policy\.yml:4: .*`approvers`"):
         load_operator_policy(b"repositories:\n  - match: a\n    locked:\n      - aprovers", "policy.yml")
+
+
+def test_the_operator_can_lock_the_order_of_environments():
+    operator = load_operator_policy(
+        b"repositories: [{match: a, policy: {promote: [x/*, y/*]}, locked: [promote]}]", "p"
+    )
+    assert operator.for_repo("a", b"promote: []").promote == ("x/*", "y/*")

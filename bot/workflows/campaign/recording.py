@@ -27,7 +27,13 @@ def save_campaign(survey: Survey, *commits: str) -> None:
     pushed = (*earlier.commits, *commits)[-_COMMITS_KEPT:]
     session.store.repos.remember(session.repo)
     kept = replace(campaign, recipes_used=tuple(dict.fromkeys((*earlier.recipes_used, *used))), commits=pushed)
-    session.store.campaigns.save(session.repo.ref, kept)
+    session.store.campaigns.save(session.repo.ref, replace(kept, is_started=earlier.is_started or bool(commits)))
+
+
+def mark_started(session: Session, name: str) -> None:
+    """Where a person's pull request stands in for the first environment's."""
+    if campaign := stored(session, name):
+        session.store.campaigns.save(session.repo.ref, replace(campaign, is_started=True))
 
 
 def record(survey: Survey, result: Result) -> None:

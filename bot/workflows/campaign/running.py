@@ -12,7 +12,7 @@ from bot.records.campaign import Campaign
 from bot.workflows.campaign.model import Result, Scope
 from bot.workflows.campaign.opening import open_surveyed
 from bot.workflows.campaign.pacing import Pacer
-from bot.workflows.campaign.recording import record
+from bot.workflows.campaign.recording import mark_started, record
 from bot.workflows.campaign.survey import survey_of
 from bot.workflows.session import Services, Session
 
@@ -44,6 +44,8 @@ class CampaignRun:
 
     def open(self, surveyed: Sequence[Result]) -> Iterator[Result]:
         """What becomes of those that are ready, until the cap is reached."""
+        for begun in (result for result in surveyed if result.state == "person's pull request"):
+            mark_started(Session(self._services, begun.repo), self._campaign.name)
         room = self.room(surveyed)
         for ready in (result for result in surveyed if result.state == "ready"):
             if room == 0:
