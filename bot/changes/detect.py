@@ -54,6 +54,12 @@ class Detection(Struct, frozen=True):
     """Calls in the changed directories whose source cannot be worked out, and is written as it was."""
     unread: tuple[str, ...] = ()
     """Changed files of code that are encrypted, or were broken past reading before the change."""
+    published: tuple[ModuleCall, ...] = ()
+    """The new calls whose modules publish recipes."""
+    unfetched: tuple[ModuleCall, ...] = ()
+    """Those whose modules may, but could not be fetched this time."""
+    refused_recipes: tuple[str, ...] = ()
+    """Why a module's published recipes are passed over, as sentences."""
 
     @property
     def added_moves(self) -> tuple[StateBlock, ...]:
@@ -80,7 +86,7 @@ def detect(before: Configuration, after: Configuration, book: RecipeBook) -> Det
 
     variable_files = [path for path in sorted(changed) if _is_passed_by_name(path) and path in before.tree.files]
     refactors = Refactors(before, after, modules, moves, variable_files)
-    pairs = Pairing(before, after, book, refactors.calls).pairs(modules)
+    pairs = Pairing(before, after, book.without_published, refactors.calls).pairs(modules)
     passed = {
         (new.directory, new.label): (old, new)
         for old, new in as_passed(before, after, directories, variable_files)
@@ -95,12 +101,12 @@ def detect(before: Configuration, after: Configuration, book: RecipeBook) -> Det
     for old, new in bumps:
         if recipe := recipe_for(book, old, new):
             migrations.append(Migration(recipe, old, new))
-        elif recipe := recipe_reverted(book, old, new):
+        elif recipe := recipe_reverted(book.without_published, old, new):
             reverts.append(Migration(recipe, old, new))
         else:
             without_recipe.append(Migration(book.no_recipe, old, new))
     # A recipe has its own `moved` blocks, under whatever labels.
-    with_recipe = {one.old for one in (*migrations, *reverts)}
+    with_recipe = {one.old for one in (*migrations, *reverts) if one.recipe.is_trusted}
     return Detection(
         _in_order(migrations),
         _in_order(without_recipe),

@@ -1,12 +1,16 @@
-"""The recipes that fit only once a module has been read: for a commit that a tag names, and for a fork."""
+"""The recipes that fit only once a module has been read: its own, and those for a tagged commit or a fork."""
 
 from collections.abc import Iterable
+from contextlib import suppress
+
+from msgspec.structs import replace
 
 from bot.basics.errors import InputError
-from bot.changes.bumps import recipe_for, recipe_reverted
+from bot.changes.bumps import is_major, recipe_for, recipe_reverted
 from bot.changes.detect import Detection, Migration, detect
-from bot.recipes.book import RecipeBook, mended_subdirectory
+from bot.recipes.book import RecipeBook, covers_the_jump, mended_subdirectory
 from bot.recipes.forks import recipes_for_fork
+from bot.recipes.published import published_recipes
 from bot.recipes.recipe import Recipe
 from bot.recipes.syntax import steps_of
 from bot.terraform.configuration import Configuration
@@ -18,14 +22,66 @@ _DECLARED = 2 / 3
 
 
 def detect_reading(
-    before: Configuration, after: Configuration, book: RecipeBook, fetch: Fetch
+    before: Configuration, after: Configuration, book: RecipeBook, fetch: Fetch, *, published: bool = True
 ) -> tuple[RecipeBook, Detection]:
-    """Fetches only a module that has the name of one with a recipe."""
+    """Fetches only a module that has the name of one with a recipe and, for its `published` ones, a major release."""
     found = detect(before, after, book)
     wider = book
     for bump in found.without_recipe:
         wider = _with_fork(with_tags(wider, (bump.old, bump.new), fetch), bump, fetch)
-    return wider, found if wider is book else detect(before, after, wider)
+    found = found if wider is book else detect(before, after, wider)
+    return _with_published(before, after, wider, found, fetch) if published else (wider, found)
+
+
+def _with_published(
+    before: Configuration, after: Configuration, book: RecipeBook, found: Detection, fetch: Fetch
+) -> tuple[RecipeBook, Detection]:
+    wider, published, unfetched, refused = book, [], [], []
+    for bump in (*found.without_recipe, *found.migrations):
+        old, new = bump.old, bump.new
+        if not may_have_published(book, old, new):
+            continue
+        package = fetch(ModuleRequest(new.source, new.version, "head"))
+        if not isinstance(package, Package):
+            unfetched += [new] * package.is_passing
+            continue
+        try:
+            recipes = published_recipes(package, new.source, book.no_recipe)
+        except InputError as error:
+            refused.append(_refusal(new, error))
+            continue
+        if recipes:
+            published.append(new)
+            wider = with_tags(wider.with_published(new.source, recipes), (old, new), fetch)
+    found = found if wider is book else detect(before, after, wider)
+    return wider, replace(
+        found, published=tuple(published), unfetched=tuple(unfetched), refused_recipes=tuple(dict.fromkeys(refused))
+    )
+
+
+def may_have_published(book: RecipeBook, old: ModuleCall, new: ModuleCall) -> bool:
+    """Whether it is a major bump of one fetched module, and no other recipe covers all of it."""
+    is_one_package = old.source.identity[:3] == new.source.identity[:3]
+    if not is_one_package or new.computed or new.source.kind in ("local", "unknown") or not is_major(old, new):
+        return False
+    own = recipe_for(book.without_published, old, new)
+    return not (own and covers_the_jump(own))
+
+
+def with_published(book: RecipeBook, old: ModuleCall, new: ModuleCall, fetch: Fetch) -> RecipeBook:
+    """For a bump that is still to be made. What is broken is passed over, and `detect_reading` will name it."""
+    package = fetch(ModuleRequest(new.source, new.version, "head")) if may_have_published(book, old, new) else None
+    if isinstance(package, Package):
+        with suppress(InputError):
+            recipes = published_recipes(package, new.source, book.no_recipe)
+            return with_tags(book.with_published(new.source, recipes), [old], fetch)
+    return book
+
+
+def _refusal(call: ModuleCall, error: InputError) -> str:
+    place = f"{error.file}:{error.line}" if error.line else error.file
+    module = " ".join(filter(None, (call.source.safe_name, call.pinned)))
+    return f"The recipes that `{module}` publishes are passed over. `{place}`: {error.reason.removesuffix('.')[:300]}."
 
 
 def with_tags(book: RecipeBook, calls: Iterable[ModuleCall], fetch: Fetch) -> RecipeBook:

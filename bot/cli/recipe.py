@@ -1,11 +1,14 @@
 """`stopbox recipe`: lists, shows, checks and drafts recipes."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
 from bot.basics.errors import InputError
+from bot.basics.wording import listed
 from bot.cli.options import offline_option
 from bot.cli.output import say, say_json
 from bot.drafting.check import example_failures, module_mistakes
@@ -16,9 +19,22 @@ from bot.offline.module_arguments import module_named
 from bot.offline.plan_files import load_argument, plans_in
 from bot.offline.recipes import chosen_recipe, recipe_book
 from bot.recipes.book import RecipeBook, new_pattern, short_name
-from bot.recipes.loading import REPOSITORY_FOLDER, built_in, from_folder, parse_recipe, recipe_schema
+from bot.recipes.distrust import distrusted, needing_trust
+from bot.recipes.loading import (
+    REPOSITORY_FOLDER,
+    built_in,
+    from_file,
+    from_files,
+    is_only_published,
+    parse_recipe,
+    read_folder,
+    recipe_schema,
+)
+from bot.recipes.published import as_published
 from bot.recipes.recipe import NO_RECIPE, Recipe
+from bot.terraform.configuration import Configuration
 from bot.terraform.plans.model import Plan
+from bot.terraform.sources import parse_source
 from bot.terraform.tree import MemoryTree, repository_top
 
 _more_recipes = click.option("--recipes", "folders", metavar="DIR", multiple=True, help="A folder of more recipes.")
@@ -72,15 +88,19 @@ def check(names: tuple[str, ...], old: str | None, new: str | None, offline: boo
     """Run each recipe's examples and, given both modules, hold its names against them. By default, check all."""
     if (old is None) != (new is None):
         raise click.UsageError("give both --old and --new, or neither")
-    recipes = [recipe for name in names for recipe in _named(name)] if names else _whole_recipes(_book(()))
+    recipes = [recipe for name in names for recipe in _named(name)] if names else _every_recipe()
     if old and len(recipes) != 1:
         raise click.UsageError("--old and --new go with exactly one recipe")
+    needs_trust = {recipe.id: _for_trusted_callers(recipe) for recipe in recipes}
+    recipes = [_as_callers_get_it(recipe) for recipe in recipes]
     results = [(recipe, example_failures(recipe) + _against_modules(recipe, old, new, offline)) for recipe in recipes]
     if as_json:
         say_json({"recipes": [{"id": recipe.id, "problems": problems} for recipe, problems in results]}, indent=2)
     for recipe, problems in () if as_json else results:
         checked = f"examples: {len(recipe.examples)}; names: {'checked' if old else 'give --old and --new to check'}"
         say(f"{recipe.id}: {'FAILED' if problems else 'ok'} ({checked})")
+        if keys := needs_trust[recipe.id]:
+            say(f"  Only callers that trust this module get all of {listed(keys)}.")
         for problem in problems:
             say(*("  " + problem.replace("\n", "\n    ")).split("\n"))
     sys.exit(1 if any(problems for _, problems in results) else 0)
@@ -129,20 +149,50 @@ def schema() -> None:
 
 
 def _book(folders: tuple[str, ...]) -> RecipeBook:
-    own = (repository_top(".") or Path()) / REPOSITORY_FOLDER
-    return recipe_book([*([own] if own.is_dir() else []), *folders], MemoryTree({}))
+    return recipe_book([*(one for one in _own() if not is_only_published(one)), *folders], MemoryTree({}))
+
+
+def _own() -> tuple[Recipe, ...]:
+    folder = (repository_top(".") or Path()) / REPOSITORY_FOLDER
+    return _named(str(folder)) if folder.is_dir() else ()
 
 
 def _named(name: str) -> tuple[Recipe, ...]:
     if name == "-":
-        return (parse_recipe(sys.stdin.buffer.read(), "<stdin>"),)
+        return (parse_recipe(sys.stdin.buffer.read(), "<stdin>", may_be_published=True),)
     if Path(name).is_dir():
-        return from_folder(name)
-    return (chosen_recipe(Path(name), RecipeBook([])) if Path(name).is_file() else chosen_recipe(name, _book(())),)
+        return from_files(read_folder(name), may_be_published=True)
+    if Path(name).is_file():
+        return (from_file(Path(name), may_be_published=True),)
+    return tuple(one for one in _own() if one.id == name) or (chosen_recipe(name, _book(())),)
 
 
-def _whole_recipes(book: RecipeBook) -> list[Recipe]:
-    return [recipe for recipe in book if "//" not in recipe.id and recipe.id != NO_RECIPE]
+def _as_callers_get_it(recipe: Recipe) -> Recipe:
+    """One that names no module fits the first call of its examples."""
+    if not is_only_published(recipe):
+        return recipe
+    sources = []
+    for example in recipe.examples:
+        with suppress(InputError):
+            sources += [
+                call.source for call in Configuration(MemoryTree({"main.tf": example.before})).module(".").calls
+            ]
+    fetched = (source for source in sources if source.kind in ("registry", "git", "archive"))
+    bound = as_published(recipe, next(fetched, parse_source("any/module/aws")))
+    return replace(bound, id=recipe.id, examples=recipe.examples)
+
+
+def _for_trusted_callers(recipe: Recipe) -> list[str]:
+    """Raises `InputError` for what would make other callers pass over all of the module's recipes."""
+    if not is_only_published(recipe):
+        return []
+    distrusted(recipe, built_in().no_recipe, f"the recipe {recipe.id}")
+    return sorted({key for rules in (recipe, *recipe.submodules.values()) for key in needing_trust(rules)})
+
+
+def _every_recipe() -> list[Recipe]:
+    in_force = [recipe for recipe in _book(()) if "//" not in recipe.id and recipe.id != NO_RECIPE]
+    return [*in_force, *filter(is_only_published, _own())]
 
 
 def _against_modules(recipe: Recipe, old: str | None, new: str | None, offline: bool) -> list[str]:

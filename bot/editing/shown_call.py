@@ -83,9 +83,11 @@ def _renames(edits: Iterable[Edit]) -> Iterator[tuple[str, str]]:
 
 
 def _is_secret(path: str, recipe: Recipe) -> bool:
-    """A written recipe lists its secrets. A derived one may take a value from under a name that hid it."""
+    """A written recipe lists its secrets. A derived or untrusted one may take a value from under a name that hid it."""
     steps = steps_of(path)
-    is_hidden = recipe.id == DERIVED and (steps[0] in recipe.secrets or any(map(sounds_secret, steps)))
+    is_hidden = (recipe.id == DERIVED or not recipe.is_trusted) and (
+        steps[0] in recipe.secrets or any(map(sounds_secret, steps))
+    )
     return path in recipe.secrets or is_hidden
 
 

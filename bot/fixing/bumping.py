@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from bot.basics.errors import InputError
 from bot.basics.wording import listed
+from bot.changes.recognising import with_published
 from bot.drafting.deriving.derive import Derived
 from bot.editing.call import NotEditableError, repoint
 from bot.editing.files import PendingFiles
@@ -68,6 +69,7 @@ def bumps_to(
     if version is None:
         raise InputError(f"--to takes one version, such as 6.1.0, and `{to}` is none")
     for call in calls:
+        book = book if only else with_published(book, call, _at(call, to), fetch)
         if recipe := _recipe_to(version, call, book, only):
             found.by_recipe.append((call, replace(recipe, new=replace(recipe.new, version=_spelt(to)))))
             continue

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
+from bot.modules import trust
 from bot.modules.cache import DiskCache, cache_home
 from bot.modules.cli_configuration import CliConfiguration
 from bot.modules.errors import UnreadError
@@ -29,12 +30,14 @@ def local_fetch(
     why_not = "--offline is set" if offline else None if download else "`stopbox forecast` would download it"
     fetcher = Fetcher(_LocalAccess(environment, disk, why_not), disk)
     installed = InstalledModules(directory, environment.get("TF_DATA_DIR"))
+    trusted = environment.get(trust.SETTING, "").replace(",", " ").split()
 
     @cache
     def fetch(request: ModuleRequest) -> Package | Unread:
         try:
             found = installed.find(request)
-            return fetcher.package(found, request.source.subdirectory) if found else fetcher(request)
+            answer = fetcher.package(found, request.source.subdirectory) if found else fetcher(request)
+            return trust.with_trust(answer, request.source, trusted)
         except UnreadError as error:
             return Unread(str(error))
 

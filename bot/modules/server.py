@@ -15,6 +15,7 @@ from bot.modules.hosts import AllowedHosts
 from bot.modules.locations import Location
 from bot.modules.refs import Git
 from bot.modules.registry import registry_of
+from bot.modules.trust import with_trust
 from bot.modules.web import Web
 from bot.policy.globs import matches
 from bot.terraform.configuration import Configuration
@@ -42,6 +43,8 @@ class Modules:
     """The address of `modules.v1`, by host, in place of discovery."""
     readers: tuple[str, ...] = ()
     """Globs of the repositories that may read a private module which their base branch does not call."""
+    trusted: tuple[str, ...] = ()
+    """Globs of the sources whose published recipes may excuse a loss."""
     parsed: BoundedCache[Configuration] = field(default_factory=lambda: BoundedCache(_PARSED_BYTES))
 
 
@@ -72,7 +75,7 @@ class ServerFetch:
     def __call__(self, request: ModuleRequest) -> Package | Unread:
         if request not in self._answers:
             started, self._asked = time.monotonic(), request.source
-            answer = self._answers[request] = self._fetcher(request)
+            answer = self._answers[request] = with_trust(self._fetcher(request), request.source, self._modules.trusted)
             self._seconds_left -= time.monotonic() - started
             is_private = isinstance(answer, Package) and _package_of(request.source) in self._permitted
             if isinstance(answer, Package) and is_private and answer.code.leniently not in self._callers:

@@ -19,9 +19,11 @@ def sparing_fetch(
     has_refactors: bool,
     offline: bool,
 ) -> Fetch:
-    """Downloads nothing for a call that has a `written` recipe."""
+    """Downloads nothing for a call that has a `written` recipe, unless one is not trusted."""
     folder, written = checkout.top / checkout.here, list(written)
     anywhere, on_disk = local_fetch(folder, offline=offline), local_fetch(folder, offline=offline, download=False)
+    if not all(recipe.is_trusted for _, recipe in written):
+        return anywhere
     if written and not (without_recipe or has_refactors):
         return on_disk  # Nor for the modules that such a call leads to.
     spared = {call.source.identity for call, _ in written}

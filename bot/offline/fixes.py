@@ -44,6 +44,7 @@ class Fixes:
     book: RecipeBook
     offline: bool
     plans: Sequence[Plan] = ()
+    reads_published: bool = True
 
     def of(
         self,
@@ -57,7 +58,7 @@ class Fixes:
         book, found = self.book, []
         fetch = local_fetch(self.checkout.top / self.checkout.here, offline=self.offline)
         for before in self.history:
-            book, detection = detect_reading(before, after.leniently, book, fetch)
+            book, detection = detect_reading(before, after.leniently, book, fetch, published=self.reads_published)
             found.append(detection)
         whole, edited = Fix(Rewrite({}, ())), after
         # The oldest comes last, so that its forecast is of all the edits.
@@ -76,7 +77,8 @@ class Fixes:
             if own or bumps or directories:
                 done = dataclasses.replace(self, book=book)._fix(before, edited, [*own.values()], bumps, directories)
                 whole, edited = _joined(whole, done), edited.with_files(done.rewrite.files)
-        return whole
+        refused = dict.fromkeys(text for one in found for text in one.refused_recipes)
+        return replace(whole, unproved=(*whole.unproved, *refused))
 
     def _age(self, call: ModuleCall, found: Sequence[Detection]) -> int:
         for age, (before, detection) in enumerate(zip(self.history, found, strict=True)):

@@ -22,9 +22,8 @@ from bot.workspaces.workspace import Target, Workspace
 def gather_facts(checkout: Checkout, recipes: RecipeBook, *, offline: bool = False) -> tuple[Facts, Fetch]:
     """With the way to fetch the modules of a workspace that turns out to have a plan."""
     policy, before, after = checkout.with_policy()
-    recipes, detection = detect_reading(
-        before, after, recipes, local_fetch(checkout.top / checkout.here, offline=offline)
-    )
+    fetch = local_fetch(checkout.top / checkout.here, offline=offline)
+    recipes, detection = detect_reading(before, after, recipes, fetch, published=policy.names_every_loss)
     code = PullRequestCode(before, after, before, frozenset(), recipes, detection)
     find = partial(find_workspaces, after, policy=policy, base=before)
     changed = find(sorted(code.changed_directories(policy)))

@@ -111,7 +111,12 @@ def migrate_folder(
         book = book.with_recipes([only])
     calls = named(list(calls_under(config, checkout.here)), labels, module)
     book = with_tags(book, calls, local_fetch(checkout.top / checkout.here, offline=offline))
-    job = _Job(Fixes(checkout, history, book, offline, plans), only, plans, derives=not (only or recipes_only))
+    job = _Job(
+        Fixes(checkout, history, book, offline, plans, reads_published=only is None),
+        only,
+        plans,
+        derives=not (only or recipes_only),
+    )
     if to is None:
         done = job.finished(calls, with_refactors=not labels and module is None)
     else:

@@ -104,6 +104,7 @@ def _with_plan(file: PlanFile, workspace: Workspace, facts: Facts, fetch: Fetch)
     if facts.code:
         _refuse_missing_code(facts.code, outcome)
     notes = (
+        *(facts.code.detection.refused_recipes if facts.code else ()),
         *outcome.notes,
         *(caveats(outcome.forecast) if outcome.forecast and "migration" not in outcome.roles else ()),
     )

@@ -3,6 +3,7 @@
 Some are made from others: one for each sub-module, and one for a jump over several versions.
 """
 
+import hashlib
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
@@ -23,6 +24,9 @@ UNNUMBERED = re.compile(r"-(?:<\w+>|latest)(?=\.|$)")
 """What stands in an archive's name in place of a version."""
 
 _LONGEST_CHAIN = 12
+_NOT_COVERED = "jump-not-covered"
+
+_PackageName = tuple[str, str, str]
 
 
 class Unread(Struct, frozen=True):
@@ -60,11 +64,16 @@ class _Family:
 
 
 class RecipeBook:
-    """A later recipe replaces an earlier one with its id, and wins where both fit."""
+    """A later recipe replaces an earlier one with its id, and wins where both fit.
+
+    A published recipe fits only calls of the package that it came from, and every other recipe wins over it.
+    """
 
     def __init__(self, recipes: Iterable[Recipe | Unread], *, after: "RecipeBook | None" = None) -> None:
         self._families: dict[str, _Family] = dict(after._families) if after else {}
         self._releases: dict[Source, str] = dict(after._releases) if after else {}
+        self._published: dict[_PackageName, dict[str, Recipe]] = dict(after._published) if after else {}
+        self._merged: dict[_PackageName, RecipeBook] = {}
         for family in map(_Family, recipes):
             self._families.pop(family.id, None)
             self._families[family.id] = family
@@ -96,7 +105,39 @@ class RecipeBook:
         """Every other recipe wins over these."""
         book = self.with_only(more)
         book._families |= self._families
+        book._published = self._published
         return book
+
+    def with_published(self, source: Source, recipes: Sequence[Recipe]) -> "RecipeBook":
+        """One whose id is taken gets another. Where two releases have the same id, one that is not trusted stays."""
+        package = _package_of(source)
+        own = dict(self._published.get(package, {}))
+        others = (recipe for name, each in self._published.items() if name != package for recipe in each.values())
+        taken = {*self._families, *(recipe.id for recipe in others)}
+        mark = hashlib.sha256(ascii(package).encode()).hexdigest()[:8]
+        for recipe in recipes:
+            if recipe.id not in own or own[recipe.id].is_trusted:
+                is_taken = recipe.id in taken
+                own[recipe.id] = with_own_text(replace(recipe, id=f"{recipe.id}-{mark}")) if is_taken else recipe
+        if not own or own == self._published.get(package):
+            return self
+        book = RecipeBook((), after=self)
+        book._published[package] = own
+        return book
+
+    @cached_property
+    def without_published(self) -> "RecipeBook":
+        if not self._published:
+            return self
+        book = RecipeBook((), after=self)
+        book._published = {}
+        return book
+
+    def _with_those_of(self, source: Source) -> "RecipeBook | None":
+        package = _package_of(source)
+        if package in self._published and package not in self._merged:
+            self._merged[package] = self.without_published.with_last_resorts(self._published[package].values())
+        return self._merged.get(package)
 
     def with_release(self, commit: Source, version: str) -> "RecipeBook":
         book = RecipeBook((), after=self)
@@ -109,7 +150,8 @@ class RecipeBook:
         return replace(call, source=replace(call.source, version=version)) if version else call
 
     def may_name(self, source: Source) -> bool:
-        return any(family.may_name(source) for family in self._families.values())
+        is_published = _package_of(source) in self._published
+        return is_published or any(family.may_name(source) for family in self._families.values())
 
     def whole_recipes(self, is_wanted: Callable[[Recipe], bool]) -> list[Recipe]:
         """`is_wanted` may see no more than an outline."""
@@ -117,6 +159,8 @@ class RecipeBook:
 
     def for_call(self, call: ModuleCall) -> Recipe | None:
         """What takes a call of an old module as far as it can go in one change."""
+        if merged := self._with_those_of(call.source):
+            return merged.for_call(call)
         call = self.released(call)
         first = next((recipe for recipe in self._naming(call.source) if fits(recipe.old, call)), None)
         if first is None:
@@ -127,10 +171,23 @@ class RecipeBook:
 
     def leading_to(self, call: ModuleCall) -> list[Recipe]:
         """The recipes whose new module this call has already."""
+        if merged := self._with_those_of(call.source):
+            return merged.leading_to(call)
         return [recipe for recipe in self._naming(call.source) if fits(new_pattern(recipe), self.released(call))]
 
     def for_change(self, old: ModuleCall, new: ModuleCall) -> Recipe | None:
         """For a revert, ask with the calls the other way round."""
+        own = self._for_change(old, new)
+        merged = self._with_those_of(new.source) if _package_of(old.source) == _package_of(new.source) else None
+        if merged is None or (own and covers_the_jump(own)):
+            return own
+        whole = merged.for_change(old, new)
+        keeps_own = whole and {link.id for link in whole.links}.issuperset(
+            link.id for link in (own.links if own else ())
+        )
+        return whole if keeps_own else own
+
+    def _for_change(self, old: ModuleCall, new: ModuleCall) -> Recipe | None:
         old, new = self.released(old), self.released(new)
         jumps = [
             links[: last + 1]
@@ -153,7 +210,9 @@ class RecipeBook:
         return {recipe.id: recipe for family in filter(is_wanted, self._families.values()) for recipe in family.recipes}
 
     def _with_id(self, id: str) -> Recipe | None:
-        return self._by_id(lambda family: id == family.id or id.startswith(f"{family.id}//")).get(id)
+        found = self._by_id(lambda family: id == family.id or id.startswith(f"{family.id}//")).get(id)
+        published = (RecipeBook(each.values())._with_id(id) for each in self._published.values())
+        return found or next(filter(None, published), None)
 
     def _naming(self, source: Source) -> Iterator[Recipe]:
         """The preferred one first."""
@@ -173,6 +232,14 @@ class RecipeBook:
         return next(
             (each for each in unused if is_same_module(reached, each.old) and has_version(each.old, version)), None
         )
+
+
+def _package_of(source: Source) -> _PackageName:
+    return source.kind, source.host, source.path
+
+
+def covers_the_jump(recipe: Recipe) -> bool:
+    return all(step.id != _NOT_COVERED for step in recipe.steps)
 
 
 def _whole(source: Source) -> Source:
@@ -197,7 +264,7 @@ def _is_above(call: ModuleCall, pattern: ModulePattern) -> bool:
 def _uncovered(links: list[Recipe]) -> Step:
     start, end = (pattern.versions or "any version" for pattern in (links[0].old, new_pattern(links[-1])))
     return Step(
-        "jump-not-covered",
+        _NOT_COVERED,
         f"The recipes cover only part of this jump, from `{start}` to `{end}`. Make that part a change of its own, and "
         "follow the module's upgrade guides for the rest.",
     )
@@ -305,6 +372,7 @@ def _chained(links: Sequence[Recipe]) -> Recipe:
         downtime="; ".join(dict.fromkeys(link.downtime for link in parts if link.downtime)),
         apply_before_next=parts[-1].apply_before_next,
         chain=tuple(parts),
+        no_recipe_plan=next((link.no_recipe_plan for link in parts if not link.is_trusted), None),
     )
     return with_own_text(replace(whole, **lists))
 

@@ -1,7 +1,7 @@
 """Reads recipes from the package, the operator's folder and a repository, and refuses one with mistakes."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -27,7 +27,7 @@ _MAX_BYTES = 500_000
 _BUILT_IN_FOLDER = Path(__file__).parent / "data"
 _SUFFIXES = (".yml", ".yaml")
 _OUTLINE = re.compile(r"^(?:id|old|new):.*\n(?: .*\n)*", re.MULTILINE)
-_SET_BY_STOPBOX = ("chain", "text")
+_SET_BY_STOPBOX = ("chain", "text", "no_recipe_plan")
 _COSTS_FOLDER = Path(__file__).parent / "costs"
 
 _REFERENCE = re.compile(r'[A-Za-z_][\w-]*(?:\.[\w-]+|\[(?:\d+|\*|"[^"\\$%\n]*")\])*')
@@ -48,30 +48,51 @@ def built_in_costs() -> PatternIndex[Cost]:
     return PatternIndex((pattern, cost) for cost in costs for pattern in cost.types)
 
 
-def parse_recipe(data: bytes | str, file: str) -> Recipe:
+def parse_recipe(data: bytes | str, file: str, *, may_be_published: bool = False) -> Recipe:
     if len(data) > _MAX_BYTES:
         raise InputError(f"is larger than {_MAX_BYTES // 1000} kB, the limit for a recipe", file=file)
     text = decode(data, file) if isinstance(data, bytes) else data
     document = YamlDocument(text, file)
     recipe = document.convert(Recipe)
-    for reason, place in _mistakes(recipe):
+    is_unnamed = may_be_published and is_only_published(recipe)
+    for reason, place in _mistakes(replace(recipe, old=replace(recipe.old, git="any")) if is_unnamed else recipe):
         raise document.error(reason, *place)
     return replace(recipe, text=text)
 
 
-def from_file(path: Path) -> Recipe:
+def is_only_published(recipe: Recipe) -> bool:
+    """Whether it names versions and no module. Then it is about the module whose package holds it."""
+    is_named = any(one.registry or one.git or one.archive or one.local for one in (recipe.old, recipe.new))
+    return recipe.old.versions is not None and not is_named
+
+
+def from_file(path: Path, *, may_be_published: bool = False) -> Recipe:
+    return parse_recipe(_read(path), str(path), may_be_published=may_be_published)
+
+
+def _read(path: Path) -> bytes:
     try:
-        return parse_recipe(path.read_bytes(), str(path))
+        return path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}", file=str(path)) from None
 
 
 def from_folder(path: Path | str) -> tuple[Recipe, ...]:
+    return from_files(read_folder(path))
+
+
+def read_folder(path: Path | str) -> dict[str, bytes]:
     try:
         files = sorted(file for file in Path(path).iterdir() if _is_recipe_name(file.name))
     except OSError as error:
         raise InputError(f"cannot be read as a folder of recipes: {error.strerror}", file=str(path)) from None
-    return _distinct({str(file): from_file(file) for file in files})
+    return {str(file): _read(file) for file in files}
+
+
+def from_files(files: Mapping[str, bytes], *, may_be_published: bool = False) -> tuple[Recipe, ...]:
+    return _distinct(
+        {file: parse_recipe(data, file, may_be_published=may_be_published) for file, data in files.items()}
+    )
 
 
 def is_recipe_path(path: str) -> bool:
@@ -80,10 +101,12 @@ def is_recipe_path(path: str) -> bool:
 
 
 def from_tree(tree: Tree) -> tuple[Recipe, ...]:
+    """A repository's own. Those that it only publishes must be sound too, but are for its callers."""
     paths = sorted(path for path in tree.files if path.startswith(REPOSITORY_FOLDER) and is_recipe_path(path))
     if paths:
         tree.prefetch(paths)
-    return _distinct({path: parse_recipe(tree.read(path), path) for path in paths})
+    found = from_files({path: tree.read(path) for path in paths}, may_be_published=True)
+    return tuple(recipe for recipe in found if not is_only_published(recipe))
 
 
 def recipe_schema() -> dict[str, Any]:
@@ -122,7 +145,8 @@ def _mistakes(recipe: Recipe) -> Iterator[_Mistake]:
 def _in_modules(recipe: Recipe) -> Iterator[_Mistake]:
     old, new = recipe.old, new_pattern(recipe)
     if not (old.registry or old.git or old.archive or old.local):
-        yield "`old` must name the module: give `registry`, `git`, `archive` or `local`", ("old",)
+        own = f"In the module's own `{REPOSITORY_FOLDER}`, `versions` is enough"
+        yield f"`old` must name the module: give `registry`, `git`, `archive` or `local`. {own}", ("old",)
     for side, pattern in (("old", old), ("new", recipe.new)):
         if pattern.registry and pattern.registry.count("/") != 2:
             yield "write `registry` as `namespace/name/provider`, without a host", (side, "registry")

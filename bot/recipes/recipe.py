@@ -20,6 +20,8 @@ DERIVED = "derived"
 """The id of every derived recipe."""
 
 Name = Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9._+/-]*$", max_length=200)]
+RecipeId = Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9._+/-]*$", max_length=2500)]
+"""That of a chain joins those of all its links."""
 VersionText = Annotated[str, Meta(pattern=r"^\d+(\.\d+){0,2}$")]
 
 
@@ -268,7 +270,7 @@ class Rules(RecipePart, frozen=True, kw_only=True):
 
 class Recipe(Rules, frozen=True, kw_only=True):
     version: Literal[1] = 1
-    id: Name
+    id: RecipeId
     guide: str = ""
     """Where the facts come from."""
     proof: str = ""
@@ -285,6 +287,12 @@ class Recipe(Rules, frozen=True, kw_only=True):
     """Set by Stopbox on a jump over several recipes: those recipes, in order."""
     text: str = ""
     """Set by Stopbox: a file that gives this very recipe, for a rollout to keep."""
+    no_recipe_plan: PlanRules | None = None
+    """Set by Stopbox on a published recipe that is not trusted: the rules for no recipe, which hold beside its own."""
+
+    @property
+    def is_trusted(self) -> bool:
+        return self.no_recipe_plan is None
 
     @property
     def links(self) -> tuple["Recipe", ...]:

@@ -88,6 +88,8 @@ class PullState(Struct, frozen=True, omit_defaults=True):
     """Whether `head` has had a green check, now or earlier."""
     base_files_digest: str = ""
     """Of the base branch's policy, recipes and lists of workspaces. Empty if the review read no code."""
+    published: tuple[str, ...] = ()
+    """The calls whose modules were seen to publish recipes, which a failed fetch must not take away."""
     partial_reviews: int = 0
     """How many reviews in a row went without something that a service refused."""
     comment_id: int | None = None

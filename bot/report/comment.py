@@ -186,6 +186,7 @@ def _changes_with_no_recipe(review: Review, outcomes: Sequence[Outcome]) -> list
 
 def _warnings(review: Review, outcomes: Sequence[Outcome], calls: Sequence[CallRewrite]) -> list[str]:
     warnings = [*review.warnings, *(text for call in calls for text in call.warnings)]
+    warnings += review.detection.refused_recipes if review.detection and outcomes else ()
     warnings += _doubts(review.detection) if outcomes else []
     warnings += [
         f"A problem in `{one.workspace.id}` may be from an earlier review. It stays until the module can be read again."

@@ -30,6 +30,9 @@ def rollout_checks(facts: Facts, rollout: LiveRollout, evidence: Sequence[Eviden
         judge_if_shown = partial(_judge_stranded, rollout)
         yield WorkspaceCheck(rollout.workspace, "other pull request", rollout.context, judge_if_shown=judge_if_shown)
     yield _rollout_check(facts, rollout, evidence)
+    if bare := rollout.context.without_untrusted:
+        # A recipe also decides which plans are looked at.
+        yield replace(_rollout_check(facts, replace(rollout, context=bare), evidence), reason="")
 
 
 def _rollout_check(facts: Facts, rollout: LiveRollout, evidence: Sequence[Evidence]) -> WorkspaceCheck:

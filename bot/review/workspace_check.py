@@ -82,7 +82,7 @@ def judged_together(checks: Sequence[WorkspaceCheck], plan: Plan | None) -> list
 def _migrated_addresses(context: PlanContext, plan: Plan) -> Iterator[str]:
     for migration in context.migrations if context.purpose != "cleanup" else ():
         alone = replace(context, migrations=(migration,))
-        if alone.has_recipe and judge(plan, alone).effect == "migrates":
+        if alone.has_recipe and migration.recipe.is_trusted and judge(plan, alone).effect == "migrates":
             instances = ChangesByCall(plan, migrated_calls(alone), alone).instances
             yield from (located.change.address for instance in instances for located in instance.changes)
 

@@ -26,6 +26,7 @@ def modules_from(settings: Settings, forges: Sequence[Forge]) -> Modules | None:
     folder = Path(settings.text("MODULE_CACHE_DIR") or cache_home() / "server-modules")
     megabytes = settings.count("MODULE_CACHE_MEGABYTES", DEFAULT_BYTES // 2**20, least=0, most=2**20)
     readers = settings.words("MODULE_READERS")
+    trusted = settings.words("TRUSTED_MODULES")
 
     def token(host: str) -> str | None:
         is_own_gitlab = any((forge.name, forge.host.lower()) == ("gitlab", host) for forge in forges)
@@ -36,7 +37,7 @@ def modules_from(settings: Settings, forges: Sequence[Forge]) -> Modules | None:
         return None
     # What came from a host that has since been taken off the list must not be found.
     cache = DiskCache(folder, megabytes * 2**20, prefix=listed)
-    return Modules(hosts, cache, token, registries, readers)
+    return Modules(hosts, cache, token, registries, readers, trusted)
 
 
 def _tokens(text: str) -> str:

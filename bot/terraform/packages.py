@@ -29,6 +29,8 @@ class Package(Struct, frozen=True):
     """The request was a range or a branch, which the workspace may have taken to mean something else."""
     guide: str | None = None
     """The address of its upgrade guide or changelog."""
+    is_trusted: bool = False
+    """The operator vouches for the recipes that it publishes."""
 
 
 class Unread(Struct, frozen=True):

@@ -12,7 +12,7 @@ from bot.changes.detect import Migration, Refactor
 from bot.forecast.model import Forecast
 from bot.policy.model import Policy
 from bot.recipes.conditions import Condition, Truth
-from bot.recipes.recipe import NO_RECIPE
+from bot.recipes.recipe import NO_RECIPE, Recipe
 from bot.records.findings import Finding
 from bot.terraform.address import Address, Key, ModuleStep, parse_address
 from bot.terraform.configuration import Configuration
@@ -62,6 +62,17 @@ class PlanContext(Struct, frozen=True):
     @property
     def has_recipe(self) -> bool:
         return any(migration.recipe.id != NO_RECIPE for migration in self.migrations)
+
+    @property
+    def without_untrusted(self) -> "PlanContext | None":
+        """As it would be with no recipe in place of each that is not trusted. None if all are."""
+        if all(one.recipe.is_trusted for one in self.migrations):
+            return None
+        bare = (
+            replace(one, recipe=Recipe(id=NO_RECIPE, plan=rules)) if (rules := one.recipe.no_recipe_plan) else one
+            for one in self.migrations
+        )
+        return replace(self, migrations=tuple(bare))
 
     @property
     def has_new_values(self) -> bool:

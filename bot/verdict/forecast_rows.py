@@ -51,7 +51,7 @@ def shows_no_change(plan: Plan) -> bool:
 
 def not_as_forecast(plan: Plan, forecast: Forecast, context: PlanContext) -> list[Finding]:
     """For an empty plan of a change that surely does something."""
-    if context.has_recipe or context.migrated or not shows_no_change(plan):
+    if (context.without_untrusted or context).has_recipe or context.migrated or not shows_no_change(plan):
         return []
     if any(module.is_assumed for module in forecast.modules):
         return []  # The state may be of another version than the one that the rows are sure for.

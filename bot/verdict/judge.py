@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from bot.records.findings import Finding, Judgement, worst_first
 from bot.terraform.address import Key
 from bot.terraform.plans.model import Plan
@@ -19,12 +21,41 @@ from bot.verdict.refactors import PlannedRefactors, orphaned
 from bot.verdict.reverts import early_removals, revert_finding
 from bot.verdict.wrong_plans import is_surely_of_an_empty_state, not_this_migration, not_this_refactor, undone
 
+_LOSES_NOTHING = frozenset({"create", "update", "move", "import"})
+_NOT_TRUSTED = "The module's own recipe excuses no loss, because STOPBOX_TRUSTED_MODULES does not cover this release."
 _GOES_BACK = "That is the cost of going back to the old module."
 _CLEANUP = "A clean-up's plan must leave the module alone. This workspace may not have applied all of the migration."
 
 
 def judge(plan: Plan | None, context: PlanContext) -> Judgement:
     """With no plan, gives only what the code shows, and the expected rows."""
+    judgement = _by_the_recipes(plan, context)
+    bare = context.without_untrusted
+    return _no_milder(judgement, _by_the_recipes(plan, bare)) if bare else judgement
+
+
+def _no_milder(own: Judgement, bare: Judgement) -> Judgement:
+    """A recipe that is not trusted may add findings, and expect what loses nothing. `bare` was made without it."""
+    known = {one.identity for one in own.findings}
+    added = [
+        one
+        for one in bare.findings
+        if one.identity not in known and not (one.kind == "unexpected" and set(one.action.split("+")) <= _LOSES_NOTHING)
+    ]
+    if not added:
+        return own
+    raised = {(one.address, one.action) for one in added if one.kind == "stop"}
+    kept = (one for one in own.findings if one.kind == "stop" or (one.address, one.action) not in raised)
+    has_loss = any(one.is_loss for one in added)
+    return replace(
+        own,
+        findings=worst_first((*kept, *added)),
+        effect="none" if has_loss and own.effect == "already migrated" else own.effect,
+        notes=(_NOT_TRUSTED, *own.notes) if has_loss else own.notes,
+    )
+
+
+def _by_the_recipes(plan: Plan | None, context: PlanContext) -> Judgement:
     calls = migrated_calls(context)
     reverted = [call for call in (MigratedCall(revert, context) for revert in context.reverts) if call.paths]
     from_code = [revert_finding(call.migration) for call in reverted]

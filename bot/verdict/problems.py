@@ -86,6 +86,8 @@ def _speaks_of_input(call: MigratedCall, problem: Problem, forecast: Forecast, d
     name, new = _top(problem.input), call.migration.new
     if problem.kind != "output-gone" and any(name in map(_top, one.attributes) for one in call.call_findings):
         return True
+    if not call.recipe.is_trusted:
+        return False
     if problem.kind == "default-causes-loss":
         return all(_expects_to_go(call, row.address, depth) for row in _losses_of(problem, forecast))
     # Other units share an included file, so a unit keeps inputs that its module no longer has.
@@ -98,6 +100,8 @@ def _speaks_of_input(call: MigratedCall, problem: Problem, forecast: Forecast, d
 
 def _expects_to_go(call: MigratedCall, address: str, depth: int) -> bool:
     """Whether the recipe moves the resource, or expects its loss."""
+    if not call.recipe.is_trusted:
+        return False
     rulebook = call.rulebook
     with suppress(InputError):
         whole = _parsed(address)

@@ -6,8 +6,9 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from bot.basics.errors import InputError
+from bot.basics.errors import InputError, UnavailableError
 from bot.basics.refs import PullRef
+from bot.changes.detect import Detection
 from bot.changes.recognising import detect_reading
 from bot.forges.errors import ForgeError, NotFoundError
 from bot.forges.model import Diff, Pull
@@ -19,6 +20,7 @@ from bot.review.workspace import checks_of, own_context, unchanged_call_checks
 from bot.rollout.applied import ApplyStatus, apply_status
 from bot.rollout.blocks import code_state_of
 from bot.rollout.states import says_its_state
+from bot.terraform.module import ModuleCall
 from bot.terraform.tree import changed_paths
 from bot.verdict.call import PlanContext
 from bot.verdict.judge import judge
@@ -91,13 +93,30 @@ def _code(
     before, after, base = map(session.configuration, (diff.merge_base, pull.head, diff.base_tip))
     before, base = before.leniently, base.leniently
     fetch = session.module_fetch(base, from_fork=pull.from_fork)
-    recipes, detection = detect_reading(before, after, session.recipes_at(diff.base_tip), fetch)
+    book = session.recipes_at(diff.base_tip)
+    recipes, detection = detect_reading(before, after, book, fetch, published=policy.names_every_loss)
+    _insist_on_published(session, pull, detection)
     code = PullRequestCode(before, after, base, recorded.paths, recipes, detection)
     changed = session.workspaces(
         after, code.changed_directories(policy), policy, base=base, base_branch=pull.base_branch, also_seen=planned
     )
     new, added = _newly_declared(session, recorded, code, changed), _added_on_base(session, recorded, code)
     return replace(code, new_workspaces=new, added_on_base=added), changed
+
+
+def _insist_on_published(session: Session, pull: Pull, detection: Detection) -> None:
+    """To go on without a recipe that an earlier review had would drop its findings, and its rollout."""
+    state = session.store.pulls.get(pull.ref) if detection.unfetched else None
+    for call in (call for call in detection.unfetched if state and place_of(call) in state.published):
+        reason = f"`{call.source.safe_name}` publishes recipes, and cannot be fetched just now"
+        if pull.state == "merged":
+            raise UnavailableError(reason)
+        session.is_partial = True
+        raise InputError(f"{reason}. Stopbox will try again.", file=call.file, line=call.line)
+
+
+def place_of(call: ModuleCall) -> str:
+    return f"{call.directory}:{call.label}"
 
 
 def workspace_finder(

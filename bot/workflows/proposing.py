@@ -109,7 +109,8 @@ class PullProposer:
         settings = self._session.base_files_digest(diff.base_tip), facts.policy
         from_plans = self._plan_findings, [*self._keys_from_plans.items()]
         states = [(one.id, one.var_files) for one in facts.changed_workspaces]
-        rest = digest(settings, states, facts.forecasts, from_plans, bool(self._bumps))
+        recipes = [one.recipe.text for one in self._code.detection.migrations]
+        rest = digest(settings, recipes, states, facts.forecasts, from_plans, bool(self._bumps))
         return pull.ref, diff.merge_base, pull.head, rest
 
     def _within_the_budget(self) -> ProposedFix:

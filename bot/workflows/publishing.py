@@ -17,6 +17,7 @@ from bot.report.comment import render_review
 from bot.report.headline import Review
 from bot.review.decision import Decision
 from bot.review.facts import Facts
+from bot.workflows.gather import place_of
 from bot.workflows.merge_queue import inherited_check, queue_updates
 from bot.workflows.notifying import notify_of_stop
 from bot.workflows.posted.runs import digest
@@ -161,6 +162,7 @@ def _state_after(
         last_comment=None if recorded.comments is None else max(ids, default=0),
         touches_terraform=recorded.touches_terraform,
         foreseen=earlier.foreseen if facts.unreadable or review.closed else _foreseen(review.decision),
+        published=tuple(map(place_of, code.detection.published)) if code else earlier.published,
         watched=bool(review.decision.outcomes),
         verified=tuple(Verified(one, fingerprint(code.after, one)) for one in judged) if code else (),
     )

@@ -40,7 +40,7 @@ def detected(old, new, modules=None):
         version = request.source.version or TAGS.get(request.source.ref)
         return Package(code(modules[version]), ".", version) if modules and version else Unread("there is no access")
 
-    return detect_reading(code(old), code(new), BOOK, fetch)[1].migrations, asked
+    return detect_reading(code(old), code(new), BOOK, fetch, published=False)[1].migrations, asked
 
 
 def test_a_commit_with_its_version_in_a_comment_needs_no_fetch():
