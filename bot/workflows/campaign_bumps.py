@@ -16,7 +16,7 @@ from bot.workflows.session import Session
 def campaigns_of(session: Session, bumps: Sequence[Migration]) -> list[Campaign]:
     """Also those that have only had a dry run, since those count workspaces too."""
     stored = session.store.campaigns.in_repo(session.repo.ref) if bumps else ()
-    return [one for one in stored if any(_asks_for(one, bump) for bump in bumps)]
+    return [one for one in stored if any(asks_for(one, bump) for bump in bumps)]
 
 
 def started_campaign(session: Session, bump: Migration) -> Campaign | None:
@@ -25,7 +25,7 @@ def started_campaign(session: Session, bump: Migration) -> Campaign | None:
     return max(started, key=lambda one: release_of(one.version) or Version(0), default=None)
 
 
-def _asks_for(campaign: Campaign, bump: Migration) -> bool:
+def asks_for(campaign: Campaign, bump: Migration) -> bool:
     if not campaign.module:
         book = RecipeBook(kept_recipe(campaign.recipe_text).links)
         return bump.recipe.id == campaign.name or bool(book.for_call(bump.old) and not book.for_call(bump.new))

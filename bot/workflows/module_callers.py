@@ -80,8 +80,7 @@ class ModuleCallers:
         workspace = caller.workspace
         if is_behind(caller.call, bump.old, bump.new):
             return Standing(workspace, is_behind=True)
-        rollout = self.last_rollout(caller.ref)
-        if rollout and (rollout.promoting or not rollout.ended):
+        if rollout := next((one for one in self.rollouts_of(caller.ref) if one.promoting or not one.ended), None):
             context = self._context(rollout)
             own = next((one for one in context.workspaces if one.id == workspace.id), None)
             # One that came later may have been created on the new version.
@@ -91,17 +90,16 @@ class ModuleCallers:
             return Standing(workspace, status=ApplyStatus(), pull=self._unseen_merge.number)
         return Standing(workspace)
 
-    def last_rollout(self, call: CallRef) -> Rollout | None:
-        """Of those that bumped the call, the newest that is still followed, or else the newest."""
-        own = [one for one in self._rollouts if call in one.calls]
-        return next((one for one in own if one.promoting or not one.ended), own[0] if own else None)
+    def rollouts_of(self, call: CallRef) -> list[Rollout]:
+        """Those that bumped it, newest first."""
+        return [one for one in self._rollouts if call in one.calls]
 
     def _goes_forward(self, bump: Migration) -> bool:
         old, new = bump.old, bump.new
         if is_older(old, new) or is_older(new, old):
             return is_older(old, new)
         # Commits, branches and sources have no order. To go back to what the last bump left is a revert.
-        last = next((one for one in self._rollouts if call_of(bump) in one.calls and one.pull != self._own), None)
+        last = next((one for one in self.rollouts_of(call_of(bump)) if one.pull != self._own), None)
         with suppress(NotFoundError, InputError):
             earlier = every_call(MergedChange.of(self._session, last).verified.detection) if last else ()
             left = (one.old for one in earlier if call_of(one) == call_of(bump))

@@ -1,7 +1,7 @@
 """Takes a merged bump on to the next environment, and opens a campaign's pull request there once it is its turn."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -13,13 +13,14 @@ from bot.forges.errors import ForgeError
 from bot.forges.model import Pull
 from bot.policy.promotion import environment_of
 from bot.records.campaign import Campaign
-from bot.records.rollout import Rollout
+from bot.records.rollout import CallRef, Rollout
 from bot.review.promotion import Standing, is_ready, waited_for, what_they_lack
 from bot.review.rollout_status import NextEnvironment, RolloutStatus
 from bot.workflows.campaign.aims import aim_of
 from bot.workflows.campaign.opening import open_pull
-from bot.workflows.campaign_bumps import started_campaign
+from bot.workflows.campaign_bumps import asks_for, started_campaign
 from bot.workflows.gather_promotions import awaited_bumps
+from bot.workflows.merged_change import MergedChange, call_of, every_call
 from bot.workflows.module_callers import Caller, ModuleCallers
 from bot.workflows.publishing import writes
 from bot.workflows.rollout_context import RolloutContext
@@ -40,8 +41,7 @@ def advance_promotion(session: Session, context: RolloutContext, report: Rollout
     found = [promoter.next_of(*one) for one in _by_campaign(session, rollout, bumps).items()] if policy.promote else []
     upcoming = tuple(dict.fromkeys(filter(None, found)))
     is_done = all(is_ready(policy, one.apply) if policy.promote else one.apply.applied for one in statuses)
-    is_awaited = promoter.has_callers_behind and not promoter.is_superseded()
-    return replace(report, rollout=replace(rollout, promoting=is_awaited or not is_done), upcoming=upcoming)
+    return replace(report, rollout=replace(rollout, promoting=promoter.is_awaited or not is_done), upcoming=upcoming)
 
 
 def _by_campaign(
@@ -66,47 +66,62 @@ class _Promoter:
         self._tip = context.tip
         self._own = own
         self._callers = ModuleCallers(session, context.policy, rollout.pull, rollout.base_branch, context.tip)
-        self.has_callers_behind = False
-
-    def is_superseded(self) -> bool:
-        """Whether later bumps of the same calls are what the next environment now waits for."""
-        return all(self._newer(self._callers.last_rollout(call)) for call in self._rollout.awaited)
+        self.is_awaited = False
+        """Set once `next_of` has found a later environment that waits for this rollout."""
 
     def next_of(self, campaign: Campaign | None, bumps: Sequence[Migration]) -> NextEnvironment | None:
         try:
-            return self._next(campaign, bumps)
+            return self._of_campaign(campaign, bumps) if campaign else self._of_people(bumps)
         except (ForgeError, InputError) as error:
-            self.has_callers_behind = True  # Nothing shows otherwise, so the sweep tries again.
+            self.is_awaited = True  # Nothing shows otherwise, so the sweep tries again.
             return NextEnvironment(needs=(f"Stopbox will try again: {error}",), is_opened=campaign is not None)
 
-    def _next(self, campaign: Campaign | None, bumps: Sequence[Migration]) -> NextEnvironment | None:
-        callers = {one: bump for bump in bumps for one in self._callers.of(bump)}
-        behind = [one for one, bump in callers.items() if is_behind(one.call, bump.old, bump.new)]
-        if campaign:
-            behind = self._callers.where(aim_of(self._session, campaign, self._policy, self._tip).is_old)
-        environment = min((one.environment for one in behind if one.environment > self._own), default=None)
-        self.has_callers_behind |= environment is not None
-        if campaign and (successor := self._successor([one for one in callers if one not in behind], environment)):
-            return self._taken(successor[0], self._session.repository.pull(successor[1].number))
+    def _of_people(self, bumps: Sequence[Migration]) -> NextEnvironment | None:
+        if all((newer := self._newer(call_of(bump))) and newer.awaited for bump in bumps):
+            return None  # Later bumps of the same calls are what the next environment waits for.
+        behind = [one for bump in bumps for one in self._callers.of(bump) if is_behind(one.call, bump.old, bump.new)]
+        environment = self._first_later(behind)
+        return None if environment is None else self._upcoming(environment, bumps, behind)
+
+    def _of_campaign(self, campaign: Campaign, bumps: Sequence[Migration]) -> NextEnvironment | None:
+        is_old = aim_of(self._session, campaign, self._policy, self._tip).is_old
+        behind = self._callers.where(is_old)
+        environment = self._first_later(behind)
+        last = len(self._policy.promote) if environment is None else environment
+        near = {one for bump in bumps for one in self._callers.of(bump) if self._own <= one.environment <= last}
+        for caller, pull, bump in self._bumped_since(near):
+            if asks_for(campaign, bump):
+                # Only the campaign's latest merge opens the next, so that two never do at once.
+                return self._taken(caller.environment, self._session.repository.pull(pull.number))
         if environment is None:
             return None
-        standings = [Standing(one.workspace, is_behind=True) for one in behind]
-        earlier = (one for one in callers if one.environment < environment and one not in behind)
-        standings += [self._callers.standing(one, callers[one]) for one in earlier]
-        waits = what_they_lack(waited_for(self._policy, standings, environment))
-        upcoming = NextEnvironment(self._policy.promote[environment], waits_for=waits, is_opened=campaign is not None)
-        return self._opened(campaign, environment, upcoming) if campaign else upcoming
+        upcoming = replace(self._upcoming(environment, bumps, behind), is_opened=True)
+        for _, pull, bump in self._bumped_since(one for one in behind if one.environment == environment):
+            if not is_old(bump.old):
+                return replace(upcoming, waits_for="", needs=(f"Pull request {pull.number} reverted the bump there.",))
+        return self._opened(campaign, environment, upcoming)
 
-    def _successor(self, bumped: Sequence[Caller], environment: int | None) -> tuple[int, PullRef] | None:
-        """A later merge on the way to that environment. Only the last opens it, so that two never do at once."""
-        last = len(self._policy.promote) if environment is None else environment
-        on_the_way = (one for one in bumped if self._own <= one.environment <= last)
-        rollouts = ((one.environment, self._newer(self._callers.last_rollout(one.ref))) for one in on_the_way)
-        return min(((at, one.pull) for at, one in rollouts if one), default=None)
+    def _first_later(self, behind: Sequence[Caller]) -> int | None:
+        environment = min((one.environment for one in behind if one.environment > self._own), default=None)
+        self.is_awaited |= environment is not None
+        return environment
 
-    def _newer(self, other: Rollout | None) -> Rollout | None:
-        own = self._rollout
-        return other if other and other.awaited and (other.merged_at, other.pull) > (own.merged_at, own.pull) else None
+    def _upcoming(self, environment: int, bumps: Sequence[Migration], behind: Sequence[Caller]) -> NextEnvironment:
+        earlier = {one: bump for bump in bumps for one in self._callers.of(bump) if one.environment < environment}
+        standings = {one: self._callers.standing(one, bump) for one, bump in earlier.items()}
+        standings |= {one: Standing(one.workspace, is_behind=True) for one in behind}
+        waits = waited_for(self._policy, standings.values(), environment)
+        return NextEnvironment(self._policy.promote[environment], waits_for=what_they_lack(waits))
+
+    def _bumped_since(self, callers: Iterable[Caller]) -> Iterator[tuple[Caller, PullRef, Migration]]:
+        for caller in sorted(callers, key=lambda one: (one.environment, one.workspace.id, one.call.label)):
+            if newer := self._newer(caller.ref):
+                bumps = every_call(MergedChange.of(self._session, newer).verified.detection)
+                yield from ((caller, newer.pull, one) for one in bumps if call_of(one) == caller.ref)
+
+    def _newer(self, call: CallRef) -> Rollout | None:
+        own, other = self._rollout, next(iter(self._callers.rollouts_of(call)), None)
+        return other if other and (other.merged_at, other.pull) > (own.merged_at, own.pull) else None
 
     def _taken(self, environment: int, pull: Pull) -> NextEnvironment:
         return NextEnvironment(self._policy.promote[environment], pull.ref.number, pull.url, is_opened=True)
