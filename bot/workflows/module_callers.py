@@ -53,13 +53,13 @@ class ModuleCallers:
     def is_ordered(self, bump: Migration) -> bool:
         """Small bumps must stay quiet, and the way back must stay open."""
         is_large = bump.recipe.id != NO_RECIPE or bump.is_major or bool(started_campaign(self._session, bump))
-        return is_large and self._goes_forward(bump)
+        return is_large and self._can_be_followed(bump) and self._goes_forward(bump)
 
     def is_awaited(self, bump: Migration) -> bool:
         """By a campaign or another environment. A small bump is, while its version is a large step for a caller."""
         if campaigns_of(self._session, [bump]):
-            return True
-        if not (self._policy.promote and self._goes_forward(bump)):
+            return self._can_be_followed(bump)
+        if not (self._policy.promote and self._can_be_followed(bump) and self._goes_forward(bump)):
             return False
         if len({one.environment for one in self.of(bump)}) < 2:
             return False
@@ -93,6 +93,14 @@ class ModuleCallers:
     def rollouts_of(self, call: CallRef) -> list[Rollout]:
         """Those that bumped it, newest first."""
         return [one for one in self._rollouts if call in one.calls]
+
+    def _can_be_followed(self, bump: Migration) -> bool:
+        """Where each state passes its own version, a commit does not tell which of them have the bump."""
+        with suppress(InputError):
+            call = self._code.module(bump.new.directory).call(bump.new.label) if bump.new.has_computed_source else None
+            if call and not call.is_unit:
+                return not (call.computed or self._code.loose_variable_files.get(call.directory))
+        return True
 
     def _goes_forward(self, bump: Migration) -> bool:
         old, new = bump.old, bump.new

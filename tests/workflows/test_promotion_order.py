@@ -194,3 +194,15 @@ def test_a_version_that_each_environment_gives_a_shared_file_can_be_split(stopbo
         "b", versions("2.0.0", "dev", "prod")
     )
     assert "Give each environment a pull request of its own" in stopbox.comment(pull)
+
+
+def test_a_version_in_one_variable_file_does_not_hold_the_other_states(stopbox):
+    settings = 'promote: ["*:dev", "*:prod"]\nworkspaces:\n'
+    settings += "".join(f"- {{dir: app, name: {name}, var_files: [{name}.tfvars]}}\n" for name in ("dev", "prod"))
+    files = {f"app/{name}.tfvars": 'db = "1.0.0"\n' for name in ("dev", "prod")}
+    files["app/main.tf"] = 'variable "db" {}\n' + call("db", "V").replace('"V"', "var.db")
+    repo = environments(stopbox, files, settings)
+    pull = repo.open_pull("dev", {"app/dev.tfvars": 'db = "2.0.0"\n'})
+    assert stopbox.upload(repo, Target("app", "prod"), pull.head, plan=UPDATE, pull=pull).verdict == "pass"
+    pull.merge(bypass=True)
+    assert stopbox.upload(repo, Target("app", "prod"), repo.resolve(), plan=UPDATE).verdict == "pass"
