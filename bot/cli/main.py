@@ -18,6 +18,7 @@ COMMANDS = {
     "migrate": "Translate bumped module calls and add moved blocks.",
     "verify": "Judge plans against the migration's recipe.",
     "read": "Show what Stopbox finds in a plan or a posted comment.",
+    "breaking": "List what a module's release breaks for its callers.",
     "recipe": "List, show, check and draft recipes.",
     "upload": "Send a plan or an apply result from CI to the server.",
     "gate": "Wait in CI for the verdict on a merge request.",
@@ -33,7 +34,7 @@ COMMANDS = {
     "doctor": "Check the installation, and say how to mend it.",
     "demo": "Play a whole migration on a local sandbox.",
 }
-_BRIEF = ("forecast", "migrate", "verify", "read")
+_BRIEF = ("forecast", "migrate", "verify", "read", "breaking")
 
 
 class _Unusable(click.ClickException):

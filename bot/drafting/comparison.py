@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from bot.basics.errors import InputError
 from bot.drafting.defaults import changed_defaults
 from bot.drafting.dependencies import EACH, step_for
 from bot.drafting.edits import edits_of, steps_of
@@ -38,6 +39,14 @@ def traced(package: Package) -> TracedModule:
         package.code.memo[key] = _traced(package.code, package.directory)
     found: TracedModule = package.code.memo[key]
     return found
+
+
+def traced_as(side: str, package: Package) -> TracedModule:
+    """The two modules have the same file names, so an error has to say which it is in."""
+    try:
+        return traced(package)
+    except InputError as error:
+        raise InputError(f"In the {side} module: {error}") from None
 
 
 def _traced(config: Configuration, directory: str) -> TracedModule:

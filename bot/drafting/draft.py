@@ -8,7 +8,7 @@ import msgspec
 
 from bot.basics.errors import InputError
 from bot.basics.wording import listed
-from bot.drafting.comparison import Comparison, TracedModule, traced
+from bot.drafting.comparison import Comparison, traced_as
 from bot.drafting.defaults import changed_defaults
 from bot.drafting.edits import newly_required
 from bot.drafting.identity import ModuleVersion, Release, identify
@@ -48,7 +48,7 @@ def draft_recipe(
 ) -> DraftedRecipe:
     """If one of the `known` recipes is for this migration and incomplete, the draft keeps its stop box and advice."""
     identity = identify(old, new)
-    before, after = _read("old", old.package), _read("new", new.package)
+    before, after = traced_as("old", old.package), traced_as("new", new.package)
     is_whole = set(identity.new) <= {"version", "versions"} and old.package.directory == new.package.directory == "."
     submodules = _submodules(old.package, new.package) if is_whole else {}
     if not submodules and not (has_code(old.package) and has_code(new.package)):
@@ -85,17 +85,9 @@ def draft_recipe(
     return DraftedRecipe(identity.id, text, findings, identity.unknowns, tuple(losses))
 
 
-def _read(side: str, package: Package) -> TracedModule:
-    """The two modules have the same file names, so an error has to say which it is in."""
-    try:
-        return traced(package)
-    except InputError as error:
-        raise InputError(f"In the {side} module: {error}") from None
-
-
 def _submodules(old: Package, new: Package) -> dict[str, Comparison]:
     return {
-        folder: Comparison(_read("old", Package(old.code, folder)), _read("new", Package(new.code, folder)), Seen())
+        folder: Comparison(traced_as("old", Package(old.code, folder)), traced_as("new", Package(new.code, folder)), Seen())
         for folder in submodules_of(old.code)
         if folder in new.code.directories
     }

@@ -46,6 +46,10 @@ class TracedResource:
     constants: dict[KeyPath, bytes] = field(default_factory=dict)
     """The digest of each argument that no input has a say in."""
     may_exist: bool = True
+    keys: tuple[bytes, ...] = ()
+    """The digest of what gives each level of `repetition` its instances. Where two are equal, so are any call's keys."""
+    digests: dict[KeyPath, bytes] = field(default_factory=dict)
+    """Of every argument."""
 
     def take(self, argument: KeyPath, value: Dependencies) -> None:
         self.arguments[argument] = self.arguments.get(argument, NOTHING) | value
@@ -164,6 +168,7 @@ class _AnyInstance(ModuleScope):
             resource = TracedResource(
                 address, kind, tuple(repeats), may_exist=not any(_is_none(one) for one, _ in levels)
             )
+            resource.keys = tuple(each.value.digest for each, _ in levels)
             resource.take(INSTANCES, reader.deciding(*(each.value for each, _ in levels)))
             _record(resource, values, (), reader)
             yield resource
@@ -217,6 +222,7 @@ def _record(resource: TracedResource, values: dict[str, Value], at: KeyPath, rea
                 _record(resource, items(block), (*at, name), reader)
         else:
             resource.take((*at, name), labelled(values, reader.read(value)))
+            resource.digests[*at, name] = resource.digests.get((*at, name), b"") + value.digest
             if value.is_known:
                 resource.constants[*at, name] = value.digest
 

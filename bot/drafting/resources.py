@@ -24,6 +24,8 @@ class ResourceMatch:
     guessed: set[str] = field(default_factory=set)
     """The old addresses whose successor is only a guess."""
     moves: list[Line] = field(default_factory=list)
+    unmoved: list[tuple[TracedResource, TracedResource]] = field(default_factory=list)
+    """The old and the new resource of each move."""
     wrong_targets: list[Line] = field(default_factory=list)
     unsure: list[str] = field(default_factory=list)
     gone: list[str] = field(default_factory=list)
@@ -44,10 +46,10 @@ def keyless(address: Address) -> Address:
 def match_resources(old: Flow, new: Flow, seen: Seen) -> ResourceMatch:
     match = ResourceMatch()
     for name, resource in old.resources.items():
-        carried = str(_carried(resource.address, new))
-        if successor := next((each for each in (carried, name) if each in new.resources), None):
+        onward = str(carried(resource.address, new))
+        if successor := next((each for each in (onward, name) if each in new.resources), None):
             match.successors[name] = successor
-            if carried == name and not _is_rekeyed_by(new, resource) and _keys_differ(resource, new.resources[name]):
+            if onward == name and not _is_rekeyed_by(new, resource) and _keys_differ(resource, new.resources[name]):
                 _add_move(match, resource, new.resources[name], new, "")
     for name, successor, doubt in _renamed(old, new, dict(match.successors), seen):
         match.successors[name] = successor
@@ -113,7 +115,8 @@ def _traits(resource: TracedResource) -> Traits:
 def _add_move(match: ResourceMatch, old: TracedResource, new: TracedResource, flow: Flow, doubt: str) -> None:
     if not _has_state(old):
         return
-    entrance = _entrance(new.address, flow)
+    match.unmoved.append((old, new))
+    entrance = entrance_to(new.address, flow)
     keeps_keys = (
         old.repetition[-1] in _KEYED
         and old.repetition[-1] == new.repetition[-1]
@@ -165,7 +168,7 @@ def _is_rekeyed_by(flow: Flow, resource: TracedResource) -> bool:
     return any(_rebased(resource.address, source, target) for source, target in flow.moved)
 
 
-def _carried(address: Address, flow: Flow) -> Address:
+def carried(address: Address, flow: Flow) -> Address:
     """Where the module's own `moved` blocks take it."""
     for _ in flow.moved:
         onward = (_rebased(address, source, target) for source, target in flow.moved)
@@ -182,7 +185,7 @@ def _rebased(address: Address, source: Address, target: Address) -> Address | No
     return replace(address, modules=keyless(target).modules + address.modules[depth:])
 
 
-def _entrance(address: Address, flow: Flow) -> Address | None:
+def entrance_to(address: Address, flow: Flow) -> Address | None:
     """Where the module's own blocks pick a resource up. Two blocks with one target are ambiguous to Terraform."""
     sources = {keyless(target): source for source, target in flow.moved if target.type}
     entrance = None

@@ -11,7 +11,7 @@ def switches_of(field: Field, call: Field, supposing: Supposing) -> list[Field]:
     """While all of them have their defaults, the field reaches nothing. Empty if any call may feel it."""
 
     def leaves_it_idle(switches: list[Field]) -> bool:
-        return not _reaches(supposing({str(one): one.default for one in switches}), field)
+        return not reaches(supposing({str(one): one.default for one in switches}), field)
 
     found = [one for one in _candidates(field, call) if _keeps_a_resource(supposing({str(one): one.default}))]
     if not found or not leaves_it_idle(found):
@@ -41,6 +41,6 @@ def _keeps_a_resource(flow: Flow) -> bool:
     return any(one.may_exist and one.address.mode == "managed" for one in flow.resources.values())
 
 
-def _reaches(flow: Flow, field: Field) -> bool:
+def reaches(flow: Flow, field: Field) -> bool:
     arguments = (value for one in flow.resources.values() if one.may_exist for value in one.arguments.values())
     return any(one.source[0] == field.path[0] for value in (*arguments, *flow.outputs.values()) for one in value)

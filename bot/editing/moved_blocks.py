@@ -11,11 +11,11 @@ from dataclasses import dataclass
 
 from bot.basics.wording import one_line
 from bot.editing.generated import why_generated
-from bot.terraform.address import Key, ModuleStep, moved_block, parse_address, quote
+from bot.terraform.address import Address, Key, ModuleStep, moved_block, parse_address, quote
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.meaning import meaning
 from bot.terraform.hcl.syntax import Operation, unwrap
-from bot.terraform.module import ModuleCall
+from bot.terraform.module import ModuleCall, StateBlock
 from bot.terraform.paths import is_override_file, join, name_of
 from bot.terraform.plans.model import Plan
 from bot.translation.follow_ups import StateChanges, written_addresses
@@ -27,6 +27,7 @@ from bot.workspaces.workspace import Workspace
 _OWN_FILE = "stopbox_moved.tf"
 # OpenTofu reads `moved.tofu` instead of `moved.tf`.
 _USUAL_FILES = ("moved.tofu", "moved.tf")
+_KEEP = "# stopbox:keep"
 _LAST_KEY = re.compile(r'\[(?:\d+|"(?:[^"\\]|\\.)*")\]$')
 
 
@@ -34,6 +35,17 @@ _LAST_KEY = re.compile(r'\[(?:\d+|"(?:[^"\\]|\\.)*")\]$')
 class NeededBlock:
     text: str
     is_present: bool
+
+
+def kept_moved_block(source: Address, target: Address) -> str:
+    """For a module's own code. Nothing else shows for sure that other repositories call a folder."""
+    return moved_block(source, target).replace("{\n", f"{{\n  {_KEEP} (callers of this module need it)\n", 1)
+
+
+def is_kept(config: Configuration, block: StateBlock) -> bool:
+    """Whether a comment inside it says that no clean-up may remove it unasked."""
+    span = block.block.span if block.block else None
+    return span is not None and _KEEP.encode() in config.document(block.file).source[span.start : span.end]
 
 
 def file_for_blocks(config: Configuration, directory: str, *, is_unit: bool) -> str:

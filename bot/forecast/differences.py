@@ -18,7 +18,7 @@ from bot.terraform.evaluator.operators import surely_differ
 from bot.terraform.evaluator.values import NULL, Term, Value, known
 from bot.terraform.providers.resource_types import resource_type
 
-_NAMES = ("name", "name_prefix", "identifier", "bucket")
+NAMES = ("name", "name_prefix", "identifier", "bucket")
 """For a provider with no table, a changed name is a likely replacement."""
 _ZEROS: tuple[Hashable, ...] = ("", "0", "false", (), frozenset())
 _TYPED = ("terraform_data",)
@@ -143,7 +143,7 @@ class _Comparison:
         elif is_computed or not table:
             sure = swaps_a_prefix or new.summary.is_new
             # Most often it spells out what the provider chose, which for a name it cannot.
-            if table and not sure and self._forces(path) == "yes" and not path.endswith(_NAMES):
+            if table and not sure and self._forces(path) == "yes" and not path.endswith(NAMES):
                 return Difference(path, old, new, sure=False, forces="perhaps")
         else:
             given = old if new.data is None else new
@@ -156,7 +156,7 @@ class _Comparison:
     def _forces(self, path: str) -> Literal["yes", "perhaps", "no"]:
         table = self._table
         if table is None:
-            return "yes" if path in _NAMES else "no"
+            return "yes" if path in NAMES else "no"
         if path in table.forces:
             return "yes"
         below = path not in table.blocks and any(one.startswith(f"{path}.") for one in table.forces)

@@ -14,9 +14,13 @@ _AT_A_VERSION = re.compile(r"(.*/.*)@([\w.+-]+)")
 """The `@` of a login comes before any `/` of the path, and has a `:` or a `/` after it."""
 
 
+class NotAModuleError(InputError):
+    """The text has none of the forms that name a module."""
+
+
 def module_named(text: str, fetch: Fetch, source: str | None = None, version: str | None = None) -> ModuleVersion:
     """`source` and `version` overrule what the name says."""
-    if _exists(text):
+    if exists(text):
         return ModuleVersion(Package(open_module(Path(text)), "."), release_of(Path(text), source, version))
     requests, reasons = _requests(text), []
     for request in requests:
@@ -29,7 +33,7 @@ def module_named(text: str, fetch: Fetch, source: str | None = None, version: st
     raise InputError(f"`{_shown(text)}` cannot be read: {reasons[0]}")
 
 
-def _exists(text: str) -> bool:
+def exists(text: str) -> bool:
     try:
         return Path(text).exists()
     except OSError:  # Too long for a file's name.
@@ -51,7 +55,7 @@ def _requests(text: str) -> list[ModuleRequest]:
     is_pinned = source.ref if source.kind == "git" else source.kind == "archive" and "://" in text
     if is_pinned and not version:
         return [ModuleRequest(source, None, "head")]
-    raise InputError(
+    raise NotAModuleError(
         f"`{_shown(text)}` is neither a folder, an archive, nor a source with one version, such as acme/vpc/aws@3.1.0."
     )
 

@@ -1,0 +1,1 @@
+"""From two versions of a module to what breaks its callers."""
