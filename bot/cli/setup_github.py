@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 import click
 
 from bot.basics.errors import InputError
+from bot.basics.loopback import is_safe_for_sign_in
 from bot.cli.output import say
 from bot.forges.github import manifest
 from bot.forges.github.api import Host
@@ -17,6 +18,7 @@ from bot.forges.github.manifest_page import ask_for_code
 
 _KEY_FILE = "github-private-key.pem"
 _SECRET_FILE = "github-webhook-secret"
+_CLIENT_SECRET_FILE = "github-client-secret"
 
 
 @click.command()
@@ -32,7 +34,7 @@ _SECRET_FILE = "github-webhook-secret"
     type=click.Path(file_okay=False, path_type=Path),
     default="stopbox-secrets",
     show_default=True,
-    help="The folder for the App's key and the webhook secret.",
+    help="The folder for the App's key and its two secrets.",
 )
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="The local page's port.  [default: any]")
 @click.option(
@@ -69,9 +71,20 @@ def command(
         "PRIVATE_KEY_FILE": _write_secret(folder / _KEY_FILE, app.pem),
         "WEBHOOK_SECRET_FILE": _write_secret(folder / _SECRET_FILE, app.webhook_secret),
     }
+    sign_in = {
+        "CLIENT_ID": app.client_id,
+        "CLIENT_SECRET_FILE": _write_secret(folder / _CLIENT_SECRET_FILE, app.client_secret),
+    }
+    can_sign_in = is_safe_for_sign_in(public_url)
     say("The App is ready. Give the server these settings:", "", err=True)
-    for setting, value in settings.items():
+    for setting, value in (settings | sign_in if can_sign_in else settings).items():
         say(f"STOPBOX_GITHUB_{setting}={shlex.quote(str(value))}")
+    if can_sign_in:
+        say(f"STOPBOX_PUBLIC_URL={shlex.quote(public_url)}")  # The server does not start with a client id alone.
+    else:
+        say(
+            "", f"The dashboard stays off, since signing in needs https://. Its client id is {app.client_id}.", err=True
+        )
     say("", f"Then install the App at {app.html_url}/installations/new, and run `stopbox doctor`.", err=True)
 
 
@@ -85,7 +98,7 @@ def _check_public_url(url: str) -> None:
 
 
 def _prepare(folder: Path) -> None:
-    for path in (folder / _KEY_FILE, folder / _SECRET_FILE):
+    for path in (folder / _KEY_FILE, folder / _SECRET_FILE, folder / _CLIENT_SECRET_FILE):
         if os.path.lexists(path):
             raise InputError("exists already; move it, or choose another folder with --secrets", file=str(path))
     try:

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
 from flask import Blueprint, Flask
 
 from bot.basics.errors import InputError
+from bot.basics.loopback import is_safe_for_sign_in
 from bot.ci.identity import IdentityTokens, Issuer, default_issuer
 from bot.ci.settings import CiSettings
 from bot.forges.model import Event
@@ -40,7 +40,7 @@ from bot.workflows.jobs import run_job
 from bot.workflows.session import Services
 from handlers.app import create_app
 from handlers.atlantis import atlantis_routes
-from handlers.dashboard.access import LoopbackAccess, is_loopback
+from handlers.dashboard.access import LoopbackAccess
 from handlers.dashboard.routes import dashboard_routes
 from handlers.dashboard.signing_in import ForgeAccess
 from handlers.edge import Edge, Headers, Webhook
@@ -295,7 +295,7 @@ def _add_dashboard(wiring: Wiring) -> None:
     if not sign_ins:
         return
     public_url = wiring.services.public_url
-    if public_url is None or not (public_url.startswith("https:") or is_loopback(urlsplit(public_url).hostname)):
+    if public_url is None or not is_safe_for_sign_in(public_url):
         raise InputError("Signing in to the dashboard needs a STOPBOX_PUBLIC_URL that starts with https://.")
     wiring.blueprints.append(dashboard_routes(wiring.services, ForgeAccess(wiring.store, sign_ins, public_url)))
 

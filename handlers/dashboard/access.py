@@ -1,6 +1,5 @@
 """Who is looking, and which repositories they may see."""
 
-import ipaddress
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -8,6 +7,7 @@ from urllib.parse import urlsplit
 
 from flask import Blueprint, abort, request
 
+from bot.basics.loopback import is_loopback
 from bot.forges.sign_in import Provider
 from bot.workflows.overview import Readable
 
@@ -40,13 +40,6 @@ class LoopbackAccess:
 
     def add_routes(self, routes: Blueprint) -> None:
         routes.before_request(_only_from_this_machine)
-
-
-def is_loopback(host: str | None) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
-    except ValueError:
-        return False
 
 
 def _only_from_this_machine() -> None:

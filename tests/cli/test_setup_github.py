@@ -1,18 +1,23 @@
 import html
+import json
 import re
 import shlex
 import stat
 import webbrowser
 from pathlib import Path
+from urllib.parse import parse_qs
 
 import pytest
 import requests
 from click.testing import CliRunner
 
 from bot.cli.main import main
+from bot.cli.scratch_database import scratch_wiring
 from bot.forges.github.credentials import AppAuth
 from bot.forges.github.forge import GitHubForge
+from bot.sandbox.oauth import CLIENT_ID, CLIENT_SECRET
 from bot.sandbox.server import start_sandbox
+from bot.server.wiring import web_app
 
 
 @pytest.fixture
@@ -52,6 +57,22 @@ def test_creates_an_app_that_works_and_keeps_its_secrets_private(github, setup):
     assert b"stopbox.example.com%2Fwebhooks%2Fgithub" in form.body
     diagnoses = GitHubForge(settings["URL"], AppAuth(settings["APP_ID"], key.read_text)).diagnose()
     assert [diagnosis.ok for diagnosis in diagnoses] == [True] * 3
+
+
+@pytest.mark.parametrize(("url", "has_dashboard"), [("https://stopbox.example.com/", True), ("http://stopbox", False)])
+def test_the_server_starts_with_the_printed_settings_and_signs_people_in(github, setup, url, has_dashboard):
+    result = setup(press_the_button, "--public-url", url)
+    settings = dict(line.split("=") for line in shlex.split(result.stdout))
+    manifest = json.loads(parse_qs(github.traffic.calls[0].request.body.decode())["manifest"][0])
+    assert manifest["callback_urls"] == [f"{url.rstrip('/')}/dashboard/callback/github"]
+    assert CLIENT_SECRET not in result.output
+    with scratch_wiring(settings) as wiring:
+        routes = {rule.rule for rule in web_app(wiring).url_map.iter_rules()}
+    assert ("/dashboard/callback/<forge>" in routes) == has_dashboard
+    if has_dashboard:
+        secret = Path(settings["STOPBOX_GITHUB_CLIENT_SECRET_FILE"])
+        assert (settings["STOPBOX_GITHUB_CLIENT_ID"], secret.read_text()) == (CLIENT_ID, CLIENT_SECRET)
+        assert stat.S_IMODE(secret.stat().st_mode) == 0o600
 
 
 def test_a_code_without_the_state_is_not_redeemed(github, setup):

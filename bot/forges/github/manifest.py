@@ -27,6 +27,8 @@ class CreatedApp(Struct, frozen=True):
     html_url: str
     pem: str
     webhook_secret: str
+    client_id: str
+    client_secret: str
 
     def __repr__(self) -> str:
         return f"CreatedApp({self.id})"
@@ -39,6 +41,7 @@ def manifest(name: str, public_url: str, redirect_url: str) -> dict[str, object]
         "url": public_url,
         "hook_attributes": {"url": f"{public_url.rstrip('/')}/webhooks/github"},
         "redirect_url": redirect_url,
+        "callback_urls": [f"{public_url.rstrip('/')}/dashboard/callback/github"],
         "public": False,
         "default_permissions": PERMISSIONS,
         "default_events": list(EVENTS),

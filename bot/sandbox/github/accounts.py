@@ -8,6 +8,7 @@ from urllib.parse import parse_qs, urlencode
 from bot.sandbox.github.call import NOT_ACCESSIBLE, Call, Endpoints, not_found
 from bot.sandbox.github.payloads import Payloads, each, time
 from bot.sandbox.github.state import TOKEN_LIFE, App
+from bot.sandbox.oauth import CLIENT_ID, CLIENT_SECRET
 from bot.sandbox.routing import HttpError, Reply, Request, Routes
 
 routes: Endpoints = Routes()
@@ -103,7 +104,12 @@ def convert_manifest(app: App, show: Payloads, code: str, webhook_secret: str) -
     if manifest is None:
         raise not_found()
     app.permissions, app.events = manifest["default_permissions"], manifest["default_events"]
-    made = {"pem": app.private_key, "webhook_secret": webhook_secret, **each("client_id client_secret", "unused")}
+    made = {
+        "pem": app.private_key,
+        "webhook_secret": webhook_secret,
+        "client_id": CLIENT_ID,
+        "client_secret": CLIENT_SECRET,
+    }
     return Reply(show.app() | made, 201)
 
 
