@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import takewhile
 
 from bot.basics.errors import InputError
 from bot.basics.refs import Repo
 from bot.forges.errors import NotFoundError
 from bot.forges.protocol import Forge
+from bot.policy.globs import is_glob, matches
 
 
 def find_repo(forges: Sequence[Forge], path: str, forge_name: str | None = None) -> Repo:
@@ -23,3 +25,19 @@ def find_repo(forges: Sequence[Forge], path: str, forge_name: str | None = None)
     if len(found) > 1:
         raise InputError(f"{path} is on more than one forge. Choose with --forge.")
     return found[0]
+
+
+def names_many(text: str) -> bool:
+    """A glob, or an organisation. A GitLab group within another looks like a repository, and needs `/*`."""
+    return is_glob(text) or "/" not in text.strip("/")
+
+
+def repos_matching(forge: Forge, text: str) -> list[Repo]:
+    """The forge lists only the organisation or group that stands before the first wildcard."""
+    glob = text.strip("/") if is_glob(text) else f"{text.strip('/')}/*"
+    owner = "/".join(takewhile(lambda part: not is_glob(part), glob.split("/")[:-1]))
+    try:
+        found = [repo for repo in forge.repos(owner or None) if matches(glob.lower(), repo.path.lower())]
+    except NotFoundError:
+        return []
+    return sorted(found, key=lambda repo: repo.path.lower())

@@ -1,4 +1,5 @@
 import json
+import re
 from contextlib import closing
 
 import pytest
@@ -119,6 +120,47 @@ def test_the_text_says_what_it_cannot_tell_and_how_to_mend_it(github, tmp_path, 
     output = stopbox("doctor", create_repo(github).path, env=github.face.settings()).stdout
 
     assert f"cannot tell  {APPLY}: No file here shows what applies this code.\n             → Wherever" in output
+
+
+def test_an_organisation_gets_a_line_for_each_repository_and_an_unreadable_one_stops_nothing(
+    sandbox, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    for path in ("acme/a", "acme/b", "acme/c", "other/d"):
+        create_repo(sandbox, more=MERGEABLE, path=path, settings="mode: comment" if path == "acme/c" else None).protect(
+            pinned=True
+        )
+    sandbox.traffic.fail(
+        on=f"/repos/acme/a/|/projects/{sandbox.repo(sandbox.world.repos[min(sandbox.world.repos)]).ref.id}/",
+        status=403,
+        times=99,
+    )
+
+    result = stopbox("doctor", "acme", env=sandbox.face.settings())
+
+    lines = dict(
+        reversed(found) for found in re.findall(r"^(ok|FAILED|cannot tell) +(\w+/\w): ", result.stdout, re.MULTILINE)
+    )
+    assert (list(lines), lines["acme/a"], lines["acme/c"], result.exit_code) == (
+        ["acme/a", "acme/b", "acme/c"],
+        "FAILED",
+        "FAILED",
+        1,
+    )
+    assert lines["acme/b"] != "FAILED"
+    assert "acme/c: Mode: " in result.stdout
+
+
+def test_a_glob_chooses_repositories_and_one_that_fits_none_fails(github, doctor):
+    for path in ("acme/infra-a", "acme/shop"):
+        create_repo(github, more=MERGEABLE, path=path).protect(pinned=True)
+
+    result = stopbox("doctor", "--json", "*/Infra-*", env=github.face.settings())
+
+    [found] = json.loads(result.stdout)["repositories"]
+    assert (found["repository"], result.exit_code) == ("acme/infra-a", 0)
+    assert APPLY in subjects(found["diagnoses"], True)
+    assert subjects(doctor(github, "nobody/*"), False) == ["Repository"]
 
 
 @pytest.mark.stack
