@@ -12,7 +12,7 @@ os.environ.update(AWS_EC2_METADATA_DISABLED="true", CHECKPOINT_DISABLE="1")
 _cache = tempfile.TemporaryDirectory(prefix="stopbox-test-")
 os.environ.update(STOPBOX_MODULE_HOSTS="127.0.0.1", XDG_CACHE_HOME=_cache.name)
 
-pytest_plugins = ["tests.support.fixtures"]
+pytest_plugins = ["tests.support.fixtures", "tests.support.browser"]
 
 _LONGEST = ("test_organisation.py", "test_real_story.py", "test_killed_worker.py")
 

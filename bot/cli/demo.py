@@ -43,7 +43,7 @@ def command(forge: str, unattended: bool, only: str | None) -> None:
             stories = [one(sandbox, server.settle) for one in _STORIES if only in (None, one.name)]
             show = Show(stories, forge, dashboard_url=f"{server.url}/dashboard/")
             if paced:
-                page_url = stack.enter_context(serve_page(show))
+                page_url = sandbox.shown_at = stack.enter_context(serve_page(show))
                 say("", f"  The pull request  {page_url}", f"  The dashboard     {show.dashboard_url}")
             _play(show, paced=paced)
     except DemoError as error:

@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import re
 import socket
 import threading
 from collections.abc import Iterator
@@ -20,6 +21,7 @@ from bot.sandbox.webhooks import Webhooks
 from bot.sandbox.world import World
 
 _FACES = {"github": "GitHubFace", "gitlab": "GitLabFace"}
+_PAGE = re.compile(r"/(.+?)(?:/(?:pull|-/merge_requests)/(\d+))?")
 
 
 class Sandbox:
@@ -32,6 +34,8 @@ class Sandbox:
         self.traffic = Traffic()
         self.crashes: list[Exception] = []
         self.stopping = threading.Event()
+        self.shown_at: str | None = None
+        """A page that shows its repositories. It has none of its own, so links to them are sent there."""
         face_class = getattr(importlib.import_module(f"bot.sandbox.{name}.face"), _FACES[name])
         self.face: Face = face_class(self.world, self.webhooks, self.url, **options)
 
@@ -44,6 +48,8 @@ class Sandbox:
 
     def answer(self, request: Request) -> Reply | None:
         """None hangs up."""
+        if page := self._page_for(request):
+            return Reply(None, 302, {"Location": page})
         kind = self.face.kind_of(request)
         call = Call(request, is_write=kind == "write")
         (self.traffic.sign_ins if kind == "sign-in" else self.traffic.calls).append(call)
@@ -60,6 +66,12 @@ class Sandbox:
         else:
             self._handle(request)
         return call.reply
+
+    def _page_for(self, request: Request) -> str | None:
+        found = _PAGE.fullmatch(request.path) if self.shown_at and request.method == "GET" else None
+        if found is None or all(repo.path != found[1] for repo in list(self.world.repos.values())):
+            return None
+        return f"{self.shown_at}?repo={found[1]}" + (f"#pull-{found[2]}" if found[2] else "")
 
     def _handle(self, request: Request) -> Reply:
         try:

@@ -14,6 +14,11 @@ from tests.support.servers import wait_until
 
 pytestmark = pytest.mark.stack
 
+IS_UNCOVERED = """(box) => {
+  const { left, bottom } = box.getBoundingClientRect();
+  return box.contains(document.elementFromPoint(left + 20, bottom - 5));
+}"""
+
 
 @contextmanager
 def demo(folder, *options, stdin=subprocess.DEVNULL, **variables):
@@ -75,7 +80,7 @@ def test_on_a_terminal_it_waits_for_enter_or_the_button(tmp_path):
         dashboard = read_until(process, "The dashboard").split()[-1]
 
         def waits_at(step):
-            wait_until(lambda: f"<button >Next: {step}<" in requests.get(page, timeout=30).text)
+            wait_until(lambda: f'"false">Next: {step}<' in requests.get(page, timeout=30).text)
 
         waits_at("Swap the source")
         os.write(keyboard, b"\n")
@@ -86,3 +91,39 @@ def test_on_a_terminal_it_waits_for_enter_or_the_button(tmp_path):
         os.write(keyboard, b"\n" * 9)
 
     assert process.returncode == 0
+
+
+@pytest.mark.parametrize(("forge", "width", "height"), [("github", 1200, 800), ("gitlab", 375, 667)])
+def test_the_page_is_played_by_keyboard_with_no_scrolling_and_the_dashboard_links_to_it(
+    chromium, tmp_path, forge, width, height
+):
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=30_000)
+    _keyboard, terminal = pty.openpty()
+    (tmp_path / "demo").mkdir()
+    with demo(tmp_path / "demo", "--forge", forge, "--story", "guide", stdin=terminal) as process:
+        page = chromium.new_page(viewport={"width": width, "height": height})
+        page.goto(read_until(process, "The pull request").split()[-1])
+        button, step = page.get_by_role("button"), page.get_by_role("status")
+        expect(page.get_by_text("Stopbox is a bot that")).to_be_in_viewport()
+        button.focus()
+        for number in (1, 2, 3):
+            expect(button).to_have_attribute("aria-disabled", "false")
+            page.keyboard.press("Enter")
+            expect(step).to_contain_text(f"{number}/")
+            expect(button).to_be_focused()
+            for part in (button, step, page.locator(".merge-box")):
+                expect(part).to_be_in_viewport(ratio=1)
+            assert page.locator(".merge-box").evaluate(IS_UNCOVERED)
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        page.screenshot(path=tmp_path / "page.png")
+
+        page.goto(read_until(process, "The dashboard").split()[-1])
+        link = page.locator("a[href*='/pull/'], a[href*='/merge_requests/']")
+        if not link.count():
+            page.get_by_role("link", name="aws-ecs-runtime").first.click()
+        link.first.click()
+        expect(page.locator("#pull-1 h2")).to_be_in_viewport()
+        page.close()
+        process.terminate()

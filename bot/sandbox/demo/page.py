@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from flask import Flask, Response, render_template
+from flask import Flask, Response, render_template, request
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from bot.records.pull import CHECK_NAME
@@ -47,7 +47,7 @@ def page_app(show: Show) -> Flask:
 
     @app.get("/")
     def page() -> Response:
-        repo = show.story.repo
+        repo = next((one.repo for one in show.stories if one.repo.path == request.args.get("repo")), show.story.repo)
         with repo.world.acting():
             body = render_template("page.html", show=show, repo=repo, check_name=CHECK_NAME, diff_lines=_diff_lines)
         return Response(body, headers={"Content-Security-Policy": _ONLY_OUR_OWN_FILES, "Cache-Control": "no-store"})
