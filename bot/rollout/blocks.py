@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from bot.changes.bumps import module_and_version
 from bot.changes.detect import Migration, renamed_since
+from bot.editing.moved_blocks import is_kept
 from bot.recipes.book import RecipeBook
 from bot.recipes.recipe import NO_RECIPE
 from bot.records.rollout import BLOCKS_REMOVED, CodeState, OwnedBlock
@@ -55,6 +56,10 @@ def present(config: Configuration, blocks: Iterable[OwnedBlock]) -> tuple[OwnedB
     """Those that are still in their directory, in whichever file."""
     there = cache(lambda directory: set(map(as_owned, config.module(directory).state_blocks)))
     return tuple(block for block in blocks if block in there(block.directory))
+
+
+def is_marked_to_keep(config: Configuration, block: OwnedBlock) -> bool:
+    return any(as_owned(one) == block and is_kept(config, one) for one in config.module(block.directory).state_blocks)
 
 
 def without_blocks(config: Configuration, blocks: Iterable[OwnedBlock]) -> dict[str, bytes | None]:

@@ -17,7 +17,8 @@ from bot.recipes.recipe import NO_RECIPE
 from bot.records.rollout import CLEANUP_BRANCHES, OwnedBlock, Rollout
 from bot.report.rollout import cleanup_title, render_cleanup
 from bot.review.rollout_status import CleanupStatus, RolloutStatus
-from bot.rollout.blocks import present, relocated, without_blocks
+from bot.rollout.blocks import is_marked_to_keep, present, relocated, without_blocks
+from bot.terraform.configuration import Configuration
 from bot.terraform.tree import Tree, changed_paths
 from bot.workflows.holds import holds_on, is_long_lived
 from bot.workflows.publishing import writes
@@ -76,7 +77,7 @@ def advance_cleanup(session: Session, pull: Pull, context: RolloutContext, repor
         removable = [block for block in left if not _is_shared(session, context, block)]
         if not removable or context.policy.cleanup.mode == "never":
             return replace(report, rollout=replace(rollout, ended="blocks kept" if left else "cleaned up"))
-        removable = [block for block in removable if not _needs_a_command(context, block)]
+        removable = [block for block in removable if not _needs_a_command(context, tip, block)]
         if not removable:
             return replace(report, rollout=replace(rollout, ended="awaits command"))
         cleanup = _ensure_cleanup(session, pull, context, report, removable)
@@ -205,7 +206,8 @@ def _is_in_a_root(context: RolloutContext, block: OwnedBlock) -> bool:
     return any(workspace.directory == block.directory for workspace in context.workspaces)
 
 
-def _needs_a_command(context: RolloutContext, block: OwnedBlock) -> bool:
-    """Other repositories may call any folder that is not a root module."""
+def _needs_a_command(context: RolloutContext, tip: Configuration, block: OwnedBlock) -> bool:
+    """Other repositories may call any folder that is not a root module, and some that look like one."""
     is_ordered = any(override.kind == "cleanup" for override in context.overrides)
-    return context.rollout.recipe_id == NO_RECIPE and not is_ordered and not _is_in_a_root(context, block)
+    may_be_called = context.rollout.recipe_id == NO_RECIPE and not _is_in_a_root(context, block)
+    return not is_ordered and (may_be_called or is_marked_to_keep(tip, block))

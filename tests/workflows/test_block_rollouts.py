@@ -2,6 +2,8 @@
 
 import pytest
 
+from bot.editing.moved_blocks import kept_moved_block
+from bot.terraform.paths import join
 from tests.support.guide import (
     NO_CHANGES,
     create_repo,
@@ -90,3 +92,21 @@ def test_a_reverted_refactor_ends_its_rollout(stopbox):
     pull = merged(stopbox, {"app/queue.tf": QUEUE % "a"}, RENAME)
     pull.repo.push("main", {"app/queue.tf": QUEUE % "a"})
     assert "reverted" in stopbox.comment(pull)
+
+
+@pytest.mark.stack
+@pytest.mark.parametrize(
+    ("folder", "beside"),
+    [(".", {}), (".", {"provider.tf": 'provider "aws" {}\n'}), ("queue", {}), ("app", {"app/backend.tf": ROOT})],
+)
+def test_a_modules_own_blocks_stay_though_its_folder_is_applied_like_a_root_module(stopbox, folder, beside):
+    main, moved = (join(folder, name) for name in ("main.tf", "moved.tf"))
+    repo = create_repo(stopbox.sandbox, (), more={main: QUEUE % "a", **beside}, path="acme/queues")
+    block = kept_moved_block("aws_sqs_queue.a", "aws_sqs_queue.b")
+    pull = repo.open_pull("rename", {main: QUEUE % "b", moved: f"{block}\n"})
+    stopbox.settle()
+    pull.merge()
+    stopbox.upload(repo, folder, pull.merge_commit, kind="apply")
+    assert stopbox.cleanups(repo) == []
+    pull.comment("/stopbox cleanup nobody else calls it")
+    assert stopbox.cleanups(repo)[0].changes() == [(moved, None)]
