@@ -16,14 +16,6 @@ def default_breaks(versions: Versions) -> Iterator[Break]:
     """They hold for every caller that leaves the input out, whatever else it sets."""
     comparison = versions.comparison
     old, new = comparison.old, comparison.new
-    for one in comparison.flags:
-        if not one.mapping.moves:
-            resource, argument = one.argument
-            message = (
-                f"With the default of the new `{one.flag}`, `{one.mapping.old}` no longer reaches "
-                f"`{'.'.join(argument)}` of `{resource}`."
-            )
-            yield versions.found("value-lost", str(one.flag), message, versions.variable("new", str(one.flag)))
     changed = {one.new: one.old for one in changed_defaults(comparison.inputs) if len(one.old.path) == 1}
     kept = {one.new for one in comparison.inputs.mappings if not one.doubt}
     for field in new.inputs.keys:
@@ -32,6 +24,14 @@ def default_breaks(versions: Versions) -> Iterator[Break]:
             was = changed.get(field)
             before = old.supposing({str(was): was.default}) if was else old.flow
             yield from _of_default(versions, field, "changed default of" if was else "default of the new", before)
+    for one in comparison.flags:
+        if not one.mapping.moves:
+            resource, argument = one.argument
+            message = (
+                f"With the default of the new `{one.flag}`, `{one.mapping.old}` no longer reaches "
+                f"`{'.'.join(argument)}` of `{resource}`."
+            )
+            yield versions.found("value-lost", str(one.flag), message, versions.variable("new", str(one.flag)))
 
 
 def _of_default(versions: Versions, field: Field, which: str, before: Flow) -> Iterator[Break]:

@@ -38,7 +38,9 @@ class SampleForecast:
         sample, budget = self._sample, Budget(MOST_STEPS)
         sides = Sides(sample.before, sample.after, Workspace(sample.directory), fetch, budget, Supposed())
         comparison = sides.compared(Supposed())
-        calls = [(old, new) for old, new in comparison.calls.values() if old and is_of_the_release(new.call.source.text)]
+        calls = [
+            (old, new) for old, new in comparison.calls.values() if old and is_of_the_release(new.call.source.text)
+        ]
         for old, new in calls:
             self.breaks += [*self._refused(old, new), *self._reshaped(old, new)]
         own = {old.steps for old, _ in calls}
@@ -55,7 +57,8 @@ class SampleForecast:
         ]
 
     def _refused(self, old: CallInstance, new: CallInstance) -> Iterator[Break]:
-        assert old.inside is not None and new.inside is not None
+        assert old.inside is not None
+        assert new.inside is not None
         kept = old.inside.module.variables.keys() & new.inside.module.variables.keys()
         for name, value in new.inputs().items() if self._sample.is_written else ():
             if name in kept and why_refused(new, name, value) and not why_refused(old, name, old.inputs()[name]):
@@ -63,9 +66,12 @@ class SampleForecast:
                 yield self._versions.found("input-refused", name, message, self._versions.variable("new", name))
 
     def _reshaped(self, old: CallInstance, new: CallInstance) -> Iterator[Break]:
-        assert old.inside is not None and new.inside is not None
+        assert old.inside is not None
+        assert new.inside is not None
         for name in old.inside.resources.outputs:
-            if name in new.inside.resources.outputs and (how := reshaping(old.inside.output(name), new.inside.output(name))):
+            if name in new.inside.resources.outputs and (
+                how := reshaping(old.inside.output(name), new.inside.output(name))
+            ):
                 message = f"The output `{name}` {how}, in {self._sample.name}."
                 yield self._versions.found("output-changed", name, message, self._versions.output("new", name))
 
@@ -73,13 +79,17 @@ class SampleForecast:
         versions, row, where = self._versions, planned.row, self._sample.name
         if cause := next((one for one in row.causes if one.is_default), None):
             which = "changed default of" if cause.had_default else "default of the new"
-            message = f"The {which} `{cause.input}` {'replaces' if planned.new else 'destroys'} `{address}`, in {where}."
+            message = (
+                f"The {which} `{cause.input}` {'replaces' if planned.new else 'destroys'} `{address}`, in {where}."
+            )
             return versions.found("default-causes-loss", cause.input, message, versions.variable("new", cause.input))
         if planned.new is None:
             message = f"An instance of `{address}` is destroyed, in {where}: it is switched off, or has another key."
             return versions.found("resource-gone", str(address), message, versions.resource("old", address))
         forcing = list(dict.fromkeys(one.path for one in row.attributes if one.forces))
-        message = f"`{address}` is replaced, in {where}" + (f", by a change of {listed(forcing, 3)}." if forcing else ".")
+        message = f"`{address}` is replaced, in {where}" + (
+            f", by a change of {listed(forcing, 3)}." if forcing else "."
+        )
         at = versions.resource("new", _inside(planned.new.address))
         return versions.found("resource-replaced", str(address), message, at)
 

@@ -28,7 +28,9 @@ class _Inputs:
             else:
                 fate = f"is now `{self._renamed[field]}`" if field in self._renamed else "is gone"
                 message = f"The input `{field}` {fate}, so Terraform refuses a call that sets it."
-                yield self._versions.found("input-gone", str(field), message, self._versions.variable("old", str(field)))
+                yield self._versions.found(
+                    "input-gone", str(field), message, self._versions.variable("old", str(field))
+                )
         yield from self._required(old, new)
 
     def _found(self, kind: BreakKind, field: Field, message: str) -> Break:

@@ -46,7 +46,11 @@ class ReleaseCheck:
 def next_version(old: Version, level: Level) -> Version:
     if level == "major":
         return Version(old.major + 1)
-    return Version(old.major, old.minor + 1) if level == "minor" else Version(old.major, old.minor, old.patch + old.released)
+    return (
+        Version(old.major, old.minor + 1)
+        if level == "minor"
+        else Version(old.major, old.minor, old.patch + old.released)
+    )
 
 
 def check_release(old: Package, new: Package, fetch: Fetch) -> ReleaseCheck:
@@ -56,8 +60,8 @@ def check_release(old: Package, new: Package, fetch: Fetch) -> ReleaseCheck:
     found: dict[Hashable, Break] = {}
     for folder in (one for one in news if one not in olds):
         traced_as("new", Versions(old, new, folder).new)  # Raises for code that cannot be read.
-    # The deepest first, so that a resource is told of in its own module and not in each that calls it.
-    for folder in sorted(olds, key=lambda one: -len(Versions(old, new, one).old.code.callers(join(old.directory, one)))):
+    # A module comes before those that call it, so that a resource is told of once, in its own module.
+    for folder in sorted(olds, key=lambda one: len(traced_as("old", Versions(old, new, one).old).flow.directories)):
         versions = Versions(old, new, folder)
         if folder not in news:
             found[folder] = _gone(versions)
@@ -121,25 +125,39 @@ def _breaks(
         return versions.folder, one.kind.startswith("output"), one.name
 
     def block_of(address: Address) -> Hashable:
-        return versions.relative("old", versions.resource("old", address).file), address.type, address.name or address
+        place = versions.resource("old", address)
+        return place.file, place.line, address.name
 
     declared = [*input_breaks(versions), *default_breaks(versions), *output_breaks(versions), *dropped_moves(versions)]
     yield from ((about(one), one) for one in declared)
     yield from (((one.kind, one.message), one) for one in _raised_floors(versions))
     lost = list(resource_breaks(versions))
     for address, one in lost:
-        is_own = versions.comparison.resources.successors.get(str(address), "").split(".")[:2] != str(address).split(".")[:2]
-        yield (about(one) if one.moved_block and is_own else block_of(address)), one
+        successor = versions.comparison.resources.successors.get(str(address))
+        # What a module does to its own calls, such as relabelling one, no sub-module tells of.
+        is_own = not _is_in_the_same_calls(versions, address, successor)
+        yield (about(one) if is_own and address.modules else block_of(address)), one
     refused = {one.name.partition(".")[0] for one in declared if one.kind.startswith("input")}
     told = {address for address, _ in lost}
     for sample in samples(versions, examples):
         forecast = SampleForecast(versions, sample, fetch)
         unchecked += forecast.unchecked
-        yield from ((about(one), one) for one in forecast.breaks if one.kind != "input-refused" or one.name not in refused)
+        yield from (
+            (about(one), one) for one in forecast.breaks if one.kind != "input-refused" or one.name not in refused
+        )
         for address, one in forecast.losses:
             calls = {Address(address.modules[: depth + 1]) for depth in range(len(address.modules))}
             if told.isdisjoint({address, *calls}):
                 yield (about(one) if one.kind == "default-causes-loss" else block_of(address)), one
+
+
+def _is_in_the_same_calls(versions: Versions, address: Address, successor: str | None) -> bool:
+    old, new = versions.comparison.old.flow.resources[str(address)], versions.comparison.new.flow.resources
+    if not (address.modules and address.type):
+        return False
+    if successor is None:
+        return any(one.address.labels == address.labels for one in new.values())
+    return (new[successor].address.labels, new[successor].repetition[:-1]) == (address.labels, old.repetition[:-1])
 
 
 def _raised_floors(versions: Versions) -> Iterator[Break]:

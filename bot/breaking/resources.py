@@ -35,7 +35,9 @@ def dropped_moves(versions: Versions) -> Iterator[Break]:
     kept = {one.source.partition("[")[0] for one in new.moved}
     for block in old.moved:
         if block.source.partition("[")[0] not in kept:
-            message = f"The `moved` block from `{block.source}` is gone, so a caller that has not applied it loses that."
+            message = (
+                f"The `moved` block from `{block.source}` is gone, so a caller that has not applied it loses that."
+            )
             yield versions.found("moved-block-gone", block.source, message, Place("old", block.file, block.line))
 
 
@@ -75,7 +77,9 @@ def _is_the_same_thing(versions: Versions, old: TracedResource, new: TracedResou
     for argument in old.digests.keys() | new.digests.keys():
         if ".".join(argument) in telling and old.digests.get(argument) != new.digests.get(argument):
             was, now = (one.arguments.get(argument, frozenset()) for one in (old, new))
-            follows_a_move = any(successors.get(one.source[1]) != one.source[1] for one in was if one.source[0] == RESOURCE)
+            follows_a_move = any(
+                successors.get(one.source[1]) != one.source[1] for one in was if one.source[0] == RESOURCE
+            )
             is_rekeyed = old.keys[-1] != new.keys[-1] and "for_each" in (old.repetition[-1], new.repetition[-1])
             if not (is_rekeyed or (follows_a_move and _sources(was, successors) == _sources(now, {}))):
                 return False
@@ -97,7 +101,14 @@ def _whole_call(versions: Versions, old: TracedResource, new: TracedResource) ->
     comparison = versions.comparison
     for name, one in comparison.old.flow.resources.items():
         expected = str(replace(one.address, modules=(now, *one.address.modules[1:])))
-        if one.address.modules[:1] == (was,) and comparison.resources.successors.get(name, expected) != expected:
+        successor = (
+            comparison.resources.successors.get(name)
+            if one.address.mode == "managed" and one.address.modules[:1] == (was,)
+            else None
+        )
+        if successor and not (
+            successor == expected and _is_the_same_thing(versions, one, comparison.new.flow.resources[successor])
+        ):
             return None
     keys = _keys(old.repetition[0], new.repetition[0], is_same=old.keys[0] == new.keys[0])
     if keys is None or any(one.target.partition("[")[0] == str(now) for one in after.moved):

@@ -13,7 +13,7 @@ from bot.drafting.flow import INSTANCES
 from bot.editing.files import PendingFiles
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.plain import Plain
-from bot.terraform.hcl.syntax import Literal
+from bot.terraform.hcl.syntax import Literal, Span
 from bot.terraform.packages import Fetch, ModuleRequest, Package, Unread
 from bot.terraform.tree import MemoryTree
 
@@ -47,12 +47,12 @@ def is_of_the_release(source: str) -> bool:
 def samples(versions: Versions, examples: list[str]) -> Iterator[Sample]:
     inputs = versions.comparison.old.inputs.keys
     required = {str(one): _made_up(one) for one in inputs if one.required}
-    yield _call("a call with only the required inputs", required)
+    yield _call(versions, "a call with only the required inputs", required)
     for directory in examples:
         with suppress(InputError):  # An example that cannot be read is no caller.
             yield from _example(versions, directory)
     if switches := {str(one): _made_up(one) for one in inputs if _is_off(one)}:
-        yield _call("a call that switches every resource on", required | switches)
+        yield _call(versions, "a call that switches every resource on", required | switches)
 
 
 def _is_off(field: Field) -> bool:
@@ -75,12 +75,21 @@ def _made_up(field: Field) -> Plain:
     return {"key": _made_up(field.element)} if field.element else "-".join(field.path).replace("*", "each")
 
 
-def _call(name: str, inputs: Mapping[str, Plain]) -> Sample:
-    before, after = (
-        Configuration(MemoryTree({"main.tf.json": json.dumps({"module": {"this": {**inputs, "source": _SOURCE + age}}})}))
-        for age in ("old", "new")
-    )
-    return Sample(name, before, after, ".", is_written=False)
+def _renamed(versions: Versions, age: str) -> dict[str, str]:
+    """A caller follows a renamed input, so what is lost by not doing so is no second break."""
+    moves = [one for one in versions.comparison.mappings if age == "new" and not one.doubt and len(one.old.path) == 1]
+    known = versions.comparison.old.inputs.children
+    heirs = {str(one.new): str(one.old) for one in moves if one.new and len(one.new.path) == 1}
+    return {old: new for new, old in heirs.items() if new not in known}
+
+
+def _call(versions: Versions, name: str, inputs: Mapping[str, Plain]) -> Sample:
+    def code(age: str) -> Configuration:
+        renamed = _renamed(versions, age)
+        call = {renamed.get(name, name): value for name, value in inputs.items()} | {"source": _SOURCE + age}
+        return Configuration(MemoryTree({"main.tf.json": json.dumps({"module": {"this": call}})}))
+
+    return Sample(name, code("old"), code("new"), ".", is_written=False)
 
 
 def _example(versions: Versions, directory: str) -> Iterator[Sample]:
@@ -92,6 +101,9 @@ def _example(versions: Versions, directory: str) -> Iterator[Sample]:
         for call in calls:
             if isinstance(source := call.meta["source"].value, Literal) and "source" not in call.meta_written_in:
                 pending.replace(call.file, source.span, f'"{_SOURCE}{age}"')
+            for old, new in _renamed(versions, age).items():
+                if (written := call.inputs.get(old)) and old not in call.written_in:
+                    pending.replace(call.file, Span(written.span.start, written.span.start + len(old)), new)
         sides.append(code.with_files(pending.files()))
     if calls:
         yield Sample(f"the old `{versions.relative('old', directory)}`", sides[0], sides[1], directory, is_written=True)

@@ -87,7 +87,9 @@ def draft_recipe(
 
 def _submodules(old: Package, new: Package) -> dict[str, Comparison]:
     return {
-        folder: Comparison(traced_as("old", Package(old.code, folder)), traced_as("new", Package(new.code, folder)), Seen())
+        folder: Comparison(
+            traced_as("old", Package(old.code, folder)), traced_as("new", Package(new.code, folder)), Seen()
+        )
         for folder in submodules_of(old.code)
         if folder in new.code.directories
     }

@@ -47,7 +47,7 @@ class TracedResource:
     """The digest of each argument that no input has a say in."""
     may_exist: bool = True
     keys: tuple[bytes, ...] = ()
-    """The digest of what gives each level of `repetition` its instances. Where two are equal, so are any call's keys."""
+    """The digest of what gives each level of `repetition` its instances. Equal ones give any call equal keys."""
     digests: dict[KeyPath, bytes] = field(default_factory=dict)
     """Of every argument."""
 

@@ -32,7 +32,9 @@ def release_named(text: str, other: str, fetch: Fetch) -> NamedRelease:
         top = (repository_top(".") or Path()).resolve()
         folder = _folder(text, top) or _folder(other, top) or Path.cwd().resolve().relative_to(top).as_posix()
         tag = _TAG.fullmatch(ref)
-        return NamedRelease(Package(Configuration(GitTree(top, commit)), folder), parse_version(tag[1]) if tag else None)
+        return NamedRelease(
+            Package(Configuration(GitTree(top, commit)), folder), parse_version(tag[1]) if tag else None
+        )
     try:
         found = module_named(text, fetch)
     except NotAModuleError as error:
@@ -77,6 +79,8 @@ def _leads_outside(package: Package) -> bool:
     code = package.code.leniently
     reached = [one for one in code.directories if is_within(one, package.directory)]
     for directory in reached:
-        called = (join(directory, one.source.path) for one in code.module(directory).calls if one.source.kind == "local")
+        called = (
+            join(directory, one.source.path) for one in code.module(directory).calls if one.source.kind == "local"
+        )
         reached += [one for one in dict.fromkeys(called) if one not in reached]
     return any(one.partition("/")[0] == ".." for one in reached)

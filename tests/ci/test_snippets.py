@@ -50,6 +50,14 @@ def test_every_command_parses(path, tmp_path, monkeypatch):
     assert all("timeout" in parse(arguments) for arguments in commands)
 
 
+def test_a_modules_jobs_let_a_declared_major_through():
+    blocks = re.findall(r"```yaml\n(.*?)```", PAGES[0].read_text(), re.DOTALL)
+    actions, gitlab = (yaml.safe_load(block) for block in blocks if "stopbox breaking" in block)
+    for line in (actions["jobs"]["breaking"]["steps"][-1]["run"], gitlab["breaking"]["script"][-1]):
+        given = parse(shlex.split(line.replace("$RELEASE", "major"))[1:])
+        assert (given["new"], given["declared"]) == (".", "major")
+
+
 def test_actions_applies_only_after_a_step_that_can_fail():
     steps = load("github-actions.yml")["jobs"]["terraform"]["steps"]
     gate, apply = position(steps, "stopbox upload plan"), position(steps, "terraform apply")

@@ -32,6 +32,7 @@ def _offline():
     yield _run("recipe list")
     yield _run("recipe check", "upwind-ecs-fargate-to-runtime")
     yield _run("recipe draft", modules / "aws-ecs-sensor", modules / "aws-ecs-runtime")
+    yield _run("breaking", modules / "aws-ecs-sensor", modules / "aws-ecs-runtime", "--offline")
 
 
 def _with_a_registry(folder):
@@ -56,6 +57,7 @@ def _with_a_forge(folder):
         installation.settle()
         yield _run("status", env=env)
         yield _run("doctor", repo.path, env=env)
+        yield _run("doctor", "acme", env=env)
         stopbox("token", "create", repo.path, env=env)
         yield _run("token list", env=env)
 
