@@ -37,6 +37,13 @@ groups:
         annotations:
           summary: A job keeps failing. Look for "job failed" in the log.
 
+      - alert: StopboxFilesBroken
+        expr: max by (setting) (stopbox_operator_files_broken) > 0
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: What {{ $labels.setting }} names is broken. The last good files are in force, but no replica can start.
+
       - alert: StopboxWebhooksRefused
         expr: |
           sum by (forge) (rate(stopbox_webhooks_total{outcome="unauthentic"}[10m]))

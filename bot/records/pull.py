@@ -75,6 +75,7 @@ class PullState(Struct, frozen=True, omit_defaults=True):
     """The forge's own time of the last change, as of the last review."""
     looked_at: datetime | None = None
     policy_digest: str = ""
+    recipes_digest: str = ""
     check: Check | None = None
     """The decision for `head`, whatever the mode. The gate reads it."""
     enforced: bool = True

@@ -20,7 +20,7 @@ from werkzeug.serving import make_server
 from bot.basics.errors import InputError
 from bot.basics.logs import log_as_json
 from bot.server.settings import Settings
-from bot.server.wiring import Part, Wiring, web_app, wire, worker_pool
+from bot.server.wiring import Part, Wiring, add_reloading, web_app, wire, worker_pool
 from bot.worker.pool import Pool
 from handlers.app import create_app
 from handlers.edge import Edge
@@ -34,7 +34,7 @@ def serve(host: str, port: int, *, with_worker: bool, parts: Sequence[Part]) -> 
     settings = _settings()
     with _metrics_folder() as folder:
         share_metrics(folder)
-        wiring = wire(settings, parts)
+        wiring = wire(settings, (add_reloading, *parts))
         app, pool = web_app(wiring), worker_pool(wiring, isolated=True)
         options: dict[str, object] = {
             "workers": settings.count("WEB_PROCESSES", 1, most=64),
@@ -51,7 +51,7 @@ def work(host: str, port: int | None, *, parts: Sequence[Part]) -> None:
     settings = _settings()
     with _metrics_folder() as folder:
         share_metrics(folder)
-        wiring = wire(settings, parts)
+        wiring = wire(settings, (add_reloading, *parts))
         background = _Background(wiring, worker_pool(wiring, isolated=True))
         _finish_start_up(settings)
         signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)  # Before any thread starts, so that all inherit it.
@@ -72,16 +72,19 @@ class _Background:
 
     def __init__(self, wiring: Wiring, pool: Pool | None) -> None:
         self._settings = wiring.settings
+        self._files = wiring.files
         self._pool = pool
         self._started = False
 
     def start(self, listeners: Sequence[socket.socket]) -> None:
         for listener in listeners:
             os.register_at_fork(after_in_child=listener.close)  # A job's process must not keep the port open.
+        self._files.refresh()  # A process that replaces a dead one begins with the files of the server's start-up.
         if self._pool:
             self._pool.start()
         self._started = True
         threading.Thread(target=self._settings.keep_fresh, daemon=True).start()
+        threading.Thread(target=self._files.keep_fresh, daemon=True).start()
 
     def stop(self) -> None:
         if self._started and self._pool:

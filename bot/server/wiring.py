@@ -6,7 +6,7 @@ No forge is called on the way, and a forge's library is loaded only when it is u
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from flask import Blueprint, Flask
@@ -26,6 +26,7 @@ from bot.recipes.book import RecipeBook
 from bot.recipes.loading import built_in, from_folder
 from bot.server import setting_forms as forms
 from bot.server.modules import modules_from
+from bot.server.operator_files import OperatorFiles
 from bot.server.settings import PREFIX, Settings, naming
 from bot.store.database import Store
 from bot.vault.rotation import RotatingSecret
@@ -49,7 +50,6 @@ from handlers.uploads import upload_routes
 
 if TYPE_CHECKING:
     from bot.forges.github.credentials import AppAuth, TokenAuth
-_MAX_POLICY_BYTES = 4 * 1024 * 1024
 
 
 @dataclass
@@ -59,6 +59,10 @@ class Wiring:
     queue: Queue
     webhooks: list[Webhook] = field(default_factory=list)
     blueprints: list[Blueprint] = field(default_factory=list)
+
+    @cached_property
+    def files(self) -> OperatorFiles:
+        return OperatorFiles(self.settings)
 
     @property
     def store(self) -> Store:
@@ -83,15 +87,16 @@ Part = Callable[[Wiring], None]
 def wire(settings: Settings, more_parts: Sequence[Part] = ()) -> Wiring:
     """`more_parts` come first, so that the upload API knows of a forge that one of them adds."""
     notify_url = settings.secret("NOTIFY_URL", forms.web_url)
+    files = OperatorFiles(settings)
     services = Services(
-        policy=_policy(settings),
-        recipes=_recipes(settings),
+        **files.in_force()._asdict(),
         public_url=settings.url("PUBLIC_URL"),
         notify=partial(notify, notify_url) if notify_url else None,
         store=open_store(settings),
         forges=(),
     )
     wiring = Wiring(settings, services, open_queue(settings, services.store))
+    wiring.files = files
     for part in (*more_parts, add_github, add_gitlab, add_modules, _add_uploads, _add_hcp, _add_dashboard):
         part(wiring)
     return wiring
@@ -131,7 +136,7 @@ def worker_pool(wiring: Wiring, *, isolated: bool = False) -> Pool:
         settings.count("JOB_MEGABYTES", usual.megabytes, least=128, most=2**20),
     )
     long_runs = LongRuns(max(threads // 2, 1))
-    processes = JobProcesses(services, settings, budget, long_runs) if isolated else None
+    processes = JobProcesses(services, settings, wiring.files, budget, long_runs) if isolated else None
     runner = Runner(
         services.store,
         processes.run if processes else partial(run_job, services),
@@ -146,6 +151,7 @@ def worker_pool(wiring: Wiring, *, isolated: bool = False) -> Pool:
         sweep_seconds=settings.number("SWEEP_SECONDS", PeriodicTasks.sweep_seconds, least=0.5),
         discovery_seconds=settings.number("DISCOVERY_SECONDS", PeriodicTasks.discovery_seconds),
         keep_days=settings.number("KEEP_DAYS", PeriodicTasks.keep_days, least=7, most=36500),
+        files_digest=wiring.files.digest,
     )
     return Pool(runner, wiring.queue, periodic, processes, stop_seconds=settings.number("STOP_SECONDS", 10, most=3600))
 
@@ -158,16 +164,9 @@ def _require_forge(wiring: Wiring) -> None:
         )
 
 
-def _policy(settings: Settings) -> OperatorPolicy:
-    file = settings.text("POLICY_FILE")
-    with naming("POLICY_FILE"):
-        return load_operator_policy(forms.file_bytes(file, _MAX_POLICY_BYTES), file) if file else OperatorPolicy()
-
-
-def _recipes(settings: Settings) -> RecipeBook:
-    folder = settings.text("RECIPES_DIR")
-    with naming("RECIPES_DIR"):
-        return built_in().with_recipes(from_folder(folder)) if folder else built_in()
+def add_reloading(wiring: Wiring) -> None:
+    """For a process that lives long. It must also keep `wiring.files` fresh."""
+    wiring.services = replace(wiring.services, in_force=wiring.files.in_force)
 
 
 def add_github(wiring: Wiring) -> None:

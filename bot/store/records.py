@@ -244,6 +244,11 @@ class Timers:
         )
         return self._database.change(take) > 0
 
+    def keep_only(self, group: str, member: str) -> None:
+        """Take the timer `GROUP MEMBER`, and forget the group's others."""
+        self._database.change(delete(timers).where(timers.c.name.startswith(f"{group} ")))
+        self.take(f"{group} {member}", 0)
+
     def age(self, name: str) -> float | None:
         """Seconds since the timer was last taken."""
         age: float | None = self._database.scalar(

@@ -1,8 +1,8 @@
 """What is done on a timer, by one replica each time: the sweep, discovery, catching up after a gap, and pruning."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from datetime import timedelta
 
 from bot.basics.errors import StopboxError
@@ -12,15 +12,17 @@ from bot.store.database import Store
 
 SWEEP_TIMER = "sweep"
 
+_FILES_TIMER = "operator files"
 _PULSE_TIMER = "pulse"
 _PULSE_SECONDS = 4
 _GAP_SECONDS = 15
 _PRUNE_SECONDS = 6 * 3600
 _WIDEST_GAP_SECONDS = 5
+_WIDEST_GAP_AFTER_A_RELOAD = 1
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass
 class PeriodicTasks:
     store: Store
     forges: Sequence[Forge]
@@ -28,9 +30,14 @@ class PeriodicTasks:
     discovery_seconds: float = 3600
     """Zero switches discovery off."""
     keep_days: float = 90
+    files_digest: Callable[[], str] | None = None
+    """Of the operator's policy and recipes that are in force here."""
+    _swept_with: str | None = field(default=None, init=False)
 
     def run_due(self) -> None:
         timers = self.store.timers
+        if self.files_digest and (digest := self.files_digest()) != self._swept_with:
+            self._sweep_for_files(digest)
         if timers.take(SWEEP_TIMER, self.sweep_seconds):
             self.sweep()
         for forge in self.forges:
@@ -38,6 +45,16 @@ class PeriodicTasks:
                 self.discover(forge)
         if timers.take("prune", _PRUNE_SECONDS):
             _log.info("pruned", extra={"rows": self.store.prune(timedelta(days=self.keep_days))})
+
+    def _sweep_for_files(self, digest: str) -> None:
+        """The sweep reviews only what the files bear on. Every replica asks for one when it reloads, because it may
+        have reviewed with the old files after another's sweep.
+        """
+        if self._swept_with is not None or self.store.timers.age(f"{_FILES_TIMER} {digest}") is None:
+            repos = [repo for repo in self._served_repos() if self.store.pulls.open_in(repo.ref)]
+            self._enqueue_spread_out(repos, _WIDEST_GAP_AFTER_A_RELOAD)
+            self.store.timers.keep_only(_FILES_TIMER, digest)
+        self._swept_with = digest
 
     def catch_up(self) -> None:
         """After a time in which no worker could write, look at every green check: its `stop` may have been refused.
@@ -80,7 +97,7 @@ class PeriodicTasks:
         served = {(forge.name, forge.host) for forge in self.forges}
         return [repo for repo in self.store.repos.all() if (repo.ref.forge, repo.ref.host) in served]
 
-    def _enqueue_spread_out(self, repos: Sequence[Repo]) -> None:
+    def _enqueue_spread_out(self, repos: Sequence[Repo], widest_gap: float = _WIDEST_GAP_SECONDS) -> None:
         if repos:
-            gap = min(_WIDEST_GAP_SECONDS, self.sweep_seconds / len(repos))
+            gap = min(widest_gap, self.sweep_seconds / len(repos))
             self.store.jobs.spread({Job("repo", repo.ref): place * gap for place, repo in enumerate(repos)})

@@ -41,12 +41,21 @@ class Secrets(Protocol):
     def adopt_secrets(self, secrets: Mapping[str, Any]) -> None: ...
 
 
+class Files(Protocol):
+    """The operator's. Only the worker knows the last good ones, so it hands them to each process that lacks them."""
+
+    def current_files(self) -> Any: ...
+
+    def adopt_files(self, files: Any) -> None: ...
+
+
 class JobProcesses:
     """Safe to share between threads. It has as many processes as it has had calls at once."""
 
-    def __init__(self, services: Services, secrets: Secrets, budget: Budget, long_runs: LongRuns) -> None:
+    def __init__(self, services: Services, secrets: Secrets, files: Files, budget: Budget, long_runs: LongRuns) -> None:
         self._services = services
         self._secrets = secrets
+        self._files = files
         self._budget = budget
         self._long_runs = long_runs
         self._lock = threading.Lock()
@@ -72,7 +81,9 @@ class JobProcesses:
     def _call(self, job: Job, call: object, check_lease: Callable[[], None], is_long: Callable[[], None]) -> None:
         process = self._take(job.repo)
         try:
-            request = (job, call, current_log_context(), self._secrets.current_secrets())
+            files = self._files.current_files()
+            new_files, process.files = None if files == process.files else files, files
+            request = (job, call, current_log_context(), self._secrets.current_secrets(), new_files)
             error = self._watch(process, request, check_lease, is_long)
         except BaseException:
             process.end()
@@ -135,8 +146,10 @@ class JobProcesses:
         with suppress(EOFError, ConnectionError):
             line.send(os.getpid())
             while True:
-                job, call, fields, secrets = line.recv()
+                job, call, fields, secrets, files = line.recv()
                 self._secrets.adopt_secrets(secrets)
+                if files:
+                    self._files.adopt_files(files)
                 # Should the worker and its fork server be killed together, the kernel ends a job that spins.
                 signal.setitimer(signal.ITIMER_PROF, 2 * self._budget.seconds + 10)
                 with log_context(**fields), metered(_meter(self._budget)):
@@ -171,6 +184,7 @@ class _Process:
     def __init__(self, line: Connection) -> None:
         self.line = line
         self.last_repo: RepoRef | None = None
+        self.files: object = None
         try:
             self._process = psutil.Process(line.recv())
         except (EOFError, OSError, psutil.NoSuchProcess):

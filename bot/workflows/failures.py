@@ -116,6 +116,7 @@ def _show(session: Session, pull: Pull, state: PullState, cause: str, *, reads_p
             base_branch=pull.base_branch,
             check_place=pull.check_place,
             policy_digest=digest(policy),
+            recipes_digest=session.services.recipes_digest,
             enforced=policy.mode == "enforce",
         )
         if state.open and state.enforced:

@@ -152,6 +152,7 @@ def _state_after(
         updated_at=pull.updated_at,
         looked_at=session.now,
         policy_digest=digest(facts.policy),
+        recipes_digest=session.services.recipes_digest,
         base_files_digest=session.base_files_digest(recorded.diff.base_tip)
         if code or recorded.touches_terraform
         else "",

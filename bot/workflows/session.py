@@ -1,8 +1,9 @@
 """What the workflows are given to work with, and one job's view of one repository. It reads each thing once."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from bot.basics.cache import BoundedCache
@@ -36,6 +37,12 @@ _NOTICES_REMEMBERED = 10_000
 _BYTES_OF_FIXES = 16 * 1024 * 1024
 
 
+class InForce(NamedTuple):
+    policy: OperatorPolicy
+    recipes: RecipeBook
+    recipes_digest: str
+
+
 @dataclass(frozen=True)
 class Services:
     store: Store
@@ -50,6 +57,14 @@ class Services:
     """None when no module is fetched."""
     notices_sent: BoundedCache[bool] = field(default_factory=lambda: BoundedCache(_NOTICES_REMEMBERED))
     fixes: BoundedCache[ProposedFix] = field(default_factory=lambda: BoundedCache(_BYTES_OF_FIXES))
+    recipes_digest: str = ""
+    """Of the operator's recipes and trusted modules. Empty with none."""
+    in_force: Callable[[], InForce] | None = None
+    """Set where the operator's files are reloaded."""
+
+    def current(self) -> "Services":
+        """With the operator's files as they are now, and will stay for whoever keeps the result."""
+        return replace(self, **self.in_force()._asdict(), in_force=None) if self.in_force else self
 
     def forge_of(self, repo: RepoRef) -> Forge:
         for forge in self.forges:
@@ -60,7 +75,7 @@ class Services:
 
 class Session:
     def __init__(self, services: Services, repo: Repo, check_lease: Callable[[], None] = lambda: None) -> None:
-        self.services = services
+        self.services = services.current()
         self.store = services.store
         self.repo = repo
         self.repository = services.forge_of(repo.ref).open(repo)

@@ -56,6 +56,8 @@ def _is_behind(session: Session, pull: Pull, state: PullState | None) -> bool:
 def _base_says_otherwise(session: Session, state: PullState, tip: str | None) -> bool:
     """It costs one listing for each tip, however many pull requests are open."""
     reads_code = state.base_files_digest or state.touches_terraform
+    if reads_code and state.recipes_digest != session.services.recipes_digest:
+        return True
     if tip and tip != state.base_tip and reads_code and state.base_files_digest != session.base_files_digest(tip):
         return True
     return state.policy_digest != digest(session.best_policy(tip) if tip else session.operator_policy())

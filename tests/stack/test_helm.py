@@ -168,9 +168,12 @@ def test_replicas_split_the_work_and_are_all_scraped():
         assert container(objects, each)["securityContext"]["readOnlyRootFilesystem"]
 
 
-def test_a_change_of_policy_or_recipes_replaces_the_pods():
-    changes = [{}, {"policy": {"repositories": []}}, {"recipes": {"a.yml": RECIPE}}]
-    assert len({pod(render("replicas", **each))["metadata"]["annotations"]["checksum/config"] for each in changes}) == 3
+def test_a_change_of_policy_or_recipes_reaches_the_running_pods():
+    one, other = (
+        render("replicas", policy={"repositories": [{"match": name}]}, recipes={f"{name}.yml": RECIPE}) for name in "ab"
+    )
+    assert pod(one) == pod(other)
+    assert not any("subPath" in mount for mount in container(one)["volumeMounts"])  # Such a mount is never updated.
 
 
 @pytest.mark.parametrize(

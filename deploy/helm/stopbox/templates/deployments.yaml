@@ -30,9 +30,8 @@ spec:
         {{- with $values.podLabels }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
+      {{- if or $values.metrics.annotations $values.podAnnotations }}
       annotations:
-        {{- /* Both are read at start-up only, so a change must replace the pods. */}}
-        checksum/config: {{ list $values.policy $values.recipes | toJson | sha256sum | quote }}
         {{- if $values.metrics.annotations }}
         prometheus.io/scrape: "true"
         prometheus.io/port: "8080"
@@ -40,6 +39,7 @@ spec:
         {{- with $values.podAnnotations }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
+      {{- end }}
     spec:
       serviceAccountName: {{ include "stopbox.serviceAccount" $ | quote }}
       automountServiceAccountToken: false
