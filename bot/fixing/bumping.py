@@ -63,13 +63,14 @@ def bumps_to(
     fetch: Fetch,
     *,
     derives: bool,
+    published: bool = True,
 ) -> Bumps:
     """Raises `InputError` for a downgrade, and for a version that cannot be read and that no recipe leads to."""
     version, found = parse_version(to), Bumps()
     if version is None:
         raise InputError(f"--to takes one version, such as 6.1.0, and `{to}` is none")
     for call in calls:
-        book = book if only else with_published(book, call, _at(call, to), fetch)
+        book = with_published(book, call, _at(call, to), fetch) if published and not only else book
         if recipe := _recipe_to(version, call, book, only):
             found.by_recipe.append((call, replace(recipe, new=replace(recipe.new, version=_spelt(to)))))
             continue

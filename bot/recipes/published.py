@@ -37,8 +37,9 @@ def published_recipes(package: Package, source: Source, no_recipe: Recipe) -> tu
 
 
 def as_published(recipe: Recipe, source: Source) -> Recipe:
-    """As the callers who trust that source get it from the top of the package."""
-    return _loaded_again(_for_source(recipe, source, ".", "."), f"the recipe {recipe.id}")
+    """As the callers who trust that source get it. One that names no folder lies in the source's own."""
+    home = "." if recipe.old.subdir or recipe.submodules else source.subdirectory or "."
+    return _loaded_again(_for_source(recipe, source, home, "."), f"the recipe {recipe.id}")
 
 
 def _recipes(package: Package, source: Source, no_recipe: Recipe) -> Iterator[Recipe]:

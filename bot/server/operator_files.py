@@ -80,7 +80,7 @@ class _Watched(Generic[_T]):
 
 
 class OperatorFiles:
-    """One thread refreshes it, and any may read it. Raises `InputError` at start-up, when nothing is known to be good."""
+    """One thread refreshes it, and any may read it. Only at start-up does a broken file raise `InputError`."""
 
     def __init__(self, settings: Settings) -> None:
         file, folder = settings.text("POLICY_FILE"), settings.text("RECIPES_DIR")
@@ -113,9 +113,9 @@ class OperatorFiles:
         return self._policy.good[0], self._recipes.good[0]
 
     def adopt_files(self, files: tuple[_Files, _Files]) -> None:
-        for watched, given in zip((self._policy, self._recipes), files, strict=True):
-            if given != watched.good[0]:
-                watched.adopt(given)
+        if files != self.current_files():
+            self._policy.adopt(files[0])
+            self._recipes.adopt(files[1])
 
 
 def _policy(files: _Files) -> OperatorPolicy:

@@ -21,9 +21,6 @@ from bot.forges.sign_in import Provider, SignIn
 from bot.hcp.api import HcpApi
 from bot.hcp.settings import DEFAULT_URL, Hcp
 from bot.hcp.workspaces import WorkspaceList
-from bot.policy.loading import OperatorPolicy, load_operator_policy
-from bot.recipes.book import RecipeBook
-from bot.recipes.loading import built_in, from_folder
 from bot.server import setting_forms as forms
 from bot.server.modules import modules_from
 from bot.server.operator_files import OperatorFiles

@@ -4,7 +4,10 @@ import pytest
 from click.testing import CliRunner
 
 from bot.cli import migrate, recipe, verify
+from bot.records.campaign import Campaign
+from bot.workflows.campaign.opening import open_pull
 from bot.workflows.merged_change import kept_recipe
+from bot.workflows.session import Session
 from tests.support.forecasts import STORE, db, files_of, written
 from tests.support.guide import create_repo
 from tests.support.installation import installed
@@ -18,12 +21,16 @@ old: {versions: "~> 1.0"}
 new: {version: 2.0.0}
 inputs: [{rename: {name: title}}]
 moves: [{from: terraform_data.settings, to: terraform_data.options}]
+unknowns: [Back it up first.]
 plan:
   expected: [{address: terraform_data.store, action: replace, why: "Ask @everyone <img src=x>"}]
+"""
+EXCUSES = """  costs: [{types: [aws_db_instance], harmless: true}]
 """
 NEW = files_of("1.0.0")["main.tf"].replace('"name"', '"title"').replace("var.name", "var.title")
 NEW = NEW.replace('"settings"', '"options"')
 FILE = ".stopbox/recipes/two.yml"
+DATABASE = "module.db.aws_db_instance.this"
 REPLACES = plan(("-/+", STORE))
 
 
@@ -31,7 +38,7 @@ REPLACES = plan(("-/+", STORE))
 def registry():
     with Registry() as started:
         started.publish("acme/db/aws", "1.0.0", files_of("1.0.0"))
-        started.publish("acme/db/aws", "2.0.0", {"main.tf": NEW, FILE: RECIPE})
+        started.publish("acme/db/aws", "2.0.0", {"main.tf": NEW, FILE: RECIPE + EXCUSES})
         started.publish("acme/db/aws", "2.1.0", {"main.tf": NEW, FILE: RECIPE + "nonsense: 1\n"})
         yield started
 
@@ -59,14 +66,26 @@ def test_it_serves_the_fix_the_gate_and_the_rollout(tmp_path, registry, trusted,
         assert (rollout.recipe_id, len(rollout.blocks)) == ("acme/db/two", 1)
         assert kept_recipe(rollout.recipe_text).is_trusted == bool(trusted)
         registry.stop()
+        kills_a_database = plan(("-/+", DATABASE))
+        after_the_merge = stopbox.upload(pull.repo, "app", rollout.merge_commit, plan=kills_a_database).verdict
+        assert (after_the_merge == "stop") == (not trusted)
         pull.comment("/stopbox applied app", by="maintainer")
         assert len(stopbox.cleanups(pull.repo)) == 1
+
+
+def test_a_campaign_uses_it(tmp_path, registry):
+    with installed("github", tmp_path, registry=registry) as stopbox:
+        repo = create_repo(stopbox.sandbox, (), None, {"app/main.tf": db("1.0.0")})
+        session = Session(stopbox.services, stopbox.sandbox.repo(repo))
+        open_pull(session, Campaign(name="db-2", module="acme/db/aws", version="2.0.0"), 0)
+        (pull,) = repo.pulls.values()
+        assert (b"title" in pull.files()["app/main.tf"], "Back it up first" in pull.body) == (True, True)
 
 
 def test_a_broken_one_is_named(tmp_path, registry):
     with installed("github", tmp_path, registry=registry) as stopbox:
         comment = stopbox.comment(bump(stopbox, "2.1.0"))
-        assert (f"`{FILE}:8`" in comment, "with no recipe" in comment) == (True, True)
+        assert (f"`{FILE}:9`" in comment, "with no recipe" in comment) == (True, True)
 
 
 def test_a_failed_fetch_does_not_take_it_away(tmp_path, registry):
@@ -95,7 +114,7 @@ def test_the_commands_use_it(tmp_path, registry, monkeypatch):
     def run(module, *arguments, **env):
         return CliRunner().invoke(module.command, list(map(str, arguments)), env=env, catch_exceptions=False)
 
-    assert f"{FILE}:8" in run(migrate, tmp_path / "new", "--to", "2.1.0").output
+    assert f"{FILE}:9" in run(migrate, tmp_path / "new", "--to", "2.1.0").output
     done = run(migrate, tmp_path / "new", "--to", "2.0.0", "--write", "--json")
     assert (done.exit_code, '"recipe": "acme/db/two"' in done.output) == (0, True)
     (tmp_path / "plan.txt").write_text(REPLACES)

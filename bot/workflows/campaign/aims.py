@@ -193,7 +193,9 @@ class VersionAim(Aim):
         by_recipe = [CallToMigrate(call, recipe, "old", bump=True) for call, recipe in bumps.by_recipe]
 
         def fixed(after: Configuration, _: object) -> Fix:
-            book, found = detect_reading(self.config, after, self.book, self.fetch)
+            book, found = detect_reading(
+                self.config, after, self.book, self.fetch, published=self.policy.names_every_loss
+            )
             written = [*by_recipe, *calls_to_finish(found.migrations, self.config, after)]
             proposals.append(propose(self._session, self.policy, self.code(after, book), written, found.without_recipe))
             done = proposals[-1].fix
@@ -254,7 +256,16 @@ class VersionAim(Aim):
 
     def _bump(self, call: ModuleCall) -> Bumps:
         if self.release:
-            return bumps_to(self.campaign.version, self.config, [call], self.book, None, self.fetch, derives=True)
+            return bumps_to(
+                self.campaign.version,
+                self.config,
+                [call],
+                self.book,
+                None,
+                self.fetch,
+                derives=True,
+                published=self.policy.names_every_loss,
+            )
         if not self.reads_modules and isinstance(new := self.new_package(call), Unread):
             raise NotEditableError(new.reason)
         self.repointed([call])
