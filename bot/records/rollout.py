@@ -14,6 +14,7 @@ them; or neither, as far as can be told."""
 
 BLOCKS_REMOVED: Final = "bare"
 CLEANUP_BRANCHES: Final = "stopbox/cleanup-"
+OLD_BLOCKS_BRANCH: Final = f"{CLEANUP_BRANCHES}old-blocks"
 
 
 class CallRef(Struct, frozen=True):
@@ -29,6 +30,15 @@ class OwnedBlock(Struct, frozen=True):
     @property
     def kind(self) -> Literal["moved", "removed", "import"]:
         return "moved" if self.source and self.target else "removed" if self.source else "import"
+
+
+class TakenRoot(Struct, frozen=True, omit_defaults=True):
+    """When a root module's old blocks were last added to."""
+
+    commit: str
+    at: datetime
+    is_proposed: bool = False
+    """They are in the clean-up that is open."""
 
 
 class Rollout(Struct, frozen=True, omit_defaults=True):
@@ -76,6 +86,8 @@ class Rollout(Struct, frozen=True, omit_defaults=True):
     """Whether something still waits for those. It is followed until then, although it may have ended."""
     health: dict[str, bool | None] = field(default_factory=dict)
     """Under `promote`: that of each workspace which had applied at the last review, by its id."""
+    taken: dict[str, TakenRoot] = field(default_factory=dict)
+    """Only for old blocks, by root module. They wait under `NO_PULL`, and end under their clean-up's number."""
     ended: Literal["cleaned up", "reverted", "blocks kept", "carried on", "no blocks", "awaits command"] | None = None
     """One with `no blocks` never began. One that `awaits command` goes on after `/stopbox cleanup`."""
 

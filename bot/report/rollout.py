@@ -148,6 +148,7 @@ def render_cleanup(
         modules=sorted({block.directory for block in blocks} - roots),
         kinds=_kinds(blocks),
         orders=[override for override in report.overrides if override.kind == "cleanup"],
+        waiting=(),
     )
 
 

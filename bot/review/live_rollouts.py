@@ -161,9 +161,10 @@ def _revert(number: int) -> Finding:
 
 
 def _deleted_too_early(number: int) -> Finding:
+    blocks = f"the blocks of pull request {number}" if number else "old blocks"
     return Finding(
         "unexpected",
-        f"This deletes the blocks of pull request {number} before the workspace has applied them.",
+        f"This deletes {blocks} before the workspace has applied them.",
         action="blocks-deleted",
         cause="Its next apply would destroy what they protect. Apply it first, or record `/stopbox applied WORKSPACE`.",
     )

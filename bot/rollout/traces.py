@@ -37,9 +37,8 @@ class Traces:
         """For a plan of code that has the blocks. Only an empty one shows that they have been applied."""
         if self.has_work_left(plan):
             return "migrates"
-        is_whole = plan.complete and plan.shows_moves and not plan.unplanned and not plan.errors
         is_empty = all(change.parsed.mode != "managed" for change in plan.changes)
-        return "already migrated" if is_whole and is_empty else "none"
+        return "already migrated" if shows_everything(plan) and is_empty else "none"
 
     def is_of_an_empty_state(self, plan: Plan) -> bool:
         """Whether it has no state, and creates what the blocks should have found there."""
@@ -74,6 +73,20 @@ class Traces:
             if address
             for chain in chains(config, root, directory)
         }
+
+
+def shows_everything(plan: Plan) -> bool:
+    """Whether a move, a forget or an import that it does not show is not there."""
+    return plan.complete and plan.shows_moves and not plan.unplanned and not plan.errors
+
+
+def ends_of(block: StateBlock) -> tuple[Address | None, Address | None]:
+    return block.parsed_source, _target(block)
+
+
+def overlap(one: Address | None, other: Address | None) -> bool:
+    """Whether either is the other or a part of it, whatever their keys."""
+    return bool(one and other and (_is_under(one, {_name(other)}) or _is_under(other, {_name(one)})))
 
 
 def _target(block: StateBlock) -> Address | None:

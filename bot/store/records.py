@@ -162,12 +162,21 @@ class Rollouts:
         return self._database.values(_ROLLOUTS.where(rollouts.c.pull == str(pull)), Rollout)
 
     def live(self, repo: RepoRef) -> list[Rollout]:
+        """Those of merged pull requests."""
+        return [one for one in self.waiting(repo) if not one.taken]
+
+    def waiting(self, repo: RepoRef) -> list[Rollout]:
+        """The live ones, and that of the old blocks."""
         return self._database.values(_ROLLOUTS.where(rollouts.c.repo == str(repo), rollouts.c.live), Rollout)
+
+    def of_old_blocks(self, repo: RepoRef) -> Rollout | None:
+        """None unless an adopted block waits."""
+        return next((one for one in self.for_pull(PullRef.none_in(repo)) if not one.ended), None)
 
     def finished(self, repo: RepoRef) -> list[Rollout]:
         """Those that have ended with their change still on the branch, newest first."""
         found = self._database.values(_ROLLOUTS.where(rollouts.c.repo == str(repo), ~rollouts.c.live), Rollout)
-        return [one for one in reversed(found) if one.ended not in ("reverted", "carried on")]
+        return [one for one in reversed(found) if one.ended not in ("reverted", "carried on") and one.pull.number]
 
     def unplanned(self, repo: RepoRef) -> list[Rollout]:
         """Those that some workspace has yet to show a plan of, newest first."""

@@ -42,7 +42,7 @@ def read_module(files: Files, directory: str) -> Module:
     module = Module(
         directory,
         tuple(paths),
-        state_blocks=tuple(_state_block(directory, path, block) for path, block in blocks if block.type in _ENDS),
+        state_blocks=tuple(state_block(directory, path, block) for path, block in blocks if block.type in _ENDS),
         variables=_variables(_merged(blocks, "variable")),
         locals=_locals(blocks),
         files_of_locals={
@@ -158,7 +158,7 @@ def _json_line(files: Files, path: str, label: str) -> int:
     return text.count("\n", 0, max(text.find(f'"{label}"', max(text.find('"module"'), 0)), 0)) + 1
 
 
-def _state_block(directory: str, path: str, block: Block) -> StateBlock:
+def state_block(directory: str, path: str, block: Block) -> StateBlock:
     ends = {name: block.body.get(name) for name in _ENDS[block.type]}
     is_json = path.endswith(".json")
     if None in ends.values():

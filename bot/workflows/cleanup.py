@@ -8,7 +8,7 @@ from pathspec import GitIgnoreSpec
 
 from bot.basics.decoding import decode
 from bot.basics.errors import InputError
-from bot.basics.refs import Job
+from bot.basics.refs import Account, Job
 from bot.forges.errors import ForgeError
 from bot.forges.model import Pull
 from bot.forges.protocol import Edits
@@ -25,6 +25,7 @@ from bot.workflows.publishing import writes
 from bot.workflows.rollout_context import RolloutContext
 from bot.workflows.session import Session
 from bot.workspaces.reads import reads_any
+from bot.workspaces.workspace import Workspace
 
 _PLACES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS")
 
@@ -82,10 +83,8 @@ def advance_cleanup(session: Session, pull: Pull, context: RolloutContext, repor
             return replace(report, rollout=replace(rollout, ended="awaits command"))
         cleanup = _ensure_cleanup(session, pull, context, report, removable)
         rollout = replace(rollout, branches_behind=rollout.branches_behind | cleanup.branches_behind)
-    except InputError as error:
-        cleanup = CleanupStatus(holds=(f"Stopbox cannot read `{error.file}` on the base branch: {error.reason}",))
-    except ForgeError as error:
-        cleanup = CleanupStatus(holds=(f"the forge refused it ({error}); `stopbox doctor` can say why",))
+    except (InputError, ForgeError) as error:
+        cleanup = held_by(error)
     return replace(report, rollout=replace(rollout, cleanup=cleanup.number or rollout.cleanup), cleanup=cleanup)
 
 
@@ -117,46 +116,75 @@ def _ensure_cleanup(
     last = next(iter(session.repository.pulls_from(branch)), None)
     if last and last.state == "open":
         if writes(context.policy):
-            if last.ref.number != report.rollout.cleanup:  # The review that opened it did not finish.
-                session.store.jobs.enqueue(Job.for_pull(last.ref))
-                _ask_for_review(session, pull, context, last, edits)
-            _follow_base(session, context, last, edits)
+            keep_up(session, context, last, edits, context.workspaces, pull.author)
         return CleanupStatus(last.ref.number, last.url)
 
     orders = [override.at for override in context.overrides if override.kind == "cleanup"]
     if last and not any(at > last.updated_at for at in orders):
-        what = "was closed" if last.state == "closed" else "was merged, but the blocks are still there"
-        return CleanupStatus(
-            holds=(f"pull request {last.ref.number} {what}, and Stopbox does not open another unasked",)
-        )
+        return not_reopened(last)
     holds, behind = ((), {}) if orders else holds_on(session, context, report, blocks)
     if holds:
         return CleanupStatus(holds=holds, branches_behind=behind)
     if not writes(context.policy):
         return CleanupStatus(holds=(f"`mode` is `{context.policy.mode}`",))
 
-    session.check_lease()
-    session.repository.start_branch(branch, context.tip, edits, _MESSAGE)
-    session.check_lease()
     body = render_cleanup(report, pull.url, blocks, sorted(edits))
-    opened = session.repository.open_pull(branch, report.rollout.base_branch, cleanup_title(report, blocks), body)
-    session.store.jobs.enqueue(Job.for_pull(opened.ref))
-    _ask_for_review(session, pull, context, opened, edits)
+    opened = open_cleanup(session, context, branch, edits, cleanup_title(report, blocks), body, pull.author)
     return CleanupStatus(opened.ref.number, opened.url)
 
 
-def _ask_for_review(session: Session, pull: Pull, context: RolloutContext, cleanup: Pull, edits: Edits) -> None:
+def held_by(error: InputError | ForgeError) -> CleanupStatus:
+    if isinstance(error, InputError):
+        return CleanupStatus(holds=(f"Stopbox cannot read `{error.file}` on the base branch: {error.reason}",))
+    return CleanupStatus(holds=(f"the forge refused it ({error}); `stopbox doctor` can say why",))
+
+
+def not_reopened(last: Pull) -> CleanupStatus:
+    what = "was closed" if last.state == "closed" else "was merged, but the blocks are still there"
+    return CleanupStatus(holds=(f"pull request {last.ref.number} {what}, and Stopbox does not open another unasked",))
+
+
+def open_cleanup(
+    session: Session, context: RolloutContext, branch: str, edits: Edits, title: str, body: str, author: Account | None
+) -> Pull:
+    """`author` added the blocks."""
+    session.check_lease()
+    session.repository.start_branch(branch, context.tip, edits, _MESSAGE)
+    session.check_lease()
+    opened = session.repository.open_pull(branch, context.rollout.base_branch, title, body)
+    _announce(session, context, opened, edits, author)
+    return opened
+
+
+def keep_up(
+    session: Session,
+    context: RolloutContext,
+    cleanup: Pull,
+    edits: Edits,
+    workspaces: Sequence[Workspace],
+    author: Account | None,
+) -> None:
+    if cleanup.ref.number != context.rollout.cleanup:  # The review that opened it did not finish.
+        _announce(session, context, cleanup, edits, author)
+    _follow_base(session, context, cleanup, edits, workspaces)
+
+
+def _announce(session: Session, context: RolloutContext, cleanup: Pull, edits: Edits, by: Account | None) -> None:
+    """To Stopbox's own review, and to the people who are to review it."""
+    session.store.jobs.enqueue(Job.for_pull(cleanup.ref))
     wanted = context.policy.cleanup.reviewers
     if wanted == "none":
         return
-    author = [] if pull.author.id == cleanup.author.id else [pull.author.login]
+    author = [by.login] if by and by.id != cleanup.author.id else []
     owners = code_owners(session.repository.tree(context.tip), edits) if wanted == "code-owners" or not author else []
     if reviewers := owners or author:
         session.check_lease()
         session.repository.request_review(cleanup.ref.number, reviewers)
 
 
-def _follow_base(session: Session, context: RolloutContext, cleanup: Pull, edits: Edits) -> None:
+def _follow_base(
+    session: Session, context: RolloutContext, cleanup: Pull, edits: Edits, workspaces: Sequence[Workspace]
+) -> None:
     """Each rebuild costs the team a plan, so it happens only when the base has changed what a workspace reads."""
     repository = session.repository
     parents = repository.parents(cleanup.head)
@@ -164,7 +192,7 @@ def _follow_base(session: Session, context: RolloutContext, cleanup: Pull, edits
         return  # It is current, or a person has pushed to it.
     paths = changed_paths(repository.tree(parents[0]), repository.tree(context.tip))
     base = session.configuration(context.tip)
-    if paths & edits.keys() or any(reads_any(base, workspace, paths) for workspace in context.workspaces):
+    if paths & edits.keys() or any(reads_any(base, workspace, paths) for workspace in workspaces):
         session.check_lease()
         repository.start_branch(cleanup.head_branch, context.tip, edits, _MESSAGE)
 

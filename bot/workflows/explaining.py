@@ -96,7 +96,7 @@ class _ReadingSession(Session):
 
 def _copy_memory(server: Store, scratch: Store, pull: PullRef) -> PullState:
     """What only the server knows: uploads, the times of pushes, overrides as they were given, and rollouts."""
-    rollouts = [*server.rollouts.live(pull.repo), *server.rollouts.finished(pull.repo)]
+    rollouts = [*server.rollouts.waiting(pull.repo), *server.rollouts.finished(pull.repo)]
     for state in server.pulls.begun(pull.repo):
         scratch.pulls.save(state)
     for rollout in rollouts:

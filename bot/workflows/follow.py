@@ -41,7 +41,7 @@ _STILL_LISTENS = (None, "no blocks", "awaits command")
 def follow_pull(session: Session, pull: Pull, earlier: PullState) -> None:
     store, is_noted = session.store.rollouts, earlier.merged and not earlier.gated
     # Many teams apply after the merge, so any merged pull request can bring evidence for another's rollout.
-    listening = (store.live, store.unplanned, store.promoting)
+    listening = (store.waiting, store.unplanned, store.promoting)
     if is_noted and not (store.for_pull(pull.ref) or any(rollouts(pull.ref.repo) for rollouts in listening)):
         return
     tip = session.tip(pull.base_branch)
@@ -232,10 +232,14 @@ def _enqueue_open_pulls(session: Session, but: PullRef | None = None) -> None:
     )
 
 
+def is_switched_off(session: Session) -> bool:
+    tip = session.tip(session.repo.default_branch)
+    return (session.policy_at(tip) if tip else session.operator_policy()).mode == "off"
+
+
 def merges_to_adopt(session: Session, within: timedelta) -> list[Pull]:
     """Oldest first, so that a rollout is live by the time of a later pull request that holds its applies."""
-    tip = session.tip(session.repo.default_branch)
-    if (session.policy_at(tip) if tip else session.operator_policy()).mode == "off":
+    if is_switched_off(session):
         raise InputError("Its `mode` is `off`, so Stopbox follows nothing there. `observe` follows and writes nothing.")
     pulls = session.repository.merged_pulls(session.now - within)
     return sorted(pulls, key=lambda pull: (pull.merged_at or pull.updated_at, pull.ref.number))

@@ -27,7 +27,7 @@ def rollouts_at_the_gate(session: Session, target: Target, commit: str, plan: Pl
     if has_loss:
         finished = finished_near(session, target)
         recent = (one for one in finished if session.now - one.merged_at < MERGES_ARE_NOTICED_FOR)
-        stored += [one for one in recent if one.recipe_id == NO_RECIPE]
+        stored += [one for one in recent if one.recipe_id == NO_RECIPE and not one.taken]
         stored += newest_of_each_call(one for one in finished if one.unplanned)
         stored += [one for one in finished if stranded(one.blocks, plan)]
         for branch in {one.base_branch for one in finished}:
@@ -64,7 +64,7 @@ def has_a_say(session: Session, rollout: RolloutContext, workspace: Workspace, p
         return not rollout.is_reverted(workspace)
     if code_state == BLOCKS_REMOVED and stranded(rollout.blocks_of(workspace), plan.plan):
         return True
-    if stored.recipe_id != NO_RECIPE:
+    if stored.recipe_id != NO_RECIPE or stored.taken:
         return not stored.ended
     applied = rollout.apply_status(workspace).applied
     if applied and commit != stored.merge_commit:

@@ -90,7 +90,7 @@ def _overrides(session: Session, met: Sequence[_Met], plan: Evidence) -> list[Ov
 
 def _is_due(rollout: RolloutContext, live: LiveRollout, commit: str) -> bool:
     """Whether the plan is that of the change itself. A later commit's also has the ordinary work that came since."""
-    if live.at_head == "old":
+    if live.at_head == "old" or rollout.rollout.taken:
         return False
     if live.context.has_recipe:
         return not live.applied

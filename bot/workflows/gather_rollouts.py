@@ -14,12 +14,13 @@ from bot.policy.model import Policy
 from bot.recipes.book import RecipeBook
 from bot.recipes.recipe import NO_RECIPE
 from bot.records.pull import PullState
-from bot.records.rollout import BLOCKS_REMOVED, CallRef, Rollout
+from bot.records.rollout import BLOCKS_REMOVED, OLD_BLOCKS_BRANCH, CallRef, Rollout
 from bot.review.current_plan import may_lose
 from bot.review.facts import Facts, LiveRollout, PullRequestCode
 from bot.review.workspace import own_context
 from bot.rollout.blocks import as_owned, code_state_of, stranded
 from bot.terraform.configuration import Configuration
+from bot.workflows.old_blocks_context import OldBlocksContext
 from bot.workflows.record import RecordedPull
 from bot.workflows.rollout_context import RolloutContext
 from bot.workflows.session import Session
@@ -47,7 +48,8 @@ def live_rollouts(
 
 def lacked_by(session: Session, commit: str, rollouts: Iterable[Rollout]) -> list[Rollout]:
     """`rollouts` are of one branch, newest first."""
-    newer = takewhile(lambda one: not session.repository.contains(commit, one.merge_commit), rollouts)
+    changes = (one for one in rollouts if not one.taken)  # To lack a clean-up undoes nothing.
+    newer = takewhile(lambda one: not session.repository.contains(commit, one.merge_commit), changes)
     with suppress(NotFoundError):
         return list(islice(newer, _MOST_MERGES))
     return []
@@ -102,6 +104,7 @@ class _Meeting:
 
     def rollouts(self) -> list[LiveRollout]:
         found = [one for stored in self._recorded.rollouts for one in self._met(stored)]
+        found += self._old_blocks()
         ended = (*self._unplanned(), *self._lacked(), *self._cleaned_up_early())
         for stored in {(one.pull, one.recipe_id): one for one in ended}.values():
             # What has ended must not fail ordinary work because its commits are gone.
@@ -112,6 +115,16 @@ class _Meeting:
                 with suppress(NotFoundError, InputError):
                     found += self._begun_unmerged(other)
         return found
+
+    def _old_blocks(self) -> Iterator[LiveRollout]:
+        """They bear only on their own clean-up. Whoever else deletes one takes it back from Stopbox."""
+        pull, diff = self._recorded.pull, self._recorded.diff
+        is_cleanup = pull.head_branch == OLD_BLOCKS_BRANCH and not pull.from_fork
+        stored = self._session.store.rollouts.of_old_blocks(pull.ref.repo) if is_cleanup else None
+        if stored and stored.base_branch == self._branch:
+            rollout = OldBlocksContext(self._session, stored, self._recorded.policy, diff.base_tip)
+            met = (rollout.as_met(one, diff.merge_base, pull.head) for one in rollout.workspaces)
+            yield from filter(_loses_blocks, met)
 
     def _unplanned(self) -> Iterable[Rollout]:
         """They ask for no plan, so they matter only once there is one with a loss."""

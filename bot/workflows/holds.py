@@ -28,7 +28,7 @@ def holds_on(
     unseen = _unseen_state_holds(session, context, workspaces, blocks)
     if own := (*unseen, *_policy_holds(session, context, report), *_health_holds(context, report)):
         return own, behind
-    open_pulls = session.repository.open_pulls()
+    open_pulls = context.open_pulls
     pulls = _pull_holds(session, context, workspaces, open_pulls)
     others = (*pulls, *_branch_holds(session, context, workspaces, behind))
     return others or tuple(_unread_holds(session, open_pulls)), behind
@@ -67,7 +67,11 @@ def _pull_holds(
             continue
         behind = [one for one in workspaces if context.code_state(pull.head, one) == "old"]
         if behind and _touches(session, pull, behind):
-            yield f"open pull request {pull.ref.number} touches these workspaces and still has the old module"
+            yield f"open pull request {pull.ref.number} touches these workspaces and {_is_behind(context)}"
+
+
+def _is_behind(context: RolloutContext) -> str:
+    return "lacks the blocks" if context.rollout.taken else "still has the old module"
 
 
 def _unread_holds(session: Session, open_pulls: Sequence[Pull]) -> Iterator[str]:
@@ -106,12 +110,12 @@ def _branch_holds(
     rollout, store = context.rollout, session.store.rollouts
     times = [item.at for workspace in workspaces for item in context.evidence_of(workspace)]
     used: set[str] = set()
-    for branch in session.repository.branches():
+    for branch in context.branches:
         if not is_long_lived(session, context.policy, branch) or branch.name == rollout.base_branch:
             continue
         if any(context.code_state(branch.commit, workspace) == "old" for workspace in workspaces):
             behind[branch.name] = max([rollout.merged_at, *times])
-            yield f"the long-lived branch `{branch.name}` still has the old module"
+            yield f"the long-lived branch `{branch.name}` {_is_behind(context)}"
         elif has_states_of_its_own(branch.name, workspaces):
             # A promotion by pull request has a rollout of its own, which guards the blocks on that branch.
             others = (*store.live(rollout.pull.repo), *store.finished(rollout.pull.repo))

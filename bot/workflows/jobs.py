@@ -8,6 +8,7 @@ from bot.workflows import hcp
 from bot.workflows.failures import code_of, state_to_review
 from bot.workflows.follow import follow_pull
 from bot.workflows.merge_queue import check_queue_commit
+from bot.workflows.old_blocks import follow_old_blocks
 from bot.workflows.review import review_pull
 from bot.workflows.session import Services, Session
 from bot.workflows.sweep import sweep_repository
@@ -33,6 +34,8 @@ def run_job(
             check_queue_commit(session, int(number), commit)
         case "repo":
             sweep_repository(session)
+        case "blocks":
+            follow_old_blocks(session)
         case "upload":
             answer_upload(services, job.subject)
 

@@ -10,7 +10,7 @@ from bot.changes.detect import Migration
 from bot.forges.model import Pull
 from bot.recipes.recipe import NO_RECIPE, Recipe
 from bot.records.pull import PullState
-from bot.records.rollout import CLEANUP_BRANCHES, OwnedBlock, Rollout
+from bot.records.rollout import CLEANUP_BRANCHES, OLD_BLOCKS_BRANCH, OwnedBlock, Rollout, TakenRoot
 from bot.report.check import check_for
 from bot.report.headline import Review
 from bot.review.decision import decide
@@ -26,11 +26,15 @@ from bot.workspaces.instances import directories_reached
 
 def new_rollouts(session: Session, recorded: RecordedPull, facts: Facts, earlier: PullState) -> list[Rollout]:
     pull, code = recorded.pull, facts.code
-    if code is None or pull.merged_at is None or not code.changed_directories(facts.policy):
+    if code is None or pull.merged_at is None:
         return []
     is_cleanup = pull.head_branch.startswith(CLEANUP_BRANCHES) and not pull.from_fork
     if is_cleanup and not (code.migrations(facts.policy) or code.added_blocks(facts.policy)):
-        return []  # Every workspace had applied the blocks that it deletes.
+        # Every workspace had applied the blocks that it deletes.
+        is_of_old_blocks = pull.head_branch == OLD_BLOCKS_BRANCH
+        return _Merge(recorded, facts, code, pull.merged_at).of_old_blocks(session) if is_of_old_blocks else []
+    if not code.changed_directories(facts.policy):
+        return []
     live = [one for one in session.store.rollouts.live(pull.ref.repo) if one.pull != pull.ref]
     merge = _Merge(recorded, facts, code, pull.merged_at)
     by_recipe: dict[str, list[Migration]] = defaultdict(list)
@@ -90,6 +94,24 @@ class _Merge:
         changed = self._facts.changed_workspaces
         reached = (one for one in changed if not directories.isdisjoint(directories_reached(after, one.directory)))
         return replace(rollout, workspaces=tuple(reached))
+
+    def of_old_blocks(self, session: Session) -> list[Rollout]:
+        """Their clean-up keeps them, so that a state which missed them is blocked, and has a place for overrides."""
+        code, base = self._code, self._recorded.diff.merge_base
+        blocks = list(dict.fromkeys(map(as_owned, code.detection.removed_blocks)))
+        rollout = self.rollout(code.recipes.no_recipe, (), blocks)
+        workspaces = session.workspaces(
+            code.after, rollout.directories, self._facts.policy, base=code.base, base_branch=rollout.base_branch
+        )
+        finished = replace(
+            rollout,
+            head=base,
+            workspaces=workspaces,
+            applied=tuple(one.id for one in workspaces),
+            taken=dict.fromkeys(sorted(rollout.directories), TakenRoot(base, self._at)),
+            ended="cleaned up",
+        )
+        return [finished] if blocks else []
 
     def with_no_recipe(self, taken: set[OwnedBlock]) -> list[Rollout]:
         """Only blocks give it something to follow. With none, it is kept to judge the plans that come later."""

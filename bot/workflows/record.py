@@ -51,7 +51,9 @@ def record_pull(session: Session, pull: Pull, state: PullState, *, policy: Polic
     session.obey(policy)
     recorded = RecordedPull(pull, diff, paths, policy, matcher.timeline, rollouts, may_matter, unreadable)
     is_new_head = state.head != pull.head and state.comment_id is None
-    if policy.mode == "off" or (is_new_head and not may_matter and not unreadable):
+    is_unrelated = is_new_head and not may_matter and not unreadable
+    # Any plan can show that a state no longer needs its old blocks.
+    if policy.mode == "off" or (is_unrelated and not session.store.rollouts.of_old_blocks(pull.ref.repo)):
         return recorded
 
     comments = session.repository.comments(pull.ref.number)

@@ -62,6 +62,8 @@ class RolloutCode:
 
     def is_followed(self, workspace: Workspace) -> bool:
         """Whether the rollout waits for its apply. With no written recipe, only blocks make that worth while."""
+        if self.rollout.taken:
+            return not self.rollout.ended
         return self.rollout.recipe_id != NO_RECIPE or bool(self.blocks_of(workspace))
 
     def whole_context(self, workspace: Workspace) -> PlanContext:
@@ -71,6 +73,8 @@ class RolloutCode:
 
     def context(self, workspace: Workspace) -> PlanContext:
         """For this rollout's part of it, in the plan of another pull request."""
+        if self.rollout.taken:
+            return self._context_of_old_blocks(workspace)
         if workspace not in self._contexts:
             code, whole = self._code_having(workspace), self.whole_context(workspace)
             calls = self.change.moved_to(self.rollout.calls, code.after)
@@ -125,11 +129,22 @@ class RolloutCode:
         state = code_state_of(config, context.migrations, blocks, context.after)
         if context.migrations or state == "migrated":
             return state
+        if self.rollout.taken:
+            return BLOCKS_REMOVED  # Nobody knows what the code was before these blocks.
         # With no call to go by, code from before the blocks looks much like code from after their clean-up.
         has_merge = commit == self.rollout.head or self._session.repository.contains(commit, self.rollout.merge_commit)
         if not has_merge or has_old_addresses(config, blocks, context.before, context.after):
             return "old"
         return BLOCKS_REMOVED if blocks else "migrated"
+
+    def _context_of_old_blocks(self, workspace: Workspace) -> PlanContext:
+        """A person asked for these to be followed, so `no_recipe` has no say."""
+        workspace, owned = self.as_merged(workspace), set(self.rollout.blocks)
+        root = self.rollout.taken.get(workspace.directory)
+        config = self._session.configuration(root.commit) if root else self.after
+        blocks = tuple(one for one in config.module(workspace.directory).state_blocks if as_owned(one) in owned)
+        policy = replace(self.policy, no_recipe="auto")
+        return PlanContext((), config, config, workspace, "other pull request", policy=policy, added_blocks=blocks)
 
     def _code_having(self, workspace: Workspace) -> PullRequestCode:
         """A root module that came later is not in the verified code."""

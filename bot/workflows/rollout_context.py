@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from functools import cached_property, lru_cache
 
 from msgspec.structs import replace
 
 from bot.basics.refs import PullRef
+from bot.forges.model import Branch, Pull
 from bot.policy.model import Policy
 from bot.records.evidence import Evidence
 from bot.records.findings import Judgement
@@ -37,6 +39,14 @@ class RolloutContext(RolloutCode):
         ids = {self.as_merged(one).id: one.id for one in self.workspaces}
         stored = self._session.store.overrides.for_pull(self.rollout.pull)
         return [replace(one, workspace=ids.get(one.workspace, one.workspace)) for one in stored]
+
+    @cached_property
+    def open_pulls(self) -> list[Pull]:
+        return self._session.repository.open_pulls()
+
+    @cached_property
+    def branches(self) -> list[Branch]:
+        return self._session.repository.branches()
 
     def overrides_in(self, workspace: Workspace) -> list[Override]:
         """Also what was accepted on the pull requests that planned it later, once their code has merged."""
@@ -113,7 +123,7 @@ class RolloutContext(RolloutCode):
     @cached_property
     def _evidence(self) -> dict[str, list[Evidence]]:
         own = self._session.store.evidence.for_pull(self.rollout.pull)
-        others = filter(_speaks_beyond_its_pull, self._evidence_elsewhere(own))
+        others = filter(self._may_count, self._evidence_elsewhere(own))
         latest = {item.origin or item.key: item for item in (*own, *others) if item.counted}
         fits = lru_cache(maxsize=None)(lambda target: match(target, self.workspaces))
         by_workspace = defaultdict(list)
@@ -126,11 +136,18 @@ class RolloutContext(RolloutCode):
     def _evidence_elsewhere(self, own: Sequence[Evidence]) -> Iterator[Evidence]:
         """Since the migration began, and before that the plans that a tool may have saved and applied since."""
         log, pull = self._session.store.evidence, self.rollout.pull
-        since = min([self.rollout.promoted_since or self.rollout.merged_at, *(item.at for item in own)])
+        since = self._began(own)
         recent = [item for item in log.since(pull.repo, since) if item.pull != pull.number]
         for number in {item.pull for item in recent if item.pull and item.kind == "apply"}:
             yield from (item for item in log.for_pull(PullRef(pull.repo, number)) if item.plan and item.at < since)
         yield from recent
+
+    def _began(self, own: Sequence[Evidence]) -> datetime:
+        return min([self.rollout.promoted_since or self.rollout.merged_at, *(item.at for item in own)])
+
+    def _may_count(self, evidence: Evidence) -> bool:
+        """What names no workspace can be placed only where it was posted, and a fork's code can plan any state."""
+        return evidence.target != Target() and not (evidence.from_fork and evidence.kind == "plan")
 
     def _code_state_of_evidence(self, evidence: Evidence, workspace: Workspace) -> CodeState:
         if evidence.commit is None:
@@ -172,8 +189,3 @@ class RolloutContext(RolloutCode):
         traces = Traces(own)
         doubts = (OF_AN_EMPTY_STATE,) if traces.is_of_an_empty_state(plan) else ()
         return Judgement((*judgement.findings, *doubts), traces.effect_of(plan))
-
-
-def _speaks_beyond_its_pull(evidence: Evidence) -> bool:
-    """What names no workspace can be placed only where it was posted, and a fork's code can plan any state."""
-    return evidence.target != Target() and not (evidence.from_fork and evidence.kind == "plan")

@@ -214,7 +214,7 @@ class Session:
         rollouts, repo = self.store.rollouts, self.repo.ref
         self.store.jobs.enqueue_all(
             Job.for_pull(one.pull)
-            for one in (*rollouts.live(repo), *rollouts.unplanned(repo), *rollouts.promoting(repo))
+            for one in (*rollouts.waiting(repo), *rollouts.unplanned(repo), *rollouts.promoting(repo))
             if any(each.directory in directories for each in one.workspaces)
             or any(match(target, one.workspaces) for target in targets)
             or (not one.ended and one.recipe_id != NO_RECIPE)
@@ -222,7 +222,9 @@ class Session:
 
     def enqueue_rollouts(self) -> None:
         rollouts, repo = self.store.rollouts, self.repo.ref
-        self.store.jobs.enqueue_all(Job.for_pull(one.pull) for one in (*rollouts.live(repo), *rollouts.promoting(repo)))
+        self.store.jobs.enqueue_all(
+            Job.for_pull(one.pull) for one in (*rollouts.waiting(repo), *rollouts.promoting(repo))
+        )
 
 
 def shows_a_state(evidence: Evidence) -> bool:

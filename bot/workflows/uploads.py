@@ -18,6 +18,7 @@ from bot.workflows.gate import (
 )
 from bot.workflows.posted.binding import FORGE_LAG
 from bot.workflows.session import Services, Session
+from bot.workspaces.workspace import match
 
 
 class _RefusedError(Exception):
@@ -51,7 +52,7 @@ def judge_submission(services: Services, submission: Submission) -> Answer:
 
 
 def concern_of(services: Services, submission: Submission) -> Concern:
-    """None only when the plan is sure to pass, so that it need not be fetched."""
+    """None only when the plan is sure to pass, and no old block waits for it, so that it need not be fetched."""
     session = Session.of(services, submission.repo)
     target = submission.upload.target
     try:
@@ -59,8 +60,11 @@ def concern_of(services: Services, submission: Submission) -> Concern:
     except _RefusedError:
         return "changed"
     if pull is None or pull.state == "merged":
-        return concern_after_merge(session, target, submission.upload.commit)
-    return concern_on_pull(session, pull, target)
+        concern = concern_after_merge(session, target, submission.upload.commit)
+    else:
+        concern = concern_on_pull(session, pull, target)
+    old_blocks = session.store.rollouts.of_old_blocks(submission.repo)
+    return concern or ("unchanged" if old_blocks and match(target, old_blocks.workspaces) else None)
 
 
 def _place(session: Session, submission: Submission) -> tuple[Pull | None, str]:

@@ -5,6 +5,7 @@ from bot.records.pull import PullState
 from bot.store.database import Store
 from tests.support.ci_job import stopbox
 from tests.support.guide import WORKSPACES, create_repo, open_migration, post_apply, post_plan
+from tests.support.old_blocks import old_repo, recorded
 
 
 @pytest.fixture
@@ -97,3 +98,23 @@ def test_it_waits_while_checks_need_the_rate_limit(gitlab, adopt, monkeypatch):
 
     assert "Waiting: 0% of the rate limit is left" in result.stderr
     assert "adopted, live" in result.stdout
+
+
+@pytest.mark.stack
+def test_old_blocks_are_adopted_across_an_organisation_from_the_plans_already_there(sandbox, adopt):
+    sandbox.world.clock.advance(hours=-1)
+    repo = old_repo(sandbox, "app", "db")
+    old_repo(sandbox, "app", path="acme/other", settings="mode: off")
+    post_plan(repo.open_pull("docs", {"README.md": "More"}), "app", text=recorded("ordinary"))
+
+    first, again = adopt(sandbox, "acme"), adopt(sandbox, "acme/*")
+
+    assert (first.exit_code, again.stdout) == (0, first.stdout.replace("adopted", "followed already"))
+    assert "acme/other: passed over" in first.stdout
+    assert "acme/infra: 10 old blocks in 2 root modules." in first.stdout
+    assert "app  1 import block, 2 moved blocks, 2 removed blocks: adopted\n    app  applied" in first.stdout
+    assert "db  merged       waiting for a whole plan" in first.stdout
+    mistyped = adopt(sandbox, repo.path, "--applied", "bd")
+    assert (mistyped.exit_code, "Those are: `app`, `db`" in mistyped.stderr) == (2, True)
+    assert "the clean-up, pull request 2, to be merged" in adopt(sandbox, repo.path, "--applied", "db").stdout
+    assert repo.pulls[2].check().state == "pending"

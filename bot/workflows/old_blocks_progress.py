@@ -1,0 +1,50 @@
+"""The dashboard's rows for the workspaces whose old blocks were adopted."""
+
+from collections.abc import Collection, Sequence
+
+from msgspec.structs import replace
+
+from bot.basics.refs import NO_PULL
+from bot.policy.model import Policy
+from bot.records.progress import MAINTAINER, HistoryEntry, Progress
+from bot.report.old_blocks import old_blocks_wait_for
+from bot.review.rollout_status import RolloutStatus, WorkspaceStatus
+from bot.workflows.session import Session
+
+OLD_BLOCKS = "old-blocks"
+"""Stands in the recipe's place."""
+_LONGEST_HISTORY = 30
+
+
+def old_blocks_progress(session: Session) -> list[Progress]:
+    return [row for row in session.store.progress.in_repo(session.repo.ref) if row.recipe == OLD_BLOCKS]
+
+
+def save_old_blocks_progress(
+    session: Session, policy: Policy, reports: Sequence[RolloutStatus], done: Collection[str]
+) -> None:
+    """`reports` has one for each root module. `done` has the workspaces that have just been cleaned up."""
+    rows = {one.workspace.id: _row(session, policy, report, one) for report in reports for one in report.statuses}
+    for row in old_blocks_progress(session):
+        if row.workspace not in rows and (row.stage == "cleaned up" or row.workspace in done):
+            rows[row.workspace] = replace(row, stage="cleaned up", waiting_for="", since=None, who="", waiting_url=None)
+    session.store.progress.replace(session.repo.ref, NO_PULL, [rows[id_] for id_ in sorted(rows)])
+
+
+def _row(session: Session, policy: Policy, report: RolloutStatus, status: WorkspaceStatus) -> Progress:
+    adopted = HistoryEntry(report.rollout.taken[status.workspace.directory].at, "its old blocks were adopted")
+    return Progress(
+        repo=session.repo.ref,
+        repo_path=session.repo.path,
+        recipe=OLD_BLOCKS,
+        workspace=status.workspace.id,
+        stage=report.stage(status),
+        team=policy.team,
+        waiting_for=old_blocks_wait_for(report, status),
+        history=tuple(sorted((adopted, *status.apply.history[-_LONGEST_HISTORY:]), key=lambda entry: entry.at)),
+        since=None if report.cleanup.number else adopted.at if status.waiting else max(adopted.at, report.applied_at),
+        # Ordinary work brings the plans, so nobody has to act before there is a clean-up to merge.
+        who=MAINTAINER if report.cleanup.number else "",
+        waiting_url=report.cleanup.url,
+        stalled_after_days=policy.stalled_after_days,
+    )
