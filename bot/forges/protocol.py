@@ -93,6 +93,13 @@ class Repository(Protocol):
     def start_branch(self, branch: str, parent: str, edits: Edits, message: str) -> str:
         """Make `branch` one commit on top of `parent`, replacing it if it exists. Only for Stopbox's own branches."""
 
+    def catch_up(self, pull: Pull, base_tip: str, edits: Edits, message: str) -> str:
+        """Bring the base branch into a branch of Stopbox's own, losing no commit, and give the new head. Several calls.
+
+        GitHub merges, and the result is `base_tip` with `edits`. GitLab rebases, and has no use for `edits`.
+        Raises `ConflictError` if that cannot be done.
+        """
+
     def open_pull(
         self, branch: str, base_branch: str, title: str, body: str, *, draft: bool = False, labels: Sequence[str] = ()
     ) -> Pull:

@@ -14,13 +14,13 @@ from bot.editing.moved_blocks import keys_from_plans
 from bot.editing.rewrite import CallRewrite, Rewrite
 from bot.fixing.bumping import bumps_to, fix_bumps, named, of_one_module, repointed
 from bot.fixing.model import Fix
+from bot.fixing.standing import standing_problems
 from bot.modules.local import local_fetch
 from bot.offline.checkout import Checkout, open_history
 from bot.offline.fixes import Fixes, Place, place_of
 from bot.offline.forecasting import Forecasts, by_call
 from bot.offline.recipes import RecipeChoice, chosen_recipe, recipe_book
 from bot.offline.saving import save
-from bot.offline.standing import standing_problems
 from bot.recipes.book import RecipeBook
 from bot.recipes.recipe import Recipe
 from bot.terraform.configuration import Configuration

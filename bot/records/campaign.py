@@ -22,10 +22,10 @@ class Campaign(Struct, frozen=True, omit_defaults=True):
     labels: tuple[str, ...] = ()
     recipes_used: tuple[str, ...] = ()
     """With a module and a version: the texts of the operator's recipes that fitted."""
-    commits: tuple[str, ...] = ()
-    """Those that the campaign itself has pushed."""
+    edits_pushed: tuple[str, ...] = ()
+    """A digest of each edit that the campaign itself has pushed."""
     is_started: bool = False
-    """Whether it has been run with `--open` here. Only then does the server open the next environment."""
+    """Whether it has been run with `--open` here. After a dry run alone, the server opens nothing."""
 
     def branch(self, environment: int = 0) -> str:
         """`environment` is a position in the policy's `promote`. The forge itself thus knows what has been opened."""

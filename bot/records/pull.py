@@ -113,6 +113,8 @@ class PullState(Struct, frozen=True, omit_defaults=True):
     """By workspace."""
     replies: tuple[Reply, ...] = ()
     fix_commit: str | None = None
+    fixes_pushed: tuple[str, ...] = ()
+    """Every commit that `/stopbox fix` itself has made. `fix_commit` moves on with the branch."""
     ran_out: RanOut | None = None
     is_unread_merge: bool = False
     """It has merged, and its review ran out before its rollouts were saved."""

@@ -48,6 +48,7 @@ def unstarted_waits_for(state: str, pull: int | None, notes: Sequence[str]) -> s
     note = notes[0] if notes else ""
     reasons = {
         "needs upgrade": f"an upgrade first: {note}",
+        "waiting": note.removeprefix("It waits for ").removesuffix("."),
         "by hand": f"a person: {note}",
         "branch taken": f"a person: {note}",
         "switched off": f"a person: {note}",

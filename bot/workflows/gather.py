@@ -24,6 +24,7 @@ from bot.terraform.module import ModuleCall
 from bot.terraform.tree import changed_paths
 from bot.verdict.call import PlanContext
 from bot.verdict.judge import judge
+from bot.workflows.campaign_recipes import with_campaigns_recipe
 from bot.workflows.earlier_plans import LATELY, earlier_losses
 from bot.workflows.gather_promotions import promotions_of
 from bot.workflows.gather_rollouts import live_rollouts
@@ -93,7 +94,7 @@ def _code(
     before, after, base = map(session.configuration, (diff.merge_base, pull.head, diff.base_tip))
     before, base = before.leniently, base.leniently
     fetch = session.module_fetch(base, from_fork=pull.from_fork)
-    book = session.recipes_at(diff.base_tip)
+    book = with_campaigns_recipe(session, pull, session.recipes_at(diff.base_tip))
     recipes, detection = detect_reading(before, after, book, fetch, published=policy.names_every_loss)
     _insist_on_published(session, pull, detection)
     code = PullRequestCode(before, after, base, recorded.paths, recipes, detection)

@@ -80,6 +80,8 @@ def command_context(
 
 def _record_replies(session: Session, state: PullState, replies: Sequence[Reply], fixer: Fixer) -> PullState:
     state = replace(state, replies=(*state.replies, *replies), fix_commit=fixer.commit or state.fix_commit)
+    if fixer.commit:
+        state = replace(state, fixes_pushed=(*state.fixes_pushed, fixer.commit))
     if _has_a_recheck(replies):
         state = replace(state, check_written="")
     session.store.pulls.save(state)

@@ -14,7 +14,7 @@ from bot.forges.errors import NotFoundError
 from bot.forges.model import Diff, Permission, Pull
 from bot.forges.protocol import Forge
 from bot.hcp.settings import Hcp
-from bot.modules.server import Modules, ServerFetch
+from bot.modules.server import ForgeReader, Modules, ServerFetch
 from bot.policy.loading import OperatorPolicy
 from bot.policy.model import POLICY_FILE, Policy
 from bot.recipes.book import RecipeBook
@@ -109,10 +109,13 @@ class Session:
         if modules is None:
             return lambda _: Unread("the server fetches no modules, because STOPBOX_MODULE_HOSTS is empty")
         if (base, from_fork) not in self._fetches:
-            web_root = urlsplit(self.repo.url).path.removesuffix(f"/{self.repo.path}")
-            own = OwnModules(self.services.forges, modules.hosts, web_root)
+            own = self.own_modules(modules)
             self._fetches[base, from_fork] = ServerFetch(modules, self.repo.path, base, own, from_fork=from_fork)
         return self._fetches[base, from_fork]
+
+    def own_modules(self, modules: Modules) -> ForgeReader:
+        web_root = urlsplit(self.repo.url).path.removesuffix(f"/{self.repo.path}")
+        return OwnModules(self.services.forges, modules.hosts, web_root)
 
     def obey(self, policy: Policy) -> Policy:
         """From now on, code is read without the paths that the policy excludes. It must be a base branch's."""

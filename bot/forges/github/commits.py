@@ -75,7 +75,7 @@ def commit(api: GitHubApi, path: str, branch: str, expected_head: str, edits: Ed
     try:
         return api.graphql(_COMMIT, {"input": request}, _Data).made.commit.oid
     except NoGraphQLError:
-        return _fast_forward(api, branch, expected_head, edits, message)
+        return fast_forward(api, branch, expected_head, edits, message)
     except GitHubRefusedError as error:
         if isinstance(error, NotFoundError) or error.says("expected branch to point to"):
             raise ConflictError("the branch has moved, or is gone") from None
@@ -84,7 +84,7 @@ def commit(api: GitHubApi, path: str, branch: str, expected_head: str, edits: Ed
 
 def start_branch(api: GitHubApi, branch: str, parent: str, edits: Edits, message: str) -> str:
     """The branch moves in one step. Were it first reset to `parent`, GitHub would close its pull request as empty."""
-    made = _write_commit(api, parent, edits, message)
+    made = _write_commit(api, [parent], edits, message)
     try:
         api.write("POST", "/git/refs", {"ref": f"refs/heads/{branch}", "sha": made}, Ignored)
     except GitHubRefusedError as error:
@@ -94,9 +94,11 @@ def start_branch(api: GitHubApi, branch: str, parent: str, edits: Edits, message
     return made
 
 
-def _fast_forward(api: GitHubApi, branch: str, expected_head: str, edits: Edits, message: str) -> str:
+def fast_forward(
+    api: GitHubApi, branch: str, expected_head: str, edits: Edits, message: str, *, merging: str | None = None
+) -> str:
     """REST refuses to overwrite a newer push, but not to undo a rewind, so look at the branch last of all."""
-    made = _write_commit(api, expected_head, edits, message)
+    made = _write_commit(api, [expected_head, *filter(None, [merging])], edits, message)
     if tip(api, branch) != expected_head:
         raise ConflictError("the branch has moved, or is gone")
     try:
@@ -108,11 +110,12 @@ def _fast_forward(api: GitHubApi, branch: str, expected_head: str, edits: Edits,
     return made
 
 
-def _write_commit(api: GitHubApi, parent: str, edits: Edits, message: str) -> str:
-    base_tree = api.get(f"/git/commits/{parent}", GitCommit).tree.sha
+def _write_commit(api: GitHubApi, parents: list[str], edits: Edits, message: str) -> str:
+    """The edits are made to the last parent's files."""
+    base_tree = api.get(f"/git/commits/{parents[-1]}", GitCommit).tree.sha
     entries = [{"path": path, "mode": "100644", "type": "blob"} | _content(api, data) for path, data in edits.items()]
     tree = api.write("POST", "/git/trees", {"base_tree": base_tree, "tree": entries}, Hashed).sha
-    return api.write("POST", "/git/commits", {"message": message, "tree": tree, "parents": [parent]}, Hashed).sha
+    return api.write("POST", "/git/commits", {"message": message, "tree": tree, "parents": parents}, Hashed).sha
 
 
 def _content(api: GitHubApi, data: bytes | None) -> dict[str, str | None]:

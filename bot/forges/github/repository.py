@@ -157,6 +157,9 @@ class GitHubRepository:
     def start_branch(self, branch: str, parent: str, edits: Edits, message: str) -> str:
         return commits.start_branch(self._api, branch, parent, edits, message)
 
+    def catch_up(self, pull: Pull, base_tip: str, edits: Edits, message: str) -> str:
+        return commits.fast_forward(self._api, pull.head_branch, pull.head, edits, message, merging=base_tip)
+
     def open_pull(
         self, branch: str, base_branch: str, title: str, body: str, *, draft: bool = False, labels: Sequence[str] = ()
     ) -> Pull:

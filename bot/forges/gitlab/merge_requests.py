@@ -1,6 +1,7 @@
 """Reading merge requests: over GraphQL, which takes fewer calls, or over REST where that is refused."""
 
 import re
+import time
 from datetime import datetime
 from itertools import pairwise
 
@@ -9,7 +10,7 @@ from msgspec import structs
 from bot.basics.errors import UnavailableError
 from bot.basics.refs import Repo
 from bot.forges.cache import Cache
-from bot.forges.errors import ForgeError, NotFoundError
+from bot.forges.errors import ConflictError, ForgeError, NotFoundError
 from bot.forges.gitlab import payloads
 from bot.forges.gitlab.api import GitLabApi
 from bot.forges.gitlab.fast_forward import Landing, landing_of
@@ -20,6 +21,7 @@ from bot.forges.model import Pull
 from bot.records.evidence import Push
 
 NOT_YET_SECONDS = 3.0
+_SECONDS_FOR_A_REBASE = 30
 _DIFFS_PER_PAGE = 30  # Older servers answer 500 to more.
 _PIPELINE_REF = re.compile(r"refs/merge-requests/(\d+)/\w+")
 _RETARGET_NOTES = (
@@ -53,6 +55,19 @@ class MergeRequests:
     def reading_of(self, pull: Pull) -> MergeRequestReading:
         """The reading that `pull` came from, or else a new one."""
         return self._readings.get(pull.ref.number) or self.read(pull.ref.number)
+
+    def rebase(self, number: int) -> None:
+        """GitLab does it in the background."""
+        self.forget(number)
+        self._api.send("PUT", f"{self._path}/{number}/rebase", {}, payloads.Rebase)
+        for _ in range(_SECONDS_FOR_A_REBASE):
+            rebase = self._api.get(f"{self._path}/{number}", payloads.Rebase, include_rebase_in_progress="true")
+            if not rebase.rebase_in_progress:
+                if rebase.merge_error:
+                    raise ConflictError("GitLab could not rebase it, so a person has to resolve its conflicts")
+                return
+            time.sleep(1)
+        raise ConflictError("GitLab is still rebasing it")
 
     def forget(self, number: int) -> None:
         self._readings.pop(number, None)

@@ -116,6 +116,11 @@ class DiffRefs(Struct):
     start_sha: str | None = None
 
 
+class Rebase(Struct):
+    rebase_in_progress: bool = False
+    merge_error: str | None = None
+
+
 class MergeRequest(Struct, kw_only=True):
     iid: int
     web_url: str = ""

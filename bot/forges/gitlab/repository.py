@@ -149,6 +149,11 @@ class GitLabRepository:
     def start_branch(self, branch: str, parent: str, edits: Edits, message: str) -> str:
         return self._files.start_branch(branch, parent, self.tree(parent).files, edits, message)
 
+    def catch_up(self, pull: Pull, base_tip: str, edits: Edits, message: str) -> str:
+        """The API makes no merge commit, and its `force` would overwrite a push that races with it."""
+        self._requests.rebase(pull.ref.number)
+        return self.tip(pull.head_branch) or pull.head
+
     def open_pull(
         self, branch: str, base_branch: str, title: str, body: str, *, draft: bool = False, labels: Sequence[str] = ()
     ) -> Pull:

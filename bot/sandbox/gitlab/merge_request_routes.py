@@ -30,7 +30,21 @@ def merge_requests(call: Call) -> Reply:
 
 @routes.on("GET", _ONE)
 def merge_request(call: Call) -> Reply:
-    return Reply(shapes.whole_merge_request(call.gitlab, call.pull))
+    found = shapes.whole_merge_request(call.gitlab, call.pull)
+    if call.query.get("include_rebase_in_progress"):
+        found |= {"rebase_in_progress": False, "merge_error": call.gitlab.rebase_errors.get(call.pull)}
+    return Reply(found)
+
+
+@routes.on("PUT", f"{_ONE}/rebase")
+def rebase(call: Call) -> Reply:
+    call.require(Permission.WRITE)
+    call.gitlab.rebase_errors.pop(call.pull, None)
+    try:
+        call.pull.rebase()
+    except RefusedError:
+        call.gitlab.rebase_errors[call.pull] = "Rebase failed. Please rebase locally"
+    return Reply({"rebase_in_progress": True}, 202)
 
 
 @routes.on("POST", _ALL)

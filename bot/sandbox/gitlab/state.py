@@ -65,6 +65,7 @@ class Instance:
     """Logins by token."""
     quick_actions: list[str] = field(default_factory=list)
     """Each line sent to the API that GitLab might have run."""
+    rebase_errors: dict[PullRequest, str] = field(default_factory=dict)
     system_notes: dict[PullRequest, list[Comment]] = field(default_factory=lambda: defaultdict(list))
     hooks: dict[str, list[dict[str, Any]]] = field(default_factory=lambda: defaultdict(list))
     """As added through the API, by the project's or group's path. `Webhooks` decides where deliveries go."""

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ from bot.forecast.sides import package_of
 from bot.policy.model import Policy
 from bot.recipes.book import RecipeBook, fits, names, new_pattern
 from bot.recipes.loading import parse_recipe
+from bot.recipes.published import published_recipes
 from bot.records.campaign import Campaign
 from bot.report.fix import ProposedFix
 from bot.terraform.configuration import Configuration
@@ -74,6 +76,10 @@ class Aim(ABC):
             return "no ref"
         return "version" if call.constraint.exact else "range"
 
+    def has_arrived(self, call: ModuleCall) -> bool:
+        """Of any call: whether it is where the campaign would take it."""
+        return self.names(call.source) and self.is_current(call)
+
     def is_namesake(self, source: Source) -> bool:
         return False
 
@@ -119,7 +125,8 @@ class RecipeAim(Aim):
         return found | {path.rpartition("/")[2] for one in olds for path in (one.git, one.archive) if path}
 
     def names(self, source: Source) -> bool:
-        return any(names(replace(recipe.old, subdir=source.subdirectory), source) for recipe in self.book)
+        olds = (recipe.old for recipe in self.book)
+        return any(names(replace(old, subdir=old.subdir or source.subdirectory), source) for old in olds)
 
     def is_old(self, call: ModuleCall) -> bool:
         return self.book.for_call(call) is not None
@@ -130,6 +137,10 @@ class RecipeAim(Aim):
         news = [new_pattern(recipe) for recipe in self.book]
         versions = [parse_version(new.version or "") for new in news if names(new, call.source)]
         return any(fits(new, call) for new in news) or any(lowest and one and lowest >= one for one in versions)
+
+    def has_arrived(self, call: ModuleCall) -> bool:
+        """The new module may have another name."""
+        return self.is_current(call) and not self.is_old(call)
 
     def edit(self, calls: Sequence[ModuleCall]) -> ProposedFix:
         return propose(self._session, self.policy, self.code(self.config, self.book), self._written(calls))
@@ -190,12 +201,13 @@ class VersionAim(Aim):
 
     def edit(self, calls: Sequence[ModuleCall]) -> ProposedFix:
         bumps, proposals = self._bumps(calls), []
+        refused: list[str] = []
         by_recipe = [CallToMigrate(call, recipe, "old", bump=True) for call, recipe in bumps.by_recipe]
 
         def fixed(after: Configuration, _: object) -> Fix:
-            book, found = detect_reading(
-                self.config, after, self.book, self.fetch, published=self.policy.names_every_loss
-            )
+            book, published = self._as_if_released(bumps.plain), self.policy.names_every_loss
+            book, found = detect_reading(self.config, after, book, self.fetch, published=published)
+            refused.extend(found.refused_recipes)
             written = [*by_recipe, *calls_to_finish(found.migrations, self.config, after)]
             proposals.append(propose(self._session, self.policy, self.code(after, book), written, found.without_recipe))
             done = proposals[-1].fix
@@ -206,14 +218,27 @@ class VersionAim(Aim):
         told = {(one.directory, one.label) for one in done.rewrite.calls}
         rest = (only_bumped(call, self.campaign.version) for call in calls if (call.directory, call.label) not in told)
         in_order = sorted((*done.rewrite.calls, *rest), key=lambda one: (one.file, one.line))
-        return replace(proposals[-1], fix=replace(done, rewrite=replace(done.rewrite, calls=tuple(in_order))))
+        done = replace(done, rewrite=replace(done.rewrite, calls=tuple(in_order)))
+        return replace(proposals[-1], fix=done, unproved=(*proposals[-1].unproved, *dict.fromkeys(refused)))
+
+    def _as_if_released(self, calls: Sequence[ModuleCall]) -> RecipeBook:
+        """An unreleased ref counts as the newest version that its own recipes lead to, so that they are tried too."""
+        book = self.book
+        for call in calls if self.release is None else ():
+            source = parse_source(call.source.with_ref(self.campaign.version))
+            package = self.package_at(call, self.campaign.version)
+            with suppress(InputError):  # `detect_reading` names what is broken.
+                recipes = published_recipes(package, source, book.no_recipe) if isinstance(package, Package) else ()
+                if versions := [*filter(None, (parse_version(one.new.version or "") for one in recipes))]:
+                    book = book.with_release(source, str(max(versions)))
+        return book
 
     def repointed(self, calls: Sequence[ModuleCall]) -> dict[str, bytes]:
         return (repointed if self.release else at_ref)(self.config, calls, self.campaign.version)
 
-    def new_package(self, call: ModuleCall) -> Package | Unread:
-        """The campaign's version, asked for in this call's spelling."""
-        source, version = call.source, self.campaign.version
+    def package_at(self, call: ModuleCall, version: str) -> Package | Unread:
+        """Asked for in this call's spelling."""
+        source = call.source
         if source.kind == "registry" and self.release:
             return self.fetch(ModuleRequest(parse_source(source.with_version(version)), version, "head"))
         text = source.with_version(version) if self.release else source.with_ref(version)
@@ -236,7 +261,7 @@ class VersionAim(Aim):
             if self.release is None and call.source.kind != "git":
                 found.refused.append(self._refusal(call, "its source is no git repository, so it has no such ref"))
                 continue
-            if self.reads_modules and isinstance(new := self.new_package(call), Unread):
+            if self.reads_modules and isinstance(new := self.package_at(call, self.campaign.version), Unread):
                 unread.append(f"`{self.module.safe_name}` {self.campaign.version} cannot be read: {new.reason}")
                 if new.is_passing:
                     raise UnavailableError(unread[-1])
@@ -256,17 +281,9 @@ class VersionAim(Aim):
 
     def _bump(self, call: ModuleCall) -> Bumps:
         if self.release:
-            return bumps_to(
-                self.campaign.version,
-                self.config,
-                [call],
-                self.book,
-                None,
-                self.fetch,
-                derives=True,
-                published=self.policy.names_every_loss,
-            )
-        if not self.reads_modules and isinstance(new := self.new_package(call), Unread):
+            to, published = self.campaign.version, self.policy.names_every_loss
+            return bumps_to(to, self.config, [call], self.book, None, self.fetch, derives=True, published=published)
+        if not self.reads_modules and isinstance(new := self.package_at(call, self.campaign.version), Unread):
             raise NotEditableError(new.reason)
         self.repointed([call])
         return Bumps(plain=[call])

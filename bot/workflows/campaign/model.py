@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 
@@ -11,9 +11,13 @@ from bot.policy.globs import matches
 
 State = Literal[
     "opened",
+    "updated",
     "ready",
+    "waiting",
     "capped",
     "open",
+    "has a person's commits",
+    "out of date",
     "person's pull request",
     "needs upgrade",
     "by hand",
@@ -23,12 +27,32 @@ State = Literal[
     "switched off",
     "failed",
     "other team",
+    "nothing to edit",
     "no caller",
 ]
 
 Pin = Literal["version", "range", "commit", "branch", "no ref", "computed"]
 
-NEED_A_PERSON: tuple[State, ...] = ("needs upgrade", "by hand", "merged before", "branch taken", "failed")
+NEED_A_PERSON: tuple[State, ...] = (
+    "needs upgrade",
+    "by hand",
+    "merged before",
+    "branch taken",
+    "out of date",
+    "failed",
+)
+
+Outcome = Literal[
+    "would lose something",
+    "needs a person",
+    "not known",
+    "behind a wrapper",
+    "migrated by Stopbox",
+    "unchanged",
+    "up to date",
+]
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+HURT: tuple[Outcome, ...] = ("would lose something", "needs a person")
 
 
 @dataclass(frozen=True)
@@ -51,6 +75,25 @@ class Scope:
         return any(matches(glob.lower(), name) for glob in globs for name in names)
 
 
+class Caller(Struct, frozen=True):
+    file: str
+    line: int
+    label: str
+    is_unit: bool
+    is_direct: bool
+    """Its source is the campaign's module, and not a wrapper's, a namesake's or one that is computed."""
+    pin: Pin
+    at: str
+    """The version, range or ref that it has now."""
+    outcome: Outcome
+    reason: str
+
+    @property
+    def follows(self) -> bool:
+        """Whether what it fetches can change with no commit."""
+        return self.pin in ("range", "branch", "no ref")
+
+
 class Result(Struct, frozen=True):
     repo: Repo
     state: State
@@ -65,3 +108,6 @@ class Result(Struct, frozen=True):
     """When the campaign opened its own pull request."""
     environment: int = 0
     """The position in `promote` of the one that all this is about."""
+    callers: tuple[Caller, ...] = ()
+    unread: tuple[str, ...] = ()
+    """The remote modules that could not be looked into for a call, each with the reason."""

@@ -56,8 +56,8 @@ def _publish(survey: Survey, result: Result) -> Result:
     head = session.tip(branch)
     if not (head and repository.parents(head) == (survey.commit,) and survey.holds(head, proposed.fix.rewrite)):
         session.check_lease()
-        head = repository.start_branch(branch, survey.commit, proposed.fix.rewrite.files, title)
-    save_campaign(survey, head)  # Before the pull request's first review.
+        repository.start_branch(branch, survey.commit, proposed.fix.rewrite.files, title)
+    save_campaign(survey, proposed.fix.rewrite)  # Before the pull request's first review.
     session.check_lease()
     pull = repository.open_pull(
         branch, session.repo.default_branch, title, body, draft=campaign.draft, labels=campaign.labels

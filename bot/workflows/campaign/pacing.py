@@ -30,6 +30,9 @@ class Pacer:
         self._limits = ((timedelta(hours=1), per_hour), (timedelta(minutes=1), max(1, per_hour // 6)))
         self._opened: list[datetime] = []
 
+    def is_short(self) -> bool:
+        return (left := self._forge.quota_left()) is not None and left < RESERVE
+
     def spare_quota(self, probe: Callable[[], object]) -> None:
         """The forge tells what is left only in a reply, so `probe` makes one cheap call after each wait."""
         while (left := self._forge.quota_left()) is not None and left < RESERVE:

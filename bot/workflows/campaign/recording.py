@@ -2,50 +2,61 @@
 
 from msgspec.structs import replace
 
+from bot.editing.rewrite import Rewrite
 from bot.records.campaign import Campaign
-from bot.records.progress import Progress
+from bot.records.progress import MAINTAINER, Progress
 from bot.report.campaign import unstarted_waits_for
 from bot.workflows.campaign.aims import family
-from bot.workflows.campaign.model import Result
-from bot.workflows.campaign.survey import Survey
+from bot.workflows.campaign.model import NEED_A_PERSON, Result
+from bot.workflows.campaign.survey import Survey, digest_of_changes, hashes_of
 from bot.workflows.session import Session
+from bot.workspaces.workspace import Workspace
 
-_COMMITS_KEPT = 50
+_EDITS_KEPT = 50
 
 
 def stored(session: Session, name: str) -> Campaign | None:
     return next((one for one in session.store.campaigns.in_repo(session.repo.ref) if one.name == name), None)
 
 
-def save_campaign(survey: Survey, *commits: str) -> None:
-    """With the written recipes that its edits used, which the server may lack."""
+def save_campaign(survey: Survey, pushing: Rewrite | None = None) -> None:
+    """With the operator's recipes that its edits used, which the server may lack."""
     session, campaign = survey.session, survey.campaign
     earlier = stored(session, campaign.name) or campaign
     calls = (call for edit in survey.edits.values() for call in edit.fix.rewrite.calls) if campaign.module else ()
     ids = sorted({family(link.id) for call in calls for link in call.recipe.links})
-    used = tuple(recipe.text for recipe in map(session.services.recipes.get, ids) if recipe)
-    pushed = (*earlier.commits, *commits)[-_COMMITS_KEPT:]
+    used = [recipe.text for recipe in map(session.services.recipes.get, ids) if recipe]
+    pushed = [*earlier.edits_pushed, *([digest_of_changes(hashes_of(pushing))] if pushing else [])]
+    # A run that only updates says nothing of how to open the next pull request.
+    opener = earlier if earlier.is_started and not campaign.is_started else campaign
+    kept = replace(
+        campaign,
+        draft=opener.draft,
+        labels=opener.labels,
+        is_started=opener.is_started or pushing is not None,
+        recipes_used=tuple(used) or earlier.recipes_used,
+        edits_pushed=tuple(dict.fromkeys(pushed))[-_EDITS_KEPT:],
+    )
     session.store.repos.remember(session.repo)
-    kept = replace(campaign, recipes_used=tuple(dict.fromkeys((*earlier.recipes_used, *used))), commits=pushed)
-    session.store.campaigns.save(session.repo.ref, replace(kept, is_started=earlier.is_started or bool(commits)))
-
-
-def mark_started(session: Session, name: str) -> None:
-    """Where a person's pull request stands in for the first environment's."""
-    if campaign := stored(session, name):
-        session.store.campaigns.save(session.repo.ref, replace(campaign, is_started=True))
+    session.store.campaigns.save(session.repo.ref, kept)
 
 
 def record(survey: Survey, result: Result) -> None:
-    """A dry run never replaces the stored campaign, by which open pull requests are judged and the next are opened."""
+    """To look never replaces a campaign that has been opened, since that judges its pull requests."""
     session, repo, name = survey.session, result.repo, survey.campaign.name
-    if survey.aim.old_calls and stored(session, name) is None:
+    earlier = stored(session, name) if survey.aim.old_calls else None
+    is_a_turn_to_come = result.state == "waiting" and survey.campaign.is_started
+    if survey.aim.old_calls and (earlier is None or not earlier.is_started or is_a_turn_to_come):
         save_campaign(survey)
-    own = unstarted_waits_for(result.state, result.pull, result.notes)
-    later = f"`{survey.policy.promote[result.environment]}` to apply first" if survey.policy.promote else own
-    waits = {one.id: own if one.id in result.workspaces else later for one in survey.workspaces}
-    rows = [
-        Progress(repo.ref, repo.path, name, workspace, "not started", team=result.team, waiting_for=waits_for)
-        for workspace, waits_for in waits.items()
-    ]
-    session.store.progress.replace_unstarted(repo.ref, name, rows)
+
+    def row(workspace: Workspace) -> Progress:
+        found = Progress(repo.ref, repo.path, name, workspace.id, "not started", team=result.team)
+        if workspace.id in result.workspaces:
+            who = MAINTAINER if result.state in NEED_A_PERSON else ""
+            waits_for = unstarted_waits_for(result.state, result.pull, result.notes)
+            return replace(found, waiting_for=waits_for, who=who, stalled_after_days=survey.policy.stalled_after_days)
+        if (own := survey.environment_of(workspace)) > result.environment:
+            return replace(found, waiting_for=f"`{survey.policy.promote[own - 1]}` to apply first")
+        return replace(found, waiting_for="a pull request")
+
+    session.store.progress.replace_unstarted(repo.ref, name, map(row, survey.workspaces))

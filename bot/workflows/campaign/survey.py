@@ -1,13 +1,14 @@
 """What a campaign would do in one repository. It is all derived from the forge, so a campaign can be repeated."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
 
 from bot.basics.errors import InputError
-from bot.changes.detect import detect
+from bot.basics.refs import PullRef
+from bot.changes.detect import Migration, detect
 from bot.editing.rewrite import Rewrite
 from bot.forges.model import Pull
 from bot.policy.model import POLICY_FILE, Policy
@@ -15,10 +16,14 @@ from bot.policy.promotion import environment_of
 from bot.records.campaign import Campaign
 from bot.report.campaign import left_for_a_person
 from bot.report.fix import ProposedFix
+from bot.review.promotion import waited_for, what_they_lack
 from bot.terraform.module import ModuleCall
 from bot.terraform.tree import blob_hash, changed_paths
 from bot.workflows.campaign.aims import Aim, RecipeAim, aim_of
 from bot.workflows.campaign.model import Result, State
+from bot.workflows.campaign.target import is_unreleased
+from bot.workflows.module_callers import ModuleCallers
+from bot.workflows.posted.runs import digest
 from bot.workflows.publishing import writes
 from bot.workflows.session import Session
 from bot.workspaces.instances import directories_reaching
@@ -39,6 +44,14 @@ def survey_of(session: Session, campaign: Campaign, teams: Collection[str] = ())
     if policy.mode == "off":
         return Result(repo, "switched off", notes=("`mode` is `off`",))
     return Survey(session, campaign, session.obey(policy), tip)
+
+
+def hashes_of(changes: Rewrite) -> dict[str, str | None]:
+    return {path: blob_hash(data) for path, data in changes.files.items()}
+
+
+def digest_of_changes(hashes: Mapping[str, str | None]) -> str:
+    return digest(sorted(hashes.items()))
 
 
 class Survey:
@@ -91,7 +104,27 @@ class Survey:
             return Result(repo, "no caller", team=self.policy.team)
         ids = tuple(one.id for one in self.reaching(calls))
         found = Result(repo, "ready", len(calls), ids, self.policy.team, environment=environment)
+        if is_unreleased(self.campaign):
+            return self.obstacle(found) or found
         return self._begun(found, calls) or self._proposed(found)
+
+    def next_result(self) -> Result:
+        """Of the first environment that still has the old version."""
+        result = self.result(min(self.environments, default=0))
+        if result.state == "ready" and not is_unreleased(self.campaign) and (waits := self._waits(result.environment)):
+            return replace(result, state="waiting", notes=(f"It waits for {waits}.",))
+        return result
+
+    def _waits(self, environment: int) -> str:
+        """What the earlier environments, which have the new version, still lack."""
+        if not environment:
+            return ""
+        session, aim, old = self.session, self.aim, self.environments[environment][0]
+        no_pull = PullRef(session.repo.ref, 0)
+        callers = ModuleCallers(session, self.policy, no_pull, session.repo.default_branch, self.commit)
+        earlier = (one for one in callers.where(aim.has_arrived) if one.environment < environment)
+        standings = (callers.standing(one, Migration(aim.book.no_recipe, old, one.call)) for one in earlier)
+        return what_they_lack(waited_for(self.policy, standings, environment))
 
     def at(self, commit: str) -> "Survey":
         return self if commit == self.commit else Survey(self.session, self.campaign, self.policy, commit)
@@ -107,9 +140,11 @@ class Survey:
         return self.holds(head, self.edit(environment).fix.rewrite)
 
     def holds(self, head: str, changes: Rewrite) -> bool:
+        return self.changes_in(head) == hashes_of(changes)
+
+    def changes_in(self, head: str) -> dict[str, str | None]:
         before, after = map(self.session.repository.tree, (self.commit, head))
-        expected = {path: blob_hash(data) for path, data in changes.files.items()}
-        return {path: after.files.get(path) for path in changed_paths(before, after)} == expected
+        return {path: after.files.get(path) for path in changed_paths(before, after)}
 
     def _begun(self, found: Result, calls: Sequence[ModuleCall]) -> Result | None:
         own = self.session.repository.pulls_from(self.campaign.branch(found.environment))

@@ -37,7 +37,7 @@ def test_it_opens_one_translated_pull_request_whose_stage_takes_the_place_of_not
     pull.close()
     assert campaign(stopbox, "--open") == {"web": "closed"}
     assert (len(repo.pulls), stages(stopbox)) == (1, {"blocked": 1})
-    assert "was closed" in status(stopbox)["workspaces"][0]["waiting_for"]
+    assert "to be reopened" in status(stopbox)["workspaces"][0]["waiting_for"]
 
 
 def test_what_it_must_leave_alone_or_cannot_read_does_not_stop_the_rest(stopbox):
