@@ -117,6 +117,8 @@ def _ended_headline(report: RolloutStatus) -> Headline | None:
         case "awaits command":
             step = "They are in a module that other repositories may call. If none does: `/stopbox cleanup REASON`."
             return Headline("✅", "Every workspace here has applied, and the blocks stay", step)
+        case "cleaned up" if report.rollout.taken:
+            return Headline("🎉", "These old blocks are cleaned up")
         case "cleaned up":
             return Headline("🎉", "The migration is finished: applied everywhere, and cleaned up")
         case "blocks kept":

@@ -12,6 +12,7 @@ from bot.workspaces.workspace import Target
 from tests.support.guide import post_plan
 from tests.support.installation import installed
 from tests.support.old_blocks import BLOCK_FILES, ROOT, old_repo, recorded, root
+from tests.support.team import plan
 
 pytestmark = pytest.mark.stack
 ORDINARY = recorded("ordinary")
@@ -80,7 +81,7 @@ def test_from_ordinary_plans_to_one_clean_up_and_a_state_that_missed_it(stopbox)
     assert stopbox.check(cleanup) == "success"
     cleanup.merge()
     assert stages(stopbox, repo) == {"app": "cleaned up", "db": "cleaned up"}
-    assert shows(stopbox, repo, "app", recorded("ordinary").replace("setting", "other")).verdict == "pass"
+    assert shows(stopbox, repo, "app", plan(("-", "aws_sqs_queue.unrelated"))).verdict == "pass"
 
     stopbox.wait(days=200)
     later = repo.open_pull("later", {"app/more.tf": "locals {}\n"})
@@ -140,9 +141,11 @@ def test_a_silent_root_holds_the_others_for_a_month_and_causes_no_stream(stopbox
     [first] = stopbox.cleanups(repo)
     shows(stopbox, repo, "b")
     assert removed_from(first) == files_of("a")
-    first.merge(bypass=True)
+    stopbox.wait(minutes=31)
+    first.merge()
     assert stages(stopbox, repo) == {"a": "cleaned up", "b": "applied", "silent": "merged"}
     assert stopbox.cleanups(repo) == [first]
+    assert "These old blocks are cleaned up" in stopbox.comment(first)
     stopbox.wait(days=31)
     stopbox.sweep(repo)
     assert removed_from(stopbox.cleanups(repo)[1]) == files_of("b")
@@ -227,6 +230,16 @@ def test_what_is_taken_and_what_is_left(stopbox):
     [cleanup] = stopbox.cleanups(repo)
     assert json.loads(cleanup.files()["json/main.tf.json"]) == {"moved": [], "import": [], "locals": {}}
     assert removed_from(cleanup) == ["unit/moved.tf"]
+
+
+@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16"])
+def test_the_clean_up_keeps_a_files_encoding_and_line_ends(stopbox, codec):
+    def written(text):
+        return text.replace("\n", "\r\n").encode(codec)
+
+    repo = adopted(stopbox, more={"app/main.tf": written(f"{ROOT}\n{root('app')['app/moved.tf']}")})
+    shows(stopbox, repo, "app")
+    assert stopbox.cleanups(repo)[0].files()["app/main.tf"] == written(ROOT)
 
 
 def test_a_block_that_a_person_deletes_is_let_go_and_a_new_one_needs_new_evidence(stopbox):
