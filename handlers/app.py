@@ -9,6 +9,7 @@ from werkzeug.exceptions import HTTPException
 
 from bot.basics.errors import UnavailableError
 from handlers.body import MAX_BODY_BYTES
+from handlers.browser import wants_a_page
 from handlers.edge import Edge
 from handlers.health import health_routes
 from handlers.metrics import metrics_routes
@@ -29,6 +30,8 @@ def create_app(edge: Edge) -> Flask:
 
 
 def _refused(error: HTTPException) -> ResponseReturnValue:
+    if error.code in (404, 405) and wants_a_page():
+        return error.get_response()
     headers = [(name, value) for name, value in error.get_headers() if name != "Content-Type"]
     return {"error": error.description}, error.code or 500, headers
 

@@ -23,6 +23,9 @@ class Repository(Protocol):
 
     def pull(self, number: int) -> Pull: ...
 
+    def current(self) -> tuple[Repo, bool]:
+        """The repository as the forge has it now, and whether it is archived."""
+
     def open_pulls(self) -> list[Pull]: ...
 
     def merged_pulls(self, since: datetime) -> list[Pull]:

@@ -23,6 +23,11 @@ _LISTING_ORDER: tuple[Stage, ...] = ("blocked", "merged", "open", "not started",
 
 MAINTAINER: Final = "a maintainer"
 """Who acts where no login can be named, as on a bot's pull request."""
+_BOT = re.compile(r"\[bot\]$|[-_]bot$|^(project|group)_\d+_bot|^service_account_|^renovate|^dependabot", re.IGNORECASE)
+
+
+def actor(login: str) -> str:
+    return MAINTAINER if _BOT.search(login) else login
 
 
 class WorstFinding(Struct, frozen=True, omit_defaults=True):
@@ -71,11 +76,49 @@ class Progress(Struct, frozen=True, omit_defaults=True):
     def due(self) -> datetime | None:
         return self.since + timedelta(days=self.stalled_after_days) if self.who and self.since else None
 
-    def is_overdue(self, now: datetime) -> bool:
-        return self.due is not None and self.due < now
+    def alerts_at(self, now: datetime) -> tuple[str, ...]:
+        """`stalled` is what a review calls a rollout that it has found overdue."""
+        is_overdue = self.due is not None and self.due < now
+        return ("overdue", *self.alerts) if is_overdue and "stalled" not in self.alerts else self.alerts
+
+    @property
+    def waiting_pull(self) -> int | None:
+        """The number of the pull request that waits."""
+        if self.waiting_url is None:
+            return self.pull
+        number = self.waiting_url.rpartition("/")[2]
+        return int(number) if number.isdecimal() else None
 
 
-class Tally(Struct, frozen=True):
+class Wait(Struct, frozen=True, omit_defaults=True):
+    """The most urgent thing that one pull request waits for. Whether it is overdue is left to the reader's clock."""
+
+    reason: Literal["abandoned", "blocked", "overdue"]
+    stage: Stage
+    workspaces: tuple[str, ...]
+    waiting_for: str
+    who: str
+    since: datetime | None = None
+    due: datetime | None = None
+    pull: int | None = None
+    url: str | None = None
+    worst: WorstFinding | None = None
+    change: str = ""
+
+    def needs_someone(self, now: datetime) -> bool:
+        return self.reason != "overdue" or (self.due is not None and self.due < now)
+
+
+class Due(Struct, frozen=True):
+    """When some workspaces become overdue."""
+
+    due: datetime
+    stage: Stage
+    new_alerts: int
+    """How many of them have no other alert."""
+
+
+class Tally(Struct, frozen=True, omit_defaults=True):
     """One repository's workspaces for one recipe."""
 
     repo: RepoRef
@@ -85,7 +128,19 @@ class Tally(Struct, frozen=True):
     stages: dict[Stage, int]
     """Only those that have a workspace, in the listing order."""
     alerts: int
-    """How many workspaces have one."""
+    """How many workspaces have one, other than being overdue."""
+    waits: tuple[Wait, ...] | None = None
+    """None only as the first release stored it."""
+    dues: tuple[Due, ...] = ()
+    alerts_by_stage: dict[Stage, int] = {}
+
+    def alerts_at(self, now: datetime, stage: Stage | None = None) -> int:
+        """How many workspaces have an alert or are overdue."""
+        count = self.alerts_by_stage.get(stage, 0) if stage else self.alerts
+        for one in self.dues:
+            if one.due < now and stage in (None, one.stage):
+                count += one.new_alerts
+        return count
 
     def places(self, stage: Stage | None) -> range:
         """Where a stage's workspaces, or all, are in the repository's list."""
@@ -152,8 +207,45 @@ def tally_of(rows: Sequence[Progress]) -> Tally:
     """`rows` come from `latest`, and are not empty."""
     newest = max(rows, key=lambda row: row.pull or 0)
     stages = dict(Counter(row.stage for row in rows))
-    alerts = sum(bool(row.alerts) for row in rows)
-    return Tally(newest.repo, newest.repo_path, newest.recipe, newest.team, stages, alerts)
+    alerts = Counter(row.stage for row in rows if row.alerts)
+    by_pull: dict[int | None, list[Progress]] = defaultdict(list)
+    dues: Counter[tuple[datetime, Stage]] = Counter()
+    for row in rows:
+        if row.due or row.abandoned or row.stage == "blocked":
+            by_pull[row.pull].append(row)
+        if row.due:
+            dues[row.due, row.stage] += not row.alerts
+    return Tally(
+        newest.repo,
+        newest.repo_path,
+        newest.recipe,
+        newest.team,
+        stages,
+        alerts.total(),
+        waits=tuple(map(_wait, by_pull.values())),
+        dues=tuple(Due(due, stage, count) for (due, stage), count in dues.items()),
+        alerts_by_stage=dict(alerts),
+    )
+
+
+def _wait(rows: Sequence[Progress]) -> Wait:
+    """`rows` are in the listing order, which has the worst finding first."""
+    stuck = [row for row in rows if row.abandoned or row.stage == "blocked"]
+    first = stuck[0] if stuck else min(rows, key=lambda row: row.due.timestamp() if row.due else 0)
+    alike = stuck or [row for row in rows if (row.waiting_for, row.due) == (first.waiting_for, first.due)]
+    return Wait(
+        reason="abandoned" if first.abandoned else "blocked" if stuck else "overdue",
+        stage=first.stage,
+        workspaces=tuple(row.workspace for row in alike),
+        waiting_for=first.waiting_for,
+        who=first.who or MAINTAINER,
+        since=min((row.since for row in alike if row.since), default=None),
+        due=first.due,
+        pull=first.waiting_pull,
+        url=first.waiting_url or first.url,
+        worst=first.worst,
+        change=first.change,
+    )
 
 
 def listing_key(tally: Tally) -> tuple[int, bool, str, RepoRef, str]:
@@ -162,21 +254,21 @@ def listing_key(tally: Tally) -> tuple[int, bool, str, RepoRef, str]:
     return _LISTING_ORDER.index(first_stage), not tally.alerts, tally.path.lower(), tally.repo, tally.recipe
 
 
-def summarise(tallies: Iterable[Tally]) -> list[Summary]:
+def summarise(tallies: Iterable[Tally], now: datetime) -> list[Summary]:
     """One for each recipe. The tallies keep their order."""
     by_recipe = defaultdict(list)
     for tally in tallies:
         by_recipe[tally.recipe].append(tally)
-    return [_summary(recipe, by_recipe[recipe]) for recipe in sorted(by_recipe)]
+    return [_summary(recipe, by_recipe[recipe], now) for recipe in sorted(by_recipe)]
 
 
-def _summary(recipe: str, tallies: Sequence[Tally]) -> Summary:
+def _summary(recipe: str, tallies: Sequence[Tally], now: datetime) -> Summary:
     workspaces, repositories = dict.fromkeys(STAGES, 0), dict.fromkeys(STAGES, 0)
     for tally in tallies:
         for stage, count in tally.stages.items():
             workspaces[stage] += count
             repositories[stage] += 1
-    return Summary(recipe, workspaces, repositories, sum(tally.alerts for tally in tallies), tuple(tallies))
+    return Summary(recipe, workspaces, repositories, sum(tally.alerts_at(now) for tally in tallies), tuple(tallies))
 
 
 def _directory(row: Progress) -> str:

@@ -37,7 +37,8 @@ class Store:
 
     def __init__(self, database: Database) -> None:
         self.database = database
-        self.repos = Repos(database)
+        self.progress = ProgressRows(database)
+        self.repos = Repos(database, self.progress)
         self.jobs = Jobs(database)
         self.timers = Timers(database)
         self.pulls = Pulls(database)
@@ -47,7 +48,6 @@ class Store:
         self.overrides = Overrides(database)
         self.rollouts = Rollouts(database)
         self.campaigns = Campaigns(database)
-        self.progress = ProgressRows(database)
         self.targets = Targets(database)
         self.uploads = Uploads(database, self.jobs)
         self.tokens = Tokens(database)

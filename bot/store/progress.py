@@ -8,12 +8,14 @@ from bisect import bisect_left, insort
 from collections.abc import Iterable, Mapping
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, and_, bindparam, delete, insert, select
+from msgspec.structs import replace
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, delete, insert, select, update
 
 from bot.basics.refs import PullRef, RepoRef
 from bot.records.progress import Progress, Tally, aged, latest, listing_key, tally_of
+from bot.records.released_progress import filled_in
 from bot.store.connection import Database, encode
-from bot.store.tables import progress, progress_lists, progress_revision, progress_tallies
+from bot.store.tables import progress, progress_lists, progress_revision, progress_tallies, repos
 
 _ROW = msgspec.json.Decoder(Progress)
 _TALLY = msgspec.json.Decoder(Tally)
@@ -47,6 +49,44 @@ class ProgressRows:
         query = select(progress.c.value).where(progress.c.repo == str(repo)).order_by(progress.c.id)
         return self._database.values(query, Progress)
 
+    def has_rows(self, repo: RepoRef) -> bool:
+        with self._database.reading() as connection:
+            return connection.scalar(select(progress.c.id).where(progress.c.repo == str(repo)).limit(1)) is not None
+
+    def set_aside(self, repo: RepoRef) -> None:
+        """Takes a repository out of every list and count. Its rows stay, and `relabel` brings them back."""
+        with self._database.writing() as connection:
+            self.set_aside_in(connection, repo)
+
+    def set_aside_in(self, connection: Connection, repo: RepoRef) -> None:
+        shown = and_(progress_tallies.c.repo == str(repo), progress_tallies.c.value.is_not(None))
+        if connection.execute(select(progress_tallies.c.recipe).where(shown)).first():
+            revision = self._next_revision(connection)
+            connection.execute(update(progress_tallies).where(shown).values(revision=revision, value=None))
+
+    def relabel(self, repo: RepoRef, path: str, team: str | None, stalled_after_days: float) -> None:
+        """Gives every row the repository's present name and policy."""
+        own = progress_tallies.c.repo == str(repo)
+        with self._database.writing() as connection:
+            tallies = connection.scalars(
+                select(progress_tallies.c.value).where(own, progress_tallies.c.value.is_not(None))
+            )
+            counted = {tally.recipe for tally in map(_TALLY.decode, tallies) if tally.waits is not None}
+            stale = []
+            for row in connection.execute(select(progress).where(progress.c.repo == str(repo))).all():
+                old = _ROW.decode(row.value)
+                new = replace(old, repo_path=path, team=team, stalled_after_days=stalled_after_days)
+                if new != old or row.recipe not in counted:
+                    stale.append((row, encode(new)))
+            if not stale:
+                return
+            revision = self._next_revision(connection)
+            for row, value in stale:
+                unchanged = and_(progress.c.id == row.id, progress.c.value == row.value)
+                connection.execute(update(progress).where(unchanged).values(value=value))
+            for recipe in {row.recipe for row, _ in stale}:
+                _recount(connection, str(repo), recipe, revision)
+
     def tallies(self) -> tuple[Tally, ...]:
         """All, in the listing order. It reads only what has changed, and gives the same object if nothing has."""
         with self._reading, self._database.reading() as connection:
@@ -56,8 +96,8 @@ class ProgressRows:
                 for row in rows:
                     if old := self._tallies.pop((row.repo, row.recipe), None):
                         del in_order[bisect_left(in_order, listing_key(old), key=listing_key)]
-                    if row.value is not None:
-                        new = self._tallies[row.repo, row.recipe] = _TALLY.decode(row.value)
+                    if row.value is not None and (new := _up_to_date(connection, _TALLY.decode(row.value))):
+                        self._tallies[row.repo, row.recipe] = new
                         insort(in_order, new, key=listing_key)
                 self._revision, self._in_order = max(row.revision for row in rows), tuple(in_order)
             return self._in_order
@@ -71,7 +111,7 @@ class ProgressRows:
         now = self._database.now() if any(row.who for row in rows) else None
         with self._database.writing() as connection:
             stored = connection.execute(select(progress).where(old).order_by(progress.c.id)).all()
-            rows = aged(rows, (_ROW.decode(row.value) for row in stored), now) if now else rows
+            rows = aged(rows, (filled_in(_ROW.decode(row.value)) for row in stored), now) if now else rows
             new = [{"repo": str(repo), "pull": pull, "recipe": row.recipe, "value": encode(row)} for row in rows]
             if [row.value for row in stored] == [row["value"] for row in new]:
                 return
@@ -91,6 +131,15 @@ class ProgressRows:
         return revision
 
 
+def _up_to_date(connection: Connection, tally: Tally) -> Tally | None:
+    """The first release counted no waits, and went on counting a repository that it had been uninstalled from."""
+    if tally.waits is not None:
+        return tally
+    rows = [filled_in(row) for row in _stretch(connection, tally.repo, tally.recipe, tally.places(None))]
+    is_known = connection.scalar(select(repos.c.repo).where(repos.c.repo == str(tally.repo))) is not None
+    return tally_of(rows) if rows and (is_known or not any(row.pull for row in rows)) else None
+
+
 def _stretch(connection: Connection, repo: RepoRef, recipe: str, places: range) -> list[Progress]:
     wanted = {"repo": str(repo), "recipe": recipe, "start": places.start, "stop": places.stop}
     return [_ROW.decode(value) for value in connection.scalars(_LISTED, wanted)]
@@ -102,7 +151,7 @@ def _recount(connection: Connection, repo: str, recipe: str, revision: int) -> N
     for table in (progress_lists, progress_tallies):
         connection.execute(delete(table).where(table.c.repo == repo, table.c.recipe == recipe))
     key = {"repo": repo, "recipe": recipe}
-    tally = encode(tally_of(rows)) if rows else None
+    tally = encode(tally_of(list(map(filled_in, rows)))) if rows else None
     connection.execute(insert(progress_tallies), {**key, "revision": revision, "value": tally})
     if rows:
         listed = [{**key, "place": place, "value": encode(row)} for place, row in enumerate(rows)]

@@ -7,14 +7,16 @@ from sqlalchemy import Connection, bindparam, delete, select
 
 from bot.basics.refs import Repo, RepoRef
 from bot.store.connection import Database, encode
+from bot.store.progress import ProgressRows
 from bot.store.tables import jobs, repos
 
 _BY_REF = select(repos.c.value).where(repos.c.repo == bindparam("repo"))
 
 
 class Repos:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, progress: ProgressRows) -> None:
         self._database = database
+        self._progress = progress
 
     def remember(self, repo: Repo) -> None:
         """Keeps the fields that `repo` lacks, since few webhooks carry them all."""
@@ -58,6 +60,7 @@ class Repos:
     def forget_in(self, connection: Connection, ref: RepoRef) -> None:
         for table in (repos, jobs):
             connection.execute(delete(table).where(table.c.repo == str(ref)))
+        self._progress.set_aside_in(connection, ref)
 
 
 def _path_key(forge: str, host: str, path: str) -> str:

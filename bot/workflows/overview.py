@@ -1,57 +1,104 @@
 """What the dashboard and `stopbox status` show, narrowed to what one reader may see and has asked for."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, datetime
 from functools import cached_property, lru_cache, partial
+from typing import Final, NamedTuple
 
 from msgspec import Struct
 
 from bot.basics.refs import RepoRef
-from bot.records.progress import Stage, Summary, Tally, summarise
+from bot.records.progress import Stage, Summary, Tally, Wait, summarise
 from bot.store.database import Store
 
 Readable = frozenset[RepoRef] | None
 """None is every repository."""
 
+NO_TEAM: Final = "-"
+"""Asks for the repositories that have none."""
+
 _KEPT_VIEWS = 128
+_LONG_AGO, _NEVER = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
+
+
+class Need(NamedTuple):
+    """A pull request that is blocked, overdue or abandoned."""
+
+    tally: Tally
+    wait: Wait
+
+
+def needs_of(tallies: Iterable[Tally], now: datetime) -> list[Need]:
+    """Oldest first. Only what the first release stored can lack a time."""
+    needs = [Need(tally, wait) for tally in tallies for wait in tally.waits or () if wait.needs_someone(now)]
+    return sorted(needs, key=lambda need: need.wait.since or _LONG_AGO)
+
+
+def is_of_team(tally: Tally, team: str | None) -> bool:
+    return team is None or (tally.team or NO_TEAM) == team
 
 
 class View:
-    def __init__(self, tallies: Sequence[Tally], readable: Readable, team: str | None) -> None:
-        visible = tallies if readable is None else [tally for tally in tallies if tally.repo in readable]
-        self.teams = sorted({tally.team for tally in visible if tally.team}, key=str.casefold)
-        chosen = visible if team is None else [tally for tally in visible if tally.team == team]
-        self.summaries: dict[str, Summary] = {summary.recipe: summary for summary in summarise(chosen)}
-        self._at: dict[tuple[str, Stage], list[Tally]] = {}
+    def __init__(
+        self, tallies: Sequence[Tally], now: datetime, readable: Readable, team: str | None, name: str
+    ) -> None:
+        """Each word of `name` must be in a repository's path."""
+        chosen = tallies if readable is None else [tally for tally in tallies if tally.repo in readable]
+        teams = {tally.team for tally in chosen}
+        self.teams = sorted(filter(None, teams), key=str.casefold)
+        if self.teams and None in teams:
+            self.teams.append(NO_TEAM)
+        if team is not None:
+            chosen = [tally for tally in chosen if is_of_team(tally, team)]
+        if words := name.casefold().split():
+            chosen = [tally for tally in chosen if all(word in tally.path.casefold() for word in words)]
+        self.summaries: dict[str, Summary] = {summary.recipe: summary for summary in summarise(chosen, now)}
+        self._chosen, self._now = chosen, now
+        self._at: dict[tuple[str, Stage | None, bool], list[Tally]] = {}
 
-    def repositories(self, recipe: str, stage: Stage | None) -> Sequence[Tally]:
-        """Those that have a workspace at the stage, or all."""
+    @cached_property
+    def needs(self) -> list[Need]:
+        return needs_of(self._chosen, self._now)
+
+    @cached_property
+    def needs_by_reason(self) -> dict[str, list[Need]]:
+        found: dict[str, list[Need]] = {"blocked": [], "overdue": [], "abandoned": []}
+        for need in self.needs:
+            found[need.wait.reason].append(need)
+        return found
+
+    def repositories(self, recipe: str, stage: Stage | None, *, alerts: bool = False) -> Sequence[Tally]:
+        """Those that have a workspace at the stage, or at any; with `alerts`, only if that one has an alert."""
         tallies = self.summaries[recipe].tallies if recipe in self.summaries else ()
-        if stage is None or not tallies:
+        if not tallies or not (stage or alerts):
             return tallies
-        if (recipe, stage) not in self._at:
-            self._at[recipe, stage] = [tally for tally in tallies if stage in tally.stages]
-        return self._at[recipe, stage]
+        if (recipe, stage, alerts) not in self._at:
+            at_stage = [tally for tally in tallies if stage is None or stage in tally.stages]
+            self._at[recipe, stage, alerts] = [one for one in at_stage if not alerts or one.alerts_at(self._now, stage)]
+        return self._at[recipe, stage, alerts]
 
     @cached_property
     def by_name(self) -> dict[tuple[str, str], Tally]:
         """By recipe and `str(RepoRef)`."""
-        return {(one.recipe, str(one.repo)): one for summary in self.summaries.values() for one in summary.tallies}
+        return {(one.recipe, str(one.repo)): one for one in self._chosen}
 
 
 class _Moment(Struct, frozen=True):
     tallies: Sequence[Tally]
-    view: Callable[[Readable, str | None], View]
+    until: datetime
+    view: Callable[[Readable, str | None, str], View]
 
 
 class Overview:
-    """Safe to share between threads. A view is worked out again only once some workspace has moved."""
+    """Safe to share between threads. A view is worked out again only once a workspace has moved or become overdue."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._moment: _Moment | None = None
 
-    def view(self, readable: Readable = None, team: str | None = None) -> View:
+    def view(self, now: datetime, readable: Readable = None, team: str | None = None, name: str = "") -> View:
         tallies, moment = self._store.progress.tallies(), self._moment
-        if moment is None or moment.tallies is not tallies:
-            moment = self._moment = _Moment(tallies, lru_cache(_KEPT_VIEWS)(partial(View, tallies)))
-        return moment.view(readable, team)
+        if moment is None or moment.tallies is not tallies or now > moment.until:
+            until = min((one.due for tally in tallies for one in tally.dues if one.due >= now), default=_NEVER)
+            moment = self._moment = _Moment(tallies, until, lru_cache(_KEPT_VIEWS)(partial(View, tallies, now)))
+        return moment.view(readable, team, name)

@@ -1,6 +1,5 @@
 """Keeps the rows that the dashboard and `stopbox status` show."""
 
-import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
@@ -11,7 +10,7 @@ from bot.forges.model import Pull
 from bot.policy.model import Policy
 from bot.recipes.recipe import NO_RECIPE
 from bot.records.campaign import CAMPAIGN_BRANCHES
-from bot.records.progress import MAINTAINER, HistoryEntry, Progress
+from bot.records.progress import MAINTAINER, HistoryEntry, Progress, actor
 from bot.report.headline import Review
 from bot.report.wording import APPLIED_BUT_CLOSED, REOPENING, open_waits_for, rollout_waits_for, worst_finding
 from bot.review.facts import Facts, PullRequestCode
@@ -23,7 +22,6 @@ from bot.workflows.campaign_bumps import campaigns_of
 from bot.workflows.session import Session
 
 _LONGEST_HISTORY = 30
-_BOT = re.compile(r"\[bot\]$|[-_]bot$|^(project|group)_\d+_bot|^service_account_|^renovate|^dependabot", re.IGNORECASE)
 
 
 def save_review_progress(session: Session, pull: Pull, facts: Facts, review: Review) -> None:
@@ -45,7 +43,6 @@ def save_rollout_progress(session: Session, pull: Pull, policy: Policy, reports:
 
 def _row(session: Session, pull: Pull, policy: Policy, workspace: str) -> Progress:
     """What every row of a pull request starts from."""
-    is_a_bots = _is_a_campaigns(pull) or _BOT.search(pull.author.login)
     return Progress(
         repo=pull.ref.repo,
         repo_path=session.repo.path,
@@ -56,7 +53,7 @@ def _row(session: Session, pull: Pull, policy: Policy, workspace: str) -> Progre
         url=pull.url,
         team=policy.team,
         since=pull.created_at,
-        who=MAINTAINER if is_a_bots else pull.author.login,
+        who=MAINTAINER if _is_a_campaigns(pull) else actor(pull.author.login),
         stalled_after_days=policy.stalled_after_days,
     )
 

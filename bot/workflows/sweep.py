@@ -7,6 +7,7 @@ from bot.basics.refs import Job, PullRef
 from bot.forges.errors import ForgeError
 from bot.forges.model import Pull
 from bot.records.pull import PullState
+from bot.workflows.listing import refresh_listing
 from bot.workflows.posted.runs import digest
 from bot.workflows.session import Session
 
@@ -15,6 +16,8 @@ _READ_AGAIN_AFTER = timedelta(hours=1)
 
 
 def sweep_repository(session: Session) -> None:
+    if refresh_listing(session):
+        return  # Nothing can change in an archived repository.
     states = {state.ref: state for state in session.store.pulls.open_in(session.repo.ref)}
     open_pulls = session.repository.open_pulls()
     behind = {pull.ref for pull in open_pulls if _is_behind(session, pull, states.get(pull.ref))}

@@ -1,4 +1,4 @@
-"""Fills the dashboard's templates. Every value is escaped, and no page has a script or an inline style."""
+"""Fills the dashboard's templates. Every value is escaped, and no page has an inline script or style."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -8,12 +8,15 @@ from urllib.parse import urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from bot.recipes.recipe import NO_RECIPE
 from bot.records.progress import STAGES, Stage
+from bot.report.wording import age, names
+from bot.workflows.overview import NO_TEAM
 
 HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; "
-        "frame-ancestors 'none'"
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; form-action 'self'; "
+        "base-uri 'none'; frame-ancestors 'none'"
     ),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
@@ -42,7 +45,7 @@ class Renderer:
         )
         self._environment.filters.update(prose=_prose, segments=_segments, counted=_counted, slug=_slug)
         self._environment.tests.update(web_url=_is_web_url)
-        self._environment.globals.update(STAGES=STAGES, url=self._url)
+        self._environment.globals.update(STAGES=STAGES, NO_RECIPE=NO_RECIPE, NO_TEAM=NO_TEAM, url=self._url, age=age, names=names)
 
     def page(self, name: str, **values: Any) -> str:
         return self._environment.get_template(f"{name}.html").render(**values)

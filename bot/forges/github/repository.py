@@ -41,6 +41,12 @@ class GitHubRepository:
     def pull(self, number: int) -> Pull:
         return self._pull(self._api.get(f"/pulls/{number}", payloads.Pull))
 
+    def current(self) -> tuple[Repo, bool]:
+        found, ref = self._api.get("", payloads.Repo), self.repo.ref
+        if found.id != ref.id:
+            raise NotFoundError(f"{self.repo.path} is now the name of another repository")
+        return found.repo(ref.host, self.repo.installation), found.archived
+
     def open_pulls(self) -> list[Pull]:
         return [self._pull(found) for found in self._api.each("/pulls", list[payloads.Pull], state="open")]
 

@@ -178,7 +178,8 @@ def _re_run(hook: _Hook) -> Event | None:
 def _repository(hook: _Hook) -> Event | None:
     if hook.payload.action == "deleted":
         return Event(hook.repo, uninstalled=True)
-    return hook.event("repo") if hook.payload.action in ("renamed", "transferred", "edited", "unarchived") else None
+    changes = ("renamed", "transferred", "edited", "archived", "unarchived")
+    return hook.event("repo") if hook.payload.action in changes else None
 
 
 def _installation(payload: _Payload, host: str) -> list[Event]:

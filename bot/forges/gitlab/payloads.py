@@ -64,6 +64,7 @@ class Project(Struct):
     path_with_namespace: str
     web_url: str = ""
     default_branch: str | None = None
+    archived: bool = False
 
     def repo(self, host: str) -> Repo:
         return Repo(RepoRef(FORGE, host, self.id), self.path_with_namespace, self.default_branch or "", self.web_url)

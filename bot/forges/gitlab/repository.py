@@ -46,6 +46,10 @@ class GitLabRepository:
     def pull(self, number: int) -> Pull:
         return self._pull(self._requests.read(number))
 
+    def current(self) -> tuple[Repo, bool]:
+        found = self._api.get(self._path, payloads.Project)
+        return found.repo(self.repo.ref.host), found.archived
+
     def open_pulls(self) -> list[Pull]:
         return [self._pull(found) for found in self._requests.search(state="opened") if found.pull.head]
 

@@ -8,7 +8,7 @@ import requests
 
 from bot.basics.errors import InputError
 from bot.forges.model import Permission
-from bot.records.progress import HistoryEntry, Progress
+from bot.records.progress import HistoryEntry, Progress, WorstFinding
 from bot.server.wiring import add_open_dashboard
 from tests.support.dashboard import replica, sign_in_settings
 from tests.support.installation import installed
@@ -65,6 +65,7 @@ def test_a_person_sees_only_what_they_can_read_in_counts_and_teams_too(stopbox):
         assert "1 of 2 workspaces in 1 repository" in page
         assert "storefront" in page
         assert not re.search("hidden-|vault", page)
+    assert not re.search("hidden-|acme/vault", client.get("/dashboard?q=vault&reason=blocked").text)
     assert client.get(f"/dashboard/repository?recipe=recipe&repo={hidden}").status_code == 404
 
 
@@ -122,6 +123,29 @@ def test_text_from_a_repository_stays_text(github):
     assert "default-src 'none'" in reply.headers["Content-Security-Policy"]
 
 
+def test_text_stays_text_in_what_needs_someone_and_in_a_search(github):
+    text = '<i>"x"</i>'
+    fields = {"team": text, "who": text, "change": text, "waiting_url": "javascript:void(0)"}
+    track(github, "web", ["blocked"], worst=WorstFinding("stop", text), **fields)
+    client = replica(github, {}, add_open_dashboard).test_client()
+    for query in ({}, {"q": text, "team": text}):
+        page = client.get("/dashboard", query_string=query).text
+        assert "&lt;i&gt;" in page
+        assert not re.search('<i>|"x"|javascript:', page)
+
+
+def test_an_unknown_address_is_a_page_for_a_browser_and_json_for_a_program(github):
+    on, off = replica(github, {}, add_open_dashboard).test_client(), replica(github, {}).test_client()
+
+    def kind(client, path, accept="text/html,*/*;q=0.8"):
+        reply = client.get(path, headers={"Accept": accept})
+        assert reply.status_code == 404
+        return reply.mimetype
+
+    assert {kind(on, "/dashboard/x", "*/*"), kind(on, "/x"), kind(off, "/dashboard")} == {"text/html"}
+    assert {kind(on, "/x", "*/*"), kind(on, "/api/v1/x"), kind(off, "/api/v1/x")} == {"application/json"}
+
+
 def test_lists_are_filtered_and_paged_with_the_blocked_first(github):
     for number in range(21):
         track(github, f"done-{number:02}", ["applied"], team="data")
@@ -138,4 +162,7 @@ def test_lists_are_filtered_and_paged_with_the_blocked_first(github):
     assert shown(repos, team="data", stage="blocked") == []
     assert shown(workspaces, stage="blocked") == ["ws055"]
     assert shown(workspaces, "/repository", repo=big, stage="applied", page=2) == [f"ws0{at}" for at in range(50, 55)]
+    track(github, "new", ["not started"])
+    assert shown(repos, stage="not-started") == shown(repos, stage="not started") == shown(repos, team="-") == ["new"]
+    assert shown(repos, q=" DONE 07") == ["done-07"]
     assert client.get("/dashboard?recipe=recipe&stage=other").status_code == 400
