@@ -37,7 +37,7 @@ def command(recipe: str | None, team: str | None, glob: str | None, stage_name: 
         and is_of_team(tally, team)
         and (glob is None or matches(glob.lower(), tally.path.lower()))
     ]
-    needs = [need for need in needs_of(tallies, now) if stage in (None, need.wait.stage)]
+    needs = [(tally, wait) for tally, wait in needs_of(tallies, now) if stage in (None, wait.stage)]
     listed = [(summary, _workspaces(store, summary, stage)) for summary in summarise(tallies, now)]
     if as_json:
         recipes = [_recipe_fields(summary, rows) for summary, rows in listed]
@@ -68,6 +68,7 @@ def _need_fields(need: Need) -> dict[str, object]:
         "workspaces": wait.workspaces,
         "waiting_for": wait.waiting_for,
         "finding": wait.worst and {"kind": wait.worst.kind, "message": wait.worst.message},
+        "alerts": wait.alerts,
         "who": wait.who,
         "team": tally.team,
         "pull": wait.pull,
@@ -83,6 +84,7 @@ def _need_lines(needs: Sequence[Need], now: datetime) -> Iterator[str]:
         if wait.worst:
             lines.append(f"{'STOP' if wait.worst.kind == 'stop' else wait.worst.kind}: {wait.worst.message}")
         lines.append(f"waits for {wait.waiting_for.removesuffix(f': {wait.worst.message}' if wait.worst else '')}")
+        lines += [f"! {alert}" for alert in wait.alerts]
         yield ""
         yield plain(f"{tally.path}: {wait.reason}{how_long}, {wait.change or tally.recipe} in {names(wait.workspaces)}")
         yield from (f"  {plain(line)}" for line in lines)

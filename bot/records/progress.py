@@ -104,6 +104,7 @@ class Wait(Struct, frozen=True, omit_defaults=True):
     url: str | None = None
     worst: WorstFinding | None = None
     change: str = ""
+    alerts: tuple[str, ...] = ()
 
     def needs_someone(self, now: datetime) -> bool:
         return self.reason != "overdue" or (self.due is not None and self.due < now)
@@ -245,6 +246,7 @@ def _wait(rows: Sequence[Progress]) -> Wait:
         url=first.waiting_url or first.url,
         worst=first.worst,
         change=first.change,
+        alerts=tuple(dict.fromkeys(alert for row in alike for alert in row.alerts if alert != "stalled")),
     )
 
 
@@ -268,7 +270,8 @@ def _summary(recipe: str, tallies: Sequence[Tally], now: datetime) -> Summary:
         for stage, count in tally.stages.items():
             workspaces[stage] += count
             repositories[stage] += 1
-    return Summary(recipe, workspaces, repositories, sum(tally.alerts_at(now) for tally in tallies), tuple(tallies))
+    alerts = sum(tally.alerts_at(now) if tally.dues else tally.alerts for tally in tallies)
+    return Summary(recipe, workspaces, repositories, alerts, tuple(tallies))
 
 
 def _directory(row: Progress) -> str:

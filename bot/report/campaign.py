@@ -49,10 +49,10 @@ def unstarted_waits_for(state: str, pull: int | None, notes: Sequence[str]) -> s
     reasons = {
         "needs upgrade": f"an upgrade first: {note}",
         "waiting": note.removeprefix("It waits for ").removesuffix("."),
-        "by hand": f"a person: {note}",
-        "branch taken": f"a person: {note}",
-        "switched off": f"a person: {note}",
-        "closed": f"a person: pull request {pull} was closed, and a campaign does not open another",
-        "merged before": f"a person: pull request {pull} was merged, but the old module is here",
+        "by hand": f"a change by hand: {note}",
+        "branch taken": f"the campaign's branch to be free: {note}",
+        "switched off": f"Stopbox to be switched on: {note}",
+        "closed": f"pull request {pull} to be reopened, since a campaign does not open another",
+        "merged before": f"a change by hand: pull request {pull} was merged, but the old module is here",
     }
     return reasons.get(state, "a pull request")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache, partial
-from typing import Final, NamedTuple
+from typing import Final
 
 from msgspec import Struct
 
@@ -21,17 +21,14 @@ _KEPT_VIEWS = 128
 _LONG_AGO, _NEVER = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 
 
-class Need(NamedTuple):
-    """A pull request that is blocked, overdue or abandoned."""
-
-    tally: Tally
-    wait: Wait
+Need = tuple[Tally, Wait]
+"""A pull request that is blocked, overdue or abandoned."""
 
 
 def needs_of(tallies: Iterable[Tally], now: datetime) -> list[Need]:
     """Oldest first. Only what the first release stored can lack a time."""
-    needs = [Need(tally, wait) for tally in tallies for wait in tally.waits or () if wait.needs_someone(now)]
-    return sorted(needs, key=lambda need: need.wait.since or _LONG_AGO)
+    needs = [(tally, wait) for tally in tallies for wait in tally.waits or () if wait.needs_someone(now)]
+    return sorted(needs, key=lambda need: need[1].since or _LONG_AGO)
 
 
 def is_of_team(tally: Tally, team: str | None) -> bool:
@@ -64,7 +61,7 @@ class View:
     def needs_by_reason(self) -> dict[str, list[Need]]:
         found: dict[str, list[Need]] = {"blocked": [], "overdue": [], "abandoned": []}
         for need in self.needs:
-            found[need.wait.reason].append(need)
+            found[need[1].reason].append(need)
         return found
 
     def repositories(self, recipe: str, stage: Stage | None, *, alerts: bool = False) -> Sequence[Tally]:

@@ -45,7 +45,9 @@ class Renderer:
         )
         self._environment.filters.update(prose=_prose, segments=_segments, counted=_counted, slug=_slug)
         self._environment.tests.update(web_url=_is_web_url)
-        self._environment.globals.update(STAGES=STAGES, NO_RECIPE=NO_RECIPE, NO_TEAM=NO_TEAM, url=self._url, age=age, names=names)
+        self._environment.globals.update(
+            STAGES=STAGES, NO_RECIPE=NO_RECIPE, NO_TEAM=NO_TEAM, url=self._url, age=age, names=names
+        )
 
     def page(self, name: str, **values: Any) -> str:
         return self._environment.get_template(f"{name}.html").render(**values)

@@ -11,10 +11,10 @@ from bot.review.current_plan import CurrentPlan
 from bot.review.outcome import Outcome
 from bot.workspaces.workspace import Workspace
 from tests.support.campaigning import campaign, run
+from tests.support.forecasts import DROPS_A_KEY, LIMITS, SAME, db, publish
 from tests.support.guide import NO_CHANGES, create_repo, merged_migration, open_migration, post_apply, post_plan
 from tests.support.installation import installed
 from tests.support.registry import Registry
-from tests.support.forecasts import DROPS_A_KEY, LIMITS, SAME, db, publish
 
 pytestmark = pytest.mark.stack
 PROD = ("envs/prod",)
@@ -93,9 +93,23 @@ def test_abandoned_is_a_campaigns_closed_pull_request_or_one_closed_after_an_app
         ("acme/campaign", "abandoned", "a maintainer", 1),
         ("acme/applied", "abandoned", "author", 1),
     ]
+    assert status(github).partition("\nupwind")[0].count("! applied, but its pull request was closed") == 1
     open_migration(repos["campaign"], PROD)
     github.settle()
     assert needs(github, "repository") == [("acme/applied",)]
+
+
+def test_a_campaign_that_finds_no_call_left_lets_go_of_its_closed_pull_request(github):
+    repo = create_repo(github.sandbox, PROD)
+    campaign(github, "--open")
+    github.settle()
+    repo.pulls[1].close()
+    github.settle()
+    campaign(github)
+    assert needs(github, "reason") == [("abandoned",)]
+    repo.push(repo.default_branch, {"envs/prod/main.tf": "\n"})
+    campaign(github)
+    assert needs(github, "reason") == []
 
 
 @pytest.mark.parametrize(("version", "rows"), [(DROPS_A_KEY, [("blocked", f"db 1.0.0 → {DROPS_A_KEY}")]), (SAME, [])])

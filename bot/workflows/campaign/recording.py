@@ -52,6 +52,8 @@ def record(survey: Survey, result: Result) -> None:
     def row(workspace: Workspace) -> Progress:
         found = Progress(repo.ref, repo.path, name, workspace.id, "not started", team=result.team)
         if workspace.id in result.workspaces:
+            if result.state == "closed":
+                found = replace(found, abandoned=True, waiting_url=result.url)
             who = MAINTAINER if result.state in NEED_A_PERSON else ""
             waits_for = unstarted_waits_for(result.state, result.pull, result.notes)
             return replace(found, waiting_for=waits_for, who=who, stalled_after_days=survey.policy.stalled_after_days)
@@ -60,3 +62,12 @@ def record(survey: Survey, result: Result) -> None:
         return replace(found, waiting_for="a pull request")
 
     session.store.progress.replace_unstarted(repo.ref, name, map(row, survey.workspaces))
+    if not survey.aim.old_calls:
+        _drop_abandoned(session, name)
+
+
+def _drop_abandoned(session: Session, name: str) -> None:
+    """The calls were migrated or deleted in some other way. A pull request that was applied has an alert, and stays."""
+    rows = [row for row in session.store.progress.in_repo(session.repo.ref) if row.recipe == name and row.abandoned]
+    for pull in {row.pull for row in rows if row.pull} - {row.pull for row in rows if row.alerts}:
+        session.store.progress.replace(session.repo.ref, pull, ())
