@@ -160,7 +160,8 @@ def _is_under(address: Address | None, labels: tuple[str, ...]) -> bool:
 def _readers(config: Configuration, file: str, block: StateBlock) -> set[str]:
     """A file that several directories link to keeps a block for as long as one of them needs it."""
     directories = {directory_of(path) for path in (file, *config.files.links_to(file))}
-    return {block.directory, *(directory for directory in directories if config.module(directory).calls)}
+    in_use = (one for one in directories if config.module(one).calls or config.resources(one).by_address)
+    return {block.directory, *in_use}
 
 
 def _without(config: Configuration, file: str, unwanted: list[StateBlock]) -> bytes | None:

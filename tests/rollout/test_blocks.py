@@ -96,10 +96,11 @@ def test_a_block_is_removed_from_json_too(content, expected):
     assert edits == {"a.tf.json": expected and json.dumps(expected, indent=2).encode()}
 
 
-def test_a_linked_file_keeps_a_block_while_another_directory_needs_it():
+@pytest.mark.parametrize("main", [module_block("m", "x/y/z"), 'resource "t" "b" {}\n'], ids=["a call", "a resource"])
+def test_a_linked_file_keeps_a_block_while_another_directory_needs_it(main):
     files = {"common/moved.tf": OURS}
     for directory in "ab":
-        files |= {f"{directory}/moved.tf": "../common/moved.tf", f"{directory}/main.tf": module_block("m", "x/y/z")}
+        files |= {f"{directory}/moved.tf": "../common/moved.tf", f"{directory}/main.tf": main}
     owned = [OwnedBlock(directory, "module.m.t.a", "module.m.t.b") for directory in "ab"]
     assert without_blocks(configuration(files), owned[:1]) == {}
     assert without_blocks(configuration(files), owned) == dict.fromkeys(["common/moved.tf", "a/moved.tf", "b/moved.tf"])
