@@ -91,10 +91,10 @@ def _finding(bump: Migration, waits: Sequence[Standing], at_the_gate: bool) -> F
     new = bump.new
     module = " ".join(filter(None, (new.source.safe_name, new.pinned or new.source.ref)))
     if at_the_gate:
-        cause = "Plan again once that has happened."
+        cause = "Plan again once the earlier environments are ready."
     elif any(_takes_it_here(one) and one.status and not one.status.applied for one in waits):
         cause = "Give each environment a pull request of its own."
     else:
-        cause = "This clears by itself once that has happened."
+        cause = "This clears by itself once the earlier environments are ready."
     message = f"By `promote`, `{module}` waits here for {what_they_lack(waits)}."
     return Finding("unexpected", message, action=OUT_OF_ORDER, attributes=(module,), cause=cause)

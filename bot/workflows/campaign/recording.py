@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from bot.basics.refs import Job, PullRef
 from bot.editing.rewrite import Rewrite
 from bot.records.campaign import Campaign
 from bot.records.progress import MAINTAINER, Progress
@@ -48,6 +49,8 @@ def record(survey: Survey, result: Result) -> None:
     is_a_turn_to_come = result.state == "waiting" and survey.campaign.is_started
     if survey.aim.old_calls and (earlier is None or not earlier.is_started or is_a_turn_to_come):
         save_campaign(survey)
+    if earlier is None and result.state == "person's pull request" and result.pull:
+        session.store.jobs.enqueue(Job.for_pull(PullRef(repo.ref, result.pull)))  # Its rows now count here.
 
     def row(workspace: Workspace) -> Progress:
         found = Progress(repo.ref, repo.path, name, workspace.id, "not started", team=result.team)
