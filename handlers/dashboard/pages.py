@@ -115,7 +115,7 @@ class Pages:
         """A repository's own recipe is not in the book, nor is a campaign that has none."""
         if recipe_id == NO_RECIPE:
             return "Changes with no recipe"
-        recipe = self._services.recipes.get(recipe_id)
+        recipe = self._services.current().recipes.get(recipe_id)
         return recipe.title if recipe and recipe.title else recipe_id
 
 
