@@ -44,6 +44,9 @@ class _Inputs:
         if len(old.path) == 1 and _is_read(old, self._old) and not _is_read(new, self._new):
             yield self._found("value-lost", old, f"`{old}` is no longer read, so its value is dropped in silence.")
             return
+        if old.declared == old.shape == "map" and new.declared == "object" and _is_read(old, self._old):
+            message = f"`{old}` took any key and is now an object, so Terraform drops other keys in silence."
+            yield self._found("key-dropped", old, message)
         for key in old.keys:
             if kept := new.children.get(key.path[-1]):
                 yield from self._of_kept(key, kept)
@@ -77,11 +80,10 @@ def _refuses(old: Field, new: Field) -> bool:
     was, now = old.shape, new.declared
     if "any" in (was, now) or was == now:
         return False
-    if old.declared == "any":
-        # The code cannot tell a list from a map that it only loops over, and a default's kind is often careless.
-        return (was in SCALARS) != (now in SCALARS)
     if was in SCALARS and now in SCALARS:
         return now != "string" and not (was == "string" and _spells_one(old, now))
+    if (was, now) == ("object", "map") and new.element:
+        return any(_refuses(key, new.element) for key in old.keys)
     return {was, now} != {"map", "object"}
 
 

@@ -60,6 +60,7 @@ def check_release(old: Package, new: Package, fetch: Fetch) -> ReleaseCheck:
     found: dict[Hashable, Break] = {}
     for folder in (one for one in news if one not in olds):
         traced_as("new", Versions(old, new, folder).new)  # Raises for code that cannot be read.
+    olds = [one for one in olds if _is_readable(Versions(old, new, one), check.unchecked)]
     # A module comes before those that call it, so that a resource is told of once, in its own module.
     for folder in sorted(olds, key=lambda one: len(traced_as("old", Versions(old, new, one).old).flow.directories)):
         versions = Versions(old, new, folder)
@@ -97,6 +98,18 @@ def _folders(side: Age, package: Package) -> tuple[list[str], list[str]]:
     if not modules:
         raise InputError(f"The {side} module has no Terraform code in `{package.directory}`, examples and tests aside.")
     return modules, examples
+
+
+def _is_readable(versions: Versions, unchecked: list[str]) -> bool:
+    """A folder that was broken already, such as a template, had no callers. The module at the top has to be read."""
+    try:
+        traced_as("old", versions.old)
+    except InputError as error:
+        if versions.folder == ".":
+            raise
+        unchecked.append(f"`{versions.folder}` is not compared. {error}.")
+        return False
+    return True
 
 
 def _has_changed(versions: Versions) -> bool:
@@ -167,7 +180,8 @@ def _raised_floors(versions: Versions) -> Iterator[Break]:
     for module in map(versions.new.code.module, new.flow.directories):
         for one in module.requirements:
             floor, was = new.floors.get(one.name), old.floors.get(one.name)
-            sets_it = one.constraint and one.constraint.lowest and one.constraint.lowest == floor
+            lowest = one.constraint.lowest if one.constraint else None
+            sets_it = lowest and Version(lowest.major, lowest.minor, lowest.patch) == floor
             if floor and sets_it and one.name in used and floor > (was or Version(0)):
                 what = "Terraform" if one.name == "terraform" else f"The provider `{one.name}`"
                 message = f"{what} must now be {floor} or later, where {was or 'any version'} was enough."

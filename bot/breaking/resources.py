@@ -71,11 +71,12 @@ def _unmoved(versions: Versions, old: TracedResource, new: TracedResource) -> Br
 
 
 def _is_the_same_thing(versions: Versions, old: TracedResource, new: TracedResource) -> bool:
-    """Whether all that names it, or would replace it, is made as it was. Its keys aside."""
+    """Whether all that names it, or would replace it, is made as it was; with none of those, all that it had."""
     table, successors = resource_type(old.address.type), versions.comparison.resources.successors
     telling = {*NAMES, *(table.forces if table else ())}
-    for argument in old.digests.keys() | new.digests.keys():
-        if ".".join(argument) in telling and old.digests.get(argument) != new.digests.get(argument):
+    arguments = [one for one in old.digests.keys() | new.digests.keys() if ".".join(one) in telling]
+    for argument in arguments or old.digests:
+        if old.digests.get(argument) != new.digests.get(argument):
             was, now = (one.arguments.get(argument, frozenset()) for one in (old, new))
             follows_a_move = any(
                 successors.get(one.source[1]) != one.source[1] for one in was if one.source[0] == RESOURCE

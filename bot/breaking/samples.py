@@ -53,6 +53,8 @@ def samples(versions: Versions, examples: list[str]) -> Iterator[Sample]:
             yield from _example(versions, directory)
     if switches := {str(one): _made_up(one) for one in inputs if _is_off(one)}:
         yield _call(versions, "a call that switches every resource on", required | switches)
+    if blanks := {str(one): _made_up(one) for one in inputs if one.default in (None, "", [], {})}:
+        yield _call(versions, "a call that fills every empty input", required | blanks)
 
 
 def _is_off(field: Field) -> bool:

@@ -130,6 +130,31 @@ BREAKS = {
         A,
     ),
     "block deleted": (NAME + data("b", NAMED) + MOVED, NAME + data("b", NAMED), "moved-block-gone", A),
+    "floor of a pre-release": (STORE + floor("1.3"), STORE + floor("1.10.0-beta1"), "floor-raised", "terraform"),
+    "map to object": (
+        reads("var.x", "type = map(string)"),
+        reads("var.x", "type = object({ a = optional(string) })"),
+        "key-dropped",
+        "x",
+    ),
+    "object to map": (
+        reads("var.x", "type = object({ a = list(string) })"),
+        reads("var.x", "type = map(string)"),
+        "input-refused",
+        "x",
+    ),
+    "untyped list to map": (
+        reads("var.x", "default = []"),
+        reads("var.x", "type = map(string)", "default = {}"),
+        "input-refused",
+        "x",
+    ),
+    "replaced only if set": (
+        var("name", "default = null") + data("a", NAMED),
+        var("name", "default = null") + data("a", 'triggers_replace = var.name == null ? null : "${var.name}-db"'),
+        "resource-replaced",
+        A,
+    ),
     "floor": (STORE + floor("1.3"), STORE + floor("1.5"), "floor-raised", "terraform"),
     "sub-module gone": ({"main.tf": STORE, "modules/a/main.tf": STORE}, STORE, "module-gone", "modules/a"),
 }
@@ -146,6 +171,11 @@ HARMLESS = {
     ),
     "moved": (STORE, NAME + data("b", NAMED) + MOVED, "patch"),
     "forgotten": (STORE + data("b", NAMED), NAME + data("b", NAMED) + FORGOTTEN, "patch"),
+    "a template": (
+        {"main.tf": STORE, "template/main.tf": "{{ x }}"},
+        {"main.tf": STORE, "template/main.tf": "{{ x }}"},
+        "patch",
+    ),
     "lower floor": (STORE + floor("1.5"), STORE + floor("1.3"), "patch"),
     "examples and tests": ({"main.tf": STORE, "examples/a/main.tf": STORE, "test/a/main.tf": STORE}, STORE, "patch"),
 }
@@ -225,6 +255,11 @@ MOVES = {
     "another thing": (
         NAME + data("a", 'triggers_replace = "${var.name}-a"'),
         NAME + data("b", 'triggers_replace = "${var.name}-b"'),
+        [],
+    ),
+    "another thing with no name": (
+        NAME + data("a", 'input = "${var.name}-a"'),
+        NAME + data("b", 'input = "${var.name}-b"'),
         [],
     ),
     "two candidates": (STORE, NAME + data("b", NAMED) + data("c", NAMED), []),
