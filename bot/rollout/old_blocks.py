@@ -5,6 +5,7 @@ from collections.abc import Collection, Hashable, Iterator, Sequence
 from msgspec.structs import replace
 
 from bot.editing.generated import why_generated
+from bot.editing.moved_blocks import is_kept
 from bot.records.findings import Judgement
 from bot.records.rollout import OwnedBlock
 from bot.rollout.blocks import as_owned
@@ -23,6 +24,8 @@ from bot.workspaces.workspace import Workspace
 
 def why_left_alone(config: Configuration, block: StateBlock) -> str:
     """Empty if nothing in the block or its file speaks against deleting it."""
+    if is_kept(config, block):
+        return "a block is marked `# stopbox:keep`"
     files = config.files
     if files.resolve(block.file) != block.file or files.links_to(block.file):
         return f"`{block.file}` is shared by a symbolic link"

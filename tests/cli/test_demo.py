@@ -120,10 +120,7 @@ def test_the_page_is_played_by_keyboard_with_no_scrolling_and_the_dashboard_link
         page.screenshot(path=tmp_path / "page.png")
 
         page.goto(read_until(process, "The dashboard").split()[-1])
-        link = page.locator("a[href*='/pull/'], a[href*='/merge_requests/']")
-        if not link.count():
-            page.get_by_role("link", name="aws-ecs-runtime").first.click()
-        link.first.click()
+        page.locator("a[href*='/pull/'], a[href*='/merge_requests/']").first.click()
         expect(page.locator("#pull-1 h2")).to_be_in_viewport()
         page.close()
         process.terminate()

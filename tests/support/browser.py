@@ -13,4 +13,7 @@ def chromium():
 
     program = shutil.which("chromium") or pytest.fail("chromium is not on PATH; run tests/stack/install-tools.sh")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+        # Playwright turns off the cache that Back uses in a person's browser.
+        yield playwright.chromium.launch(
+            executable_path=program, args=QUIET, ignore_default_args=["--disable-back-forward-cache"]
+        )

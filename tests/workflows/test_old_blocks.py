@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from bot.editing.moved_blocks import kept_moved_block
 from bot.records.evidence import Submission, Upload
 from bot.workflows.adopting import record_word, take_old_blocks
 from bot.workflows.session import Session
@@ -284,3 +285,11 @@ def test_an_unrelated_pull_request_costs_no_more_once_nothing_waits(stopbox):
     repo.push("main", dict.fromkeys(files_of("app")))
     stopbox.settle()
     assert calls("after") == before
+
+
+def test_a_block_that_a_modules_callers_need_is_not_taken(stopbox):
+    block = kept_moved_block("terraform_data.was", "terraform_data.now")
+    repo = adopted(stopbox, "app", more={"app/kept.tf": f'resource "terraform_data" "now" {{}}\n\n{block}\n'})
+    stopbox.upload(repo, "app", repo.resolve(), kind="apply")
+    [cleanup] = stopbox.cleanups(repo)
+    assert sorted(old for old, _ in cleanup.changes()) == files_of("app")

@@ -1,7 +1,6 @@
 """The dashboard in a real browser. Screenshots are left in the test's temporary folder."""
 
 import re
-import shutil
 
 import pytest
 
@@ -15,7 +14,6 @@ from tests.support.loopback import serving
 
 pytestmark = pytest.mark.stack
 
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 TEAMS = {
     "billing": "payments",
     "catalogue": "storefront",
@@ -25,18 +23,6 @@ TEAMS = {
     "search": "storefront",
     "warehouse": "logistics",
 }
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    from playwright.sync_api import sync_playwright
-
-    program = shutil.which("chromium") or pytest.fail("chromium is not on PATH; run tests/stack/install-tools.sh")
-    with sync_playwright() as playwright:
-        # Playwright turns off the cache that Back uses in a person's browser.
-        yield playwright.chromium.launch(
-            executable_path=program, args=QUIET, ignore_default_args=["--disable-back-forward-cache"]
-        )
 
 
 def play_a_campaign(stopbox):
