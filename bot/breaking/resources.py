@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from msgspec.structs import replace
 
 from bot.breaking.model import Break, Place, Versions
-from bot.drafting.dependencies import RESOURCE, Dependencies, KeyPath
+from bot.drafting.dependencies import RESOURCE, Dependencies, Dependency, KeyPath
 from bot.drafting.flow import Repetition, TracedResource
 from bot.drafting.resources import carried, entrance_to
 from bot.editing.moved_blocks import kept_moved_block
@@ -82,9 +82,16 @@ def _is_the_same_thing(versions: Versions, old: TracedResource, new: TracedResou
                 successors.get(one.source[1]) != one.source[1] for one in was if one.source[0] == RESOURCE
             )
             is_rekeyed = old.keys[-1] != new.keys[-1] and "for_each" in (old.repetition[-1], new.repetition[-1])
-            if not (is_rekeyed or (follows_a_move and _sources(was, successors) == _sources(now, {}))):
+            is_made_alike = follows_a_move and _sources(was, successors) == _sources(now, {})
+            if not (is_rekeyed or is_made_alike or _is_a_renamed_input(versions, was, now)):
                 return False
     return True
+
+
+def _is_a_renamed_input(versions: Versions, was: Dependencies, now: Dependencies) -> bool:
+    """Whether each is one input as it is, and the one has surely become the other."""
+    sure = (one for one in versions.comparison.mappings if one.new and not one.doubt)
+    return any(one.new and (was, now) == ({Dependency(one.old.path)}, {Dependency(one.new.path)}) for one in sure)
 
 
 def _sources(value: Dependencies, successors: Mapping[str, str]) -> set[KeyPath]:

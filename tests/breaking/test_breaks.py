@@ -282,3 +282,9 @@ def test_a_block_is_written_only_where_it_is_right_for_every_caller(case):
     left = check(old, {path: mended.tree.read(path) for path in mended.tree.files}).breaks
     assert breaks
     assert left == ([] if expected else breaks)
+
+
+def test_a_resource_that_is_renamed_together_with_its_input_gets_its_block():
+    new = var("title") + data("b", NAMED.replace("var.name", "var.title"))
+    (content,) = with_moved_blocks(package(new), check(STORE, new).breaks).values()
+    assert f"from = {A}".encode() in content

@@ -1,22 +1,24 @@
-"""A module's release, from its unreleased branch to the last clean-up of thirty callers with three environments each."""
+"""A module's release, from an unreleased branch to the last clean-up of thirty callers with three environments."""
 
 import json
-import os
 import re
-import subprocess
 from collections import Counter
 
 import pytest
 
+from tests.support.applying import Machine, write
 from tests.support.campaigning import run, stages
 from tests.support.guide import post_apply, post_plan
 from tests.support.installation import installed_for_the_demo
 from tests.support.organisation import Organisation
-from tests.support.places import tool
 from tests.support.small_modules import block, data, variable
 
 CALLERS = 30
 ENVIRONMENTS = ("dev/app", "stage/app", "prod/app")
+SETTINGS = {
+    ".stopbox.yml": "promote: [dev/*, stage/*, prod/*]\n",
+    "atlantis.yaml": json.dumps({"version": 3, "projects": [{"dir": one} for one in ENVIRONMENTS]}),
+}
 ZONES = variable("zones", "type = list(string)")
 ARCHIVE = variable("archive", "default = false") + data("count = var.archive ? 1 : 0", name="archive")
 RELEASED = (
@@ -38,40 +40,22 @@ def files_of(folder):
     return {path.name: path.read_text() for path in folder.glob("*.tf")}
 
 
-def write(folder, files):
-    folder.mkdir(exist_ok=True)
-    for path in folder.glob("*.tf"):
-        path.unlink()
-    for name, text in files.items():
-        (folder / name).write_text(text)
-
-
 class OneState:
     """Real Terraform on one caller's code. The other workspaces have the same addresses, and post its output too."""
 
-    def __init__(self, folder):
-        self._folder = folder
+    def __init__(self, home):
+        self._machine, self._folder = Machine(home), home / "state"
 
     def run(self, command, root, module):
-        local = {name: re.sub(r'"git::.*"', '"./queue"', text) for name, text in root.items()}
-        write(self._folder, local)
+        (self._folder / "moved.tf").unlink(missing_ok=True)
+        write(self._folder, {name: re.sub(r'"git::.*"', '"./queue"', text) for name, text in root.items()})
         write(self._folder / "queue", module)
-        for arguments in (["init"], command.split()):
-            done = subprocess.run(
-                [tool("terraform"), *arguments, "-no-color"],
-                cwd=self._folder,
-                env={"PATH": os.environ["PATH"], "HOME": str(self._folder), "CHECKPOINT_DISABLE": "1"},
-                capture_output=True,
-                text=True,
-                check=True,
-            )
-        return done.stdout
+        return self._machine.run(self._folder, f"terraform init >&2; terraform {command}")
 
 
 def root_of(repo, revision, directory):
-    files = repo.files(revision)
-    texts = {path: text if isinstance(text, str) else text.decode() for path, text in files.items()}
-    return {path.removeprefix(f"{directory}/"): text for path, text in texts.items() if path.startswith(directory)}
+    own = ((path, text) for path, text in repo.files(revision).items() if path.startswith(directory))
+    return {path.removeprefix(f"{directory}/"): text.decode() for path, text in own}
 
 
 def open_pulls(repos, prefix):
@@ -82,7 +66,7 @@ def open_pulls(repos, prefix):
 def merge_when_green(stopbox, pulls, directory, plan):
     assert {stopbox.check(pull) for pull in pulls} == {"pending"}
     for pull in pulls:
-        assert {path.rpartition("/")[0] for _, path in pull.changes()} == {directory}
+        assert {(new or old).rpartition("/")[0] for old, new in pull.changes()} == {directory}
         post_plan(pull, directory, text=plan)
     assert {stopbox.check(pull) for pull in pulls} == {"success"}
     for pull in pulls:
@@ -106,11 +90,9 @@ def test_a_release_reaches_every_caller_in_order_and_leaves_no_block(forge, tmp_
                 "v1.0.0", f'name = "q{at}"', "zones = local.zones", *archives
             )
             files = {f"{directory}/main.tf": main for directory in ENVIRONMENTS}
-            repos.append(
-                acme.create(f"acme/service-{at:02}", files | {".stopbox.yml": "promote: [dev/*, stage/*, prod/*]\n"})
-            )
-        state = OneState(tmp_path / "state")
-        state.run("apply -auto-approve", root_of(repos[0], "main", ENVIRONMENTS[0]), old)
+            repos.append(acme.create(f"acme/service-{at:02}", files | SETTINGS))
+        state = OneState(tmp_path)
+        state.run("apply -auto-approve -no-color", root_of(repos[0], "main", ENVIRONMENTS[0]), old)
 
         # Before the release: what breaks, and who would be hurt.
         write(tmp_path / "old", old)
@@ -133,7 +115,7 @@ def test_a_release_reaches_every_caller_in_order_and_leaves_no_block(forge, tmp_
         moves = state.run("plan", migrated, new)
         assert "Plan: 0 to add, 0 to change, 0 to destroy." in moves
         assert moves.count("has moved to") == 3
-        applied = state.run("apply -auto-approve", migrated, new)
+        applied = state.run("apply -auto-approve -no-color", migrated, new)
         cleaned = state.run("plan", {"main.tf": migrated["main.tf"]}, new)
 
         for done, directory in enumerate(ENVIRONMENTS):
