@@ -16,7 +16,7 @@ from bot.cli.output import harmless
 COMMANDS = {
     "forecast": "Show the plan to expect of a change, from the code alone.",
     "migrate": "Translate bumped module calls and add moved blocks.",
-    "verify": "Judge plans against the migration's recipe.",
+    "verify": "Judge the plans of a bump or a refactor.",
     "read": "Show what Stopbox finds in a plan or a posted comment.",
     "breaking": "List what a module's release breaks for its callers.",
     "recipe": "List, show, check and draft recipes.",
@@ -25,14 +25,14 @@ COMMANDS = {
     "health": "Run the recipe's checks after an apply.",
     "explain": "Print the decision for any pull request, and write nothing.",
     "campaign": "Find an organisation's callers and open their pull requests.",
-    "adopt": "Follow migrations that were merged before Stopbox was installed.",
-    "status": "Show every rollout by stage.",
+    "adopt": "Follow the migrations and blocks from before Stopbox.",
+    "status": "Show what needs someone, and every rollout by stage.",
     "serve": "Run the server, with a worker inside.",
     "worker": "Run a worker alone.",
     "token": "Make, list and revoke upload tokens.",
     "setup": "Create the GitHub App, or add the GitLab hook.",
     "doctor": "Check the installation, and say how to mend it.",
-    "demo": "Play a whole migration on a local sandbox.",
+    "demo": "Play two stories on a local sandbox.",
 }
 _BRIEF = ("forecast", "migrate", "verify", "read", "breaking")
 

@@ -20,7 +20,7 @@ from bot.offline.plan_files import load_argument, plans_in
 
 
 @click.command("migrate")
-@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path), default=".")
+@click.argument("folder", metavar="[DIR]", type=click.Path(path_type=Path), default=".")
 @click.option("--write", is_flag=True, help="Change the files. Without it, print a diff.")
 @click.option("--to", metavar="VERSION", help="Bump the calls of one module to this version first.")
 @click.option("--module", metavar="NAME", help="Only the calls of this module, such as vpc or acme/vpc/aws.")

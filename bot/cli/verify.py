@@ -51,7 +51,7 @@ def command(
     offline: bool,
     as_json: bool,
 ) -> None:
-    """Judge plans against the migration's recipe, and exit 1 unless all of them pass.
+    """Judge the plans of a bump or a refactor, and exit 1 unless all of them pass.
 
     A PLAN is a file with Terraform's text or JSON, a posted comment or a Terragrunt log, or - for standard input.
     Write WORKSPACE=PLAN to say which workspace it is for. Give the parts of a split comment in order.
