@@ -4,15 +4,21 @@ Run it in a git checkout: `python -m benchmarks.campaign`.
 """
 
 import re
+import sqlite3
 import subprocess
 import sys
 import tempfile
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 import click
 
 from benchmarks.measuring import Command, measure_and_print, report
+from bot.sandbox.github.call import Call
+from bot.sandbox.github.reading import routes
+from bot.sandbox.repository import Repository
+from bot.sandbox.routing import HttpError, Reply
 from bot.sandbox.server import Sandbox, start_sandbox
 
 RELEASE = "7a0e93a"
@@ -28,6 +34,19 @@ inputs:
 moves:
   - {from: aws_sqs_queue.q0, to: aws_sqs_queue.first}
 """
+
+
+@routes.on("GET", "/git/ref/heads/{branch*}")
+def one_ref(call: Call, repo: Repository, branch: str) -> Reply:
+    """Only the first release asks this way."""
+    if branch not in repo.branches:
+        raise HttpError(404, "Not Found")
+    return Reply(call.show.ref(repo, branch))
+
+
+def workspaces_found(database: Path) -> int:
+    with closing(sqlite3.connect(database)) as connection:
+        return int(connection.execute("SELECT count(*) FROM progress").fetchone()[0])
 
 
 def module(name: str, delay: str, first: str) -> str:
@@ -96,6 +115,8 @@ def main(repositories: int, rounds: int) -> None:
             "no recipe": command(ROOT, f"{source}@v2.0.0", STOPBOX_MODULE_HOSTS=sandbox.host),
         }
         baseline, cost = measure_and_print(commands, rounds).values()
+        if [workspaces_found(one) for one in folder.glob("*.db")] != [2 * repositories] * 2:
+            raise SystemExit("A run did not find every workspace, so its time says nothing.")
         trees = Counter(repr(call) for call in sandbox.traffic.calls if re.search("queues/git/trees", repr(call)))
     fetches = max(trees.values()) / (rounds + 1)
     click.echo(f"  {len(trees)} versions of the module, each fetched at most {fetches:g} times in a run; target 1")

@@ -172,6 +172,8 @@ class _Fixer:
         bare = start.with_files(rewrite(start, [_only_the_bump(one) for one in calls if one.bump]).files)
         handed_over = [sentence for one in done.calls for sentence in one.problems]
         for workspace, edited in left.items():
+            if not (edited.problems or edited.has_failed or any(row.action != "move" for row in edited.rows)):
+                continue  # Nothing can be better than that.
             unedited = forecast(self._code.before, bare, workspace, self._code.fetch)
             for objection in objections(edited, unedited, handed_over):
                 near = {one.call: addresses_of(start, workspace, one.call) for one in calls}
