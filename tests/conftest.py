@@ -14,7 +14,7 @@ os.environ.update(STOPBOX_MODULE_HOSTS="127.0.0.1", XDG_CACHE_HOME=_cache.name)
 
 pytest_plugins = ["tests.support.fixtures", "tests.support.browser"]
 
-_LONGEST = ("test_organisation.py", "test_real_story.py", "test_killed_worker.py")
+_LONGEST = ("test_organisation.py", "test_real_story.py", "test_killed_worker.py", "test_release.py")
 
 
 def pytest_collection_modifyitems(items):

@@ -90,8 +90,8 @@ def _is_the_same_thing(versions: Versions, old: TracedResource, new: TracedResou
 
 def _is_a_renamed_input(versions: Versions, was: Dependencies, now: Dependencies) -> bool:
     """Whether each is one input as it is, and the one has surely become the other."""
-    sure = (one for one in versions.comparison.mappings if one.new and not one.doubt)
-    return any(one.new and (was, now) == ({Dependency(one.old.path)}, {Dependency(one.new.path)}) for one in sure)
+    sure = ((one.old.path, one.new.path) for one in versions.comparison.mappings if one.new and not one.doubt)
+    return any(was == {Dependency(old)} and now == {Dependency(new)} for old, new in sure)
 
 
 def _sources(value: Dependencies, successors: Mapping[str, str]) -> set[KeyPath]:

@@ -8,8 +8,10 @@ from msgspec.structs import replace
 from bot.basics.errors import InputError
 from bot.changes.bumps import is_major, recipe_for, recipe_reverted
 from bot.changes.detect import Detection, Migration, detect
-from bot.recipes.book import RecipeBook, covers_the_jump, mended_subdirectory
+from bot.recipes.book import RecipeBook
+from bot.recipes.chains import covers_the_jump
 from bot.recipes.forks import recipes_for_fork
+from bot.recipes.patterns import mended_subdirectory
 from bot.recipes.published import published_recipes
 from bot.recipes.recipe import Recipe
 from bot.recipes.syntax import steps_of

@@ -41,6 +41,7 @@ _AUTHOR = "stopbox adopt"
 @click.option("--forge", "forge_name", metavar="github|gitlab", help="Needed when both have the repository.")
 @click.option("--applied", metavar="WORKSPACE", multiple=True, help="Record that it has applied its old blocks.")
 @click.option("--cleanup", metavar="REASON", help="Lift the holds on the next clean-up of old blocks.")
+@click.option("--merges-only", is_flag=True, help="Take over no old blocks.")
 @click.pass_obj
 def command(
     parts: Sequence[Part] | None,
@@ -49,6 +50,7 @@ def command(
     forge_name: str | None,
     applied: Sequence[str],
     cleanup: str | None,
+    merges_only: bool,
 ) -> None:
     """Follow what came before Stopbox: merged migrations, and old `moved`, `removed` and `import` blocks.
 
@@ -57,6 +59,8 @@ def command(
     """
     if cleanup is not None and not cleanup.strip():
         raise click.BadParameter("Give a reason.", param_hint="--cleanup")
+    if merges_only and (applied or cleanup):
+        raise click.UsageError("--applied and --cleanup are about old blocks, which --merges-only leaves alone.")
     # With no handler at all, Python prints a job's failure raw. It is told below, in words.
     logging.getLogger(Runner.__module__).addHandler(logging.NullHandler())
     services = wire(Settings(), parts or ()).services
@@ -76,7 +80,7 @@ def command(
                 session = Session(services, repo)
                 if not is_named and is_switched_off(session):
                     say(f"{repo.path}: passed over, since its `mode` is `off`.")
-                elif not _adopt(session, days, applied, cleanup):
+                elif not _adopt(session, days, applied, cleanup, merges_only=merges_only):
                     exit_code = max(exit_code, 1)
             except StopboxError as error:
                 say(f"Error: {repo.path}: {error}", err=True)
@@ -92,7 +96,7 @@ def _repos(forges: Sequence[Forge], name: str, forge_name: str | None) -> list[R
     raise InputError("No repository that Stopbox can see fits it. Run this with the server's STOPBOX_* variables.")
 
 
-def _adopt(session: Session, days: int, applied: Sequence[str], cleanup: str | None) -> bool:
+def _adopt(session: Session, days: int, applied: Sequence[str], cleanup: str | None, *, merges_only: bool) -> bool:
     """Whether every pull request could be reviewed."""
     rollouts, reviews = session.store.rollouts, _Reviews(session.services)
     pulls = merges_to_adopt(session, timedelta(days=days))
@@ -115,6 +119,8 @@ def _adopt(session: Session, days: int, applied: Sequence[str], cleanup: str | N
     failed = [pull for pull in pulls if Job.for_pull(pull.ref) in reviews.failures]
     for pull in failed:
         say(f"  {pull.url}  not done, and left for the server to try again: {reviews.failures[Job.for_pull(pull.ref)]}")
+    if merges_only:
+        return not failed
     return _adopt_old_blocks(Session(session.services, session.repo), reviews, pulls, applied, cleanup) and not failed
 
 

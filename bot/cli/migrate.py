@@ -29,7 +29,7 @@ from bot.offline.plan_files import load_argument, plans_in
 @base_option
 @click.option("--recipe", metavar="ID|FILE", help="Use only this recipe.")
 @click.option("--recipes", metavar="DIR", multiple=True, help="A folder of more recipes to choose from.")
-@click.option("--recipes-only", is_flag=True, help="Leave alone refactors, and calls that have no written recipe.")
+@click.option("--recipes-only", is_flag=True, help="Edit only calls with a written recipe, and download nothing.")
 @click.option("--no-built-in", is_flag=True, help="Use none of the built-in recipes.")
 @click.option("--plan", "plans", metavar="FILE", multiple=True, help="A plan that shows the keys of count or for_each.")
 @click.option("--state-mv", is_flag=True, help="Also print the commands that can stand in for the moved blocks.")

@@ -18,7 +18,7 @@ from bot.modules.local import local_fetch
 from bot.offline.module_arguments import module_named
 from bot.offline.plan_files import load_argument, plans_in
 from bot.offline.recipes import chosen_recipe, recipe_book
-from bot.recipes.book import RecipeBook, new_pattern, short_name
+from bot.recipes.book import RecipeBook
 from bot.recipes.distrust import distrusted, needing_trust
 from bot.recipes.loading import (
     REPOSITORY_FOLDER,
@@ -30,6 +30,7 @@ from bot.recipes.loading import (
     read_folder,
     recipe_schema,
 )
+from bot.recipes.patterns import new_pattern, short_name
 from bot.recipes.published import as_published
 from bot.recipes.recipe import NO_RECIPE, Recipe
 from bot.terraform.configuration import Configuration

@@ -11,7 +11,8 @@ from bot.drafting.identity import ModuleVersion
 from bot.editing.choose import calls_to_migrate
 from bot.editing.rewrite import Rewrite, rewrite
 from bot.forecast.sides import has_code
-from bot.recipes.book import RecipeBook, new_pattern
+from bot.recipes.book import RecipeBook
+from bot.recipes.patterns import new_pattern
 from bot.recipes.recipe import Edit, Example, Recipe
 from bot.recipes.syntax import APPEND, PLACEHOLDER, WILDCARD, steps_of
 from bot.terraform.address import parse_address

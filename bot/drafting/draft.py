@@ -17,7 +17,7 @@ from bot.drafting.resources import Seen
 from bot.drafting.reviewed_plan import ReviewedPlan
 from bot.drafting.successors import submodules_of, successors
 from bot.forecast.sides import has_code
-from bot.recipes.book import has_version, names, new_pattern
+from bot.recipes.patterns import has_version, names, new_pattern
 from bot.recipes.plan_rules import PlanRules
 from bot.recipes.recipe import ModulePattern, Recipe
 from bot.terraform.packages import Package

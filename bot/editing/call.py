@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from bot.editing.files import PendingFiles
 from bot.editing.generated import why_generated
-from bot.recipes.book import UNNUMBERED, names, new_pattern, spelling_for
+from bot.recipes.patterns import UNNUMBERED, names, new_pattern, spelling_for
 from bot.recipes.recipe import Recipe
 from bot.terraform.address import quote
 from bot.terraform.configuration import Configuration

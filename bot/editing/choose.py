@@ -7,8 +7,9 @@ from bot.basics.errors import InputError
 from bot.basics.masking import has_credential, is_secret_name
 from bot.changes.detect import Migration
 from bot.editing.moved_blocks import keys_from_plans
-from bot.recipes.book import RecipeBook, fits, mended_subdirectory, new_pattern
+from bot.recipes.book import RecipeBook
 from bot.recipes.forks import chosen_book
+from bot.recipes.patterns import fits, mended_subdirectory, new_pattern
 from bot.recipes.recipe import NO_RECIPE, Floor, Recipe
 from bot.terraform.address import Key, parse_address
 from bot.terraform.configuration import Configuration

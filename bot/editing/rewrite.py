@@ -32,7 +32,7 @@ from bot.editing.moved_blocks import (
 )
 from bot.editing.references import OutputRewriter, files_that_may_read, referenced_outputs, uses_whole_call
 from bot.editing.shown_call import shown_call
-from bot.recipes.book import new_pattern, short_name
+from bot.recipes.patterns import new_pattern, short_name
 from bot.recipes.recipe import DERIVED, ModulePattern, Recipe
 from bot.terraform.address import Key
 from bot.terraform.configuration import Configuration

@@ -15,8 +15,9 @@ from bot.editing.rewrite import CallRewrite, Rewrite
 from bot.fixing.deriving import not_derived
 from bot.fixing.model import Fix
 from bot.forecast.sides import package_of
-from bot.recipes.book import RecipeBook, fits, has_version, new_pattern
+from bot.recipes.book import RecipeBook
 from bot.recipes.forks import chosen_book
+from bot.recipes.patterns import fits, has_version, new_pattern
 from bot.recipes.recipe import Recipe
 from bot.terraform.configuration import Configuration
 from bot.terraform.module import ModuleCall

@@ -20,7 +20,7 @@ from bot.fixing.proof import Objection, objections
 from bot.forecast.forecast import forecast
 from bot.forecast.model import Forecast
 from bot.forecast.wording import not_read
-from bot.recipes.book import mended_subdirectory
+from bot.recipes.patterns import mended_subdirectory
 from bot.recipes.recipe import Recipe
 from bot.terraform.configuration import Configuration
 from bot.terraform.evaluator.expressions import Budget

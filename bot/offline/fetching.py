@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from bot.changes.detect import Migration
 from bot.modules.local import local_fetch
 from bot.offline.checkout import Checkout
-from bot.recipes.book import names, new_pattern
+from bot.recipes.patterns import names, new_pattern
 from bot.recipes.recipe import Recipe
 from bot.terraform.module import ModuleCall
 from bot.terraform.packages import Fetch, ModuleRequest, Package, Unread

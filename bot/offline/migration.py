@@ -110,6 +110,7 @@ def migrate_folder(
     if only and not only.chain:
         book = book.with_recipes([only])
     calls = named(list(calls_under(config, checkout.here)), labels, module)
+    offline = offline or recipes_only
     book = with_tags(book, calls, local_fetch(checkout.top / checkout.here, offline=offline))
     job = _Job(
         Fixes(checkout, history, book, offline, plans, reads_published=only is None),

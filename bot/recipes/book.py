@@ -1,30 +1,28 @@
-"""All the recipes that are in force, and which of them fits a call or a change.
-
-Some are made from others: one for each sub-module, and one for a jump over several versions.
-"""
+"""All the recipes that are in force, and which of them fits a call or a change."""
 
 import hashlib
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import Any
 
-import msgspec
 from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
-from bot.recipes.plan_rules import PlanRules
-from bot.recipes.recipe import NO_RECIPE, ModulePattern, Recipe, Rules, Step
+from bot.recipes.chains import chained, covers_the_jump, for_submodules, uncovered_step, with_own_text, with_step
+from bot.recipes.patterns import (
+    fits,
+    has_version,
+    is_above,
+    is_below,
+    is_same_module,
+    names,
+    new_pattern,
+)
+from bot.recipes.recipe import NO_RECIPE, ModulePattern, Recipe
 from bot.terraform.module import ModuleCall
 from bot.terraform.sources import Source
-from bot.terraform.versions import Constraint, parse_constraint
-
-UNNUMBERED = re.compile(r"-(?:<\w+>|latest)(?=\.|$)")
-"""What stands in an archive's name in place of a version."""
+from bot.terraform.versions import parse_constraint
 
 _LONGEST_CHAIN = 12
-_NOT_COVERED = "jump-not-covered"
 
 _PackageName = tuple[str, str, str]
 
@@ -47,7 +45,7 @@ class _Family:
     @cached_property
     def recipes(self) -> list[Recipe]:
         recipe = self._given.load() if isinstance(self._given, Unread) else self._given
-        return [recipe, *_for_submodules(recipe)]
+        return [recipe, *for_submodules(recipe)]
 
     @cached_property
     def _modules(self) -> tuple[ModulePattern, ModulePattern]:
@@ -90,7 +88,7 @@ class RecipeBook:
         if recipe := self._with_id(id):
             return recipe
         links = [link for part in id.split("+") if (link := self._with_id(part))]
-        return _chained(links) if len(links) == id.count("+") + 1 else None
+        return chained(links) if len(links) == id.count("+") + 1 else None
 
     def with_recipes(self, more: Iterable[Recipe]) -> "RecipeBook":
         added = list(more)
@@ -167,7 +165,7 @@ class RecipeBook:
             return None
         links = self._onwards(first)
         last = next((at for at, link in enumerate(links) if link.apply_before_next), len(links) - 1)
-        return _chained(links[: last + 1])
+        return chained(links[: last + 1])
 
     def leading_to(self, call: ModuleCall) -> list[Recipe]:
         """The recipes whose new module this call has already."""
@@ -199,11 +197,11 @@ class RecipeBook:
         ]
         for links in sorted(jumps, key=len):
             if fits(links[0].old, old) and fits(new_pattern(links[-1]), new):
-                return _chained(links)
+                return chained(links)
         for links in sorted(jumps, key=len, reverse=True):
-            starts_early, ends_late = _is_below(old, links[0].old), _is_above(new, new_pattern(links[-1]))
+            starts_early, ends_late = is_below(old, links[0].old), is_above(new, new_pattern(links[-1]))
             if (starts_early or fits(links[0].old, old)) and (ends_late or fits(new_pattern(links[-1]), new)):
-                return _with_step(_chained(links), _uncovered(links))
+                return with_step(chained(links), uncovered_step(links))
         return None
 
     def _by_id(self, is_wanted: Callable[[_Family], bool]) -> dict[str, Recipe]:
@@ -238,180 +236,6 @@ def _package_of(source: Source) -> _PackageName:
     return source.kind, source.host, source.path
 
 
-def covers_the_jump(recipe: Recipe) -> bool:
-    return all(step.id != _NOT_COVERED for step in recipe.steps)
-
-
 def _whole(source: Source) -> Source:
     """The same for every spelling and sub-module of one commit."""
     return replace(source, text="", subdirectory="")
-
-
-def _is_below(call: ModuleCall, pattern: ModulePattern) -> bool:
-    wanted, given = _version_range(pattern), call.constraint
-    if wanted is None or given is None or wanted.lowest is None or given.highest is None:
-        return False
-    return given.highest <= wanted.lowest and not given.overlaps(wanted)
-
-
-def _is_above(call: ModuleCall, pattern: ModulePattern) -> bool:
-    wanted, given = _version_range(pattern), call.constraint
-    if wanted is None or given is None or wanted.highest is None or given.lowest is None:
-        return False
-    return given.lowest >= wanted.highest and not given.overlaps(wanted)
-
-
-def _uncovered(links: list[Recipe]) -> Step:
-    start, end = (pattern.versions or "any version" for pattern in (links[0].old, new_pattern(links[-1])))
-    return Step(
-        _NOT_COVERED,
-        f"The recipes cover only part of this jump, from `{start}` to `{end}`. Make that part a change of its own, and "
-        "follow the module's upgrade guides for the rest.",
-    )
-
-
-def new_pattern(recipe: Recipe) -> ModulePattern:
-    """`new`, with what it leaves out filled in."""
-    old, new = recipe.old, recipe.new
-    if not any(_spellings(new)):
-        new = replace(old, name=new.name or old.name, subdir=new.subdir or old.subdir, versions=new.versions)
-    versions = new.versions
-    if versions is None and recipe.new.version and is_same_module(old, new):
-        versions = f"~> {recipe.new.version.split('.')[0]}.0"
-    return replace(new, versions=versions, version=recipe.new.version)
-
-
-def is_same_module(one: ModulePattern, other: ModulePattern) -> bool:
-    shared = any(mine and mine == theirs for mine, theirs in zip(_spellings(one), _spellings(other), strict=True))
-    return shared and one.subdir == other.subdir
-
-
-def fits(pattern: ModulePattern, call: ModuleCall) -> bool:
-    return names(pattern, call.source) and has_version(pattern, call.constraint)
-
-
-def names(pattern: ModulePattern, source: Source) -> bool:
-    """Whether the source is this module, at any version and under any host."""
-    wanted = spelling_for(pattern, source)
-    if wanted is None:
-        return False
-    if source.kind == "local":
-        wanted = f"{wanted}/{pattern.subdir}".rstrip("/")
-    elif source.subdirectory not in (pattern.subdir, pattern.gone_subdir):
-        return False
-    path = UNNUMBERED.sub("", source.path) if source.kind == "archive" else source.path
-    return fnmatchcase(f"/{path}".lower(), f"*/{wanted}".lower())
-
-
-def mended_subdirectory(recipe: Recipe, source: Source) -> str | None:
-    """For a source at the new version: the folder that it must name, if it still names one that is gone."""
-    gone = {link.new.gone_subdir for link in recipe.links}
-    return new_pattern(recipe).subdir if source.subdirectory in gone else None
-
-
-def spelling_for(pattern: ModulePattern, source: Source) -> str | None:
-    spellings = {"registry": pattern.registry, "git": pattern.git, "archive": pattern.archive, "local": pattern.local}
-    return spellings.get(source.kind)
-
-
-def has_version(pattern: ModulePattern, constraint: Constraint | None) -> bool:
-    """Terraform takes the newest version that a constraint allows. With no upper bound, the lower one has to tell."""
-    wanted = _version_range(pattern)
-    if wanted is None or constraint is None:
-        return wanted is None
-    if constraint.highest is None:
-        return constraint.lowest is not None and wanted.allows(constraint.lowest)
-    both = constraint & wanted
-    return not both.is_empty and (both.highest, both.highest_included) == (
-        constraint.highest,
-        constraint.highest_included,
-    )
-
-
-def _version_range(pattern: ModulePattern) -> Constraint | None:
-    return parse_constraint(pattern.versions) if pattern.versions else None
-
-
-def short_name(pattern: ModulePattern, version: str | None) -> str:
-    """For people: `vpc 6.0.0`."""
-    registry_name = pattern.registry.split("/")[1] if pattern.registry else None
-    spelt = registry_name or pattern.archive or pattern.git or pattern.local or ""
-    name = pattern.name or spelt.rpartition("/")[2]
-    return " ".join(filter(None, (f"{name}//{pattern.subdir}" if pattern.subdir else name, version)))
-
-
-def _spellings(pattern: ModulePattern) -> tuple[str | None, ...]:
-    return pattern.registry, pattern.git, pattern.archive, pattern.local
-
-
-def _for_submodules(recipe: Recipe) -> list[Recipe]:
-    derived = []
-    for folder, rules in recipe.submodules.items():
-        own = {**asdict(rules), "title": rules.title or f"{recipe.title} ({folder})"}
-        own["requires"] = rules.requires or recipe.requires
-        becomes = own.pop("becomes")
-        new = replace(new_pattern(recipe), subdir=becomes or folder, gone_subdir=folder if becomes else None)
-        places = {"old": replace(recipe.old, subdir=folder), "new": new}
-        derived.append(with_own_text(replace(recipe, id=f"{recipe.id}//{folder}", submodules={}, **own, **places)))
-    return derived
-
-
-def _chained(links: Sequence[Recipe]) -> Recipe:
-    """A jump over a version that must be applied on the way is refused, by a step that only going back can finish."""
-    if len(links) == 1:
-        return links[0]
-    parts = [replace(_refusing_to_be_skipped(link), text="", examples=(), submodules={}) for link in links[:-1]]
-    parts.append(replace(links[-1], text="", examples=(), submodules={}))
-    lists = {name: _concatenated(parts, name) for name, value in asdict(Rules()).items() if isinstance(value, tuple)}
-    whole = Recipe(
-        id="+".join(link.id for link in parts),
-        title=", then ".join(link.title for link in parts),
-        old=parts[0].old,
-        new=replace(new_pattern(parts[-1]), gone_subdir=parts[0].new.gone_subdir or parts[-1].new.gone_subdir),
-        plan=_joined_plans([link.plan for link in parts]),
-        downtime="; ".join(dict.fromkeys(link.downtime for link in parts if link.downtime)),
-        apply_before_next=parts[-1].apply_before_next,
-        chain=tuple(parts),
-        no_recipe_plan=next((link.no_recipe_plan for link in parts if not link.is_trusted), None),
-    )
-    return with_own_text(replace(whole, **lists))
-
-
-def _with_step(recipe: Recipe, step: Step) -> Recipe:
-    if recipe.chain:
-        return _chained([_with_step(recipe.chain[0], step), *recipe.chain[1:]])
-    return with_own_text(replace(recipe, steps=(step, *recipe.steps), submodules={}))
-
-
-def _refusing_to_be_skipped(link: Recipe) -> Recipe:
-    if not link.apply_before_next:
-        return link
-    stop = short_name(new_pattern(link), link.new.version)
-    step = Step(
-        f"apply-{link.id}-first", f"Do not jump: migrate to {stop} and apply that first. {link.apply_before_next}"
-    )
-    return replace(link, steps=(step, *link.steps), apply_before_next="")
-
-
-def _joined_plans(plans: Sequence[PlanRules]) -> PlanRules:
-    lists = {name: _concatenated(plans, name) for name, value in asdict(plans[0]).items() if isinstance(value, tuple)}
-    strictest = replace(
-        plans[0],
-        stop_on_data_loss=any(plan.stop_on_data_loss for plan in plans),
-        may_be_empty=all(plan.may_be_empty for plan in plans),
-        unlisted="allowed" if all(plan.unlisted == "allowed" for plan in plans) else "unexpected",
-    )
-    return replace(strictest, **lists)
-
-
-def _concatenated(parts: Sequence[object], name: str) -> tuple[Any, ...]:
-    items: list[Any] = []
-    for part in parts:
-        items += [item for item in getattr(part, name) if item not in items]
-    return tuple(items)
-
-
-def with_own_text(recipe: Recipe) -> Recipe:
-    """JSON is YAML, so the text loads like any recipe's."""
-    bare = replace(recipe, text="", examples=())
-    return replace(bare, text=msgspec.json.format(msgspec.json.encode(bare), indent=1).decode())

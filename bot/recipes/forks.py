@@ -6,7 +6,9 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from bot.recipes.book import RecipeBook, names, new_pattern, spelling_for, with_own_text
+from bot.recipes.book import RecipeBook
+from bot.recipes.chains import with_own_text
+from bot.recipes.patterns import names, new_pattern, spelling_for
 from bot.recipes.recipe import Recipe, Rules
 from bot.terraform.sources import Source, parse_source
 

@@ -12,7 +12,8 @@ from msgspec.structs import replace
 from bot.basics.decoding import decode
 from bot.basics.errors import InputError
 from bot.basics.yaml_document import YamlDocument, YamlPath, load_yaml
-from bot.recipes.book import RecipeBook, Unread, has_version, is_same_module, new_pattern
+from bot.recipes.book import RecipeBook, Unread
+from bot.recipes.patterns import has_version, is_same_module, new_pattern
 from bot.recipes.plan_rules import Cost, PatternIndex
 from bot.recipes.recipe import NO_RECIPE, Edit, OutputChange, Recipe, Rules
 from bot.recipes.syntax import PLACEHOLDER, WILDCARD, bad_placeholder, is_path, steps_of

@@ -9,9 +9,10 @@ import msgspec
 from msgspec.structs import replace
 
 from bot.basics.errors import InputError
-from bot.recipes.book import is_same_module, names, new_pattern, with_own_text
+from bot.recipes.chains import with_own_text
 from bot.recipes.distrust import distrusted
 from bot.recipes.loading import REPOSITORY_FOLDER, from_files, is_only_published, is_recipe_path, parse_recipe
+from bot.recipes.patterns import is_same_module, names, new_pattern
 from bot.recipes.recipe import NO_RECIPE, ModulePattern, Recipe
 from bot.terraform.packages import Package
 from bot.terraform.paths import is_within, join, name_of

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from bot.basics.errors import InputError
-from bot.recipes.book import has_version
 from bot.recipes.conditions import Condition, Side
+from bot.recipes.patterns import has_version
 from bot.recipes.recipe import Feature, Import, ModulePattern, Step
 from bot.recipes.syntax import steps_of
 from bot.terraform.address import parse_address

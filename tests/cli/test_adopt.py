@@ -118,3 +118,10 @@ def test_old_blocks_are_adopted_across_an_organisation_from_the_plans_already_th
     assert (mistyped.exit_code, "Those are: `app`, `db`" in mistyped.stderr) == (2, True)
     assert "the clean-up, pull request 2, to be merged" in adopt(sandbox, repo.path, "--applied", "db").stdout
     assert repo.pulls[2].check().state == "pending"
+
+
+def test_old_blocks_can_be_left_alone(github, adopt):
+    repo = old_repo(github, "app")
+    assert "app" not in adopt(github, repo.path, "--merges-only").stdout
+    assert adopt(github, repo.path, "--merges-only", "--applied", "app").exit_code == 2
+    assert "app" in adopt(github, repo.path).stdout

@@ -180,3 +180,8 @@ def test_a_bump_that_is_on_main_needs_its_base(tmp_path, migrate):
     git(folder, "commit -qam bump")
     assert "--base REF" in migrate(folder).stderr
     assert "retention = 7" in migrate(folder, "--base", "HEAD~1").stdout
+
+
+def test_with_only_recipes_nothing_is_downloaded(tmp_path, migrate, registry):
+    migrate(*sides(tmp_path, db("1.0.0"), db(RENAMES)), "--recipes-only")
+    assert registry.requests == []

@@ -18,8 +18,9 @@ from bot.fixing.deriving import not_derived
 from bot.fixing.model import Code, Fix
 from bot.forecast.sides import package_of
 from bot.policy.model import Policy
-from bot.recipes.book import RecipeBook, fits, names, new_pattern
+from bot.recipes.book import RecipeBook
 from bot.recipes.loading import parse_recipe
+from bot.recipes.patterns import fits, names, new_pattern
 from bot.recipes.published import published_recipes
 from bot.records.campaign import Campaign
 from bot.report.fix import ProposedFix

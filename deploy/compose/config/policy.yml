@@ -1,2 +1,2 @@
-# The operator's policy: see docs/policy.md. After a change, run `docker compose restart stopbox`.
+# The operator's policy: see docs/policy.md. Stopbox reads a change within a few seconds.
 repositories: []
