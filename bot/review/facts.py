@@ -91,6 +91,8 @@ class LiveRollout(Struct, frozen=True):
     planned: bool = False
     is_newcomer: bool = False
     is_merged: bool = True
+    is_let_go: bool = False
+    """The pull request is the clean-up of old blocks, and deletes one that Stopbox follows no more."""
 
 
 class Facts(Struct, frozen=True, kw_only=True, dict=True):
@@ -138,6 +140,12 @@ class Facts(Struct, frozen=True, kw_only=True, dict=True):
     """The code has merged, so a plan may hold later changes too."""
     code_is_assumed: bool = False
     """Only the caller's word ties the plan to the code, so the plan itself must be whole and fit that code."""
+
+    @property
+    def let_go_back(self) -> set[str]:
+        """To close it undoes nothing. An approver lets a workspace go back with a `skip` after the apply."""
+        skips = (one for one in self.overrides if one.kind == "skip")
+        return {one.workspace for one in skips if all(one.at >= item.at for item in self.evidence)}
 
     @cached_property
     def workspaces(self) -> Workspaces:

@@ -19,6 +19,12 @@ from bot.verdict.judge import joined, judge
 from bot.verdict.unchanged import judge_old_module
 
 _RECORD_IT = "For a workspace that has applied it, comment `/stopbox applied WORKSPACE`."
+_LET_GO = Finding(
+    "unexpected",
+    "This deletes old blocks that Stopbox does not follow, so some state may still need them.",
+    action="blocks-deleted",
+    cause="They may have been edited, shared or marked to be kept since it opened. Close it, or restore them.",
+)
 
 SILENCE_MEANS_EMPTY_AFTER = timedelta(minutes=30)
 """How long the clean-up waits for a plan of a workspace that has applied. Some posters never post an empty one."""
@@ -76,6 +82,8 @@ def _cleanup_check(facts: Facts, rollout: LiveRollout, evidence: Sequence[Eviden
     context = replace(rollout.context, purpose="cleanup")
     judge_if_shown = None if context.has_recipe else partial(_judge_without_blocks, context)
     check = WorkspaceCheck(rollout.workspace, "cleanup", context, judge_if_shown=judge_if_shown)
+    if rollout.is_let_go:
+        return replace(check, findings=(_LET_GO,))
     if rollout.applied:
         return replace(check, needs_plan=_cleanup_expects_plan(facts, evidence))
     if not context.has_recipe and all(block.kind == "import" for block in context.added_blocks):

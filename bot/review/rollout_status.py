@@ -47,6 +47,8 @@ class CleanupStatus(Struct, frozen=True):
     url: str | None = None
     holds: tuple[str, ...] = ()
     branches_behind: dict[str, datetime] = {}
+    awaits_other_roots: bool = False
+    """Its hold is one of old blocks, and needs nobody in this root module."""
 
 
 class NextEnvironment(Struct, frozen=True):

@@ -120,7 +120,8 @@ def stranded(blocks: Iterable[OwnedBlock], plan: Plan | None) -> set[str]:
         one.address
         for block in blocks
         for one in deleted
-        if _is_left_at_the_source(one.address, block) and (not block.target or one.parsed.type in created)
+        if _is_left_at_the_source(one.address, block)
+        if not block.target or one.parsed.type in created or any(_has_part(block.target, type_) for type_ in created)
     }
 
 

@@ -1,6 +1,7 @@
 """States that a repository shows although no plan has named them. Each holds a clean-up, by name."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from bot.basics.errors import InputError
@@ -14,6 +15,10 @@ from bot.workspaces.variable_files import files_named_by, may_be_a_state
 from bot.workspaces.workspace import Workspace
 
 _RELEASE_BRANCH = re.compile(r"(hotfix|releases?|stable|support)[/-].*|v?\d+([.-]\w+)*")
+_BACKEND_FILE = re.compile(r"\.tfbackend$|backend[^/]*(/[^/]+)?\.(hcl|conf|config|tfvars)$")
+_NAMES_A_STATE = re.compile(
+    r"^ *(address|bucket|container_name|key|path|prefix|storage_account_name)\s*=", re.MULTILINE
+)
 
 
 def unused_variable_files(
@@ -31,6 +36,20 @@ def unused_variable_files(
         return []
     given |= files_named_by(config, directory, names)
     return [path for path in files if path not in given]
+
+
+def backend_files(config: Configuration, directory: str) -> list[str]:
+    """A root module's files for `terraform init -backend-config`, of which each gives a state."""
+    if backend_files not in config.memo:
+        found = defaultdict(list)
+        for path in filter(_BACKEND_FILE.search, config.tree.files):
+            if _NAMES_A_STATE.search(config.files.text(path)):
+                found[config.owner(path)].append(path)
+        config.memo[backend_files] = found
+    in_common = join(directory, "backend")
+    return sorted(
+        path for path in config.memo[backend_files].get(directory, ()) if path.rpartition(".")[0] != in_common
+    )
 
 
 def pinned_callers(config: Configuration, repository: str, directories: Collection[str]) -> Iterator[ModuleCall]:

@@ -190,9 +190,10 @@ def _follow_base(
     parents = repository.parents(cleanup.head)
     if parents == (context.tip,) or len(parents) != 1 or not repository.contains(context.tip, parents[0]):
         return  # It is current, or a person has pushed to it.
-    paths = changed_paths(repository.tree(parents[0]), repository.tree(context.tip))
-    base = session.configuration(context.tip)
-    if paths & edits.keys() or any(reads_any(base, workspace, paths) for workspace in workspaces):
+    parent, base = repository.tree(parents[0]), session.configuration(context.tip)
+    paths = changed_paths(parent, repository.tree(context.tip))
+    has_let_go = context.rollout.taken and changed_paths(parent, repository.tree(cleanup.head)) - edits.keys()
+    if has_let_go or paths & edits.keys() or any(reads_any(base, workspace, paths) for workspace in workspaces):
         session.check_lease()
         repository.start_branch(cleanup.head_branch, context.tip, edits, _MESSAGE)
 

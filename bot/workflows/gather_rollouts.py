@@ -8,18 +8,21 @@ from itertools import islice, takewhile
 from msgspec.structs import replace
 
 from bot.basics.errors import InputError
+from bot.basics.refs import PullRef
 from bot.changes.detect import detect, renamed_since
 from bot.forges.errors import NotFoundError
 from bot.policy.model import Policy
 from bot.recipes.book import RecipeBook
 from bot.recipes.recipe import NO_RECIPE
 from bot.records.pull import PullState
-from bot.records.rollout import BLOCKS_REMOVED, OLD_BLOCKS_BRANCH, CallRef, Rollout
+from bot.records.rollout import BLOCKS_REMOVED, OLD_BLOCKS_BRANCH, CallRef, OwnedBlock, Rollout
 from bot.review.current_plan import may_lose
 from bot.review.facts import Facts, LiveRollout, PullRequestCode
 from bot.review.workspace import own_context
-from bot.rollout.blocks import as_owned, code_state_of, stranded
+from bot.rollout.blocks import as_owned, code_state_of, present, stranded
 from bot.terraform.configuration import Configuration
+from bot.terraform.paths import directory_of
+from bot.verdict.call import PlanContext
 from bot.workflows.old_blocks_context import OldBlocksContext
 from bot.workflows.record import RecordedPull
 from bot.workflows.rollout_context import RolloutContext
@@ -119,12 +122,27 @@ class _Meeting:
     def _old_blocks(self) -> Iterator[LiveRollout]:
         """They bear only on their own clean-up. Whoever else deletes one takes it back from Stopbox."""
         pull, diff = self._recorded.pull, self._recorded.diff
-        is_cleanup = pull.head_branch == OLD_BLOCKS_BRANCH and not pull.from_fork
-        stored = self._session.store.rollouts.of_old_blocks(pull.ref.repo) if is_cleanup else None
+        if pull.head_branch != OLD_BLOCKS_BRANCH or pull.from_fork:
+            return
+        stored = self._session.store.rollouts.of_old_blocks(pull.ref.repo)
+        yield from self._let_go(stored.blocks if stored else ())
         if stored and stored.base_branch == self._branch:
             rollout = OldBlocksContext(self._session, stored, self._recorded.policy, diff.base_tip)
             met = (rollout.as_met(one, diff.merge_base, pull.head) for one in rollout.workspaces)
             yield from filter(_loses_blocks, met)
+
+    def _let_go(self, adopted: Collection[OwnedBlock]) -> Iterator[LiveRollout]:
+        """Where the clean-up deletes a block that has been given back since it was built."""
+        code, policy, nobody = self._code, self._recorded.policy, PullRef.none_in(self._session.repo.ref)
+        for directory in sorted(set(map(directory_of, code.paths))):
+            was, stays = ({*map(as_owned, one.module(directory).state_blocks)} for one in (code.before, code.after))
+            if present(code.base, was - stays - set(adopted)):
+                found = self._session.workspaces(
+                    code.base, [directory], policy, base=code.base, base_branch=self._branch
+                )
+                for workspace in found or [Workspace(directory)]:
+                    context = PlanContext((), code.before, code.after, workspace, "cleanup", policy=policy)
+                    yield LiveRollout(nobody, workspace, context, "migrated", BLOCKS_REMOVED, is_let_go=True)
 
     def _unplanned(self) -> Iterable[Rollout]:
         """They ask for no plan, so they matter only once there is one with a loss."""

@@ -10,8 +10,9 @@ from bot.forges.model import Branch, Pull
 from bot.policy.globs import matches
 from bot.policy.model import Policy
 from bot.records.rollout import OwnedBlock
+from bot.report.wording import counted, names
 from bot.review.rollout_status import RolloutStatus
-from bot.rollout.unseen_states import has_states_of_its_own, pinned_callers, unused_variable_files
+from bot.rollout.unseen_states import backend_files, has_states_of_its_own, pinned_callers, unused_variable_files
 from bot.workflows.rollout_context import RolloutContext
 from bot.workflows.session import Session
 from bot.workflows.sweep import MERGES_ARE_NOTICED_FOR, enqueue_unseen_merges
@@ -155,5 +156,8 @@ def _unseen_state_holds(
     for directory in roots:
         for path in unused_variable_files(tip, directory, workspaces, context.policy):
             yield f"`{path}` may be a state of its own, and no plan or apply has named it"
+        files, known = backend_files(tip, directory), sum(one.directory == directory for one in workspaces)
+        if len(files) > known:
+            yield f"{names(files)} may each be a state, and Stopbox knows {counted(known, 'workspace')} there"
     for call in pinned_callers(tip, session.repo.path, {block.directory for block in blocks}):
         yield f"`{call.directory}` calls this module at `{call.source.ref or 'HEAD'}`, and will need the blocks"

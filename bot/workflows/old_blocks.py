@@ -53,7 +53,8 @@ def follow_old_blocks(session: Session) -> None:
     save_old_blocks_progress(session, policy, list(reports.values()), done)
     if rollout != stored and not save_unless_changed(session, rollout, stored):
         session.store.jobs.enqueue(Job.for_pull(stored.pull))
-    if last and last.state == "open" and (rollout.applied, rollout.blocks) != (stored.applied, stored.blocks):
+    now, then = ((one.applied, one.blocks, one.workspaces) for one in (rollout, stored))
+    if last and last.state == "open" and now != then:
         session.store.jobs.enqueue(Job.for_pull(last.ref))  # Its check rests on the evidence.
 
 
@@ -125,13 +126,16 @@ class _Cleanup:
             workspaces = [one for one in context.workspaces if one.directory in roots]
             keep_up(self._session, context, cleanup, edits, workspaces, author=None)
         self.rollout = replace(_proposing(self.rollout, roots), cleanup=number)
-        later = CleanupStatus(holds=(f"pull request {number}, for other root modules, is still open",))
+        later = CleanupStatus(
+            holds=(f"pull request {number}, for other root modules, is still open",), awaits_other_roots=True
+        )
         return dict.fromkeys(ready, later) | dict.fromkeys(roots, CleanupStatus(number, cleanup.url))
 
     def _open_if_due(self, ready: Sequence[str]) -> dict[str, CleanupStatus]:
         holds = {root: self._holds_on(root) for root in ready}
         free = [root for root in ready if not holds[root]]
-        found = {root: CleanupStatus(holds=holds[root]) for root in ready}
+        closed = self._last.url if self._last and self._last.state == "closed" else None
+        found = {root: CleanupStatus(url=closed, holds=holds[root]) for root in ready}
         if not free:
             return found
         due = max(self.rollout.merged_at, (self._last and self._last.merged_at) or self.rollout.merged_at)
@@ -139,7 +143,7 @@ class _Cleanup:
         if len(free) < len(self._reports) and not self._orders and self._session.now < due:
             others = len(self._reports) - len(free)
             hold = f"{others} of {len(self._reports)} root modules can still join it, until `{due:%Y-%m-%d}`"
-            return found | dict.fromkeys(free, CleanupStatus(holds=(hold,)))
+            return found | dict.fromkeys(free, CleanupStatus(holds=(hold,), awaits_other_roots=True))
         if not writes(self._context.policy):
             return found | dict.fromkeys(free, CleanupStatus(holds=(f"`mode` is `{self._context.policy.mode}`",)))
         return found | dict.fromkeys(free, self._open({root: self._reports[root] for root in free}))

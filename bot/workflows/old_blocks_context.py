@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from bot.basics.errors import InputError
 from bot.basics.refs import PullRef
 from bot.forges.errors import NotFoundError
+from bot.forges.model import Branch
 from bot.records.evidence import Evidence
 from bot.records.findings import Judgement
 from bot.records.overrides import Override
@@ -59,10 +60,31 @@ class OldBlocksContext(RolloutContext):
         """A pull request to an environment branch plans that branch's state, under the same name."""
         pull = PullRef(self.rollout.pull.repo, evidence.pull or 0)
         bases = {push.base_branch for push in self._session.store.pushes.for_pull(pull)} if evidence.pull else set()
-        others = {name for name in bases - {self.rollout.base_branch} if has_states_of_its_own(name, self.workspaces)}
-        return bool(others) and any(
-            is_long_lived(self._session, self.policy, branch) for branch in self.branches if branch.name in others
-        )
+        others = bases - {self.rollout.base_branch}
+        return bool(others) and any(branch.name in others for branch in self._environment_branches)
+
+    @cached_property
+    def _environment_branches(self) -> list[Branch]:
+        others = (one for one in self.branches if one.name != self.rollout.base_branch)
+        long_lived = (one for one in others if is_long_lived(self._session, self.policy, one))
+        return [one for one in long_lived if has_states_of_its_own(one.name, self.workspaces)]
+
+    def _code_state_of_evidence(self, evidence: Evidence, workspace: Workspace) -> CodeState:
+        code_state = super()._code_state_of_evidence(evidence, workspace)
+        if code_state == "migrated":
+            return "unknown" if self._ran_on_an_environment_branch(evidence) else code_state
+        # Whatever code was planned, a state that has the old addresses still needs the blocks.
+        return BLOCKS_REMOVED if self._judge(evidence, workspace, migrated=False).effect == "migrates" else code_state
+
+    def _ran_on_an_environment_branch(self, evidence: Evidence) -> bool:
+        """An upload names no branch, but its commit may be on that one alone."""
+        commit, contains = evidence.commit, self._session.repository.contains
+        if evidence.pull or not commit or commit == self.tip:
+            return False
+        with suppress(NotFoundError):
+            is_there = any(contains(branch.commit, commit) for branch in self._environment_branches)
+            return is_there and not contains(self.tip, commit)
+        return True
 
     def _read_code_state(self, commit: str, workspace: Workspace) -> CodeState:
         config, blocks = self._session.configuration(commit), self.blocks_of(workspace)

@@ -52,8 +52,7 @@ def record_pull(session: Session, pull: Pull, state: PullState, *, policy: Polic
     recorded = RecordedPull(pull, diff, paths, policy, matcher.timeline, rollouts, may_matter, unreadable)
     is_new_head = state.head != pull.head and state.comment_id is None
     is_unrelated = is_new_head and not may_matter and not unreadable
-    # Any plan can show that a state no longer needs its old blocks.
-    if policy.mode == "off" or (is_unrelated and not session.store.rollouts.of_old_blocks(pull.ref.repo)):
+    if policy.mode == "off" or (is_unrelated and not _any_plan_may_matter(session, paths)):
         return recorded
 
     comments = session.repository.comments(pull.ref.number)
@@ -86,6 +85,14 @@ def _policy(
     except InputError as error:
         return policy, error
     return policy, None
+
+
+def _any_plan_may_matter(session: Session, paths: frozenset[str]) -> bool:
+    """It can show that a state no longer needs its old blocks, or has missed some that were cleaned up."""
+    rollouts, repo = session.store.rollouts, session.repo.ref
+    return bool(rollouts.of_old_blocks(repo)) or any(
+        one.blocks and _lies_under(paths, one.workspaces) for one in rollouts.finished(repo)
+    )
 
 
 def _code_reads(session: Session, pull: Pull, paths: frozenset[str]) -> bool:

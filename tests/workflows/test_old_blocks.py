@@ -7,37 +7,31 @@ import pytest
 from bot.editing.moved_blocks import kept_moved_block
 from bot.records.evidence import Submission, Upload
 from bot.workflows.adopting import record_word, take_old_blocks
-from bot.workflows.session import Session
 from bot.workflows.uploads import concern_of
 from bot.workspaces.workspace import Target
 from tests.support.guide import post_plan
 from tests.support.installation import installed
-from tests.support.old_blocks import BLOCK_FILES, ROOT, old_repo, recorded, root
+from tests.support.old_blocks import (
+    ORDINARY,
+    ROOT,
+    adopted,
+    files_of,
+    old_repo,
+    recorded,
+    removed_from,
+    root,
+    session,
+    shows,
+)
 from tests.support.team import plan
 
 pytestmark = pytest.mark.stack
-ORDINARY = recorded("ordinary")
 
 
 @pytest.fixture
 def stopbox(request, tmp_path):
     with installed(getattr(request, "param", "github"), tmp_path) as installation:
         yield installation
-
-
-def session(stopbox, repo):
-    return Session(stopbox.services, stopbox.sandbox.repo(repo))
-
-
-def adopted(stopbox, *roots, **more):
-    repo = old_repo(stopbox.sandbox, *roots, **more)
-    take_old_blocks(session(stopbox, repo))
-    stopbox.sweep(repo)
-    return repo
-
-
-def shows(stopbox, repo, directory, text=ORDINARY):
-    return stopbox.upload(repo, directory, repo.resolve(), plan=text)
 
 
 def rows(stopbox, repo):
@@ -53,14 +47,6 @@ def stages(stopbox, repo):
 def order(stopbox, repo):
     stopbox.wait(seconds=5)
     record_word(session(stopbox, repo), "cleanup", "operator", "it is time", "")
-
-
-def removed_from(cleanup):
-    return sorted(old for old, new in cleanup.changes() if new is None)
-
-
-def files_of(*roots):
-    return [f"{directory}/{name}" for directory in roots for name in BLOCK_FILES]
 
 
 @pytest.mark.parametrize("stopbox", ["github", "gitlab"], indirect=True)
