@@ -1,6 +1,6 @@
 """Where each workspace stands, as the dashboard and `stopbox status` show it. Derived, and rewritten by each review.
 
-A workspace counts once for a recipe, however many pull requests it has had.
+A workspace counts once for a recipe, however many pull requests it has had. But each of them can need someone.
 """
 
 import re
@@ -13,6 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.basics.refs import RepoRef
+from bot.recipes.recipe import NO_RECIPE
 from bot.records.findings import WORST_FIRST, Kind
 
 Stage = Literal["not started", "open", "blocked", "merged", "applied", "cleaned up"]
@@ -180,13 +181,14 @@ def latest(rows: Iterable[Progress]) -> list[Progress]:
     # A campaign knows a directory's workspaces only from the code. Its plans may show them to have other names.
     started = {_directory(row) for row in last.values() if row.pull}
     kept = [row for row in last.values() if row.pull or _directory(row) not in started]
-    return sorted(
-        kept, key=lambda row: (_LISTING_ORDER.index(row.stage), _mildness(row), not row.alerts, row.workspace)
-    )
+    # With no recipe, two pull requests are two different changes.
+    kept += [row for row in in_order if row.recipe == NO_RECIPE and row.who and last.get(row.workspace) is not row]
+    return sorted(kept, key=_place)
 
 
-def _mildness(row: Progress) -> int:
-    return WORST_FIRST.index(row.worst.kind) if row.worst else len(WORST_FIRST)
+def _place(row: Progress) -> tuple[int, int, bool, str]:
+    mildness = WORST_FIRST.index(row.worst.kind) if row.worst else len(WORST_FIRST)
+    return _LISTING_ORDER.index(row.stage), mildness, not row.alerts, row.workspace
 
 
 def aged(rows: Iterable[Progress], earlier: Iterable[Progress], now: datetime) -> list[Progress]:
@@ -204,18 +206,21 @@ def aged(rows: Iterable[Progress], earlier: Iterable[Progress], now: datetime) -
     ]
 
 
-def tally_of(rows: Sequence[Progress]) -> Tally:
-    """`rows` come from `latest`, and are not empty."""
+def tally_of(every: Sequence[Progress]) -> Tally:
+    """Of one repository's rows for one recipe, which are not empty."""
+    rows = latest(every)
+    counted = {(row.pull, row.workspace) for row in rows}
+    earlier = [row for row in every if row.pull and not row.abandoned and (row.pull, row.workspace) not in counted]
     newest = max(rows, key=lambda row: row.pull or 0)
     stages = dict(Counter(row.stage for row in rows))
     alerts = Counter(row.stage for row in rows if row.alerts)
     by_pull: dict[int | None, list[Progress]] = defaultdict(list)
     dues: Counter[tuple[datetime, Stage]] = Counter()
-    for row in rows:
+    for row in sorted((*rows, *earlier), key=_place):
         if row.due or row.abandoned or row.stage == "blocked":
             by_pull[row.pull].append(row)
         if row.due:
-            dues[row.due, row.stage] += not row.alerts
+            dues[row.due, row.stage] += not row.alerts and (row.pull, row.workspace) in counted
     return Tally(
         newest.repo,
         newest.repo_path,

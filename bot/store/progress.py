@@ -147,11 +147,12 @@ def _stretch(connection: Connection, repo: RepoRef, recipe: str, places: range) 
 
 def _recount(connection: Connection, repo: str, recipe: str, revision: int) -> None:
     stored = select(progress.c.value).where(progress.c.repo == repo, progress.c.recipe == recipe)
-    rows = latest(map(_ROW.decode, connection.scalars(stored)))
+    every = list(map(_ROW.decode, connection.scalars(stored)))
+    rows = latest(every)
     for table in (progress_lists, progress_tallies):
         connection.execute(delete(table).where(table.c.repo == repo, table.c.recipe == recipe))
     key = {"repo": repo, "recipe": recipe}
-    tally = encode(tally_of(list(map(filled_in, rows)))) if rows else None
+    tally = encode(tally_of(list(map(filled_in, every)))) if rows else None
     connection.execute(insert(progress_tallies), {**key, "revision": revision, "value": tally})
     if rows:
         listed = [{**key, "place": place, "value": encode(row)} for place, row in enumerate(rows)]

@@ -57,11 +57,8 @@ def note_applies_before_the_merge(
     """From the first apply on, the base branch's code is old code for that workspace."""
     statuses = facts.apply_statuses
     begun = tuple(one for one in facts.changed_workspaces if one.id in statuses and statuses[one.id].begun)
-    if recorded.pull.state == "closed" and begun:
-        # To close it undoes nothing. An approver lets a workspace go back with a `skip` that follows the apply.
-        applied_at = max((item.at for item in facts.evidence), default=recorded.pull.created_at)
-        let_go = {one.workspace for one in facts.overrides if one.kind == "skip" and one.at >= applied_at}
-        begun = tuple(one for one in begun if one.id not in let_go)
+    if recorded.pull.state == "closed":
+        begun = tuple(one for one in begun if one.id not in facts.let_go_back)
     state = replace(earlier, begun=begun, merge_base=recorded.diff.merge_base if begun else "")
     if begun != earlier.begun:
         with session.store.together():

@@ -20,5 +20,8 @@ def refresh_listing(session: Session) -> bool:
             store.repos.remember(repo)
         tip = session.tip(repo.default_branch) if repo.default_branch else None
         policy = session.best_policy(tip) if tip else session.operator_policy()
-        store.progress.relabel(ref, repo.path, policy.team, policy.stalled_after_days)
+        if policy.mode == "off" and any(row.who or row.pull for row in store.progress.in_repo(ref)):
+            store.progress.set_aside(ref)  # No review would ever take them off the list.
+        else:
+            store.progress.relabel(ref, repo.path, policy.team, policy.stalled_after_days)
     return False

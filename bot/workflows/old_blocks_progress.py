@@ -1,14 +1,16 @@
 """The dashboard's rows for the workspaces whose old blocks were adopted."""
 
 from collections.abc import Collection, Sequence
+from datetime import timedelta
 
 from msgspec.structs import replace
 
 from bot.basics.refs import NO_PULL
 from bot.policy.model import Policy
-from bot.records.progress import MAINTAINER, HistoryEntry, Progress
+from bot.records.progress import HistoryEntry, Progress
 from bot.report.old_blocks import old_blocks_wait_for
 from bot.review.rollout_status import RolloutStatus, WorkspaceStatus
+from bot.workflows.progress import cleanup_actor
 from bot.workflows.session import Session
 
 OLD_BLOCKS = "old-blocks"
@@ -33,6 +35,9 @@ def save_old_blocks_progress(
 
 def _row(session: Session, policy: Policy, report: RolloutStatus, status: WorkspaceStatus) -> Progress:
     adopted = HistoryEntry(report.rollout.taken[status.workspace.directory].at, "its old blocks were adopted")
+    # Ordinary work brings the plans, so nobody has to act before there is a clean-up to merge or a hold to lift.
+    needs_someone = report.cleanup.number or (report.cleanup.holds and not report.cleanup.awaits_other_roots)
+    since = adopted.at if status.waiting else report.applied_at + timedelta(hours=policy.cleanup.wait_hours)
     return Progress(
         repo=session.repo.ref,
         repo_path=session.repo.path,
@@ -42,9 +47,8 @@ def _row(session: Session, policy: Policy, report: RolloutStatus, status: Worksp
         team=policy.team,
         waiting_for=old_blocks_wait_for(report, status),
         history=tuple(sorted((adopted, *status.apply.history[-_LONGEST_HISTORY:]), key=lambda entry: entry.at)),
-        since=None if report.cleanup.number else adopted.at if status.waiting else max(adopted.at, report.applied_at),
-        # Ordinary work brings the plans, so nobody has to act before there is a clean-up to merge.
-        who=MAINTAINER if report.cleanup.number else "",
+        since=None if report.cleanup.number else max(adopted.at, since),
+        who=cleanup_actor(policy) if needs_someone else "",
         waiting_url=report.cleanup.url,
         stalled_after_days=policy.stalled_after_days,
     )

@@ -28,6 +28,11 @@ Need = tuple[Tally, Wait]
 def needs_of(tallies: Iterable[Tally], now: datetime) -> list[Need]:
     """Oldest first. Only what the first release stored can lack a time."""
     needs = [(tally, wait) for tally in tallies for wait in tally.waits or () if wait.needs_someone(now)]
+    # A clean-up that is blocked has a line of its own, and its rollout's would say to merge it.
+    blocked = {(tally.repo, wait.pull) for tally, wait in needs if wait.reason == "blocked" and wait.pull}
+    needs = [
+        (tally, wait) for tally, wait in needs if wait.reason != "overdue" or (tally.repo, wait.pull) not in blocked
+    ]
     return sorted(needs, key=lambda need: need[1].since or _LONG_AGO)
 
 

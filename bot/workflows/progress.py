@@ -11,6 +11,7 @@ from bot.policy.model import Policy
 from bot.recipes.recipe import NO_RECIPE
 from bot.records.campaign import CAMPAIGN_BRANCHES
 from bot.records.progress import MAINTAINER, HistoryEntry, Progress, actor
+from bot.records.rollout import CLEANUP_BRANCHES
 from bot.report.headline import Review
 from bot.report.wording import APPLIED_BUT_CLOSED, REOPENING, open_waits_for, rollout_waits_for, worst_finding
 from bot.review.facts import Facts, PullRequestCode
@@ -25,7 +26,7 @@ _LONGEST_HISTORY = 30
 
 
 def save_review_progress(session: Session, pull: Pull, facts: Facts, review: Review) -> None:
-    rows = _review_rows(session, pull, facts.policy, facts.code, review) if facts.code else ()
+    rows = _review_rows(session, pull, facts, facts.code, review) if facts.code else ()
     session.store.progress.replace(pull.ref.repo, pull.ref.number, rows)
 
 
@@ -59,11 +60,13 @@ def _row(session: Session, pull: Pull, policy: Policy, workspace: str) -> Progre
 
 
 def _review_rows(
-    session: Session, pull: Pull, policy: Policy, code: PullRequestCode, review: Review
+    session: Session, pull: Pull, facts: Facts, code: PullRequestCode, review: Review
 ) -> Iterator[Progress]:
-    campaign = _campaign_name(session, pull)
+    campaign, policy = _campaign_name(session, pull), facts.policy
     for outcome in review.decision.outcomes:
         apply_status = review.apply_statuses.get(outcome.workspace.id, ApplyStatus())
+        if review.closed and outcome.workspace.id in facts.let_go_back:
+            apply_status = replace(apply_status, migrated=False, alerts=())
         if review.closed and not apply_status.migrated and not _is_a_campaigns(pull):
             continue
         migrations = (
@@ -91,6 +94,8 @@ def _review_rows(
             yield from (replace(row, recipe=name) for name in dict.fromkeys((*joined, *others)))
         elif migrations:
             yield from (replace(row, recipe=recipe) for recipe in dict.fromkeys(one.recipe.id for one in migrations))
+        elif row.stage == "blocked" and pull.head_branch.startswith(CLEANUP_BRANCHES) and not pull.from_fork:
+            yield replace(row, change="the clean-up")
         elif outcome.verdict == "stop" or (bumps and row.stage == "blocked"):
             # With no recipe, only what needs someone is listed: in `observe` mode, nothing else would show it.
             yield replace(row, change=_name_of(bumps))
@@ -128,6 +133,9 @@ def _rollout_row(
     if row.stage == "blocked":
         since = _found_at(status.outcome, None)
         return replace(row, worst=worst_finding(status.outcome), since=since)
+    is_unhealthy = status.apply.healthy is False or (status.apply.healthy is None and policy.cleanup.require_health)
+    if rollout.promoting and row.stage == "applied" and is_unhealthy:
+        return replace(row, waiting_for="a health check that succeeds")  # The next environment waits for it.
     if (
         (rollout.ended and not (rollout.promoting and status.waiting))
         or status.reverted
@@ -136,9 +144,16 @@ def _rollout_row(
         return replace(row, who="")
     if status.waiting:
         return row
-    who = {"author": row.who, "code-owners": "a code owner", "none": MAINTAINER}[policy.cleanup.reviewers]
+    who = cleanup_actor(policy, row.who)
     since = report.applied_at + timedelta(hours=policy.cleanup.wait_hours)
     return replace(row, who=who, since=since, waiting_url=report.cleanup.url)
+
+
+def cleanup_actor(policy: Policy, author: str = MAINTAINER) -> str:
+    """Nobody, where Stopbox is told to open none."""
+    if policy.mode == "observe" or policy.cleanup.mode == "never":
+        return ""
+    return {"author": author, "code-owners": "a code owner", "none": MAINTAINER}[policy.cleanup.reviewers]
 
 
 def _found_at(outcome: Outcome | None, otherwise: datetime | None) -> datetime | None:

@@ -13,6 +13,7 @@ from bot.basics.refs import RepoRef
 from bot.recipes.recipe import NO_RECIPE
 from bot.records.progress import STAGES, Progress, Stage, Tally
 from bot.records.released_progress import filled_in
+from bot.workflows.old_blocks_progress import OLD_BLOCKS
 from bot.workflows.overview import Overview, View
 from bot.workflows.session import Services
 from handlers.dashboard.access import Access, Viewer
@@ -115,6 +116,8 @@ class Pages:
         """A repository's own recipe is not in the book, nor is a campaign that has none."""
         if recipe_id == NO_RECIPE:
             return "Changes with no recipe"
+        if recipe_id == OLD_BLOCKS:
+            return "Old blocks"
         recipe = self._services.current().recipes.get(recipe_id)
         return recipe.title if recipe and recipe.title else recipe_id
 

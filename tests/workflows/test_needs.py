@@ -14,7 +14,10 @@ from tests.support.campaigning import campaign, run
 from tests.support.forecasts import DROPS_A_KEY, LIMITS, SAME, db, publish
 from tests.support.guide import NO_CHANGES, create_repo, merged_migration, open_migration, post_apply, post_plan
 from tests.support.installation import installed
+from tests.support.old_blocks import adopted, recorded, shows
+from tests.support.promoting import DEV, ORDER, at, environments, merged
 from tests.support.registry import Registry
+from tests.support.team import call, plan
 
 pytestmark = pytest.mark.stack
 PROD = ("envs/prod",)
@@ -144,3 +147,77 @@ def test_the_counts_follow_a_repository_that_is_renamed_archived_or_uninstalled(
         assert counted() == ([] if archived else [("acme/platform", "new", {"cleaned up": 1})])
     stopbox.store.repos.forget(stopbox.sandbox.repo(repo).ref)
     assert counted() == []
+
+
+def test_each_blocked_bump_of_one_workspace_is_listed(github):
+    repo = create_repo(github.sandbox, (), None, {f"app/{name}.tf": call(name, "1.0.0") for name in "ab"})
+    for name in "ab":
+        pull = repo.open_pull(name, {f"app/{name}.tf": call(name, "2.0.0")})
+        post_plan(pull, "app", text=plan(("-/+", f"module.{name}.aws_db_instance.this")))
+    github.settle()
+    assert needs(github, "reason", "pull") == [("blocked", 1), ("blocked", 2)]
+
+
+def test_a_later_pull_request_does_not_hide_a_blocked_migration(github):
+    repo = create_repo(github.sandbox, PROD)
+    first = open_migration(repo, PROD)
+    post_plan(first, "envs/prod", "log-group-dropped")
+    repo.open_pull("again", first.files())
+    github.settle()
+    assert needs(github, "reason", "pull") == [("blocked", 1)]
+    assert [one.stages for one in github.store.progress.tallies()] == [{"open": 1}]
+
+
+@pytest.mark.parametrize("mode", ["observe", "off"])
+def test_what_stopbox_is_told_to_leave_needs_nobody(github, mode):
+    repo = create_repo(github.sandbox, PROD)
+    pull = merged_migration(github, repo, PROD)
+    repo.push("main", {".stopbox.yml": f"mode: {mode}"})
+    post_apply(pull, "envs/prod")
+    github.wait(days=30)
+    github.sweep(repo)
+    assert needs(github, "reason") == []
+    repo.push("main", {".stopbox.yml": None})
+    github.sweep(repo)
+    assert needs(github, "reason") == [("overdue",)]
+
+
+def test_an_apply_that_an_approver_lets_be_undone_is_abandoned_no_more(github):
+    pull = open_migration(create_repo(github.sandbox, PROD), PROD)
+    post_plan(pull, "envs/prod")
+    post_apply(pull, "envs/prod")
+    pull.close()
+    github.wait(hours=1)
+    assert needs(github, "reason") == [("abandoned",)]
+    pull.comment("/stopbox skip envs/prod rolled back", by="maintainer")
+    github.settle()
+    assert needs(github, "reason") == []
+
+
+def test_old_blocks_need_someone_once_their_clean_up_is_blocked_or_held(github):
+    repo = adopted(github, "app", "silent")
+    shows(github, repo, "app")
+    github.wait(days=20)
+    assert needs(github, "reason") == []
+    github.wait(days=11)
+    github.sweep(repo)
+    [cleanup] = github.cleanups(repo)
+    post_plan(cleanup, "app", text=recorded("missed-the-blocks"))
+    github.wait(days=8)
+    assert needs(github, "reason", "change", "pull") == [("blocked", "the clean-up", 1)]
+    github.clock.advance(days=8)
+    assert len(needs(github, "reason")) == 1
+    cleanup.close()
+    shows(github, repo, "app")
+    github.clock.advance(days=8)
+    assert needs(github, "reason", "workspaces", "pull") == [("overdue", ["app"], 1)]
+
+
+def test_a_promotion_that_waits_for_a_health_check_needs_someone(github):
+    repo = environments(github, settings=ORDER + "cleanup: {require_health: true}")
+    post_apply(merged(github, repo.open_pull("dev", at("2.0.0", DEV)), DEV), DEV)
+    github.wait(days=8)
+    for is_healthy in (False, True):
+        assert needs(github, "reason", "waiting_for", "who") == [("overdue", "a health check that succeeds", "author")]
+        github.upload(repo, DEV, repo.resolve(), kind="health", ok=is_healthy)
+    assert needs(github, "reason") == []
