@@ -28,6 +28,7 @@ BreakKind = Literal[
     "moved-block-missing",
     "moved-block-gone",
     "floor-raised",
+    "providers-changed",
 ]
 Age = Literal["old", "new"]
 

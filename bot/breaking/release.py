@@ -12,6 +12,7 @@ from bot.breaking.forecasts import SampleForecast
 from bot.breaking.inputs import input_breaks
 from bot.breaking.model import Age, Break, Place, Versions
 from bot.breaking.outputs import output_breaks
+from bot.breaking.providers import provider_breaks
 from bot.breaking.resources import dropped_moves, resource_breaks
 from bot.breaking.samples import samples
 from bot.drafting.comparison import traced_as
@@ -143,7 +144,7 @@ def _breaks(
 
     declared = [*input_breaks(versions), *default_breaks(versions), *output_breaks(versions), *dropped_moves(versions)]
     yield from ((about(one), one) for one in declared)
-    yield from (((one.kind, one.message), one) for one in _raised_floors(versions))
+    yield from (((one.kind, one.message), one) for one in (*_raised_floors(versions), *provider_breaks(versions)))
     lost = list(resource_breaks(versions))
     for address, one in lost:
         successor = versions.comparison.resources.successors.get(str(address))

@@ -32,9 +32,10 @@ def resource_breaks(versions: Versions) -> Iterator[tuple[Address, Break]]:
 def dropped_moves(versions: Versions) -> Iterator[Break]:
     """Callers skip releases, so they need a block for as long as its target is there."""
     old, new = (one.code.module(one.directory) for one in (versions.old, versions.new))
-    kept = {one.source.partition("[")[0] for one in new.moved}
+    kept = {one.source for one in new.moved}
     for block in old.moved:
-        if block.source.partition("[")[0] not in kept:
+        # A block for a whole resource or call serves each of its keys, but one for a key serves no other.
+        if not any(block.source == one or block.source.startswith(f"{one}[") for one in kept):
             message = (
                 f"The `moved` block from `{block.source}` is gone, so a caller that has not applied it loses that."
             )

@@ -137,6 +137,8 @@ class Requirement(Struct, frozen=True):
     """A constraint; in the lock file, the locked version."""
     file: str
     line: int
+    aliases: tuple[str, ...] = ()
+    """Its `configuration_aliases`, such as `aws.replica`, which every caller has to pass."""
 
     @property
     def constraint(self) -> Constraint | None:

@@ -15,7 +15,7 @@ from bot.terraform.evaluator.plain import UNKNOWN, as_text, plain, value_of
 from bot.terraform.evaluator.scopes import DirectoryScope
 from bot.terraform.evaluator.values import known
 from bot.terraform.files import Files
-from bot.terraform.hcl.syntax import Attribute, Block, Expression, Literal, ObjectExpr, Other, Traversal
+from bot.terraform.hcl.syntax import Attribute, Block, Expression, ListExpr, Literal, ObjectExpr, Other, Traversal
 from bot.terraform.module import META_ARGUMENTS, Module, ModuleCall, Requirement, StateBlock, Variable
 from bot.terraform.paths import LOCK_FILE, is_configuration_file, is_override_file, join, stem_of
 from bot.terraform.sources import Source, parse_source
@@ -227,7 +227,13 @@ def _providers(path: str, settings: Block) -> Iterator[Requirement]:
                 _text(version),
                 path,
                 (version or entry).line,
+                _aliases(value),
             )
+
+
+def _aliases(entry: Expression) -> tuple[str, ...]:
+    aliases = entry.get("configuration_aliases") if isinstance(entry, ObjectExpr) else None
+    return tuple(_text(one) or one.text for one in aliases.items) if isinstance(aliases, ListExpr) else ()
 
 
 def _required_version(path: str, settings: Block) -> Iterator[Requirement]:

@@ -57,6 +57,17 @@ MOVED = block("moved", "from = terraform_data.a", "to = terraform_data.b")
 FORGOTTEN = block("removed", "from = terraform_data.a", block("lifecycle", "destroy = false"))
 A = "terraform_data.a"
 
+KEYED = data("a", 'for_each = toset(["x", "y"])')
+
+
+def moved_key(index, key):
+    return block("moved", f"from = {A}[{index}]", f'to = {A}["{key}"]')
+
+
+def aliases(names):
+    return block("terraform", block("required_providers", f"aws = {{ configuration_aliases = [{names}] }}"))
+
+
 BREAKS = {
     "renamed input": (STORE, STORE.replace("name", "store_name"), "input-gone", "name"),
     "new required input": (STORE, STORE + var("zone"), "input-required", "zone"),
@@ -130,6 +141,14 @@ BREAKS = {
         A,
     ),
     "block deleted": (NAME + data("b", NAMED) + MOVED, NAME + data("b", NAMED), "moved-block-gone", A),
+    "one key's block deleted": (
+        KEYED + moved_key(0, "x") + moved_key(1, "y"),
+        KEYED + moved_key(0, "x"),
+        "moved-block-gone",
+        f"{A}[1]",
+    ),
+    "new provider alias": (STORE + aliases("aws.a"), STORE + aliases("aws.a, aws.b"), "providers-changed", "aws.b"),
+    "own provider": (STORE, STORE + block('provider "aws"', 'region = "eu-west-1"'), "providers-changed", "provider"),
     "floor of a pre-release": (STORE + floor("1.3"), STORE + floor("1.10.0-beta1"), "floor-raised", "terraform"),
     "map to object": (
         reads("var.x", "type = map(string)"),
