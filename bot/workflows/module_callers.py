@@ -80,7 +80,8 @@ class ModuleCallers:
         workspace = caller.workspace
         if is_behind(caller.call, bump.old, bump.new):
             return Standing(workspace, is_behind=True)
-        if rollout := next((one for one in self.rollouts_of(caller.ref) if one.promoting or not one.ended), None):
+        rollouts = self.rollouts_of(caller.ref) or self._before_a_rename(caller)
+        if rollout := next((one for one in rollouts if one.promoting or not one.ended), None):
             context = self._context(rollout)
             own = next((one for one in context.workspaces if one.id == workspace.id), None)
             # One that came later may have been created on the new version.
@@ -93,6 +94,17 @@ class ModuleCallers:
     def rollouts_of(self, call: CallRef) -> list[Rollout]:
         """Those that bumped it, newest first."""
         return [one for one in self._rollouts if call in one.calls]
+
+    def _before_a_rename(self, caller: Caller) -> Iterator[Rollout]:
+        """Those that bumped its module in its workspace, when the call had another directory or label."""
+        present = {CallRef(one.directory, one.label) for one in self._calls}
+        for rollout in (one for one in self._rollouts if one.promoting and set(one.calls) - present):
+            context = self._context(rollout)
+            own = (one for one in context.workspaces if one.id == caller.workspace.id)
+            gone = {call for one in own for call in context.calls_in(one)} - present
+            bumps = every_call(context.change.verified.detection)
+            if any(call_of(one) in gone and one.new.source.identity == caller.call.source.identity for one in bumps):
+                yield rollout
 
     def _can_be_followed(self, bump: Migration) -> bool:
         """Where each state passes its own version, a commit does not tell which of them have the bump."""
