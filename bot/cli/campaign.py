@@ -21,6 +21,7 @@ from bot.recipes.recipe import NO_RECIPE, Recipe
 from bot.records.campaign import Campaign
 from bot.server.settings import Settings
 from bot.server.wiring import Part, wire
+from bot.terraform.sources import parse_source
 from bot.workflows.campaign.model import HURT, NEED_A_PERSON, Result, Scope
 from bot.workflows.campaign.pacing import Pacer, usual_pace
 from bot.workflows.campaign.running import CampaignRun, capped
@@ -67,7 +68,10 @@ def command(
     forge = _forge(services.forges, forge_name)
     campaign = replace(_campaign(services, recipe_id), draft=draft, labels=labels, is_started=opening)
     if (opening or updating) and is_unreleased(campaign):
-        raise InputError(f"`{campaign.version}` is not a released version, so no pull request can be opened for it.")
+        why = f"`{campaign.version}` is not a released version, so no pull request can be opened for it."
+        if "." in (tagged := parse_source(parse_source(campaign.module).with_ref(campaign.version)).version or ""):
+            why += f" If it is a tag with a prefix, write `MODULE//FOLDER@{tagged}`: each caller keeps its prefix."
+        raise InputError(why)
     with _progress_bar() as bar:
         pacer = Pacer(forge, per_hour or usual_pace(forge), services.store.now, partial(_wait, bar.console))
         run = CampaignRun(services, forge, campaign, Scope(**choices), pacer)

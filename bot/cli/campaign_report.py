@@ -18,7 +18,7 @@ _HEADINGS: dict[State, str] = {
     "waiting": "Waiting for an earlier environment",
     "open": "Open already",
     "has a person's commits": "Not updated: the branch has a person's commits",
-    "person's pull request": "Left alone: a person's migration is open",
+    "person's pull request": "Left alone: another pull request migrates it",
     "closed": "Left alone: a person closed the pull request",
     "switched off": "Left alone: Stopbox may not write here",
     "needs upgrade": "Need a provider or Terraform upgrade first",

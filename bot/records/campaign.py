@@ -24,6 +24,8 @@ class Campaign(Struct, frozen=True, omit_defaults=True):
     """With a module and a version: the texts of the operator's recipes that fitted."""
     edits_pushed: tuple[str, ...] = ()
     """A digest of each edit that the campaign itself has pushed."""
+    branches: tuple[tuple[str, str], ...] = ()
+    """Each that it has pushed to, with the glob of `promote` that it was for."""
     is_started: bool = False
     """Whether it has been run with `--open` here. After a dry run alone, the server opens nothing."""
 

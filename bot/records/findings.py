@@ -31,6 +31,8 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     """HCL to paste, when the finding looks like a rename."""
     fixable: bool = False
     """Whether translating the old call again would fix it."""
+    waits_for_pull: int | None = None
+    """Out of order: the merged pull request of an earlier environment that is not ready."""
 
     def __post_init__(self) -> None:
         # They name addresses, and a `for_each` key can be a URL with its password.

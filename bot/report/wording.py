@@ -15,6 +15,7 @@ from bot.records.progress import WorstFinding
 from bot.review.decision import Decision
 from bot.review.outcome import Outcome
 from bot.review.placing import Uncounted, unmatched_workspace
+from bot.review.promotion import OUT_OF_ORDER
 from bot.review.rollout_status import RolloutStatus, WorkspaceStatus
 from bot.terraform.address import parse_address
 from bot.verdict.problems import PROBLEMS
@@ -169,7 +170,13 @@ def worst_finding(outcome: Outcome | None) -> WorstFinding | None:
     if outcome is None or not outcome.findings:
         return None
     worst = min(
-        outcome.findings, key=lambda one: (WORST_FIRST.index(one.kind), not one.is_loss, one.action not in PROBLEMS)
+        outcome.findings,
+        key=lambda one: (
+            WORST_FIRST.index(one.kind),
+            not one.is_loss,
+            one.action not in PROBLEMS,
+            one.action == OUT_OF_ORDER,
+        ),
     )
     return WorstFinding(worst.kind, worst.message, len(outcome.findings) - 1)
 
@@ -183,15 +190,24 @@ def finding_waits_for(worst: WorstFinding) -> str:
     return f"{way_out[worst.kind]}: {worst.message}"
 
 
+def is_only_early(outcome: Outcome | None) -> bool:
+    """Whether the order of `promote` is all that holds it."""
+    return outcome is not None and {one.action for one in outcome.findings} == {OUT_OF_ORDER}
+
+
+def _blocked_waits_for(outcome: Outcome | None, worst: WorstFinding) -> str:
+    return f"an earlier environment: {worst.message}" if is_only_early(outcome) else finding_waits_for(worst)
+
+
 def open_waits_for(outcome: Outcome, *, blocked: bool) -> str:
     if blocked and (worst := worst_finding(outcome)):
-        return finding_waits_for(worst)
+        return _blocked_waits_for(outcome, worst)
     return "a plan" if outcome.waiting else "the merge"
 
 
 def rollout_waits_for(report: RolloutStatus, status: WorkspaceStatus) -> str:
     if worst := worst_finding(status.outcome):
-        return finding_waits_for(worst)
+        return _blocked_waits_for(status.outcome, worst)
     if (report.rollout.ended and not (report.rollout.promoting and status.waiting)) or status.reverted:
         return "`/stopbox cleanup`" if report.rollout.ended == "awaits command" else ""
     if status.waiting:

@@ -97,4 +97,5 @@ def _finding(bump: Migration, waits: Sequence[Standing], at_the_gate: bool) -> F
     else:
         cause = "This clears by itself once the earlier environments are ready."
     message = f"By `promote`, `{module}` waits here for {what_they_lack(waits)}."
-    return Finding("unexpected", message, action=OUT_OF_ORDER, attributes=(module,), cause=cause)
+    pull = min((one.pull for one in waits if one.pull), default=None)
+    return Finding("unexpected", message, action=OUT_OF_ORDER, attributes=(module,), cause=cause, waits_for_pull=pull)

@@ -13,7 +13,14 @@ from bot.records.campaign import CAMPAIGN_BRANCHES
 from bot.records.progress import MAINTAINER, HistoryEntry, Progress, actor
 from bot.records.rollout import CLEANUP_BRANCHES
 from bot.report.headline import Review
-from bot.report.wording import APPLIED_BUT_CLOSED, REOPENING, open_waits_for, rollout_waits_for, worst_finding
+from bot.report.wording import (
+    APPLIED_BUT_CLOSED,
+    REOPENING,
+    is_only_early,
+    open_waits_for,
+    rollout_waits_for,
+    worst_finding,
+)
 from bot.review.facts import Facts, PullRequestCode
 from bot.review.outcome import Outcome
 from bot.review.rollout_status import RolloutStatus, WorkspaceStatus
@@ -82,6 +89,7 @@ def _review_rows(
         )
         if blocked:
             row = replace(row, stage="blocked", worst=worst_finding(outcome), since=_found_at(outcome, pull.updated_at))
+            row = replace(row, waiting_url=None if review.closed else _earlier_url(pull, outcome))
         if review.closed:
             alerts = (*row.alerts, APPLIED_BUT_CLOSED) if apply_status.migrated else ()
             row = replace(
@@ -132,7 +140,9 @@ def _rollout_row(
     )
     if row.stage == "blocked":
         since = _found_at(status.outcome, None)
-        return replace(row, worst=worst_finding(status.outcome), since=since)
+        return replace(
+            row, worst=worst_finding(status.outcome), since=since, waiting_url=_earlier_url(pull, status.outcome)
+        )
     is_unhealthy = status.apply.healthy is False or (status.apply.healthy is None and policy.cleanup.require_health)
     if rollout.promoting and row.stage == "applied" and is_unhealthy:
         return replace(row, waiting_for="a health check that succeeds")  # The next environment waits for it.
@@ -154,6 +164,13 @@ def cleanup_actor(policy: Policy, author: str = MAINTAINER) -> str:
     if policy.mode == "observe" or policy.cleanup.mode == "never":
         return ""
     return {"author": author, "code-owners": "a code owner", "none": MAINTAINER}[policy.cleanup.reviewers]
+
+
+def _earlier_url(pull: Pull, outcome: Outcome | None) -> str | None:
+    """Of the earlier environment's pull request, if nothing is to be done on this one."""
+    numbers = (one.waits_for_pull for one in outcome.findings) if outcome and is_only_early(outcome) else ()
+    number = min(filter(None, numbers), default=None)
+    return f"{pull.url.rpartition('/')[0]}/{number}" if number else None
 
 
 def _found_at(outcome: Outcome | None, otherwise: datetime | None) -> datetime | None:

@@ -17,6 +17,7 @@ from bot.records.rollout import CallRef, Rollout
 from bot.review.promotion import Standing, is_ready, waited_for, what_they_lack
 from bot.review.rollout_status import NextEnvironment, RolloutStatus
 from bot.workflows.campaign.aims import aim_of
+from bot.workflows.campaign.branches import branch_of
 from bot.workflows.campaign.opening import open_pull
 from bot.workflows.campaign_bumps import asks_for, started_campaign
 from bot.workflows.gather_promotions import awaited_bumps
@@ -127,7 +128,8 @@ class _Promoter:
         return NextEnvironment(self._policy.promote[environment], pull.ref.number, pull.url, is_opened=True)
 
     def _opened(self, campaign: Campaign, environment: int, upcoming: NextEnvironment) -> NextEnvironment:
-        if last := next(iter(self._session.repository.pulls_from(campaign.branch(environment))), None):
+        branch = branch_of(self._session, campaign, self._policy, environment)
+        if last := next(iter(self._session.repository.pulls_from(branch)), None):
             what = "was closed" if last.state == "closed" else "was merged, but the old version is still there"
             ended = () if last.state == "open" else (f"It {what}, and Stopbox does not open another.",)
             return replace(self._taken(environment, last), needs=ended)

@@ -5,12 +5,14 @@ import pytest
 from tests.support.campaigning import campaign, run, stages
 from tests.support.guide import NO_CHANGES, create_repo, post_apply, post_plan, recorded
 from tests.support.installation import installed
-from tests.support.promoting import DEV, ENVIRONMENTS, ORDER, PROD, STAGE, applied, at, environments, merged
+from tests.support.promoting import DEV, ENVIRONMENTS, ORDER, PROD, STAGE, UPDATE, applied, at, environments, merged
 from tests.support.registry import Registry
 from tests.support.small_modules import block
+from tests.support.team import call
 
 pytestmark = pytest.mark.stack
 on_both_forges = pytest.mark.parametrize("stopbox", ["github", "gitlab"], indirect=True)
+RELABELLED = call("data", "2.0.0", "acme/db/aws") + block("moved", "from = module.db", "to = module.data")
 
 
 @pytest.fixture
@@ -23,9 +25,12 @@ def stopbox(request, tmp_path):
         yield found
 
 
-def start(stopbox, *options):
-    result = run(stopbox, "campaign", "acme/db/aws@2.0.0", "--org", "acme", *options, settings=stopbox.module_settings)
+def start(stopbox, *options, version="2.0.0"):
+    result = run(
+        stopbox, "campaign", f"acme/db/aws@{version}", "--org", "acme", *options, settings=stopbox.module_settings
+    )
     assert result.exit_code == 0, result.output
+    return result.stdout
 
 
 def opened(stopbox, repo):
@@ -191,3 +196,59 @@ def test_a_newer_bump_of_the_first_environment_does_not_end_the_campaign(stopbox
     merged(stopbox, opened(stopbox, repo)[0], DEV)
     applied(stopbox, repo.open_pull("newer", at("3.0.0", DEV)), DEV)
     assert directories(opened(stopbox, repo)[1]) == {STAGE}
+
+
+@pytest.mark.parametrize(
+    "renamed",
+    [{f"{DEV}/main.tf": None} | at("2.0.0", "dev/web"), {f"{DEV}/main.tf": RELABELLED}],
+    ids=["directory", "label"],
+)
+def test_a_rename_does_not_stand_in_for_an_apply(stopbox, renamed):
+    repo = environments(stopbox)
+    start(stopbox, "--open")
+    dev = merged(stopbox, opened(stopbox, repo)[0], DEV)
+    repo.push("main", renamed)
+    stopbox.sweep(repo)
+    assert opened(stopbox, repo) == [dev]
+    dev.comment(f"/stopbox applied {max(renamed).rpartition('/')[0]}", by="maintainer")
+    assert directories(opened(stopbox, repo)[1]) == {STAGE}
+
+
+def test_an_environment_keeps_its_branch_when_the_order_changes(stopbox):
+    repo = environments(stopbox)
+    start(stopbox, "--open")
+    applied(stopbox, opened(stopbox, repo)[0], DEV)
+    _, stage = opened(stopbox, repo)
+    repo.push("main", {".stopbox.yml": "promote: [stage/*, prod/*]"})
+    assert "Open already" in start(stopbox, "--open")
+    applied(stopbox, stage, STAGE)
+    assert directories(opened(stopbox, repo)[2]) == {PROD}
+
+
+@pytest.mark.parametrize("how", ["no order", "no dev"])
+def test_running_it_again_opens_the_rest_when_nothing_is_left_to_wait_for(stopbox, how):
+    repo = environments(stopbox, at("1.0.0", DEV, PROD))
+    start(stopbox, "--open")
+    merged(stopbox, opened(stopbox, repo)[0], DEV)
+    repo.push("main", {".stopbox.yml" if how == "no order" else f"{DEV}/main.tf": None})
+    start(stopbox, "--open")
+    assert directories(opened(stopbox, repo)[1]) == {PROD}
+
+
+def test_a_small_bump_does_not_hold_a_campaign_back_but_an_older_campaign_does(stopbox):
+    repo = environments(stopbox)
+    repo.open_pull("renovate/db", at("1.0.1", DEV))
+    start(stopbox, "--open")
+    [dev] = opened(stopbox, repo)
+    assert f"Pull request {dev.number} is another campaign's" in start(stopbox, "--open", version="2.0.1")
+
+
+def test_a_row_that_is_out_of_order_links_what_it_waits_for(stopbox):
+    repo = environments(stopbox)
+    start(stopbox)
+    dev = merged(stopbox, repo.open_pull("dev", at("2.0.0", DEV)), DEV)
+    stage = repo.open_pull("stage", at("2.0.0", STAGE))
+    post_plan(stage, STAGE, text=UPDATE)
+    stopbox.settle()
+    [row] = (one for one in stopbox.store.progress.in_repo(stopbox.sandbox.repo(repo).ref) if one.pull == stage.number)
+    assert (row.waiting_for.partition(":")[0], row.waiting_pull) == ("an earlier environment", dev.number)

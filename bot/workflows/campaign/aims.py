@@ -108,7 +108,7 @@ class Aim(ABC):
     def edit(self, calls: Sequence[ModuleCall]) -> ProposedFix: ...
 
     @abstractmethod
-    def is_begun_by(self, detection: Detection) -> bool: ...
+    def is_begun_by(self, detection: Detection, *, by_a_campaign: bool) -> bool: ...
 
 
 class RecipeAim(Aim):
@@ -150,7 +150,7 @@ class RecipeAim(Aim):
         """What a run that could not read the modules would have written."""
         return rewrite(self.config, self._written(calls))
 
-    def is_begun_by(self, detection: Detection) -> bool:
+    def is_begun_by(self, detection: Detection, *, by_a_campaign: bool) -> bool:
         wanted = {family(recipe.id) for recipe in self.book}
         return any(family(link.id) in wanted for one in detection.migrations for link in one.recipe.links)
 
@@ -197,8 +197,12 @@ class VersionAim(Aim):
         constraint = self._released(call).constraint
         return bool(constraint and constraint.lowest and constraint.lowest >= self.release)
 
-    def is_begun_by(self, detection: Detection) -> bool:
-        return any(self.is_old(one.old) for one in (*detection.migrations, *detection.without_recipe))
+    def is_begun_by(self, detection: Detection, *, by_a_campaign: bool) -> bool:
+        """A small bump that stops short of the version, as Renovate keeps open for months, is no migration."""
+        return any(self.is_old(one.old) for one in detection.migrations) or any(
+            self.is_old(one.old) and (by_a_campaign or one.is_major or not self.is_old(one.new))
+            for one in detection.without_recipe
+        )
 
     def edit(self, calls: Sequence[ModuleCall]) -> ProposedFix:
         bumps, proposals = self._bumps(calls), []

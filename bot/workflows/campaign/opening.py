@@ -7,6 +7,7 @@ from bot.basics.refs import Job
 from bot.forges.errors import ForgeError
 from bot.records.campaign import Campaign
 from bot.report.campaign import campaign_title, render_campaign
+from bot.workflows.campaign.branches import glob_of
 from bot.workflows.campaign.model import Result
 from bot.workflows.campaign.recording import record, save_campaign
 from bot.workflows.campaign.survey import Survey, survey_of
@@ -41,14 +42,14 @@ def open_surveyed(survey: Survey, result: Result) -> Result:
 
 
 def title_of(survey: Survey, environment: int) -> str:
-    campaign, promote = survey.campaign, survey.policy.promote
+    campaign = survey.campaign
     recipe = None if campaign.module else survey.aim.book.get(campaign.name)
-    return campaign_title(campaign, recipe, promote[environment] if promote else "")
+    return campaign_title(campaign, recipe, glob_of(survey.policy, environment))
 
 
 def _publish(survey: Survey, result: Result) -> Result:
     session, campaign, environment = survey.session, survey.campaign, result.environment
-    repository, branch, proposed = session.repository, campaign.branch(environment), survey.edit(environment)
+    repository, branch, proposed = session.repository, survey.branch(environment), survey.edit(environment)
     early = [
         one.id for one in survey.workspaces if one.id in result.workspaces and survey.environment_of(one) > environment
     ]
@@ -57,7 +58,7 @@ def _publish(survey: Survey, result: Result) -> Result:
     if not (head and repository.parents(head) == (survey.commit,) and survey.holds(head, proposed.fix.rewrite)):
         session.check_lease()
         repository.start_branch(branch, survey.commit, proposed.fix.rewrite.files, title)
-    save_campaign(survey, proposed.fix.rewrite)  # Before the pull request's first review.
+    save_campaign(survey, environment)  # Before the pull request's first review.
     session.check_lease()
     pull = repository.open_pull(
         branch, session.repo.default_branch, title, body, draft=campaign.draft, labels=campaign.labels

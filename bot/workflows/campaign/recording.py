@@ -3,11 +3,10 @@
 from msgspec.structs import replace
 
 from bot.basics.refs import Job, PullRef
-from bot.editing.rewrite import Rewrite
-from bot.records.campaign import Campaign
 from bot.records.progress import MAINTAINER, Progress
 from bot.report.campaign import unstarted_waits_for
 from bot.workflows.campaign.aims import family
+from bot.workflows.campaign.branches import glob_of, stored
 from bot.workflows.campaign.model import NEED_A_PERSON, Result
 from bot.workflows.campaign.survey import Survey, digest_of_changes, hashes_of
 from bot.workflows.session import Session
@@ -16,18 +15,17 @@ from bot.workspaces.workspace import Workspace
 _EDITS_KEPT = 50
 
 
-def stored(session: Session, name: str) -> Campaign | None:
-    return next((one for one in session.store.campaigns.in_repo(session.repo.ref) if one.name == name), None)
-
-
-def save_campaign(survey: Survey, pushing: Rewrite | None = None) -> None:
-    """With the operator's recipes that its edits used, which the server may lack."""
+def save_campaign(survey: Survey, pushing: int | None = None) -> None:
+    """With the operator's recipes that its edits used, which the server may lack. `pushing` is an environment."""
     session, campaign = survey.session, survey.campaign
     earlier = stored(session, campaign.name) or campaign
     calls = (call for edit in survey.edits.values() for call in edit.fix.rewrite.calls) if campaign.module else ()
     ids = sorted({family(link.id) for call in calls for link in call.recipe.links})
     used = [recipe.text for recipe in map(session.services.recipes.get, ids) if recipe]
-    pushed = [*earlier.edits_pushed, *([digest_of_changes(hashes_of(pushing))] if pushing else [])]
+    pushed, branches = list(earlier.edits_pushed), dict(earlier.branches)
+    if pushing is not None:
+        pushed.append(digest_of_changes(hashes_of(survey.edit(pushing).fix.rewrite)))
+        branches[survey.branch(pushing)] = glob_of(survey.policy, pushing)
     # A run that only updates says nothing of how to open the next pull request.
     opener = earlier if earlier.is_started and not campaign.is_started else campaign
     kept = replace(
@@ -37,6 +35,7 @@ def save_campaign(survey: Survey, pushing: Rewrite | None = None) -> None:
         is_started=opener.is_started or pushing is not None,
         recipes_used=tuple(used) or earlier.recipes_used,
         edits_pushed=tuple(dict.fromkeys(pushed))[-_EDITS_KEPT:],
+        branches=tuple(branches.items()),
     )
     session.store.repos.remember(session.repo)
     session.store.campaigns.save(session.repo.ref, kept)

@@ -13,13 +13,14 @@ from bot.editing.rewrite import Rewrite
 from bot.forges.model import Pull
 from bot.policy.model import POLICY_FILE, Policy
 from bot.policy.promotion import environment_of
-from bot.records.campaign import Campaign
+from bot.records.campaign import CAMPAIGN_BRANCHES, Campaign
 from bot.report.campaign import left_for_a_person
 from bot.report.fix import ProposedFix
 from bot.review.promotion import waited_for, what_they_lack
 from bot.terraform.module import ModuleCall
 from bot.terraform.tree import blob_hash, changed_paths
 from bot.workflows.campaign.aims import Aim, RecipeAim, aim_of
+from bot.workflows.campaign.branches import branch_of
 from bot.workflows.campaign.model import Result, State
 from bot.workflows.campaign.target import is_unreleased
 from bot.workflows.module_callers import ModuleCallers
@@ -87,6 +88,9 @@ class Survey:
     def environment_of(self, workspace: Workspace) -> int:
         return environment_of(self.policy, workspace.id, workspace.directory)
 
+    def branch(self, environment: int) -> str:
+        return branch_of(self.session, self.campaign, self.policy, environment)
+
     def reaching(self, calls: Sequence[ModuleCall]) -> list[Workspace]:
         if len(calls) == len(self.aim.old_calls):
             return list(self.workspaces)
@@ -147,16 +151,20 @@ class Survey:
         return {path: after.files.get(path) for path in changed_paths(before, after)}
 
     def _begun(self, found: Result, calls: Sequence[ModuleCall]) -> Result | None:
-        own = self.session.repository.pulls_from(self.campaign.branch(found.environment))
+        own = self.session.repository.pulls_from(self.branch(found.environment))
         pull = next((one for one in own if one.state == "open"), None) or self._persons_pull(calls)
         pull = pull or next(iter(own), None)
         if pull is None:
             return None
         found = replace(found, pull=pull.ref.number, url=pull.url)
         if pull not in own:
-            return replace(found, state="person's pull request")
+            why = f"Pull request {pull.ref.number} is another campaign's. Merge or close it first."
+            return replace(found, state="person's pull request", notes=(why,) if self._is_anothers(pull) else ())
         self.pull = pull
         return replace(found, state=_OWN_PULL[pull.state], opened_at=pull.created_at)
+
+    def _is_anothers(self, pull: Pull) -> bool:
+        return pull.head_branch.startswith(CAMPAIGN_BRANCHES) and not self.campaign.has_branch(pull.head_branch)
 
     def _persons_pull(self, calls: Sequence[ModuleCall]) -> Pull | None:
         session = self.session
@@ -178,14 +186,15 @@ class Survey:
             return False
         before, after = map(self.session.configuration, (diff.merge_base, pull.head))
         try:
-            return self.aim.is_begun_by(detect(before, after, self.session.recipes_at(self.commit)))
+            detection = detect(before, after, self.session.recipes_at(self.commit))
         except InputError:
             return True  # It edits a caller, and may well be a migration that is half written.
+        return self.aim.is_begun_by(detection, by_a_campaign=pull.head_branch.startswith(CAMPAIGN_BRANCHES))
 
     def _proposed(self, found: Result) -> Result:
         if refused := self.obstacle(found):
             return refused
-        branch, proved = self.campaign.branch(found.environment), self.edit(found.environment)
+        branch, proved = self.branch(found.environment), self.edit(found.environment)
         head = self.session.tip(branch)
         if head and not self._is_left_over(head, found.environment):
             return replace(found, state="branch taken", notes=(f"`{branch}` has a person's commits",))

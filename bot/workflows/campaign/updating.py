@@ -7,9 +7,10 @@ from bot.forges.errors import ConflictError
 from bot.forges.model import Pull
 from bot.report.campaign import left_for_a_person
 from bot.terraform.tree import changed_paths
+from bot.workflows.campaign.branches import stored
 from bot.workflows.campaign.model import Result
 from bot.workflows.campaign.opening import title_of
-from bot.workflows.campaign.recording import save_campaign, stored
+from bot.workflows.campaign.recording import save_campaign
 from bot.workflows.campaign.survey import Survey, digest_of_changes
 
 
@@ -27,7 +28,7 @@ def update_pull(survey: Survey, result: Result) -> Result:
     is_fresh = base is survey and survey.holds(head, changes)
     if not is_fresh and not _is_stopboxs(base, pull, head, result.environment):
         return replace(result, state="has a person's commits")
-    save_campaign(survey, changes)
+    save_campaign(survey, result.environment)
     session.store.jobs.enqueue(Job.for_pull(pull.ref))
     if is_fresh:
         return result

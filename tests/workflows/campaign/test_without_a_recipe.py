@@ -170,3 +170,7 @@ def test_a_shared_call_goes_with_the_first_environment_that_has_it(acme):
     acme.states("--open")
     assert [path for path, _ in repo.pulls[1].changes()] == ["app/main.tf"]
     assert "also changes `prod`" in repo.pulls[1].body
+
+
+def test_a_tag_with_a_prefix_is_told_how_to_be_written(acme):
+    assert "`MODULE//FOLDER@2.0.0`" in acme.run("--open", to="queue/v2.0.0").stderr
