@@ -19,6 +19,7 @@ from bot.review.rollout_status import NextEnvironment, RolloutStatus
 from bot.workflows.campaign.aims import aim_of
 from bot.workflows.campaign.branches import branch_of
 from bot.workflows.campaign.opening import open_pull
+from bot.workflows.campaign.recording import record_left_behind
 from bot.workflows.campaign_bumps import asks_for, started_campaign
 from bot.workflows.gather_promotions import awaited_bumps
 from bot.workflows.merged_change import MergedChange, call_of, every_call
@@ -96,6 +97,8 @@ class _Promoter:
                 return self._taken(caller.environment, self._session.repository.pull(pull.number))
         if environment is None:
             return None
+        if writes(self._policy) and any(one.environment == self._own for one in behind):
+            record_left_behind(self._session, campaign, self._own)
         upcoming = replace(self._upcoming(environment, bumps, behind), is_opened=True)
         for _, pull, bump in self._bumped_since(one for one in behind if one.environment == environment):
             if not is_old(bump.old):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot.workflows.overview import needs_of
 from tests.support.campaigning import campaign, run, stages
 from tests.support.guide import NO_CHANGES, create_repo, post_apply, post_plan, recorded
 from tests.support.installation import installed
@@ -252,3 +253,15 @@ def test_a_row_that_is_out_of_order_links_what_it_waits_for(stopbox):
     stopbox.settle()
     [row] = (one for one in stopbox.store.progress.in_repo(stopbox.sandbox.repo(repo).ref) if one.pull == stage.number)
     assert (row.waiting_for.partition(":")[0], row.waiting_pull) == ("an earlier environment", dev.number)
+
+
+def test_a_call_that_the_pull_request_missed_needs_someone(stopbox):
+    repo = environments(stopbox)
+    start(stopbox, "--open")
+    repo.push("main", at("1.0.0", "dev/new"))
+    applied(stopbox, opened(stopbox, repo)[0], DEV)
+    stopbox.wait(days=8)
+    [(_, wait)] = needs_of(stopbox.store.progress.tallies(), stopbox.clock.now())
+    assert (wait.reason, wait.workspaces) == ("overdue", ("dev/new",))
+    applied(stopbox, repo.open_pull("mine", at("2.0.0", "dev/new")), "dev/new")
+    assert directories(opened(stopbox, repo)[1]) == {STAGE}

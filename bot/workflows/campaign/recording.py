@@ -3,12 +3,13 @@
 from msgspec.structs import replace
 
 from bot.basics.refs import Job, PullRef
+from bot.records.campaign import Campaign
 from bot.records.progress import MAINTAINER, Progress
 from bot.report.campaign import unstarted_waits_for
 from bot.workflows.campaign.aims import family
 from bot.workflows.campaign.branches import glob_of, stored
 from bot.workflows.campaign.model import NEED_A_PERSON, Result
-from bot.workflows.campaign.survey import Survey, digest_of_changes, hashes_of
+from bot.workflows.campaign.survey import Survey, digest_of_changes, hashes_of, survey_of
 from bot.workflows.session import Session
 from bot.workspaces.workspace import Workspace
 
@@ -66,6 +67,13 @@ def record(survey: Survey, result: Result) -> None:
     session.store.progress.replace_unstarted(repo.ref, name, map(row, survey.workspaces))
     if not survey.aim.old_calls:
         _drop_abandoned(session, name)
+
+
+def record_left_behind(session: Session, campaign: Campaign, environment: int) -> None:
+    """A call that the merged pull request missed holds the later environments, and no run may ever list it."""
+    survey = survey_of(session, campaign)
+    if isinstance(survey, Survey) and (result := survey.result(environment)).state == "merged before":
+        record(survey, result)
 
 
 def _drop_abandoned(session: Session, name: str) -> None:
