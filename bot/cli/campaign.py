@@ -82,6 +82,9 @@ def command(
         say(*report(campaign, results))
     if interrupted:
         say("Interrupted. Run the same command to go on.", err=True)
+    elif campaign.module and not any(result.callers for result in results):
+        say("No caller was found. Check that MODULE is spelt as callers write it.", err=True)
+        raise SystemExit(1)
     is_hurt = campaign.module and any(one.outcome in HURT for result in results for one in result.callers)
     if interrupted or is_hurt or any(result.state in NEED_A_PERSON for result in results):
         raise SystemExit(1)

@@ -16,14 +16,15 @@ def leaves(command, path):
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_the_page_lists_every_command_with_its_flags(name):
-    sections = (ROOT / "docs/commands.md").read_text(encoding="utf-8").split("\n## ")
+def test_each_command_is_listed_and_its_flags_are_on_the_pages_that_its_row_links(name):
+    page = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
     with click.Context(main) as context:
         found = list(leaves(main.get_command(context, name), name))
 
     for path, command in found:
-        row = re.compile(rf"^\| `{path}[ `].*", re.MULTILINE)
-        [section] = filter(row.search, sections)
-        said = section.partition("|")[0] + row.search(section)[0]
-        flags = [flag for parameter in command.params for flag in parameter.opts if flag.startswith("--")]
-        assert [flag for flag in flags if f"`{flag}`" not in said] == [], path
+        [row] = re.findall(rf"^\|[^|]*`{path}[ `].*", page.replace("\\|", ""), re.MULTILINE)
+        linked = (ROOT / "docs" / file for file in re.findall(r"\]\(([\w-]+\.md)", row))
+        said = page + "".join(file.read_text(encoding="utf-8") for file in linked)
+        options = (one for one in command.params if one.opts[-1].startswith("--"))
+        flags = ("|".join((*one.opts, *one.secondary_opts)) for one in options)
+        assert [flag for flag in flags if not re.search(rf"({flag})(?![\w-])", said)] == [], path

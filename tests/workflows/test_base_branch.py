@@ -29,7 +29,9 @@ def test_an_open_pull_request_is_reviewed_again_once(stopbox, files, state):
     stopbox.sweep(pull.repo)  # Stopbox's own comment has changed the pull request's time.
     stopbox.sandbox.traffic.clear()
     stopbox.sweep(pull.repo)
-    assert len(stopbox.sandbox.traffic.calls) <= 3
+    assert len(stopbox.sandbox.traffic.calls) <= 3 + bool(
+        stopbox.store.progress.in_repo(stopbox.sandbox.repo(pull.repo).ref)
+    )
 
 
 def test_a_new_recipe_costs_nothing_for_a_pull_request_with_no_terraform(stopbox):

@@ -174,3 +174,9 @@ def test_a_shared_call_goes_with_the_first_environment_that_has_it(acme):
 
 def test_a_tag_with_a_prefix_is_told_how_to_be_written(acme):
     assert "`MODULE//FOLDER@2.0.0`" in acme.run("--open", to="queue/v2.0.0").stderr
+
+
+def test_a_module_that_nobody_calls_may_be_mistyped(acme):
+    acme.create("acme/web", {"main.tf": acme.call()})
+    result = acme.run(target=f"{acme.source.replace('queue', 'quue')}@v2.0.0")
+    assert (result.exit_code, "No caller was found" in result.stderr) == (1, True)
