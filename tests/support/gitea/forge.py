@@ -1,4 +1,7 @@
-"""Gitea behind the `Forge` and `Repository` Protocols. Its account must be an admin of a repository, to read roles."""
+"""Gitea behind the `Forge` and `Repository` Protocols, but for `catch_up`, which only a campaign needs.
+
+Its account must be an admin of a repository, to read roles.
+"""
 
 import json
 from contextlib import suppress
@@ -69,6 +72,10 @@ class GiteaRepository:
 
     def pull(self, number):
         return self._pull(self._api.get(f"{self._path}/pulls/{number}"))
+
+    def current(self):
+        fields = self._api.get(f"/repositories/{self.repo.ref.id}")
+        return repo_of(fields, self.repo.ref.host), fields["archived"]
 
     def open_pulls(self):
         return self._pulls("open")
