@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from datetime import timedelta
 
 from msgspec.structs import replace
 
@@ -17,13 +16,10 @@ from bot.rollout.blocks import present, without_blocks
 from bot.workflows.adopting import keeping, save_unless_changed, still_taken
 from bot.workflows.cleanup import held_by, keep_up, not_reopened, open_cleanup
 from bot.workflows.holds import holds_on
-from bot.workflows.old_blocks_context import OldBlocksContext
+from bot.workflows.old_blocks_context import WAIT_FOR_OTHER_ROOTS, OldBlocksContext
 from bot.workflows.old_blocks_progress import save_old_blocks_progress
 from bot.workflows.publishing import writes
 from bot.workflows.session import Session
-
-WAIT_FOR_OTHER_ROOTS = timedelta(days=30)
-"""From the adoption, or from the last clean-up. So no root holds the others for ever, and none causes a stream."""
 
 
 def follow_old_blocks(session: Session) -> None:

@@ -23,6 +23,8 @@ from bot.workflows.holds import is_long_lived
 from bot.workflows.rollout_context import RolloutContext
 from bot.workspaces.workspace import Workspace, Workspaces, match
 
+WAIT_FOR_OTHER_ROOTS = timedelta(days=30)
+"""From the adoption, or from the last clean-up. So no root holds the others for ever, and none causes a stream."""
 _EVIDENCE_BEFORE_ADOPTION = timedelta(days=90)
 
 

@@ -7,9 +7,10 @@ from msgspec.structs import replace
 
 from bot.basics.refs import NO_PULL
 from bot.policy.model import Policy
-from bot.records.progress import HistoryEntry, Progress
+from bot.records.progress import MAINTAINER, HistoryEntry, Progress
 from bot.report.old_blocks import old_blocks_wait_for
 from bot.review.rollout_status import RolloutStatus, WorkspaceStatus
+from bot.workflows.old_blocks_context import WAIT_FOR_OTHER_ROOTS
 from bot.workflows.progress import cleanup_actor
 from bot.workflows.session import Session
 
@@ -35,8 +36,6 @@ def save_old_blocks_progress(
 
 def _row(session: Session, policy: Policy, report: RolloutStatus, status: WorkspaceStatus) -> Progress:
     adopted = HistoryEntry(report.rollout.taken[status.workspace.directory].at, "its old blocks were adopted")
-    # Ordinary work brings the plans, so nobody has to act before there is a clean-up to merge or a hold to lift.
-    needs_someone = report.cleanup.number or (report.cleanup.holds and not report.cleanup.awaits_other_roots)
     since = adopted.at if status.waiting else report.applied_at + timedelta(hours=policy.cleanup.wait_hours)
     return Progress(
         repo=session.repo.ref,
@@ -48,7 +47,15 @@ def _row(session: Session, policy: Policy, report: RolloutStatus, status: Worksp
         waiting_for=old_blocks_wait_for(report, status),
         history=tuple(sorted((adopted, *status.apply.history[-_LONGEST_HISTORY:]), key=lambda entry: entry.at)),
         since=None if report.cleanup.number else max(adopted.at, since),
-        who=cleanup_actor(policy) if needs_someone else "",
+        who=_who_acts(policy, report, status, session.now - adopted.at),
         waiting_url=report.cleanup.url,
         stalled_after_days=policy.stalled_after_days,
     )
+
+
+def _who_acts(policy: Policy, report: RolloutStatus, status: WorkspaceStatus, since_adoption: timedelta) -> str:
+    """Ordinary work brings the plans, so a workspace needs nobody until the others have stopped waiting for it."""
+    cleanup = report.cleanup
+    if cleanup.number or (cleanup.holds and not cleanup.awaits_other_roots):
+        return cleanup_actor(policy)
+    return MAINTAINER if status.waiting and since_adoption >= WAIT_FOR_OTHER_ROOTS and cleanup_actor(policy) else ""

@@ -245,6 +245,19 @@ def test_a_block_that_a_person_deletes_is_let_go_and_a_new_one_needs_new_evidenc
     assert stages(stopbox, repo) == {"db": "merged", "silent": "merged"}
 
 
+@pytest.mark.parametrize(("policy", "who"), [("{}", "a maintainer"), ("mode: observe", "")])
+def test_a_workspace_that_nobody_plans_needs_someone_after_thirty_days(stopbox, policy, who):
+    def after(days):
+        stopbox.wait(days=days)
+        stopbox.sweep(repo)
+        row = rows(stopbox, repo)["silent"]
+        return row.who, "overdue" in row.alerts_at(stopbox.clock.now())
+
+    repo = adopted(stopbox, "silent", more={".stopbox.yml": policy})
+    assert after(days=29) == ("", False)
+    assert after(days=2) == (who, bool(who))
+
+
 def test_a_run_task_fetches_the_plan_only_where_old_blocks_wait(stopbox):
     repo = adopted(stopbox, "app", more={"other/main.tf": ROOT})
 
