@@ -214,11 +214,11 @@ def tally_of(every: Sequence[Progress]) -> Tally:
     newest = max(rows, key=lambda row: row.pull or 0)
     stages = dict(Counter(row.stage for row in rows))
     alerts = Counter(row.stage for row in rows if row.alerts)
-    by_pull: dict[int | None, list[Progress]] = defaultdict(list)
+    by_pull: dict[int | str | None, list[Progress]] = defaultdict(list)
     dues: Counter[tuple[datetime, Stage]] = Counter()
     for row in sorted((*rows, *earlier), key=_place):
         if row.due or row.abandoned or row.stage == "blocked":
-            by_pull[row.pull].append(row)
+            by_pull[row.pull or row.waiting_url].append(row)  # Old blocks have no pull request but their clean-up.
         if row.due:
             dues[row.due, row.stage] += not row.alerts and (row.pull, row.workspace) in counted
     return Tally(

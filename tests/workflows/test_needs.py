@@ -194,7 +194,7 @@ def test_an_apply_that_an_approver_lets_be_undone_is_abandoned_no_more(github):
     assert needs(github, "reason") == []
 
 
-def test_old_blocks_need_someone_once_their_clean_up_is_blocked_or_held(github):
+def test_old_blocks_need_someone_once_their_clean_up_is_blocked_or_held_or_goes_on_without_them(github):
     repo = adopted(github, "app", "silent")
     shows(github, repo, "app")
     github.wait(days=20)
@@ -204,13 +204,13 @@ def test_old_blocks_need_someone_once_their_clean_up_is_blocked_or_held(github):
     [cleanup] = github.cleanups(repo)
     post_plan(cleanup, "app", text=recorded("missed-the-blocks"))
     github.wait(days=8)
-    assert needs(github, "reason", "change", "pull") == [("blocked", "the clean-up", 1)]
+    assert needs(github, "reason", "change", "pull") == [("overdue", None, None), ("blocked", "the clean-up", 1)]
     github.clock.advance(days=8)
-    assert len(needs(github, "reason")) == 1
+    assert len(needs(github, "reason")) == 2
     cleanup.close()
     shows(github, repo, "app")
     github.clock.advance(days=8)
-    assert needs(github, "reason", "workspaces", "pull") == [("overdue", ["app"], 1)]
+    assert needs(github, "reason", "workspaces", "pull") == [("overdue", ["silent"], None), ("overdue", ["app"], 1)]
 
 
 def test_a_promotion_that_waits_for_a_health_check_needs_someone(github):
