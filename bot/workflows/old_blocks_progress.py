@@ -11,12 +11,11 @@ from bot.records.progress import MAINTAINER, HistoryEntry, Progress
 from bot.report.old_blocks import old_blocks_wait_for
 from bot.review.rollout_status import RolloutStatus, WorkspaceStatus
 from bot.workflows.old_blocks_context import WAIT_FOR_OTHER_ROOTS
-from bot.workflows.progress import cleanup_actor
+from bot.workflows.progress import LONGEST_HISTORY, cleanup_actor
 from bot.workflows.session import Session
 
 OLD_BLOCKS = "old-blocks"
 """Stands in the recipe's place."""
-_LONGEST_HISTORY = 30
 
 
 def old_blocks_progress(session: Session) -> list[Progress]:
@@ -45,7 +44,7 @@ def _row(session: Session, policy: Policy, report: RolloutStatus, status: Worksp
         stage=report.stage(status),
         team=policy.team,
         waiting_for=old_blocks_wait_for(report, status),
-        history=tuple(sorted((adopted, *status.apply.history[-_LONGEST_HISTORY:]), key=lambda entry: entry.at)),
+        history=tuple(sorted((adopted, *status.apply.history[-LONGEST_HISTORY:]), key=lambda entry: entry.at)),
         since=None if report.cleanup.number else max(adopted.at, since),
         who=_who_acts(policy, report, status, session.now - adopted.at),
         waiting_url=report.cleanup.url,

@@ -29,7 +29,7 @@ from bot.terraform.module import ModuleCall
 from bot.workflows.campaign_bumps import campaigns_of
 from bot.workflows.session import Session
 
-_LONGEST_HISTORY = 30
+LONGEST_HISTORY = 30
 
 
 def save_review_progress(session: Session, pull: Pull, facts: Facts, review: Review) -> None:
@@ -201,4 +201,4 @@ def _name_of(bumps: Sequence[Migration]) -> str:
 
 def _history(pull: Pull, entries: Sequence[HistoryEntry]) -> tuple[HistoryEntry, ...]:
     opened = HistoryEntry(pull.created_at, f"opened by `{pull.author.login}`", pull.url)
-    return (opened, *sorted(entries, key=lambda entry: entry.at)[-_LONGEST_HISTORY:])
+    return (opened, *sorted(entries, key=lambda entry: entry.at)[-LONGEST_HISTORY:])
